@@ -1,4 +1,12 @@
 # The GPU architectures that nvcc compiles for, by the first release with that set.
+- since: "9.2"
+  targets: [30, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72]
+- since: "10.0"
+  targets: [30, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75]
+- since: "11.0"
+  targets: [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80]
+- since: "11.1"
+  targets: [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86]
 - since: "11.4"
   targets: [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87]
 - since: "11.8"

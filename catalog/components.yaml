@@ -9,46 +9,57 @@ groups:
   toolkit: [compiler, libraries, tools]
 
 components:
-  nvcc: {manifest: cuda_nvcc, needs: [cudart, crt, nvvm]}
-  crt: {manifest: cuda_crt, held-by: nvcc, needs: [cudart]}
-  nvvm: {manifest: libnvvm, held-by: nvcc}
-  nvptxcompiler: {manifest: libnvptxcompiler, held-by: nvcc}
+  nvcc: {manifest: cuda_nvcc, needs: [cudart, crt, nvvm], tool: true, shows: [bin/nvcc]}
+  crt: {manifest: cuda_crt, held-by: nvcc, needs: [cudart], shows: [include/crt/host_config.h]}
+  nvvm: {manifest: libnvvm, held-by: nvcc, tool: true, shows: [nvvm/libdevice]}
+  nvptxcompiler: {manifest: libnvptxcompiler, held-by: nvcc, shows: [include/nvPTXCompiler.h]}
   cudart:
     manifest: cuda_cudart
-    aliases: [driver_dev, driver_devel, cudart_static]
+    aliases: [runtime, driver_dev, driver_devel, cudart_static]
     needs: [cccl, crt, culibos]
     pkg-config: [cudart, cuda]
-  cccl: {manifest: cuda_cccl, aliases: [thrust, cub, cudacxx]}
-  culibos: {manifest: cuda_culibos, held-by: cudart}
-  nvtx: {manifest: cuda_nvtx, aliases: [nvtx3, nvtoolsext]}
-  profiler_api: {manifest: cuda_profiler_api, aliases: [profiler], held-by: nvprof}
-  visual_studio_integration: {manifest: visual_studio_integration, aliases: [vs_integration]}
+    shows: [include/cuda_runtime.h]
+  cccl: {manifest: cuda_cccl, aliases: [thrust, cub, cudacxx], held-by: nvcc, shows: [include/thrust, include/cccl]}
+  culibos: {manifest: cuda_culibos, held-by: cudart, shows: [lib64/libculibos.a]}
+  nvtx: {manifest: cuda_nvtx, aliases: [nvtx3, nvtoolsext], shows: [include/nvtx3, include/nvToolsExt.h]}
+  profiler_api: {manifest: cuda_profiler_api, aliases: [profiler], held-by: nvprof,
+    shows: [include/cuda_profiler_api.h]}
+  visual_studio_integration: {manifest: visual_studio_integration, aliases: [vs_integration],
+    tool: true, shows: [extras/visual_studio_integration]}
 
-  nvrtc: {manifest: cuda_nvrtc, static-needs: [nvptxcompiler], pkg-config: [nvrtc]}
-  nvjitlink: {manifest: libnvjitlink, static-needs: [nvptxcompiler], pkg-config: [nvJitLink]}
-  nvfatbin: {manifest: libnvfatbin, pkg-config: [nvfatbin]}
-  cublas: {manifest: libcublas, aliases: [cublaslt], math: true, needs: [cudart], pkg-config: [cublas]}
-  cufft: {manifest: libcufft, aliases: [cufftw], math: true, needs: [cudart], pkg-config: [cufft, cufftw]}
-  curand: {manifest: libcurand, math: true, needs: [cudart], pkg-config: [curand]}
-  cusparse: {manifest: libcusparse, math: true, needs: [cudart, nvjitlink], pkg-config: [cusparse]}
-  cusolver: {manifest: libcusolver, math: true, needs: [cublas, cusparse, nvjitlink], pkg-config: [cusolver]}
-  npp: {manifest: libnpp, math: true, needs: [cudart], pkg-config: [nppc, npps]}
-  nvjpeg: {manifest: libnvjpeg, math: true, needs: [cudart], pkg-config: [nvjpeg]}
-  cufile: {manifest: libcufile, needs: [cudart], pkg-config: [cufile]}
-  cudla: {manifest: libcudla, needs: [cudart]}
-  opencl: {manifest: cuda_opencl}
-  nvml: {manifest: cuda_nvml_dev}
+  nvrtc: {manifest: cuda_nvrtc, static-needs: [nvptxcompiler], pkg-config: [nvrtc], shows: [include/nvrtc.h]}
+  nvjitlink: {manifest: libnvjitlink, static-needs: [nvptxcompiler], pkg-config: [nvJitLink],
+    shows: [include/nvJitLink.h]}
+  nvfatbin: {manifest: libnvfatbin, pkg-config: [nvfatbin], shows: [include/nvFatbin.h]}
+  cublas: {manifest: libcublas, aliases: [cublaslt], math: true, needs: [cudart], pkg-config: [cublas],
+    shows: [include/cublas_v2.h]}
+  cufft: {manifest: libcufft, aliases: [cufftw], math: true, needs: [cudart], pkg-config: [cufft, cufftw],
+    shows: [include/cufft.h]}
+  curand: {manifest: libcurand, math: true, needs: [cudart], pkg-config: [curand], shows: [include/curand.h]}
+  cusparse: {manifest: libcusparse, math: true, needs: [cudart, nvjitlink], pkg-config: [cusparse],
+    shows: [include/cusparse.h]}
+  cusolver: {manifest: libcusolver, math: true, needs: [cublas, cusparse, nvjitlink], pkg-config: [cusolver],
+    shows: [include/cusolverDn.h]}
+  npp: {manifest: libnpp, math: true, needs: [cudart], pkg-config: [nppc, npps], shows: [include/npp.h]}
+  nvjpeg: {manifest: libnvjpeg, math: true, needs: [cudart], pkg-config: [nvjpeg], shows: [include/nvjpeg.h]}
+  cufile: {manifest: libcufile, needs: [cudart], pkg-config: [cufile], shows: [include/cufile.h]}
+  cudla: {manifest: libcudla, needs: [cudart], shows: [include/cudla.h]}
+  opencl: {manifest: cuda_opencl, shows: [include/CL, lib64/libOpenCL.so.1]}
+  nvml: {manifest: cuda_nvml_dev, shows: [include/nvml.h]}
   sandbox: {manifest: cuda_sandbox_dev}
 
-  cuobjdump: {manifest: cuda_cuobjdump, needs: [nvdisasm]}
-  nvdisasm: {manifest: cuda_nvdisasm}
-  nvprune: {manifest: cuda_nvprune}
-  cuxxfilt: {manifest: cuda_cuxxfilt, aliases: [cu++filt]}
-  cupti: {manifest: cuda_cupti, needs: [cudart]}
-  sanitizer: {manifest: cuda_sanitizer_api, aliases: [sanitizer_api, compute_sanitizer]}
-  gdb: {manifest: cuda_gdb, needs: [nvdisasm, cuobjdump]}
-  ctadvisor: {manifest: cuda_ctadvisor}
-  tileiras: {manifest: cuda_tileiras, needs: [nvcc, nvjitlink]}
-  memcheck: {manifest: cuda_memcheck}
-  nvprof: {manifest: cuda_nvprof}
-  nvvp: {manifest: cuda_nvvp, aliases: [visual_profiler], needs: [nvprof]}
+  cuobjdump: {manifest: cuda_cuobjdump, needs: [nvdisasm], tool: true, shows: [bin/cuobjdump]}
+  nvdisasm: {manifest: cuda_nvdisasm, tool: true, shows: [bin/nvdisasm]}
+  nvprune: {manifest: cuda_nvprune, tool: true, shows: [bin/nvprune]}
+  cuxxfilt: {manifest: cuda_cuxxfilt, aliases: [cu++filt], tool: true, shows: [bin/cu++filt]}
+  cupti: {manifest: cuda_cupti, needs: [cudart], shows: [include/cupti.h, extras/CUPTI]}
+  sanitizer: {manifest: cuda_sanitizer_api, aliases: [sanitizer_api, compute_sanitizer],
+    tool: true, shows: [compute-sanitizer]}
+  gdb: {manifest: cuda_gdb, needs: [nvdisasm, cuobjdump], tool: true, shows: [bin/cuda-gdb]}
+  ctadvisor: {manifest: cuda_ctadvisor, tool: true, shows: [bin/ctadvisor]}
+  tileiras: {manifest: cuda_tileiras, needs: [nvcc, nvjitlink], tool: true, shows: [bin/tileiras]}
+  memcheck: {manifest: cuda_memcheck, tool: true, shows: [bin/cuda-memcheck]}
+  nvprof: {manifest: cuda_nvprof, tool: true, shows: [bin/nvprof]}
+  nvvp: {manifest: cuda_nvvp, aliases: [visual_profiler], needs: [nvprof], tool: true, shows: [libnvvp]}
+  nvgraph: {manifest: nvgraph, needs: [curand, cusolver], shows: [include/nvgraph.h]}
+  occupancy_calculator: {manifest: occupancy_calculator, tool: true, shows: [tools]}

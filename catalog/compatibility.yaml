@@ -1,0 +1,48 @@
+# What works with what. README.md says where each fact is from.
+
+# The Linux driver that came with the first release of each line, and the Windows one where known.
+drivers:
+  - {cuda: "9.2", linux: "396.26"}
+  - {cuda: "10.0", linux: "410.48", windows: "411.31"}
+  - {cuda: "10.1", linux: "418.39", windows: "418.96"}
+  - {cuda: "10.2", linux: "440.33", windows: "441.22"}
+  - {cuda: "11.0", linux: "450.36", windows: "451.22"}
+  - {cuda: "11.1", linux: "455.23", windows: "456.43"}
+  - {cuda: "11.2", linux: "460.27", windows: "460.89"}
+  - {cuda: "11.3", linux: "465.19", windows: "465.89"}
+  - {cuda: "11.4", linux: "470.42", windows: "471.11"}
+  - {cuda: "11.5", linux: "495.29", windows: "496.04"}
+  - {cuda: "11.6", linux: "510.39", windows: "511.23"}
+  - {cuda: "11.7", linux: "515.43", windows: "516.01"}
+  - {cuda: "11.8", linux: "520.61", windows: "522.06"}
+  - {cuda: "12.0", linux: "525.60", windows: "527.41"}
+  - {cuda: "12.1", linux: "530.30", windows: "531.14"}
+  - {cuda: "12.2", linux: "535.54", windows: "536.25"}
+  - {cuda: "12.3", linux: "545.23", windows: "545.84"}
+  - {cuda: "12.4", linux: "550.54", windows: "551.61"}
+  - {cuda: "12.5", linux: "555.42", windows: "555.85"}
+  - {cuda: "12.6", linux: "560.28", windows: "560.76"}
+  - {cuda: "12.8", linux: "570.26", windows: "570.65"}
+  - {cuda: "12.9", linux: "575.51", windows: "576.02"}
+  - {cuda: "13.0", linux: "580.65"}
+  - {cuda: "13.1", linux: "590.44"}
+  - {cuda: "13.2", linux: "595.45"}
+  - {cuda: "13.3", linux: "610.43"}
+  - {cuda: "13.4", linux: "615"}
+
+# glibc versions whose headers clash with a release's own.
+glibc:
+  - {cuda: "<=13.0", breaks: ">=2.42"}
+  - {cuda: "13.1", breaks: ">=2.43"}
+
+# The ROCm releases whose HIP headers compile with a CUDA.
+rocm:
+  - {cuda: ">=11 <12.8", rocm: "<7.1", default: 6.4.4}
+  - {cuda: ">=12.8 <13", rocm: "<=7.2", default: 7.2.4}
+  - {cuda: ">=13", rocm: "7.2", default: 7.2.4}
+
+# The hosted image to suggest, by the first _MSC_VER that a release refuses.
+msvc:
+  - {below: 1930, advice: "Visual Studio 2019, or its toolset (`-T v142`, `vcvarsall -vcvars_ver=14.29`)"}
+  - {below: 1940, advice: "the Visual Studio 2019 toolset (`-T v142`, `vcvarsall -vcvars_ver=14.29`), or CUDA 12.4 or later"}
+  - {below: 1950, advice: "Visual Studio 2022 (`runs-on: windows-2022`, or `-T v143`), or CUDA 13.2 or later"}

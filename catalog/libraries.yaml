@@ -1,0 +1,52 @@
+# Products with versions of their own. One that is missing here installs all the same, from its
+# manifests. README.md explains the fields.
+
+cudnn:
+  title: cuDNN
+  needs: [cublas, nvrtc]
+  wheel: nvidia-cudnn
+  version-macros: [CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL]
+  headers: [cudnn_version.h, cudnn.h]
+  variables:
+    root: [CUDNN_HOME, CUDNN_PATH, CUDNN_ROOT, CUDNN_ROOT_DIR]
+    include: [CUDNN_INCLUDE_DIR]
+    lib: [CUDNN_LIB_DIR, CUDNN_LIB]
+  pairings:
+    "10.0": 7.6.5
+    "10.1": 7.6.5
+    "10.2": 7.6.5
+    "11.0": 8.0.5.39
+    "11.1": 8.0.5.39
+    "11.2": 8.1.1.33
+    "11.3": 8.2.1.32
+    "11.4": 8.2.4.15
+    "11.5": 8.3.3.40
+    "11.6": 8.4.1.50
+    "11.7": 8.5.0.96
+
+nccl:
+  title: NCCL
+  wheel: nvidia-nccl
+  version-macros: [NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH]
+  headers: [nccl.h]
+  variables:
+    root: [NCCL_HOME, NCCL_ROOT, NCCL_ROOT_DIR]
+    include: [NCCL_INCLUDE_DIR]
+    lib: [NCCL_LIB_DIR]
+  debs:
+    names: [libnccl2, libnccl-dev]
+    # For each CUDA, the oldest distribution first, as its builds ask least of glibc.
+    repositories:
+      - {cuda: "9", path: compute/machine-learning/repos/ubuntu1604}
+      - {cuda: "10.2", path: compute/cuda/repos/ubuntu1804}
+      - {cuda: "10", path: compute/machine-learning/repos/ubuntu1804}
+      - {cuda: "11", path: compute/cuda/repos/ubuntu1804}
+      - {cuda: ">=11 <13", path: compute/cuda/repos/ubuntu2004}
+      - {cuda: ">=12", path: compute/cuda/repos/ubuntu2204}
+
+cutensor: {title: cuTENSOR, needs: [cublas], wheel: cutensor, variables: {root: [CUTENSOR_ROOT]}}
+cusparselt: {title: cuSPARSELt, needs: [cusparse], wheel: nvidia-cusparselt}
+cudss: {title: cuDSS, needs: [cublas], wheel: nvidia-cudss}
+nvshmem: {title: NVSHMEM, wheel: nvidia-nvshmem, variables: {root: [NVSHMEM_HOME]}}
+cuquantum: {title: cuQuantum, needs: [cublas, cusolver, cutensor], variables: {root: [CUQUANTUM_ROOT]}}
+nvcomp: {title: nvCOMP}

@@ -1,0 +1,72 @@
+name: Set up CUDA (compatible)
+description: A drop-in for Jimver/cuda-toolkit and mjun0812/setup-cuda that installs in seconds
+
+inputs:
+  cuda:
+    description: "The CUDA version. Default: 13.2.0."
+  version:
+    description: The same as cuda.
+  sub-packages:
+    description: A JSON array of apt or installer names. None means the whole toolkit.
+  non-cuda-sub-packages:
+    description: A JSON array of further apt names, such as libcublas.
+  method:
+    description: Accepted. The fastest source is always used.
+  linux-local-args:
+    description: Accepted. Only --installpath and --toolkitpath have an effect.
+  use-github-cache:
+    description: false turns the Actions cache off.
+  use-local-cache:
+    description: Accepted, with no effect.
+  log-file-suffix:
+    description: Accepted, with no effect.
+  cache-installer:
+    description: Accepted, with no effect.
+  cache-toolkit:
+    description: true caches the whole toolkit, on any runner.
+  cudnn:
+    description: As in the main action.
+  platform:
+    description: As in the main action.
+  dry-run:
+    description: As in the main action.
+
+outputs:
+  cuda-version:
+    description: The release, such as 12.6.3.
+  cuda-major-minor:
+    description: Such as 12.6.
+  cuda-tag:
+    description: Such as cu126.
+  cuda-path:
+    description: The toolkit's folder.
+  nvcc-path:
+    description: The compiler.
+  libdevice-path:
+    description: The file libdevice.10.bc.
+  stubs-path:
+    description: The folder of stub libraries, on Linux.
+  runtime-library-path:
+    description: The folder of DLLs or shared libraries to bundle.
+  cudnn-version:
+    description: The cuDNN that was installed, if any.
+  architectures:
+    description: The GPU architectures that nvcc compiles for, as a CMake list.
+  source:
+    description: The source that was used.
+  cache-hit:
+    description: true when no package came from an origin.
+  components:
+    description: A JSON array with the name, version, url, sha256, size and verified-by of each download.
+  cuda:
+    description: The same as cuda-version.
+  version:
+    description: The same as cuda-version.
+  CUDA_PATH:
+    description: The same as cuda-path.
+
+runs:
+  using: node24
+  main: ../dist/compat.js
+  post: ../dist/post.js
+  post-if: always()

@@ -1,0 +1,44 @@
+//! Pinned files that no manifest lists: installers, older cuDNN, and HIP.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::request::{Platform, Version};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Row {
+    pub version: Version,
+    pub platform: Platform,
+    pub kind: Option<Kind>,
+    /// The CUDA that it was built for.
+    pub cuda: Option<Version>,
+    pub url: String,
+    pub size: Option<u64>,
+    pub sha256: Option<String>,
+    pub md5: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Local,
+    Network,
+    Patch,
+}
+
+pub static INSTALLERS: LazyLock<Vec<Row>> =
+    LazyLock::new(|| super::load(include_str!("../../catalog/installers.yaml")));
+pub static OLD_CUDNN: LazyLock<Vec<Row>> =
+    LazyLock::new(|| super::load(include_str!("../../catalog/cudnn-legacy.yaml")));
+pub static HIP: LazyLock<Vec<Row>> = LazyLock::new(|| super::load(include_str!("../../catalog/hip.yaml")));
+
+/// The releases that have an installer, oldest first.
+pub fn installer_releases(platform: Option<Platform>) -> Vec<Version> {
+    let rows = INSTALLERS.iter().filter(|row| platform.is_none_or(|platform| row.platform == platform));
+    let mut releases: Vec<_> = rows.map(|row| row.version.clone()).collect();
+    releases.sort();
+    releases.dedup();
+    releases
+}

@@ -1,0 +1,68 @@
+//! `setup-cuda doctor`.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::{Terminal, Wish, installed, print, print_json};
+use crate::context::Context;
+use crate::error::Result;
+use crate::request::{Request, Source};
+use crate::toolkit::readiness::{Finding, Readiness, Status};
+use crate::toolkit::{Receipt, Toolkit, doctor, environment};
+use crate::vars::Vars;
+use crate::{plan, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    wish: Wish,
+
+    /// Print the findings as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
+    let request = Request::new(&args.wish.inputs(), vars)?;
+    let context = Context::new(&request.settings, vars, terminal);
+    let findings = match patient(&request, &context)? {
+        Some((toolkit, receipt)) => {
+            // A compiler that an earlier step exported is the one that builds will use.
+            let readiness = Readiness::assess(&toolkit, &request, vars, &context)?;
+            let mut environment = environment::of(&toolkit, &readiness, &request.exports, None, vars);
+            environment.variables.retain(|_, value| !value.is_empty());
+            doctor::examine(&toolkit, receipt.as_ref(), readiness, &environment, vars)
+        }
+        None => vec![Finding::failure(
+            "toolkit",
+            installed::none_found(&request).message,
+            "run `setup-cuda install`",
+        )],
+    };
+    let is_ready = findings.iter().all(|finding| finding.status != Status::Error);
+    if args.json {
+        print_json(&json!({ "ok": is_ready, "checks": findings }), true)?;
+    }
+    for Finding { check, status, message, remedy } in findings.iter().filter(|_| !args.json) {
+        print(text::printable(&format!("{:8}{check}: {message}", format!("{status:?}").to_lowercase())))?;
+        remedy.iter().try_for_each(|remedy| print(text::printable(&format!("        hint: {remedy}"))))?;
+    }
+    Ok(if is_ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The toolkit that a build would use: the active one, else ours, else the machine's. It is not repaired.
+fn patient(request: &Request, context: &Context) -> Result<Option<(Toolkit, Option<Receipt>)>> {
+    let is_meant = |(_, receipt): &(_, Receipt)| {
+        request.install_dir.is_none() && request.spec().matches(&receipt.plan.release)
+    };
+    let ours = installed::active(context)
+        .filter(is_meant)
+        .map_or_else(|| installed::find(request, context), |active| Ok(Some(active)))?;
+    if let Some((dir, receipt)) = ours {
+        return Ok(Some((Toolkit::from_receipt(&dir, &receipt), Some(receipt))));
+    }
+    let theirs =
+        plan::resolve(request, Source::System, context).ok().filter(|_| request.install_dir.is_none());
+    Ok(theirs.map(|plan| (Toolkit::planned(plan, None, &context.store), None)))
+}

@@ -1,0 +1,47 @@
+//! `setup-cuda install`.
+
+use std::time::Instant;
+
+use super::{Terminal, Wish, print, print_json};
+use crate::context::Context;
+use crate::error::Result;
+use crate::reporter::Reporter;
+use crate::request::Request;
+use crate::vars::Vars;
+use crate::{cache, outputs, setup, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    wish: Wish,
+
+    /// Print the action's outputs as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+    let start = Instant::now();
+    let request = Request::new(&args.wish.inputs(), vars)?;
+    let context = Context::new(&request.settings, vars, terminal);
+    let outcome = setup::run(&request, &context)?;
+    // A command has no post step to leave this to.
+    outcome.unsaved.iter().for_each(|unsaved| cache::save(unsaved, &context));
+
+    let (plan, dir) = (&outcome.toolkit.plan, outcome.toolkit.dir().to_string_lossy());
+    if !request.dry_run {
+        let seconds = start.elapsed().as_secs_f64();
+        terminal.info(&format!(
+            "CUDA {} is ready ({seconds:.1} s). `setup-cuda env` prints its variables.",
+            plan.release
+        ));
+    }
+    if args.json {
+        return print_json(&outputs::of(&outcome, &context).into(), true);
+    }
+    for download in plan.downloads().filter(|_| request.dry_run) {
+        let size = download.size.map(text::size).unwrap_or_default();
+        print(format!("{:26} {:14} {size:>9}  {}", download.name, download.version, download.verified_by))?;
+    }
+    print(text::printable(&dir))
+}

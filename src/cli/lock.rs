@@ -1,0 +1,92 @@
+//! `setup-cuda lock`.
+
+use super::{Terminal, Wish, print};
+use crate::budget::map_parallel;
+use crate::context::Context;
+use crate::error::{Error, IoResult, Result};
+use crate::plan::{self, Package, Plan, Recipe, lockfile};
+use crate::reporter::Reporter;
+use crate::request::{Inputs, Op, Request, Spec, Version, given};
+use crate::source::{installer, wheels};
+use crate::vars::Vars;
+use crate::{files, text};
+
+#[derive(clap::Args)]
+#[command(mut_arg("lockfile", |arg| arg.short('o').visible_alias("output").help("The file to write, or - [default: cuda.lock]")))]
+pub struct Args {
+    #[command(flatten)]
+    wish: Wish,
+}
+
+pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+    let inputs = args.wish.inputs();
+    let output = given(&inputs.lockfile).unwrap_or("cuda.lock");
+    let mut requests = Request::for_each_platform(&Inputs { lockfile: None, ..inputs.clone() }, vars)?;
+    let mut plans: Vec<Plan> = Vec::new();
+    for request in &mut requests {
+        if let Some(first) = plans.first() {
+            // One release for all, even if the index changes meanwhile.
+            request.version = Some(Spec::of(Op::Is, first.release.clone()));
+        }
+        let context = Context::new(&request.settings, vars, terminal);
+        plans.push(plan::first_that_works(request, &context, |plan| with_all_digests(plan, &context))?);
+    }
+    let Some(request) = requests.first() else { return Ok(()) };
+    let summary = text::list(plans.iter().map(|plan| format!("CUDA {} for {}", plan.release, plan.platform)));
+    let content = lockfile::to_text(request, plans)?;
+    if output == "-" || request.dry_run {
+        return print(content.trim_end());
+    }
+    let path = crate::request::path("lockfile", output)?;
+    if path.exists()
+        && !text::read_typed(&path, "lockfile")
+            .is_ok_and(|old| old.trim().is_empty() || old.contains("lockfile-version"))
+    {
+        return Err(Error::request(format!("{} exists, and is not a lockfile", path.display()))
+            .hint("name another file"));
+    }
+    files::write_atomic(&path, content.as_bytes())?;
+    terminal.info(&format!("Locked {summary} in {}", path.display()));
+    Ok(())
+}
+
+fn with_all_digests(mut plan: Plan, context: &Context) -> Result<Plan> {
+    if plan.external.is_some() {
+        return Err(Error::lacking(format!(
+            "the `{}` source cannot be locked, since its files are the machine's",
+            plan.source
+        ))
+        .hint("use `redist`, `wheels` or `installer`"));
+    }
+    plan.packages =
+        map_parallel(&plan.packages, 4, |package| complete(package.clone(), &plan.release, context))?;
+    Ok(plan)
+}
+
+/// Learns the digests that a plan leaves to the install, downloading where nothing else tells.
+fn complete(mut package: Package, release: &Version, context: &Context) -> Result<Package> {
+    if package.is_installer() {
+        let known = package
+            .downloads
+            .iter()
+            .enumerate()
+            .map(|(n, download)| installer::with_digest(download, release, n > 0, context));
+        package.downloads = known.filter_map(Result::transpose).collect::<Result<_>>()?;
+    }
+    for position in 0..package.downloads.len() {
+        if package.downloads[position].has_digest() {
+            continue;
+        }
+        context.reporter.info(&format!("Downloading {} to learn its digest", package.name));
+        let observed = match &package.recipe {
+            Recipe::Wheel(project) => {
+                let dir = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
+                wheels::download(&package, project, dir.path(), context)?.1
+            }
+            _ => context.fetcher.open(&package.downloads[position], &|_| Ok(()))?.finish()?,
+        };
+        let download = &mut package.downloads[position];
+        (download.sha256, download.size) = (Some(observed.sha256), Some(observed.size));
+    }
+    Ok(package)
+}

@@ -1,0 +1,60 @@
+//! `setup-cuda mirror`.
+
+use super::{Terminal, print};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::plan::{self, Documents};
+use crate::replica::Replica;
+use crate::request::{Inputs, Request};
+use crate::text;
+use crate::vars::Vars;
+
+#[derive(clap::Args)]
+#[command(mut_arg("mirror", |arg| arg.visible_alias("from").help("Copy from this URL or folder, not from NVIDIA")))]
+pub struct Args {
+    /// The folder to fill or add to
+    #[arg(value_name = "DIR")]
+    dir: String,
+
+    /// The releases to copy, each as for `install`
+    #[arg(value_name = "VERSION", conflicts_with = "cuda_version")]
+    releases: Vec<String>,
+
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+    if args.releases.is_empty()
+        && args.inputs.cuda_version.is_none()
+        && crate::request::Spec::parse(&args.dir, "CUDA").is_ok()
+    {
+        let error =
+            Error::request(format!("`{}` looks like a version, and the folder comes first", args.dir));
+        return Err(error.hint("write `setup-cuda mirror DIR VERSION...`"));
+    }
+    let dir = crate::request::path("mirror", &args.dir)?;
+    let mut versions: Vec<_> = args.releases.iter().cloned().map(Some).collect();
+    if versions.is_empty() {
+        versions.push(args.inputs.cuda_version.clone());
+    }
+    let mut requests = Vec::new();
+    for cuda_version in versions {
+        requests.extend(Request::for_each_platform(&Inputs { cuda_version, ..args.inputs.clone() }, vars)?);
+    }
+    let Some(first) = requests.first() else { return Ok(()) };
+    let context =
+        Context { documents: Documents::forgetful(), ..Context::new(&first.settings, vars, terminal) };
+    // All are resolved first, so that a bad request fails before any download.
+    let plans = requests.iter().map(|request| plan::first_that_works(request, &context, Replica::accept));
+    let plans = plans.collect::<Result<Vec<_>>>()?;
+    if first.dry_run {
+        return plans
+            .iter()
+            .flat_map(|plan| plan.downloads())
+            .flat_map(|download| &download.url)
+            .try_for_each(print);
+    }
+    Replica::new(&dir, &context).add(&plans)?;
+    print(text::printable(&dir.to_string_lossy()))
+}

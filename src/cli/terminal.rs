@@ -1,0 +1,70 @@
+//! Progress on standard error: bars on a terminal, and plain lines anywhere else.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::Mutex;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::budget::locked;
+use crate::error::Error;
+use crate::reporter::{Arrival, Reporter};
+use crate::text;
+
+pub struct Terminal {
+    /// It draws nothing unless standard error is a terminal.
+    display: MultiProgress,
+    bars: Mutex<HashMap<String, ProgressBar>>,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        Self { display: MultiProgress::new(), bars: Mutex::default() }
+    }
+
+    fn line(&self, line: &str) {
+        let _ = self.display.suspend(|| writeln!(std::io::stderr().lock(), "{line}"));
+    }
+
+    pub fn error(&self, error: &Error) {
+        locked(&self.bars).clear();
+        self.line(&format!("error: {}", error.lines().join("\n")));
+    }
+}
+
+impl Reporter for Terminal {
+    fn info(&self, message: &str) {
+        self.line(&text::printable(message));
+    }
+
+    fn warn(&self, message: &str) {
+        self.line(&format!("warning: {}", text::printable(message)));
+    }
+
+    fn started(&self, package: &str, size: Option<u64>) {
+        let template = match size {
+            Some(_) => "{prefix:26} [{wide_bar}] {decimal_bytes:>10} of {decimal_total_bytes:10}",
+            None => "{prefix:26} {spinner} {elapsed}",
+        };
+        let Some(style) = ProgressStyle::with_template(template).ok().filter(|_| !self.display.is_hidden())
+        else {
+            return;
+        };
+        let bar = self.display.add(size.map_or_else(ProgressBar::no_length, ProgressBar::new));
+        let bar = bar
+            .with_style(style.progress_chars("=> "))
+            .with_prefix(package.to_owned())
+            .with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(std::time::Duration::from_millis(200));
+        locked(&self.bars).insert(package.to_owned(), bar);
+    }
+
+    fn advanced(&self, package: &str, bytes: u64) {
+        locked(&self.bars).get(package).inspect(|bar| bar.inc(bytes));
+    }
+
+    fn finished(&self, arrival: &Arrival) {
+        locked(&self.bars).remove(&arrival.name);
+        self.info(&arrival.describe());
+    }
+}

@@ -1,0 +1,148 @@
+//! What the user asked for, parsed into types. Nothing behind it knows which front built it.
+
+mod extras;
+mod inputs;
+mod platform;
+mod selection;
+mod settings;
+mod source;
+mod spec;
+mod version;
+mod version_file;
+
+use std::path::{Path, PathBuf};
+
+pub use self::extras::{Choice, Cudnn, HostCompiler};
+pub use self::inputs::Inputs;
+pub use self::platform::Platform;
+pub use self::selection::{Selection, Wanted, words};
+pub use self::settings::{CacheMode, Exports, Settings, as_boolean, boolean, given, path};
+pub use self::source::Source;
+pub use self::spec::{Op, Spec};
+pub use self::version::Version;
+use crate::error::{Error, Result};
+use crate::machine::Driver;
+use crate::text;
+use crate::vars::Vars;
+
+#[derive(Clone)]
+pub struct Request {
+    /// `None` when neither an input nor a file names one.
+    pub version: Option<Spec>,
+    pub check_latest: bool,
+    pub selection: Selection,
+    pub cudnn: Option<Cudnn>,
+    pub hip: Option<Choice>,
+    /// To be tried in order.
+    pub sources: Vec<Source>,
+    /// `None` when not given, which a lockfile tells from `true`.
+    pub static_libraries: Option<bool>,
+    pub host_compiler: HostCompiler,
+    pub runtime_stubs: bool,
+    pub lockfile: Option<PathBuf>,
+    pub platform: Platform,
+    /// `None` unless it differs from `platform`.
+    pub target: Option<Platform>,
+    pub install_dir: Option<PathBuf>,
+    pub link_standard_path: bool,
+    pub exports: Exports,
+    pub dry_run: bool,
+    pub settings: Settings,
+}
+
+impl Request {
+    pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
+        let platform = match platforms(inputs)?[..] {
+            [platform] => platform,
+            _ => {
+                return Err(
+                    Error::request("a toolkit has one `platform`").hint("to cross-compile, add a `target`")
+                );
+            }
+        };
+        let mut selection = Selection::parse(&inputs.components.join(","))?;
+        let static_libraries = given(&inputs.static_libraries);
+        let lockfile = given(&inputs.lockfile).map(|file| path("lockfile", file)).transpose()?;
+        // A lockfile names its source, so only an input can disagree with it.
+        let default_source = vars.get("SETUP_CUDA_SOURCE").filter(|_| lockfile.is_none());
+        Ok(Self {
+            version: version_text(inputs)?.map(|typed| version_spec(&typed, vars)).transpose()?,
+            check_latest: boolean("check-latest", &inputs.check_latest, false)?,
+            cudnn: Cudnn::new(inputs, &mut selection)?,
+            hip: Choice::new("hip", "ROCm", &inputs.hip, &mut selection)?,
+            selection,
+            sources: Source::parse_list(given(&inputs.source).or(default_source).unwrap_or("auto"))?,
+            static_libraries: static_libraries
+                .map(|_| boolean("static-libraries", &inputs.static_libraries, true))
+                .transpose()?,
+            host_compiler: HostCompiler::parse(given(&inputs.host_compiler).unwrap_or("auto")),
+            runtime_stubs: boolean("runtime-stubs", &inputs.runtime_stubs, false)?,
+            lockfile,
+            platform,
+            target: target(inputs, platform)?,
+            install_dir: given(&inputs.install_dir)
+                .map(|dir| settings::folder("install-dir", dir))
+                .transpose()?,
+            link_standard_path: boolean("link-standard-path", &inputs.link_standard_path, false)?,
+            exports: Exports::parse(given(&inputs.update_environment).unwrap_or("true"))?,
+            dry_run: boolean("dry-run", &inputs.dry_run, false)?,
+            settings: Settings::new(inputs, vars)?,
+        })
+    }
+
+    /// One request for each platform that the inputs list.
+    pub fn for_each_platform(inputs: &Inputs, vars: &Vars) -> Result<Vec<Self>> {
+        let on = |platform: Platform| Inputs { platform: vec![platform.to_string()], ..inputs.clone() };
+        platforms(inputs)?.into_iter().map(|platform| Self::new(&on(platform), vars)).collect()
+    }
+
+    pub fn spec(&self) -> Spec {
+        self.version.clone().unwrap_or_default()
+    }
+
+    /// The platform that the built programs run on.
+    pub fn built_for(&self) -> Platform {
+        self.target.unwrap_or(self.platform)
+    }
+}
+
+fn platforms(inputs: &Inputs) -> Result<Vec<Platform>> {
+    let mut platforms = words(&inputs.platform.join(",")).map(Platform::parse).collect::<Result<Vec<_>>>()?;
+    platforms.sort();
+    platforms.dedup();
+    if platforms.is_empty() { Ok(vec![Platform::host()?]) } else { Ok(platforms) }
+}
+
+fn target(inputs: &Inputs, platform: Platform) -> Result<Option<Platform>> {
+    match given(&inputs.target).map(Platform::parse).transpose()? {
+        Some(target) if target.is_windows() != platform.is_windows() => {
+            Err(Error::request(format!("nvcc on {platform} cannot build for {target}"))
+                .hint("choose a `target` with the same operating system"))
+        }
+        target => Ok(target.filter(|target| *target != platform)),
+    }
+}
+
+fn version_text(inputs: &Inputs) -> Result<Option<String>> {
+    if let Some(typed) = given(&inputs.cuda_version) {
+        return Ok(Some(typed.to_owned()));
+    }
+    let default = Some(version_file::DEFAULT_NAME).filter(|name| Path::new(name).is_file());
+    given(&inputs.cuda_version_file)
+        .or(default)
+        .map(|file| version_file::read(&path("cuda-version-file", file)?))
+        .transpose()
+}
+
+fn version_spec(typed: &str, vars: &Vars) -> Result<Spec> {
+    if !text::unquoted(typed).eq_ignore_ascii_case("driver") {
+        return Spec::parse(typed, "CUDA");
+    }
+    let driver = Driver::ask(vars).ok_or_else(|| {
+        Error::request(
+            "`cuda-version: driver` needs an NVIDIA driver, and this machine has none that answers",
+        )
+        .hint("name a version, such as 12.6; in a container, pass the GPU through")
+    })?;
+    Ok(Spec::of(Op::AtMost, driver.runs))
+}

@@ -1,0 +1,122 @@
+//! The `components` input: what to add to the compiler, and what to leave out.
+
+use super::Spec;
+use crate::catalog::components;
+use crate::error::{Error, Result};
+use crate::text;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    pub wanted: Vec<Wanted>,
+    pub left_out: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wanted {
+    /// The name in our vocabulary, whatever was typed.
+    pub id: String,
+    /// `name?`: no error where it does not exist.
+    pub optional: bool,
+    /// `name@version`.
+    pub version: Option<Spec>,
+}
+
+impl Wanted {
+    pub fn required(id: &str) -> Self {
+        Self { id: id.to_owned(), optional: false, version: None }
+    }
+}
+
+impl Selection {
+    /// The selection as it could be typed, in our names.
+    pub fn words(&self) -> Vec<String> {
+        let spell = |wanted: &Wanted| {
+            let version = wanted.version.as_ref().map_or(String::new(), |spec| format!("@{spec}"));
+            format!("{}{version}{}", wanted.id, if wanted.optional { "?" } else { "" })
+        };
+        self.wanted.iter().map(spell).chain(self.left_out.iter().map(|id| format!("-{id}"))).collect()
+    }
+
+    pub fn parse(typed: &str) -> Result<Self> {
+        let mut selection = Self::default();
+        for word in words(typed) {
+            let (left_out, rest) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest));
+            let optional = rest.contains('?');
+            let rest = rest.replace('?', "");
+            let (name, version) =
+                rest.split_once('@').map_or((&*rest, None), |(name, version)| (name, Some(version)));
+            if !text::is_plain_name(name) {
+                return Err(Error::request(format!("`{word}` is not a component name")).hint(
+                    "list names such as `cublas nvrtc`; `-name` leaves one out and `name?` is optional",
+                ));
+            }
+            let id = components().id_of(name);
+            if left_out {
+                selection.left_out.push(id);
+            } else {
+                let version = version.map(|version| Spec::parse(version, name)).transpose()?;
+                selection.wanted.push(Wanted { id, optional, version });
+            }
+        }
+        Ok(selection)
+    }
+
+    pub fn leaves_out(&self, id: &str) -> bool {
+        self.left_out.iter().any(|name| name == id)
+    }
+}
+
+/// The items of a list that is separated by commas, spaces or lines, or is a JSON or YAML array.
+pub fn words(typed: &str) -> impl Iterator<Item = &str> {
+    let lines = typed.lines().map(|line| line.split('#').next().unwrap_or(line));
+    let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;[]".contains(c)));
+    // A dash on its own is a YAML bullet; one that touches a name leaves that name out.
+    words.map(text::unquoted).filter(|word| !["", "-", "*"].contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn lists_are_read_as_people_type_them() {
+        let clean = Selection::parse("cublas nvrtc -nvtx").unwrap();
+        assert_eq!(clean.wanted, [Wanted::required("cublas"), Wanted::required("nvrtc")]);
+        assert_eq!(clean.left_out, ["nvtx"]);
+        for typed in [
+            "cuBLAS,NVRTC,-nvtx,",
+            "libcublas-dev\r\ncuda_nvrtc\r\n-cuda-nvtx\r\n",
+            "[\n  \"cublas_dev\",\n  \"nvrtc_12.6\", \"-nvtx\"\n]",
+            "\u{feff}- libcublas-dev-12-6  # maths\n\n- 'nvrtc'\n- -nvtx",
+        ] {
+            assert_eq!(Selection::parse(typed).unwrap(), clean, "{typed}");
+        }
+    }
+
+    #[test]
+    fn marks_are_read_in_either_order() {
+        for typed in ["cutensor@2.2?", "cutensor?@2.2"] {
+            let wanted = Selection::parse(typed).unwrap().wanted.remove(0);
+            assert_eq!((&*wanted.id, wanted.optional), ("cutensor", true));
+            assert_eq!(wanted.version.unwrap().to_string(), "2.2");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn separators_do_not_matter(names in prop::collection::vec("-?[a-z][a-z_]{0,8}\\??", 0..6), gap in "[ ,\n\t]{1,3}") {
+            let spaced = Selection::parse(&names.join(" ")).unwrap();
+            prop_assert_eq!(&Selection::parse(&names.join(&gap)).unwrap(), &spaced);
+            prop_assert_eq!(&Selection::parse(&serde_json::to_string(&names).unwrap()).unwrap(), &spaced);
+        }
+
+        #[test]
+        fn whatever_is_accepted_is_a_plain_name(typed in "\\PC{0,30}") {
+            for wanted in Selection::parse(&typed).unwrap_or_default().wanted {
+                prop_assert!(wanted.id.chars().all(|c| c.is_ascii_alphanumeric() || "_.+~".contains(c)));
+            }
+        }
+    }
+}

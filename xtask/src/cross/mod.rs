@@ -1,0 +1,84 @@
+//! Builds and tests for Windows and musl on x86-64 Debian, with no `rustup target add`.
+//!
+//! The standard library is compiled from source. That relies on `-Zbuild-std` and on a variable
+//! internal to cargo, so check both when the toolchain changes. Releases do not come from here.
+
+mod apt;
+mod musl;
+mod windows;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::shell::{self, Run, kept, repository};
+use crate::{cmd, tools};
+
+pub const WINDOWS: &str = "x86_64-pc-windows-gnu";
+pub const MUSL_X64: &str = "x86_64-unknown-linux-musl";
+pub const MUSL_ARM64: &str = "aarch64-unknown-linux-musl";
+
+/// `cargo xtask cross <target> <subcommand> <arguments…>`
+pub fn run(target: &str, arguments: &[String]) -> Result<()> {
+    let (subcommand, rest) = arguments.split_first().context("name a cargo command, such as `test`")?;
+    cargo(target, subcommand)?.args(rest).run()
+}
+
+/// `cargo <subcommand>` for `target`, in the repository. What it runs goes through Wine or qemu.
+pub fn cargo(target: &str, subcommand: &str) -> Result<Command> {
+    let mut cargo = cmd!("cargo", subcommand, "-Zbuild-std=std,panic_abort", "--target", target);
+    match target {
+        WINDOWS => windows::configure(&mut cargo)?,
+        MUSL_X64 => musl::configure_x64(&mut cargo)?,
+        MUSL_ARM64 => musl::configure_arm64(&mut cargo)?,
+        _ => bail!("cannot cross-build for {target}: choose {WINDOWS}, {MUSL_X64} or {MUSL_ARM64}"),
+    }
+    cargo
+        .current_dir(repository())
+        .env("CARGO_TARGET_DIR", target_dir())
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source()?.join("library"));
+    Ok(cargo)
+}
+
+/// A command that runs a Windows program.
+pub fn wine(program: &Path) -> Result<Command> {
+    let mut wine = cmd!("wine", program);
+    windows::use_prefix(&mut wine, &windows::prefix()?);
+    Ok(wine)
+}
+
+/// Builds the release binary for `target` and returns its path.
+pub fn release_binary(target: &str) -> Result<PathBuf> {
+    cargo(target, "build")?.args(["--quiet", "--release", "--locked"]).run()?;
+    let name = if target == WINDOWS { "setup-cuda.exe" } else { "setup-cuda" };
+    Ok(target_dir().join(target).join("release").join(name))
+}
+
+/// Apart from host builds by default: `RUSTC_BOOTSTRAP` makes each rebuild the other's macros.
+fn target_dir() -> PathBuf {
+    match std::env::var_os("CARGO_TARGET_DIR") {
+        Some(_) => shell::target_dir(),
+        None => shell::target_dir().join("cross"),
+    }
+}
+
+/// The sources that match the installed rustc.
+fn rust_source() -> Result<PathBuf> {
+    let version = rustc_version()?;
+    let dir = kept(&format!("rust-src-{version}"), |dir| {
+        tools::conda(&dir.join("env"), &["--no-deps", &format!("rust-src={version}")])
+    })?;
+    Ok(dir.join("env/lib/rustlib/src/rust"))
+}
+
+fn rustc_version() -> Result<String> {
+    let banner = cmd!("rustc", "--version").text()?;
+    Ok(banner.split(' ').nth(1).context("`rustc --version` printed no version")?.into())
+}
+
+/// The name of the variable for cargo's `target.<target>.<key>` setting.
+fn setting(target: &str, key: &str) -> String {
+    format!("CARGO_TARGET_{target}_{key}").replace('-', "_").to_uppercase()
+}

@@ -1,0 +1,3 @@
+'use strict';
+
+require('./steps.js').install('compat');

@@ -1,0 +1,68 @@
+// The prebuilt binary that release.json pins. `cargo xtask release manifest` writes that file.
+'use strict';
+
+const fs = require('node:fs');
+const path = require('node:path');
+const { gunzipSync } = require('node:zlib');
+
+const { digestOf } = require('./digest.js');
+const { download } = require('./download.js');
+const { jobFolder, messageOf } = require('./runner.js');
+const shelf = require('./shelf.js');
+
+/**
+ * `url` is a gzip file; `size` and `sha256` describe the binary inside it.
+ * @typedef {{url: string, size: number, sha256: string}} Pin
+ * @typedef {{version: string, binaries: Record<string, Pin | undefined>}} Release
+ */
+
+const FORMAT = 1;
+/** Room for gzip's framing, should a binary not shrink at all. */
+const GZIP_OVERHEAD = 64 * 1024;
+
+/** @returns {Release | null} */
+function readRelease() {
+  const { format, release } = JSON.parse(fs.readFileSync(path.join(__dirname, 'release.json'), 'utf8'));
+  if (format !== FORMAT) {
+    throw new Error(`dist/release.json has format ${format}, not ${FORMAT}: take all of dist/ from one commit`);
+  }
+  return release;
+}
+
+/**
+ * This machine's binary, verified whether it was downloaded now or earlier.
+ * @param {Release} release
+ */
+async function obtain({ version, binaries }) {
+  const platform = `${process.platform === 'win32' ? 'windows' : process.platform}-${process.arch}`;
+  const pin = binaries[platform];
+  if (!pin) {
+    const supported = Object.keys(binaries).join(', ');
+    throw new Error(
+      `setup-cuda ${version} is built for ${supported}, not for ${platform}: ` +
+        'skip this step there, or set SETUP_CUDA_BINARY to a build of your own',
+    );
+  }
+  const toolCache = process.env.RUNNER_TOOL_CACHE;
+  const roots = toolCache ? [toolCache, jobFolder()] : [jobFolder()];
+  return shelf.find(roots, pin.sha256) ?? shelf.keep(roots, await fetchVerified(pin));
+}
+
+/** @param {Pin} pin */
+async function fetchVerified({ url, size, sha256 }) {
+  const packed = await download(url, size + GZIP_OVERHEAD);
+  try {
+    const bytes = gunzipSync(packed, { maxOutputLength: size });
+    const actual = digestOf(bytes);
+    if (actual !== sha256) throw new Error(`its SHA-256 is ${actual}, not ${sha256}`);
+    return bytes;
+  } catch (cause) {
+    throw new Error(
+      `${url} is not the binary that this action pins: ${messageOf(cause)}\n` +
+        'It was not run. Check whether a proxy alters downloads; if none does, report this.',
+      { cause },
+    );
+  }
+}
+
+module.exports = { obtain, readRelease };

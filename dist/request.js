@@ -1,0 +1,87 @@
+// One GET, direct or through a proxy. Node's own proxy support is missing from early 24.x.
+'use strict';
+
+const { once } = require('node:events');
+const http = require('node:http');
+const https = require('node:https');
+const { isIP } = require('node:net');
+const tls = require('node:tls');
+
+const { proxyFor } = require('./proxy.js');
+
+/**
+ * @param {URL} url
+ * @param {AbortSignal} signal
+ * @returns {Promise<http.IncomingMessage>}
+ */
+async function get(url, signal) {
+  const proxy = proxyFor(url, process.env);
+  const headers = { host: url.host, 'user-agent': 'setup-cuda' };
+  let request;
+  if (!proxy) {
+    request = send(url, { headers, signal, agent: false });
+  } else if (url.protocol === 'http:') {
+    request = sendToProxy(proxy, { path: url.href, signal }, headers);
+  } else {
+    const socket = await tunnel(proxy, url, signal);
+    request = send(url, { headers, signal, createConnection: () => socket });
+  }
+  return (await once(request, 'response'))[0];
+}
+
+/**
+ * A TLS connection to the host of `url`, which the proxy only relays.
+ * @param {URL} proxy
+ * @param {URL} url
+ * @param {AbortSignal} signal
+ */
+async function tunnel(proxy, url, signal) {
+  const authority = `${url.hostname}:${url.port || 443}`;
+  const request = sendToProxy(proxy, { method: 'CONNECT', path: authority, signal }, { host: authority });
+  const [response, socket] = await once(request, 'connect');
+  if (response.statusCode !== 200) {
+    socket.destroy();
+    throw new Error(`the proxy ${proxy.host} answered ${response.statusCode}`);
+  }
+  return tls.connect({ socket, host: bareHost(url), servername: serverName(url) });
+}
+
+/**
+ * @param {URL} proxy
+ * @param {http.RequestOptions} options
+ * @param {http.OutgoingHttpHeaders} headers
+ */
+function sendToProxy(proxy, options, headers) {
+  if (proxy.username) {
+    const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`));
+    headers = { ...headers, 'proxy-authorization': `Basic ${login.toString('base64')}` };
+  }
+  // Left alone, Node would check an HTTPS proxy's certificate against the Host header.
+  return send(new URL(proxy.origin), { ...options, headers, agent: false, servername: serverName(proxy) });
+}
+
+/**
+ * @param {URL} url
+ * @param {https.RequestOptions} options
+ */
+function send(url, options) {
+  const request = (url.protocol === 'https:' ? https : http).request(url, options);
+  // A fault in mid-body also fails the response; unheard here, it would end the process.
+  request.on('error', () => {});
+  return request.end();
+}
+
+/** @param {URL} url */
+function bareHost(url) {
+  return url.hostname.replace(/^\[|\]$/g, '');
+}
+
+/**
+ * TLS forbids an address as the server's name.
+ * @param {URL} url
+ */
+function serverName(url) {
+  return isIP(bareHost(url)) ? '' : url.hostname;
+}
+
+module.exports = { get };

@@ -1,0 +1,53 @@
+// The steps of both actions. They only find and start the binary, which does the work.
+'use strict';
+
+const path = require('node:path');
+
+const { build } = require('./cargo.js');
+const { run } = require('./child.js');
+const { digestOfFile } = require('./digest.js');
+const { obtain, readRelease } = require('./release.js');
+const { annotate, messageOf, saveState } = require('./runner.js');
+
+/** @param {'main' | 'compat'} front */
+async function install(front) {
+  try {
+    const binary = await chooseBinary();
+    saveState('shim_binary', binary.file);
+    saveState('shim_sha256', binary.sha256);
+    process.exitCode = await run(binary.file, ['action', front]);
+  } catch (error) {
+    annotate('error', messageOf(error));
+    process.exitCode = 1;
+  }
+}
+
+/** Saves what the first step left unsaved. A cache is never worth a failed job. */
+async function post() {
+  const { STATE_unsaved: unsaved, STATE_shim_binary: file, STATE_shim_sha256: sha256 } = process.env;
+  if (!unsaved) return;
+  try {
+    if (!file || !sha256 || digestOfFile(file) !== sha256) {
+      throw new Error(`a later step changed or removed ${file ?? 'the binary'}`);
+    }
+    const code = await run(file, ['action', 'post']);
+    if (code !== 0) throw new Error(`setup-cuda exited with code ${code}`);
+  } catch (error) {
+    annotate('warning', `CUDA was not saved to the cache: ${messageOf(error)}`);
+  }
+}
+
+/** @returns {Promise<import('./shelf.js').Binary>} */
+async function chooseBinary() {
+  const given = process.env.SETUP_CUDA_BINARY;
+  if (!given) {
+    const release = readRelease();
+    return release ? obtain(release) : build();
+  }
+  const file = path.resolve(given);
+  const sha256 = digestOfFile(file);
+  if (!sha256) throw new Error(`cannot read ${file}: correct SETUP_CUDA_BINARY or unset it`);
+  return { file, sha256 };
+}
+
+module.exports = { install, post };

@@ -1,0 +1,83 @@
+'use strict';
+
+const assert = require('node:assert/strict');
+const net = require('node:net');
+const { pipeline } = require('node:stream');
+const { test } = require('node:test');
+
+const { proxyFor } = require('../../dist/proxy.js');
+const { Job, PROXIED_HOST, sendPackage, serve } = require('./harness.js');
+
+const LOGIN = `Basic ${btoa('user:p@ss')}`;
+const withLogin = (proxy) => proxy.url.replace('//', '//user:p%40ss@');
+const chosen = (url, env) => proxyFor(new URL(url), env)?.host;
+
+/** A proxy that relays every CONNECT to `origin`, whatever host it names. */
+async function relay(t, origin, tls) {
+  const proxy = await serve(t, [], tls);
+  proxy.server.on('connect', (request, client) => {
+    proxy.requests.push(request);
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    pipeline(client, net.connect(origin.port, '127.0.0.1'), client, () => {});
+  });
+  return proxy;
+}
+
+test('chooses by scheme, lower case first', () => {
+  const env = { https_proxy: 'lower:1', HTTPS_PROXY: 'upper:1', HTTP_PROXY: 'http://plain:2' };
+  assert.equal(chosen('https://a.invalid', env), 'lower:1');
+  assert.equal(chosen('http://a.invalid', env), 'plain:2');
+  assert.equal(chosen('http://a.invalid', { https_proxy: 'lower:1' }), undefined);
+});
+
+test('no_proxy matches whole labels, and ports', () => {
+  const through = (list) => chosen('https://dl.a.invalid', { https_proxy: 'proxy', no_proxy: list });
+  for (const list of ['*', 'a.invalid', '.a.invalid', '*.a.invalid', 'x, DL.a.invalid', 'a.invalid:443']) {
+    assert.equal(through(list), undefined, list);
+  }
+  for (const list of ['', ',', 'l.a.invalid', 'a.invalid:80']) assert.equal(through(list), 'proxy', list);
+});
+
+test('loopback never goes through a proxy', () => {
+  const through = (host) => chosen(`http://${host}`, { http_proxy: 'proxy' });
+  for (const host of ['localhost', '127.0.0.2:8', '[::1]']) assert.equal(through(host), undefined, host);
+  assert.equal(through('127.0.0.1.invalid'), 'proxy');
+});
+
+test('an unusable proxy is named without its password', () => {
+  const env = { https_proxy: 'socks5://user:secret@proxy' };
+  const message = 'https_proxy is not an http:// or https:// URL';
+  assert.throws(() => chosen('https://a.invalid', env), { message });
+});
+
+test('hands an HTTP download to the proxy', async (t) => {
+  const [job, proxy] = [new Job(t), await serve(t)];
+  job.pin(`http://${PROXIED_HOST}/a.gz`);
+  assert.equal((await job.run('main', { http_proxy: withLogin(proxy) })).code, 0);
+  const [{ url, headers }] = proxy.requests;
+  assert.deepEqual([url, headers['proxy-authorization']], [`http://${PROXIED_HOST}/a.gz`, LOGIN]);
+});
+
+for (const scheme of ['HTTP', 'HTTPS']) {
+  test(`tunnels HTTPS through an ${scheme} proxy, which alone sees the login`, async (t) => {
+    const job = new Job(t);
+    const { tls, trust } = job.certificate();
+    const origin = await serve(t, [sendPackage], tls);
+    const proxy = await relay(t, origin, scheme === 'HTTPS' ? tls : undefined);
+    job.pin(`https://${PROXIED_HOST}/a.gz`);
+    assert.equal((await job.run('main', { ...trust, https_proxy: withLogin(proxy) })).code, 0);
+    const [{ url, headers }] = proxy.requests;
+    assert.deepEqual([url, headers['proxy-authorization']], [`${PROXIED_HOST}:443`, LOGIN]);
+    assert.deepEqual(Object.keys(origin.requests[0].headers).sort(), ['connection', 'host', 'user-agent']);
+  });
+}
+
+test("checks the origin's name inside a tunnel", async (t) => {
+  const job = new Job(t);
+  const { tls, trust } = job.certificate('IP:127.0.0.1');
+  const proxy = await relay(t, await serve(t, [sendPackage], tls));
+  job.pin(`https://${PROXIED_HOST}/a.gz`);
+  const { code, output } = await job.run('main', { ...trust, https_proxy: proxy.url });
+  assert.equal(code, 1);
+  assert.match(output, /does not match certificate/);
+});

@@ -1,0 +1,67 @@
+//! The text of dist/release.json, which dist/release.js reads.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Map, json};
+use sha2::{Digest, Sha256};
+
+use super::package::{Platform, unpack};
+
+const FORMAT: u32 = 1;
+
+/// Pins the binaries rather than their packages, so that one digest also checks the kept copy.
+pub fn render(version: &str, base_url: &str, packages: &Path, platforms: &[Platform]) -> Result<String> {
+    let mut binaries = Map::new();
+    for platform in platforms {
+        let binary = unpack(&packages.join(platform.file_name()))?;
+        let pin = json!({
+            "url": format!("{}/{}", base_url.trim_end_matches('/'), platform.file_name()),
+            "size": binary.len(),
+            "sha256": hex::encode(Sha256::digest(&binary)),
+        });
+        binaries.insert(platform.name.into(), pin);
+    }
+    Ok(format!(
+        "{:#}\n",
+        json!({ "format": FORMAT, "release": { "version": version, "binaries": binaries } })
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::release::package::{PLATFORMS, pack};
+
+    fn render_with(built: &[Platform]) -> Result<Value> {
+        let dir = tempfile::tempdir()?;
+        let binary = dir.path().join("binary");
+        for platform in built {
+            std::fs::write(&binary, platform.target)?;
+            pack(platform.target, &binary, dir.path())?;
+        }
+        Ok(serde_json::from_str(&render("1.2.3", "https://host.invalid/v1.2.3/", dir.path(), &PLATFORMS)?)?)
+    }
+
+    #[test]
+    fn each_platform_is_pinned_by_its_own_binary() {
+        let manifest = render_with(&PLATFORMS).unwrap();
+        assert_eq!(manifest["release"]["version"], "1.2.3");
+        for Platform { name, target } in PLATFORMS {
+            let expected = json!({
+                "url": format!("https://host.invalid/v1.2.3/setup-cuda-{name}.gz"),
+                "size": target.len(),
+                "sha256": hex::encode(Sha256::digest(target)),
+            });
+            assert_eq!(manifest["release"]["binaries"][name], expected);
+        }
+    }
+
+    #[test]
+    fn a_missing_platform_stops_the_release() {
+        let error = render_with(&PLATFORMS[..3]).unwrap_err();
+        assert!(error.to_string().contains("setup-cuda-windows-arm64.gz"), "{error}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 pub struct Manifest {
@@ -29,14 +29,17 @@ pub fn read_all(dir: &Path) -> Result<Vec<Manifest>> {
         let path = file?.into_path();
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let file_name = name(&path);
-        let label = file_name.strip_prefix("redistrib_").and_then(|rest| rest.strip_suffix(".json"));
-        let Some(label) = label else { continue };
-        let archives = archives(&serde_json::from_slice(&fs::read(&path)?)?)
-            .with_context(|| format!("{} has an unknown shape", path.display()))?;
-        all.push(Manifest { product: name(&path.with_file_name("")), label: label.into(), archives });
+        let Some(label) = label_of(&file_name) else { continue };
+        let manifest = Manifest::parse(&name(&path.with_file_name("")), label, &fs::read_to_string(&path)?);
+        all.push(manifest.with_context(|| format!("cannot read {}", path.display()))?);
     }
     all.sort_by_key(|manifest| (manifest.product.clone(), super::numbers(&manifest.label)));
     Ok(all)
+}
+
+/// The label in a manifest's file name.
+pub fn label_of(file_name: &str) -> Option<&str> {
+    file_name.strip_prefix("redistrib_")?.strip_suffix(".json")
 }
 
 fn archives(manifest: &Value) -> Option<Vec<Archive>> {
@@ -68,6 +71,15 @@ fn objects(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 impl Manifest {
+    pub fn parse(product: &str, label: &str, json: &str) -> Result<Self> {
+        let archives = archives(&serde_json::from_str(json)?).filter(|archives| !archives.is_empty());
+        let archives = archives.context("it has an unknown shape")?;
+        if let Some(archive) = archives.iter().find(|archive| !archive.fits_the_catalog()) {
+            bail!("the entry of {:?} has a malformed name, path or digest", archive.path);
+        }
+        Ok(Self { product: product.into(), label: label.into(), archives })
+    }
+
     pub fn to_yaml(&self) -> String {
         let mut text = format!("---\nrelease: {} {}\narchives:\n", self.product, self.label);
         for component in self.archives.chunk_by(|a, b| a.name == b.name) {
@@ -79,6 +91,15 @@ impl Manifest {
 }
 
 impl Archive {
+    /// The catalog quotes nothing, and separates fields by spaces.
+    fn fits_the_catalog(&self) -> bool {
+        let is_word = |text: &String| {
+            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c))
+        };
+        [&self.name, &self.version, &self.platform, &self.path].into_iter().chain(&self.variant).all(is_word)
+            && hex::decode(&self.sha256).is_ok_and(|digest| digest.len() == 32)
+    }
+
     fn to_yaml(&self) -> String {
         let Self { name, version, platform, path, size, sha256, .. } = self;
         let variant = |joint| self.variant.as_ref().map_or(String::new(), |v| format!("{joint}{v}"));

@@ -2,6 +2,7 @@
 
 mod manifests;
 mod tables;
+pub mod update;
 mod verify;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,50 @@
+# The four binaries, each built on its own platform and left in an artifact named after its target.
+name: Build
+
+on: workflow_call
+
+permissions:
+  contents: read
+
+env:
+  RUSTUP_TOOLCHAIN: 1.95.0
+
+jobs:
+  build:
+    name: ${{ matrix.target }}
+    strategy:
+      matrix:
+        include:
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl, file: setup-cuda }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, file: setup-cuda }
+          - { os: windows-2022, target: x86_64-pc-windows-msvc, file: setup-cuda.exe }
+          - { os: windows-11-arm, target: aarch64-pc-windows-msvc, file: setup-cuda.exe }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash
+    env:
+      TARGET: ${{ matrix.target }}
+      # Already so with musl; on Windows it removes the need for the Visual C++ runtime.
+      RUSTFLAGS: -Ctarget-feature=+crt-static
+    steps:
+      - name: Keep line endings, since the catalog is compiled in
+        run: git config --global core.autocrlf false
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Install musl
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - name: Build
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET" --no-self-update
+          cargo build --release --locked --target "$TARGET"
+          "target/$TARGET/release/setup-cuda" --version
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ matrix.target }}
+          path: target/${{ matrix.target }}/release/${{ matrix.file }}
+          if-no-files-found: error
+          retention-days: 7

@@ -35,7 +35,7 @@ async function download(url, maxBytes, { attempts, firstPauseMs, stallMs } = PAT
       if (cause instanceof Refusal || attempt === attempts) {
         throw new Error(
           `cannot download ${url}: ${messageOf(cause)}\n` +
-            'Check the network, https_proxy and NODE_EXTRA_CA_CERTS, or set SETUP_CUDA_BINARY to a local copy.',
+            'Check the network, https_proxy and NODE_EXTRA_CA_CERTS, or set SETUP_CUDA_BINARY to a copy.',
           { cause },
         );
       }
@@ -80,7 +80,9 @@ async function follow(url, signal) {
     if (status === 200) return response;
     response.destroy();
     if (status === 408 || status === 429 || status >= 500) throw new Busy(response);
-    if (status < 300 || status >= 400 || !headers.location) throw new Refusal(`the server answered ${status}`);
+    if (status < 300 || status >= 400 || !headers.location) {
+      throw new Refusal(`the server answered ${status}`);
+    }
     const next = new URL(headers.location, url);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol) {
       throw new Refusal(`it redirects from ${url.protocol}// to ${next.protocol}//${next.host}`);

@@ -24,7 +24,7 @@ const GZIP_OVERHEAD = 64 * 1024;
 function readRelease() {
   const { format, release } = JSON.parse(fs.readFileSync(path.join(__dirname, 'release.json'), 'utf8'));
   if (format !== FORMAT) {
-    throw new Error(`dist/release.json has format ${format}, not ${FORMAT}: take all of dist/ from one commit`);
+    throw new Error(`dist/release.json has format ${format}, not ${FORMAT}: take dist/ from one commit`);
   }
   return release;
 }

@@ -14,7 +14,8 @@ async function build(t, env) {
     const fs = require('node:fs');
     const { env, argv } = process;
     fs.mkdirSync(env.CARGO_TARGET_DIR + '/release/deps', { recursive: true });
-    fs.copyFileSync(${JSON.stringify(job.writeProgram('built'))}, env.CARGO_TARGET_DIR + '/release/setup-cuda');
+    const built = ${JSON.stringify(job.writeProgram('built'))};
+    fs.copyFileSync(built, env.CARGO_TARGET_DIR + '/release/setup-cuda');
     console.log('cargo ' + JSON.stringify({ args: argv.slice(2), cwd: process.cwd(), env }));
   `;
   job.writeProgram('bin/cargo', script(source));

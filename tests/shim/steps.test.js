@@ -56,7 +56,8 @@ test('an error is one escaped annotation', async (t) => {
   const job = new Job(t);
   const { code, output } = await job.run('main', { SETUP_CUDA_BINARY: job.path('5%\r\n::warning::x') });
   const file = job.path('5%25%0D%0A::warning::x');
-  assert.deepEqual([code, output], [1, `::error::cannot read ${file}: correct SETUP_CUDA_BINARY or unset it\n`]);
+  assert.equal(code, 1);
+  assert.equal(output, `::error::cannot read ${file}: correct SETUP_CUDA_BINARY or unset it\n`);
 });
 
 test('post runs the binary that the first step ran', async (t) => {

@@ -22,10 +22,10 @@ async function install(front) {
   }
 }
 
-/** Saves what the first step left unsaved. A cache is never worth a failed job. */
+/** Saves to the cache and ends the lease. Neither is worth a failed job. */
 async function post() {
-  const { STATE_unsaved: unsaved, STATE_shim_binary: file, STATE_shim_sha256: sha256 } = process.env;
-  if (!unsaved) return;
+  const { STATE_pending: pending, STATE_shim_binary: file, STATE_shim_sha256: sha256 } = process.env;
+  if (!pending) return;
   try {
     if (!file || !sha256 || digestOfFile(file) !== sha256) {
       throw new Error(`a later step changed or removed ${file ?? 'the binary'}`);

@@ -14,10 +14,10 @@ function jobWithBinary(t) {
 }
 
 /** A job whose first step has run and left work for the post step. */
-async function jobWithUnsavedWork(t) {
+async function jobWithPendingWork(t) {
   const { job, binary, run } = jobWithBinary(t);
   await run('main');
-  return { job, binary, post: (env) => job.run('post', { ...job.state(), STATE_unsaved: 'x', ...env }) };
+  return { job, binary, post: (env) => job.run('post', { ...job.state(), STATE_pending: 'x', ...env }) };
 }
 
 for (const entry of ['main', 'compat']) {
@@ -56,24 +56,23 @@ test('an error is one escaped annotation', async (t) => {
   const job = new Job(t);
   const { code, output } = await job.run('main', { SETUP_CUDA_BINARY: job.path('5%\r\n::warning::x') });
   const file = job.path('5%25%0D%0A::warning::x');
-  assert.equal(code, 1);
-  assert.equal(output, `::error::cannot read ${file}: correct SETUP_CUDA_BINARY or unset it\n`);
+  assert.deepEqual([code, output], [1, `::error::cannot read ${file}: correct SETUP_CUDA_BINARY or unset it\n`]);
 });
 
 test('post runs the binary that the first step ran', async (t) => {
-  const { job, binary, post } = await jobWithUnsavedWork(t);
+  const { job, binary, post } = await jobWithPendingWork(t);
   assert.deepEqual(job.state(), { STATE_shim_binary: binary, STATE_shim_sha256: SHA256 });
   const { code, ran } = await post();
   assert.deepEqual([code, ran], [0, { file: binary, args: ['action', 'post'] }]);
 });
 
-test('post does nothing when nothing is unsaved', async (t) => {
-  const { post } = await jobWithUnsavedWork(t);
-  assert.deepEqual(await post({ STATE_unsaved: '' }), { code: 0, output: '', ran: null });
+test('post does nothing when nothing is pending', async (t) => {
+  const { post } = await jobWithPendingWork(t);
+  assert.deepEqual(await post({ STATE_pending: '' }), { code: 0, output: '', ran: null });
 });
 
 test('post warns of a changed binary and does not run it', async (t) => {
-  const { binary, post } = await jobWithUnsavedWork(t);
+  const { binary, post } = await jobWithPendingWork(t);
   fs.appendFileSync(binary, '\n');
   const { code, output, ran } = await post();
   assert.deepEqual([code, ran], [0, null]);
@@ -81,7 +80,7 @@ test('post warns of a changed binary and does not run it', async (t) => {
 });
 
 test('a failure in post is a warning', async (t) => {
-  const { post } = await jobWithUnsavedWork(t);
+  const { post } = await jobWithPendingWork(t);
   const { code, output } = await post({ STAND_IN: '1' });
   assert.equal(code, 0);
   assert.match(output, /^::warning::.*exited with code 1/m);

@@ -20,6 +20,7 @@ packages:
   visual_studio_integration: visual_studio_integration?
   occupancy_calculator: occupancy_calculator?
   toolkit_config_common: ""
+  misc_headers: ""
 
 # What is not installed, by the start of a name.
 left-out:

@@ -44,9 +44,21 @@ nccl:
       - {cuda: ">=11 <13", path: compute/cuda/repos/ubuntu2004}
       - {cuda: ">=12", path: compute/cuda/repos/ubuntu2204}
 
-cutensor: {title: cuTENSOR, needs: [cublas], wheel: cutensor, variables: {root: [CUTENSOR_ROOT]}}
-cusparselt: {title: cuSPARSELt, needs: [cusparse], wheel: nvidia-cusparselt}
+cutensor:
+  title: cuTENSOR
+  needs: [cublas]
+  wheel: cutensor
+  variables: {root: [CUTENSOR_ROOT]}
+  unlabelled: [{version: "<2.3", cuda: "<13"}]
+
+cusparselt:
+  title: cuSPARSELt
+  needs: [cusparse]
+  wheel: nvidia-cusparselt
+  unlabelled: [{version: "<0.5", cuda: "11"}, {version: "<0.8", cuda: "12"}]
+
 cudss: {title: cuDSS, needs: [cublas], wheel: nvidia-cudss}
 nvshmem: {title: NVSHMEM, wheel: nvidia-nvshmem, variables: {root: [NVSHMEM_HOME]}}
 cuquantum: {title: cuQuantum, needs: [cublas, cusolver, cutensor], variables: {root: [CUQUANTUM_ROOT]}}
 nvcomp: {title: nvCOMP}
+nvpl: {title: NVPL}

@@ -38,7 +38,7 @@ subpackages:
   - {component: cccl, names: [thrust], cuda: ">=11.3 <13.5"}
   - {component: cccl, names: [cccl], cuda: ">=13.5"}
   - {component: nvtx, names: [nsight_nvtx], cuda: "11"}
-  - {component: nvtx, names: [nvtx], cuda: ">=12.1"}
+  - {component: nvtx, names: [nvtx], cuda: ">=11.6"}
   - {component: profiler_api, names: [cuda_profiler_api], cuda: ">=11.8"}
   - {component: visual_studio_integration, names: [visual_studio_integration]}
   - {component: nvrtc, names: [nvrtc, nvrtc_dev]}
@@ -48,7 +48,7 @@ subpackages:
   - {component: cusolver, names: [cusolver, cusolver_dev]}
   - {component: cusparse, names: [cusparse, cusparse_dev]}
   - {component: npp, names: [npp, npp_dev]}
-  - {component: nvjpeg, names: [nvjpeg, nvjpeg_dev], cuda: ">=12.1"}
+  - {component: nvjpeg, names: [nvjpeg, nvjpeg_dev], cuda: ">=10.1"}
   - {component: nvgraph, names: [nvgraph, nvgraph_dev], cuda: "<11"}
   - {component: nvjitlink, names: [nvjitlink], cuda: ">=12.1"}
   - {component: nvfatbin, names: [nvfatbin], cuda: ">=12.5"}
@@ -57,9 +57,9 @@ subpackages:
   - {component: cuobjdump, names: [cuobjdump]}
   - {component: nvdisasm, names: [nvdisasm]}
   - {component: nvprune, names: [nvprune]}
-  - {component: cuxxfilt, names: [cuxxfilt], cuda: ">=12.1"}
+  - {component: cuxxfilt, names: [cuxxfilt], cuda: ">=11.6"}
   - {component: cupti, names: [cupti]}
-  - {component: sanitizer, names: [sanitizer], cuda: ">=12.1"}
+  - {component: sanitizer, names: [sanitizer], cuda: ">=11.6"}
   - {component: memcheck, names: [memcheck], cuda: "<12"}
   - {component: nvprof, names: [nvprof], cuda: "<13"}
   - {component: nvvp, names: [visual_profiler], cuda: "<13"}

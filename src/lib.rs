@@ -13,6 +13,8 @@ mod context;
 mod error;
 mod fetch;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod machine;
 mod outputs;
 mod plan;

@@ -18,7 +18,7 @@ use crate::plan::{Download, Plan};
 use crate::reporter::{Arrival, Route};
 use crate::request::Source;
 use crate::source::installer;
-use crate::store::{self, Access, Lock};
+use crate::store::{self, Access, Lock, record};
 use crate::{files, text};
 
 pub struct Replica<'a> {
@@ -42,6 +42,10 @@ impl<'a> Replica<'a> {
     pub fn add(&self, plans: &[Plan]) -> Result<()> {
         let waiting = || self.context.reporter.info("Waiting for another process that fills this mirror");
         let _alone = Lock::wait(&self.dir.join(".setup-cuda.lock"), Access::Exclusive, waiting)?;
+        // The rest is NVIDIA's own layout. This says only which release may add to it.
+        let marker = self.dir.join("setup-cuda-mirror.json");
+        record::read::<String>(&marker)?;
+        record::write(&marker, &"a mirror")?;
         let packages =
             || plans.iter().flat_map(|plan| plan.packages.iter().map(move |package| (plan, package)));
         let mut downloads = BTreeMap::new();

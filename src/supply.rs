@@ -91,9 +91,7 @@ fn obtain(
         context.reporter.advanced(&package.name, bytes);
         failure.get().cloned().map_or(Ok(()), Err)
     };
-    if let Some(cache) =
-        cache.filter(|_| package.downloads.first().is_some_and(|download| download.has_digest()))
-    {
+    if let Some(cache) = cache.filter(|_| package.is_cacheable()) {
         let staging = store.stage(&key)?;
         if let Some(contents) = cache.restore(package, &staging, &progress) {
             return Ok((store.commit(staging, contents)?, Route::Cache));

@@ -41,12 +41,17 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
         }
         (cuda, version) => cuda.or(version).unwrap_or(&facts.default_version),
     };
-    let runfile_flags = runfile_flags(theirs)?;
+    let platform = given(&theirs.platform).map_or_else(Platform::host, Platform::parse)?;
+    let runfile_flags = runfile_flags(theirs, platform);
     let mut names: Vec<_> = words(theirs.sub_packages.as_deref().unwrap_or_default()).collect();
-    if names.is_empty() {
+    let is_whole = names.is_empty();
+    if is_whole {
         names.push("toolkit");
     }
-    names.extend(words(theirs.non_cuda_sub_packages.as_deref().unwrap_or_default()));
+    // Jimver reads these only for a subset on Linux, so elsewhere they may hold anything.
+    if !is_whole && !platform.is_windows() {
+        names.extend(words(theirs.non_cuda_sub_packages.as_deref().unwrap_or_default()));
+    }
     names.extend(
         runfile_flags
             .iter()
@@ -69,6 +74,11 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
             Some(components) => ours.extend(components.split_whitespace().map(str::to_owned)),
             None => ours.extend(lost.is_none().then(|| components().id_of(typed))),
         }
+    }
+    if !is_whole && platform.is_windows() {
+        let ids = words(theirs.non_cuda_sub_packages.as_deref().unwrap_or_default())
+            .map(|name| components().id_of(name));
+        ours.extend(ids.filter(|id| components().components.contains_key(id)).map(|id| format!("{id}?")));
     }
     let mut seen = BTreeSet::new();
     ours.retain(|name| seen.insert(name.clone()));
@@ -104,13 +114,12 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
 }
 
 /// `linux-local-args`, where the other action would have used them.
-fn runfile_flags(theirs: &TheirInputs) -> Result<Vec<String>> {
-    let platform = given(&theirs.platform).map_or_else(Platform::host, Platform::parse)?;
+fn runfile_flags(theirs: &TheirInputs, platform: Platform) -> Vec<String> {
     let typed = theirs.linux_local_args.as_deref().unwrap_or_default();
     let is_used = !platform.is_windows()
         && given(&theirs.method).is_none_or(|method| method.eq_ignore_ascii_case("local"));
     let flags = serde_json::from_str(typed).unwrap_or_else(|_| words(typed).map(str::to_owned).collect());
-    Ok(if is_used { flags } else { Vec::new() })
+    if is_used { flags } else { Vec::new() }
 }
 
 /// `cuda-libraries-dev-12-6` as `libraries`.

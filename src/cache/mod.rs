@@ -2,11 +2,11 @@
 //!
 //! Nothing in here fails a job: a fault costs one line in the log, and the origin takes over.
 
-mod format;
+pub mod format;
 mod key;
 mod pack;
 pub mod rest;
-mod restore;
+pub mod restore;
 mod save;
 mod service;
 mod upload;

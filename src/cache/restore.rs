@@ -42,7 +42,7 @@ pub fn restore(
     ))
 }
 
-fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &Tree) -> Result<Index> {
+pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &Tree) -> Result<Index> {
     let index = Index::read(input)?;
     if index.key != store_key {
         return Err(Error::integrity("the entry holds another package"));

@@ -95,8 +95,12 @@ fn save_all(unsaved: &Unsaved, context: &Context) -> Result<()> {
     let (mut too_large, mut taken) = (Vec::new(), Vec::new());
     for (candidate, entry) in ready {
         let name = &candidate.name;
-        // No entry is much smaller than the archive that it came from.
-        let least = if candidate.is_installer { 0 } else { downloaded(&entry) * 3 / 4 };
+        // No entry is much smaller than its archive, and no whole toolkit packs to under a third.
+        let least = if candidate.is_installer {
+            entry.contents.listing.size() / 3
+        } else {
+            downloaded(&entry) * 3 / 4
+        };
         if !budget.admits(least) {
             too_large.push(name);
         } else if service.find(&candidate.key)?.is_some_and(|hit| Some(hit.key) != candidate.spoiled) {

@@ -18,6 +18,7 @@ pub struct Library {
     pub variables: Variables,
     pub pairings: BTreeMap<Version, Version>,
     pub debs: Option<Debs>,
+    pub unlabelled: Vec<Unlabelled>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,6 +41,14 @@ pub struct Debs {
 pub struct Repository {
     pub cuda: Spec,
     pub path: String,
+}
+
+/// The CUDAs that work with releases whose manifests do not say.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unlabelled {
+    pub version: Spec,
+    pub cuda: Spec,
 }
 
 pub fn libraries() -> &'static BTreeMap<String, Library> {

@@ -6,7 +6,7 @@ use crate::catalog::components;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::plan::{Plan, Recipe};
-use crate::request::{Request, Source};
+use crate::request::{CacheMode, Request, Source, Spec};
 use crate::setup::{self, Outcome};
 use crate::toolkit::Receipt;
 
@@ -35,9 +35,9 @@ pub fn active(context: &Context) -> Option<(PathBuf, Receipt)> {
 /// Checks the toolkit, repairs it if need be, and leases it.
 pub fn open((dir, receipt): (PathBuf, Receipt), request: &Request, context: &Context) -> Result<Outcome> {
     let mut settings = request.settings.clone();
-    // Whether to trust the cache was decided when it was installed.
-    if receipt.from_cache && settings.cache == crate::request::CacheMode::Off {
-        settings.cache = crate::request::CacheMode::RestoreOnly;
+    // Unless it is said again, whether to trust the cache was decided at the install.
+    if receipt.from_cache && settings.cache_is_auto {
+        settings.cache = CacheMode::RestoreOnly;
     }
     let root = dir
         .parent()
@@ -67,25 +67,24 @@ fn fits(plan: &Plan, request: &Request) -> bool {
             _ => package.id() == id || package.product == id,
         })
     };
-    let holds = |id: &str, spec: Option<&crate::request::Spec>| match plan
-        .version_of(id)
-        .and_then(|version| version.parse().ok())
-    {
-        Some(version) => spec.is_none_or(|spec| spec.matches(&version)),
-        None if components().components.contains_key(id) => {
-            is_whole || has(id) || components().facts(id).held_by.as_deref().is_some_and(has)
-        }
-        // A release may lack some of a group, but none lacks its large members.
-        None => components().members(id).map_or(has(id), |all| {
-            is_whole
-                || all
-                    .iter()
-                    .filter(|id| components().facts(id).math || **id == "cuobjdump")
-                    .all(|id| has(id))
-        }),
-    };
+    let holds =
+        |id: &str, spec: Option<&Spec>| match plan.version_of(id).and_then(|version| version.parse().ok()) {
+            Some(version) => spec.is_none_or(|spec| spec.matches(&version)),
+            None if components().components.contains_key(id) => {
+                is_whole || has(id) || components().facts(id).held_by.as_deref().is_some_and(has)
+            }
+            // A release may lack some of a group, but none lacks its large members.
+            None => components().members(id).map_or(has(id), |all| {
+                is_whole
+                    || all
+                        .iter()
+                        .filter(|id| components().facts(id).math || **id == "cuobjdump")
+                        .all(|id| has(id))
+            }),
+        };
     (plan.platform, plan.target) == (request.platform, request.target)
         && request.spec().matches(&plan.release)
+        && (holds("nvcc", None) || ["compiler", "nvcc"].iter().any(|id| request.selection.leaves_out(id)))
         && request.sources.iter().any(|source| [Source::Auto, plan.source].contains(source))
         && request
             .selection

@@ -2,13 +2,14 @@
 
 use super::limits::Limits;
 use super::{Root, Terminal, print};
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::plan::Package;
 use crate::reporter::Reporter;
 use crate::request::{Platform, Spec};
 use crate::store::Store;
 use crate::store::prune::{Holder, Pruner};
-use crate::toolkit::Receipt;
+use crate::toolkit::{self, Receipt};
 use crate::vars::Vars;
 use crate::{files, text};
 
@@ -45,18 +46,20 @@ pub struct UninstallArgs {
 }
 
 pub fn prune(args: &PruneArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    let store = Store::new(&args.root.settings(vars)?.root, &[]);
-    let Some(mut pruner) = pruner(&store, args.limits.dry_run, terminal)? else { return Ok(()) };
+    let settings = args.root.settings(vars)?;
+    let context = Context::new(&settings, vars, terminal);
+    let Some(mut pruner) = pruner(&context.store, args.limits.dry_run, terminal)? else { return Ok(()) };
     pruner.prune(args.limits.older_than, args.limits.max_size)?;
     pruner.in_use.iter().for_each(|name| terminal.info(&format!("Keeping {name}, which is in use")));
-    report(&pruner, args.limits.dry_run, terminal)
+    finish(&pruner, args.limits.dry_run, &context)
 }
 
 pub fn uninstall(args: &UninstallArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    let store = Store::new(&args.root.settings(vars)?.root, &[]);
+    let settings = args.root.settings(vars)?;
+    let context = Context::new(&settings, vars, terminal);
     let platform = args.platform.as_deref().map(Platform::parse).transpose()?;
-    let pruner = pruner(&store, args.dry_run, terminal)?;
-    let mut installed = Receipt::all(&store);
+    let pruner = pruner(&context.store, args.dry_run, terminal)?;
+    let mut installed = Receipt::all(&context.store);
     installed.retain(|(_, receipt)| platform.is_none_or(|platform| platform == receipt.plan.platform));
     let mut doomed: Vec<_> = installed.iter().filter(|_| args.all).map(|(dir, _)| dir).collect();
     for typed in &args.toolkits {
@@ -66,7 +69,7 @@ pub fn uninstall(args: &UninstallArgs, vars: &Vars, terminal: &Terminal) -> Resu
     doomed.dedup();
     let Some(mut pruner) = pruner else { return Ok(()) };
     doomed.into_iter().try_for_each(|dir| pruner.remove_toolkit(dir))?;
-    report(&pruner, args.dry_run, terminal)?;
+    finish(&pruner, args.dry_run, &context)?;
     match pruner.in_use.is_empty() {
         true => Ok(()),
         false => Err(Error::machine(format!("in use, and not removed: {}", text::list(&pruner.in_use)))
@@ -119,8 +122,15 @@ fn pruner<'a>(store: &'a Store, dry_run: bool, terminal: &Terminal) -> Result<Op
     Pruner::new(store, dry_run, terminal, toolkits).map(Some)
 }
 
-fn report(pruner: &Pruner, dry_run: bool, terminal: &Terminal) -> Result<()> {
+fn finish(pruner: &Pruner, dry_run: bool, context: &Context) -> Result<()> {
+    if !dry_run {
+        toolkit::unlink_standard_paths(context);
+    }
     pruner.removed.iter().try_for_each(|name| print(text::printable(name)))?;
-    terminal.info(&format!("{} {}", if dry_run { "Would free" } else { "Freed" }, text::size(pruner.freed)));
+    context.reporter.info(&format!(
+        "{} {}",
+        if dry_run { "Would free" } else { "Freed" },
+        text::size(pruner.freed)
+    ));
     Ok(())
 }

@@ -27,13 +27,18 @@ pub struct Remote {
 
 impl Location {
     pub fn parse(typed: &str) -> Result<Self> {
-        if !typed.contains("://") {
+        // A URL that lost its scheme or a slash must not be printed as a path.
+        let is_mangled = !crate::text::matches::<0>(r"^[\w.%-]{2,}:.*[@?]", typed).is_empty();
+        if !typed.contains("://") && !is_mangled {
             return crate::request::path("path", typed).map(Self::File);
         }
         let bad = |why: &str| {
             Error::request(format!("`{}` is not a usable URL: {why}", redacted(typed)))
                 .hint("write an http or https URL, or a path; percent-encode any / ? # or @ in a password")
         };
+        if !typed.contains("://") {
+            return Err(bad("it lacks `://`"));
+        }
         let mut url = Url::parse(typed).map_err(|cause| bad(&cause.to_string()))?;
         match url.scheme() {
             "file" => url.to_file_path().map(Self::File).map_err(|()| bad("it names no local file")),
@@ -77,12 +82,11 @@ impl fmt::Display for Remote {
 
 /// A URL without its credentials and query, even if it is malformed.
 pub fn redacted(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
     match Url::parse(url) {
-        Ok(url) => format!("{scheme}://{}", &url[url::Position::BeforeHost..url::Position::AfterPath]),
-        Err(_) => {
-            format!("{scheme}://{}", rest.rsplit('@').next().and_then(|r| r.split('?').next()).unwrap_or(""))
+        Ok(url) if url.has_host() => {
+            format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
         }
+        _ => url.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default().to_owned(),
     }
 }
 
@@ -160,8 +164,12 @@ mod tests {
         assert_eq!(remote.to_string(), "https://mirror.test/nv/compute/a.zip");
         assert_eq!(remote.url.query(), Some("sig=x"));
         assert_eq!(remote.authorization.unwrap(), basic("ci:p@ss"));
-        let error = Mirror::parse("https://ci:pa/ss@mirror.test", None).err().unwrap();
-        assert!(!error.to_string().contains("pa/ss"), "{error}");
+        for typed in
+            ["https://ci:s3cret/x@mirror.test", "ci:s3cret@mirror.test/nv", "https:/mirror.test?sig=s3cret"]
+        {
+            let error = Mirror::parse(typed, None).err().unwrap();
+            assert!(!error.to_string().contains("s3cret"), "{error}");
+        }
     }
 
     #[test]

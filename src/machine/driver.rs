@@ -1,6 +1,6 @@
 //! The installed NVIDIA driver, and the newest CUDA that it runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::catalog::compatibility;
 use crate::request::Version;
@@ -41,12 +41,16 @@ impl Driver {
 
     /// The libcuda.so.1 that a program would load, unless it is a stub.
     pub fn library(vars: &Vars) -> Option<PathBuf> {
+        let sysroot = vars.path("SETUP_CUDA_SYSROOT").unwrap_or("/".into());
         let configured =
-            files::children(Path::new("/etc/ld.so.conf.d")).into_iter().flat_map(std::fs::read_to_string);
+            files::children(&sysroot.join("etc/ld.so.conf.d")).into_iter().flat_map(std::fs::read_to_string);
         let configured: String = configured.map(|list| list + "\n").collect();
         let system =
             configured.lines().filter(|line| line.starts_with('/')).chain(["/usr/lib64", "/usr/lib"]);
-        let dirs = vars.paths("LD_LIBRARY_PATH").into_iter().chain(system.map(|dir| dir.trim().into()));
+        let dirs = vars
+            .paths("LD_LIBRARY_PATH")
+            .into_iter()
+            .chain(system.map(|dir| files::join(&sysroot, dir.trim())));
         let mut libraries = dirs.filter_map(|dir| dir.join("libcuda.so.1").canonicalize().ok());
         libraries.find(|library| !library.iter().any(|part| part == "stubs"))
     }

@@ -51,9 +51,11 @@ pub fn old(library: &Library, plan: &Plan) -> Option<Vec<Package>> {
 
 pub fn own_archive(typed: &str, request: &Request) -> Result<Package> {
     let mut download =
-        Download { name: "cudnn".into(), url: Some(redacted(typed)), own: true, ..Download::default() };
+        Download { name: "cudnn".into(), url: Some(typed.to_owned()), own: true, ..Download::default() };
     match Location::parse(typed)? {
-        Location::Http(_) => download.private_url = Some(typed.to_owned()),
+        Location::Http(_) => {
+            (download.url, download.private_url) = (Some(redacted(typed)), Some(typed.to_owned()))
+        }
         Location::File(path) if !path.is_file() => {
             return Err(Error::request(format!("`cudnn-archive` is not a file: {}", path.display()))
                 .hint("check the path"));
@@ -67,6 +69,13 @@ pub fn own_archive(typed: &str, request: &Request) -> Result<Package> {
     }
     download.version =
         text::find(r"[-v](\d+\.\d+\.\d+(?:\.\d+)?)", download.file_name()).unwrap_or("own".into());
+    let asked = request.cudnn.as_ref().and_then(|cudnn| cudnn.version.spec());
+    if let Some((asked, named)) =
+        asked.zip(Version::leading(&download.version)).filter(|(asked, named)| !asked.matches(named))
+    {
+        return Err(Error::request(format!("`cudnn` asks for {asked}, but `cudnn-archive` is {named}"))
+            .hint("remove one of them"));
+    }
     if typed.contains('?')
         && download.private_url.is_some()
         && request.cudnn.as_ref().is_none_or(|cudnn| cudnn.sha256.is_none())
@@ -98,7 +107,7 @@ pub fn verifiable(
             (None, None) if download.own => {
                 context
                     .reporter
-                    .warn(&format!("Nothing checks {name}, and it is not cached. Set `cudnn-sha256`."));
+                    .warn(&format!("Nothing checks {name}: it is not cached, and a stored copy is reused unseen. Set `cudnn-sha256`."));
             }
             (None, None) if download.url.is_some() => {
                 return Err(Error::request(format!(

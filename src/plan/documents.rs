@@ -1,6 +1,6 @@
 //! Manifests and indexes, remembered in the root so that a second run needs no request.
 //!
-//! They are kept only once an install has succeeded with them, so a bad answer is never sticky.
+//! They are kept only once they have parsed and an install has succeeded, so a bad answer never sticks.
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -49,12 +49,18 @@ impl Documents {
         Self { dirs: Vec::new(), fetched: Mutex::default() }
     }
 
-    pub fn get(&self, fetcher: &Fetcher, url: &str, reuse: Reuse) -> Result<Vec<u8>> {
-        self.recall_or(&fetcher.locate(url)?.to_string(), Some(url), reuse, || fetcher.document(url, LIMIT))
-    }
-
-    pub fn text(&self, fetcher: &Fetcher, url: &str, reuse: Reuse) -> Result<String> {
-        self.get(fetcher, url, reuse).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    /// What `parse` makes of the document. One that it refuses is not remembered.
+    pub fn read<T>(
+        &self,
+        fetcher: &Fetcher,
+        url: &str,
+        reuse: Reuse,
+        parse: impl FnOnce(&[u8], &str) -> Result<T>,
+    ) -> Result<T> {
+        let location = fetcher.locate(url)?.to_string();
+        let bytes = self.recall_or(&location, Some(url), reuse, || fetcher.document(url, LIMIT))?;
+        parse(&bytes, &location)
+            .inspect_err(|_| locked(&self.fetched).retain(|known| known.url.as_deref() != Some(url)))
     }
 
     /// The answer to a question that is not a URL, such as one to pip.

@@ -206,7 +206,7 @@ fn from_manifests(
         {
             continue;
         }
-        if label.cuda.is_none() && first.variant.is_none() {
+        if label.cuda.is_none() && first.variant.is_none() && known_cudas(&manifest).is_none() {
             let title = library.title();
             context
                 .reporter
@@ -245,8 +245,18 @@ fn main_archives<'a>(manifest: &'a Manifest, plan: &Plan) -> Vec<&'a Archive> {
     };
     let has_main = manifest.archives.iter().any(is_main);
     let mut archives = manifest.archives_for(plan.built_for(), &plan.release);
-    archives.retain(|archive| !has_main || is_main(archive));
+    let suits = known_cudas(manifest).is_none_or(|cudas| cudas.matches(&plan.release));
+    archives.retain(|archive| (!has_main || is_main(archive)) && (suits || archive.variant.is_some()));
     archives
+}
+
+fn known_cudas(manifest: &Manifest) -> Option<&'static Spec> {
+    let version = Version::leading(&manifest.label)?;
+    catalog::library(&manifest.product)
+        .unlabelled
+        .iter()
+        .find(|era| era.version.matches(&version))
+        .map(|era| &era.cuda)
 }
 
 /// The catalog's versions that work with the plan.

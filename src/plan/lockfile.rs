@@ -15,7 +15,7 @@ const HEADER: &str = "# Written by `setup-cuda lock`. Commit it, and name it in 
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-struct Lockfile {
+pub struct Lockfile {
     lockfile_version: u32,
     /// As they were asked for, which the packages alone do not show for a group or an installer.
     components: Vec<String>,
@@ -62,7 +62,7 @@ pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
     Ok(plan)
 }
 
-fn parse(yaml: &str) -> Result<Lockfile, String> {
+pub fn parse(yaml: &str) -> Result<Lockfile, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "kebab-case")]
     struct Header {

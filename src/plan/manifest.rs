@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Download, NVIDIA, Package, Recipe, Reuse, VerifiedBy};
+use super::{Download, FOREIGN_PAGE_HINT, NVIDIA, Package, Recipe, Reuse, VerifiedBy};
 use crate::catalog::pinned;
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -39,15 +39,15 @@ pub fn manifest_url(product: &str, label: &str) -> String {
 
 /// The labels that the product's index links to.
 pub fn labels(product: &str, reuse: Reuse, context: &Context) -> Result<Vec<String>> {
-    let page = context.documents.text(&context.fetcher, &index_url(product), reuse)?;
-    let links = text::matches(r#"href=["']?[^"'> ]*?redistrib_([0-9][0-9a-z.-]{0,40})\.json["'> ]"#, &page);
-    if links.is_empty() {
-        let location = context.fetcher.locate(&index_url(product))?;
-        return Err(
-            Error::unreachable(format!("{location} lists no manifests")).hint("check the mirror or proxy")
-        );
-    }
-    Ok(links.into_iter().map(|[label]| label.to_owned()).collect())
+    context.documents.read(&context.fetcher, &index_url(product), reuse, |page, location| {
+        let page = String::from_utf8_lossy(page);
+        let links =
+            text::matches(r#"href=["']?[^"'> ]*?redistrib_([0-9][0-9a-z.-]{0,40})\.json["'> ]"#, &page);
+        if links.is_empty() {
+            return Err(Error::unreachable(format!("{location} lists no manifests")).hint(FOREIGN_PAGE_HINT));
+        }
+        Ok(links.into_iter().map(|[label]| label.to_owned()).collect())
+    })
 }
 
 impl Manifest {
@@ -56,13 +56,16 @@ impl Manifest {
         if let Some(manifest) = pinned::manifest(product, label) {
             return Ok(manifest);
         }
-        let url = manifest_url(product, label);
-        let bytes = context.documents.get(&context.fetcher, &url, Reuse::Always)?;
-        let location = context.fetcher.locate(&url)?;
-        let archives = parse(&bytes).map_err(|why| {
-            Error::unreachable(format!("{location} is not a manifest: {why}"))
-                .hint("a proxy or mirror may have answered with a page of its own")
-        })?;
+        let archives = context.documents.read(
+            &context.fetcher,
+            &manifest_url(product, label),
+            Reuse::Always,
+            |bytes, location| {
+                parse(bytes).map_err(|why| {
+                    Error::unreachable(format!("{location} is not a manifest: {why}")).hint(FOREIGN_PAGE_HINT)
+                })
+            },
+        )?;
         Ok(Self { product: product.to_owned(), label: label.to_owned(), pinned: false, archives })
     }
 

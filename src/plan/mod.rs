@@ -26,6 +26,7 @@ pub use self::package::{Download, Package, Recipe, VerifiedBy};
 pub use self::resolve::{first_that_works, resolve};
 use crate::request::{Platform, Source, Version};
 
+pub const FOREIGN_PAGE_HINT: &str = "a proxy or mirror may have answered with a page of its own";
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

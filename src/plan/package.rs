@@ -132,6 +132,11 @@ impl Package {
         matches!(self.recipe, Recipe::Runfile | Recipe::WindowsInstaller(_))
     }
 
+    /// Only what is verified is cached. An installer always is, if need be by an MD5 looked up later.
+    pub fn is_cacheable(&self) -> bool {
+        self.is_installer() || self.downloads.iter().all(Download::has_digest)
+    }
+
     pub fn size(&self) -> Option<u64> {
         self.downloads.iter().filter_map(|download| download.size).reduce(u64::saturating_add)
     }

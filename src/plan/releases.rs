@@ -91,11 +91,17 @@ pub fn no_such_release(spec: &Spec, listed: &[Version]) -> Error {
         .hint("`setup-cuda list` shows them all")
 }
 
-/// Where the catalog knows newer releases but not this one, it needs no server to say so.
+/// The error for a release that no server could be asked about. Old lines get late patches, but
+/// a line that NVIDIA skipped stays skipped.
 pub fn unconfirmed(spec: &Spec, error: Error) -> Error {
     let all = catalogued();
-    match spec.newest(&all).is_none() && all.last().is_some_and(|newest| !spec.reaches_above(newest)) {
-        true => no_such_release(spec, &[]).detail(format!("NVIDIA's server could not be asked: {error}")),
-        false => error.within(format!("cannot look up CUDA {spec}, which the built-in catalog does not pin")),
+    let is_skipped = |asked: &Version| {
+        all.last().is_some_and(|newest| asked < newest)
+            && all.iter().all(|known| known.line() != asked.line())
+    };
+    if spec.prefix().filter(|_| spec.precision() >= 2).is_some_and(is_skipped) {
+        return no_such_release(spec, &[]);
     }
+    let error = error.within(format!("cannot look up CUDA {spec}, which the built-in catalog does not pin"));
+    error.detail(format!("nearest pinned releases: {}", text::list(spec.neighbours(&pinned::releases()))))
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use url::Url;
 
-use super::{Download, Reuse, VerifiedBy};
+use super::{Download, FOREIGN_PAGE_HINT, Reuse, VerifiedBy};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::fetch::too_large;
@@ -54,10 +54,21 @@ impl Index {
     }
 
     pub fn dnf(base: &str, reuse: Reuse, context: &Context) -> Result<Self> {
-        let contents =
-            context.documents.text(&context.fetcher, &format!("{base}repodata/repomd.xml"), reuse)?;
-        let primary: Option<String> = text::find(r#"href="(repodata/[\w-]*primary\.xml[.\w]*)""#, &contents);
-        let primary = primary.ok_or_else(|| Error::unreachable(format!("{base} is not a dnf repository")))?;
+        let primary: String = context.documents.read(
+            &context.fetcher,
+            &format!("{base}repodata/repomd.xml"),
+            reuse,
+            |xml, location| {
+                let primary = text::find(
+                    r#"href="(repodata/[\w-]*primary\.xml[.\w]*)""#,
+                    &String::from_utf8_lossy(xml),
+                );
+                primary.ok_or_else(|| {
+                    Error::unreachable(format!("{location} is not a repository's index"))
+                        .hint(FOREIGN_PAGE_HINT)
+                })
+            },
+        )?;
         Ok(Self::parse_dnf(&decompressed(&format!("{base}{primary}"), reuse, context)?, base))
     }
 
@@ -133,18 +144,18 @@ fn below(base: &str, path: &str) -> Option<String> {
 }
 
 fn decompressed(url: &str, reuse: Reuse, context: &Context) -> Result<String> {
-    let packed = context.documents.get(&context.fetcher, url, reuse)?;
-    let location = context.fetcher.locate(url)?.to_string();
-    let mut plain = Vec::new();
-    let mut read = |decoder: &mut dyn Read| decoder.take(LIMIT + 1).read_to_end(&mut plain);
-    let length = match url.ends_with(".zst") {
-        true => zstd::Decoder::new(&*packed).and_then(|mut decoder| read(&mut decoder)),
-        false => read(&mut flate2::read::MultiGzDecoder::new(&*packed)),
-    };
-    match length {
-        Ok(length) if length as u64 > LIMIT => Err(too_large(&location, LIMIT)),
-        Ok(_) => Ok(String::from_utf8_lossy(&plain).into_owned()),
-        Err(cause) => Err(Error::unreachable(format!("{location} is not a package index: {cause}"))
-            .hint("check the mirror or proxy")),
-    }
+    context.documents.read(&context.fetcher, url, reuse, |packed, location| {
+        let mut plain = Vec::new();
+        let mut read = |decoder: &mut dyn Read| decoder.take(LIMIT + 1).read_to_end(&mut plain);
+        let length = match url.ends_with(".zst") {
+            true => zstd::Decoder::new(packed).and_then(|mut decoder| read(&mut decoder)),
+            false => read(&mut flate2::read::MultiGzDecoder::new(packed)),
+        };
+        match length {
+            Ok(length) if length as u64 > LIMIT => Err(too_large(location, LIMIT)),
+            Ok(_) => Ok(String::from_utf8_lossy(&plain).into_owned()),
+            Err(cause) => Err(Error::unreachable(format!("{location} is not a package index: {cause}"))
+                .hint(FOREIGN_PAGE_HINT)),
+        }
+    })
 }

@@ -55,7 +55,9 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
                 plan.packages.extend(cudnn::verifiable(packages, own, context)?)
             }
             Ok(packages) => plan.packages.extend(packages),
-            Err(error) if error.kind == Kind::Lacking && library.optional => {
+            Err(error)
+                if library.optional && (error.kind == Kind::Lacking || library.is_unheard_of(&error)) =>
+            {
                 context.reporter.info(&format!("Leaving out the optional {}: {error}", library.id));
             }
             Err(error) if library.is_unheard_of(&error) => {

@@ -34,24 +34,32 @@ impl Offer {
         }
         let dropped: Vec<_> =
             selection.left_out.iter().filter_map(|id| vocabulary.members(id)).flatten().collect();
+        let in_compiler = vocabulary.members("compiler").unwrap_or_default();
         let members = |group| {
             let members = vocabulary.members(group).unwrap_or_default().into_iter();
-            members
-                .filter(|id| !dropped.contains(id) && !selection.leaves_out(id))
-                .filter_map(|id| self.holder(id))
+            // What the compiler shares with another group stays until the compiler itself is left out.
+            let stays = |id: &&str| {
+                !selection.leaves_out(id)
+                    && (!dropped.contains(id)
+                        || in_compiler.contains(id) && !selection.leaves_out("compiler"))
+            };
+            members.filter(stays).filter_map(|id| self.holder(id))
         };
         let mut queue: Vec<&str> = members("compiler").collect();
         let mut products: Vec<Wanted> = Vec::new();
         for wanted in selection.wanted.iter().filter(|wanted| !selection.leaves_out(&wanted.id)) {
             let id = wanted.id.as_str();
             match self.holder(id) {
-                _ if id == "driver" => return Err(no_driver()),
+                _ if ["driver", "drivers", "nvidia_driver"].contains(&id) => return Err(no_driver()),
                 Some(_) if wanted.version.is_some() => return Err(follows_the_release(id)),
                 Some(holder) => queue.push(holder),
                 None if vocabulary.groups.contains_key(id) => queue.extend(members(id)),
                 None if vocabulary.components.contains_key(id) && wanted.optional => {}
                 None if vocabulary.components.contains_key(id) => return Err(self.lacks(id)),
-                None if !libraries().contains_key(id) && self.is_misspelling(id) => {
+                None if wanted.version.is_none()
+                    && !libraries().contains_key(id)
+                    && self.is_misspelling(id) =>
+                {
                     return Err(self.unknown(id));
                 }
                 None => products.push(wanted.clone()),

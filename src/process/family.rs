@@ -17,8 +17,7 @@ impl Family {
 
     pub fn kill(&mut self) {
         self.group.kill();
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 

@@ -26,7 +26,7 @@ pub fn command(program: impl AsRef<OsStr>, vars: &Vars) -> Command {
 }
 
 /// Like [`command`], through sudo unless we are root. sudo never asks for a password.
-pub fn as_root(program: &str, vars: &Vars) -> Result<Command> {
+pub fn as_root(program: &str, limit: Duration, vars: &Vars) -> Result<Command> {
     if crate::files::is_root() {
         return Ok(command(program, vars));
     }
@@ -36,7 +36,9 @@ pub fn as_root(program: &str, vars: &Vars) -> Result<Command> {
     let proxies =
         vars.iter().filter(|(name, _)| name.to_lowercase().ends_with("_proxy")).map(|(name, _)| name);
     let proxies = proxies.collect::<Vec<_>>().join(",");
-    sudo.arg("-n").args((!proxies.is_empty()).then(|| format!("--preserve-env={proxies}"))).arg(program);
+    sudo.arg("-n").args((!proxies.is_empty()).then(|| format!("--preserve-env={proxies}")));
+    // We may not signal root's processes, so the time limit goes with them.
+    sudo.args(["timeout", "--kill-after=5", &limit.as_secs().max(1).to_string(), program]);
     Ok(sudo)
 }
 

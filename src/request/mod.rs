@@ -8,7 +8,7 @@ mod settings;
 mod source;
 mod spec;
 mod version;
-mod version_file;
+pub mod version_file;
 
 use std::path::{Path, PathBuf};
 

@@ -39,7 +39,7 @@ impl Selection {
 
     pub fn parse(typed: &str) -> Result<Self> {
         let mut selection = Self::default();
-        for word in words(typed) {
+        for word in words(typed).filter(|word| !word.eq_ignore_ascii_case("none")) {
             let (left_out, rest) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest));
             let optional = rest.contains('?');
             let rest = rest.replace('?', "");

@@ -15,6 +15,7 @@ pub struct Settings {
     pub shared_stores: Vec<PathBuf>,
     pub mirror: Option<Mirror>,
     pub cache: CacheMode,
+    pub cache_is_auto: bool,
     /// The silence after which a connection counts as dead.
     pub timeout: Duration,
     pub installer_timeout: Duration,
@@ -31,14 +32,13 @@ impl Settings {
         let shared =
             variable("SETUP_CUDA_SHARED_STORES").unwrap_or_default().split([LIST_SEPARATOR, ',', '\n']);
         let shared = shared.map(text::unquoted).filter(|dir| !dir.is_empty());
+        let cache = given(&inputs.cache).or(variable("SETUP_CUDA_CACHE")).unwrap_or("auto");
         Ok(Self {
             root: root.map_or_else(|| default_root(vars), |root| folder("root", root))?,
             mirror: mirror.map(|mirror| Mirror::parse(mirror, token)).transpose()?,
             shared_stores: shared.map(|dir| path("SETUP_CUDA_SHARED_STORES", dir)).collect::<Result<_>>()?,
-            cache: CacheMode::parse(
-                given(&inputs.cache).or(variable("SETUP_CUDA_CACHE")).unwrap_or("auto"),
-                vars,
-            )?,
+            cache: CacheMode::parse(cache, vars)?,
+            cache_is_auto: cache.eq_ignore_ascii_case("auto"),
             timeout: seconds(vars, "SETUP_CUDA_TIMEOUT", 30)?,
             installer_timeout: seconds(vars, "SETUP_CUDA_INSTALLER_TIMEOUT", 45 * 60)?,
             sysroot: path("SETUP_CUDA_SYSROOT", variable("SETUP_CUDA_SYSROOT").unwrap_or("/"))?,

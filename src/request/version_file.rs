@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> Result<String> {
     })
 }
 
-fn version_in(content: &str) -> Result<String, &'static str> {
+pub fn version_in(content: &str) -> Result<String, &'static str> {
     let lines = content.lines().map(|line| text::unquoted(line.split('#').next().unwrap_or(line)));
     let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
     let tools: Vec<_> = lines.iter().filter_map(|line| line.split_once(char::is_whitespace)).collect();

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use crate::catalog::{downloads, pinned};
 use crate::context::Context;
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::fetch::Progress;
 use crate::plan::select::{Chosen, Offer};
 use crate::plan::{Library, Package, Plan, Recipe, releases};
@@ -31,8 +31,12 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         other => other,
     };
     if request.target.is_some() && !matches!(source, Source::Auto | Source::Redist | Source::Wheels) {
-        let error = crate::error::Error::lacking(format!("the `{source}` source cannot add a `target`"));
+        let error = Error::lacking(format!("the `{source}` source cannot add a `target`"));
         return Err(error.hint("use `redist` or `wheels`, with CUDA 11.4.2 or later"));
+    }
+    if request.install_dir.is_some() && matches!(source, Source::System | Source::Packages) {
+        let error = Error::lacking(format!("the `{source}` source cannot fill an `install-dir`"));
+        return Err(error.hint("remove `install-dir`, or use `source: auto`"));
     }
     match source {
         Source::Auto | Source::Redist => redist::resolve(request, context),

@@ -134,8 +134,10 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
         .filter(|archive| archive.platform == platform.name())
         .map(|archive| components().id_of(&archive.name));
     let small = components().members("compiler").unwrap_or_default();
-    let expected =
-        published.filter(|id| !components().facts(id).shows.is_empty() && !small.contains(&id.as_str()));
+    let is_small = |id: &String| {
+        small.iter().any(|member| member == id || components().facts(member).held_by.as_ref() == Some(id))
+    };
+    let expected = published.filter(|id| !components().facts(id).shows.is_empty() && !is_small(id));
     let present = components().components.keys().filter(|id| is_there(id)).cloned();
     let offer =
         Offer { ids: expected.chain(present).chain(["cudart".to_owned()]).collect(), title: "it".into() };
@@ -164,11 +166,21 @@ pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> bool {
         .is_some()
 }
 
+/// Debian packages may put a header in their architecture's folder.
+pub fn header_folder(prefix: &Path, id: &str) -> Option<PathBuf> {
+    let include = prefix.join("include");
+    let of_architecture = Platform::host().ok().map(|host| include.join(host.triple()));
+    let has_header =
+        |dir: &PathBuf| catalog::library(id).headers.iter().any(|header| dir.join(header).is_file());
+    std::iter::once(include).chain(of_architecture).find(has_header)
+}
+
 /// The version that a library's header below `prefix` states.
 pub fn header_version(prefix: &Path, id: &str) -> Option<Version> {
     let facts = catalog::library(id);
+    let dir = header_folder(prefix, id)?;
     facts.headers.iter().find_map(|header| {
-        let header = std::fs::read_to_string(prefix.join("include").join(header)).ok()?;
+        let header = std::fs::read_to_string(dir.join(header)).ok()?;
         let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);
         let number = |name: &String| defines.iter().find(|[defined, _]| defined == name)?[1].parse().ok();
         facts

@@ -1,4 +1,4 @@
-//! The JSON files that describe store entries and toolkits. Each carries its format's version.
+//! The JSON files that describe store entries, toolkits and mirrors. Each carries its format's version.
 
 use std::path::Path;
 
@@ -31,7 +31,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     match serde_json::from_slice(&bytes) {
         Ok(Header { format }) if format > FORMAT => {
             Err(Error::machine(format!("{} was written by a newer setup-cuda", path.display()))
-                .hint("upgrade setup-cuda, or choose another `root` or `install-dir`"))
+                .hint("upgrade setup-cuda, or choose another folder"))
         }
         _ => Ok(None),
     }

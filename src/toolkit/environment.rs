@@ -99,6 +99,7 @@ pub fn of(
     if !toolkit.plan.platform.is_windows() {
         builder.stubs(toolkit, readiness);
     }
+    builder.fill_gaps(toolkit);
     let Builder { exported, mut environment, .. } = builder;
     if exports.allows(NOTE) {
         environment.variables.insert(NOTE.to_owned(), serde_json::to_string(&exported).unwrap_or_default());
@@ -151,9 +152,11 @@ impl Builder<'_> {
                 Some(prefix) => {
                     let libs = [format!("lib/{}", plan.platform.triple()), toolkit.library_folder()]
                         .map(|dir| files::join(prefix, &dir));
+                    let include =
+                        crate::source::system::header_folder(prefix, id).unwrap_or(prefix.join("include"));
                     [
                         prefix.clone(),
-                        prefix.join("include"),
+                        include,
                         libs.into_iter().find(|dir| dir.is_dir()).unwrap_or(prefix.join("lib")),
                     ]
                 }
@@ -214,6 +217,19 @@ impl Builder<'_> {
         }
         if readiness.runtime_stubs {
             self.extend("LD_LIBRARY_PATH", &[files::join(&toolkit.own_dir, RUNTIME_STUBS)], false);
+        }
+    }
+
+    /// A runner cannot unset a variable, and these two do harm when they are empty: nvcc fails,
+    /// and GCC searches the current folder.
+    fn fill_gaps(&mut self, toolkit: &Toolkit) {
+        let is_emptied =
+            |builder: &Self, name| builder.environment.variables.get(name).is_some_and(String::is_empty);
+        if is_emptied(self, "NVCC_CCBIN") {
+            self.set("NVCC_CCBIN", if cfg!(windows) { "cl.exe" } else { "g++" }.to_owned());
+        }
+        if is_emptied(self, "LIBRARY_PATH") {
+            self.prepend("LIBRARY_PATH", std::slice::from_ref(&toolkit.own_dir));
         }
     }
 

@@ -17,7 +17,7 @@ use self::assemble::Assembler;
 use self::layout::Layout;
 pub use self::msbuild::register as register_with_visual_studio;
 pub use self::receipt::Receipt;
-pub use self::standard_path::link as link_standard_path;
+pub use self::standard_path::{link as link_standard_path, unlink_dangling as unlink_standard_paths};
 use crate::cache::Cache;
 use crate::context::Context;
 use crate::error::Result;

@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::error::{IoResult, Result};
 use crate::files;
 use crate::machine::VisualStudio;
+use crate::request::Version;
 
 pub fn register(toolkit: &Toolkit, context: &Context) {
     let extensions =
@@ -23,11 +24,18 @@ pub fn register(toolkit: &Toolkit, context: &Context) {
                 files::write_atomic(&to, &content)
             }
         });
-        if let Err(error) = copied {
-            let flag = format!("-T \"cuda={}\"", toolkit.dir().display());
-            context
+        let flag = format!("-T \"cuda={}\"", toolkit.dir().display());
+        let registered = files::children(&folder)
+            .into_iter()
+            .filter_map(|file| Version::leading(files::name_of(&file).strip_prefix("CUDA ")?));
+        match (copied, registered.max().filter(|newest| *newest > toolkit.plan.release.line())) {
+            (Err(error), _) => context
                 .reporter
-                .warn(&format!("Visual Studio will not find CUDA by itself ({error}). Give CMake `{flag}`."));
+                .warn(&format!("Visual Studio will not find CUDA by itself ({error}). Give CMake `{flag}`.")),
+            (Ok(()), Some(newer)) => context.reporter.warn(&format!(
+                "Visual Studio also has CUDA {newer}, which CMake prefers. Give CMake `{flag}`."
+            )),
+            (Ok(()), None) => {}
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Toolkit;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::source::installer::standard_folder;
 
 pub fn link(toolkit: &Toolkit, context: &Context) {
@@ -36,16 +37,31 @@ pub fn link(toolkit: &Toolkit, context: &Context) {
     }
 }
 
+/// Removes the links to toolkits of this root that are gone, where that is allowed.
+pub fn unlink_dangling(context: &Context) {
+    let versions = standard_folder(&crate::request::Version::new(&[]), context.vars).with_file_name("");
+    let dir = if cfg!(windows) { versions } else { context.settings.sysroot.join("usr/local") };
+    for link in files::children(&dir).into_iter().filter(|link| !link.exists()) {
+        if link
+            .read_link()
+            .is_ok_and(|target| dunce::simplified(&target).starts_with(context.store.toolkits()))
+        {
+            let _ = files::remove(&link);
+        }
+    }
+}
+
 #[cfg(unix)]
 fn make(link: &Path, dir: &Path, context: &Context) -> Result<()> {
-    use crate::{files, process};
+    use crate::process;
     let draft = link.with_file_name(format!(".cuda-{}", files::unique()));
     if files::create_parent(link).is_ok() && files::symlink(dir, &draft).is_ok() {
         return files::rename(&draft, link).inspect_err(|_| drop(files::remove(&draft)));
     }
-    let mut command = process::as_root("ln", context.vars)?;
+    let limit = std::time::Duration::from_secs(30);
+    let mut command = process::as_root("ln", limit, context.vars)?;
     command.arg("-sfn").arg(dir).arg(link);
-    let finished = process::run(command, std::time::Duration::from_secs(30))?;
+    let finished = process::run(command, limit)?;
     if finished.succeeded() { Ok(()) } else { Err(finished.explain(Error::machine("that needs root"))) }
 }
 
@@ -53,7 +69,7 @@ fn make(link: &Path, dir: &Path, context: &Context) -> Result<()> {
 #[cfg(windows)]
 fn make(link: &Path, dir: &Path, _context: &Context) -> Result<()> {
     use crate::error::IoResult;
-    crate::files::create_parent(link)?;
-    crate::files::remove(link)?;
+    files::create_parent(link)?;
+    files::remove(link)?;
     junction::create(dir, link).cannot("create", link)
 }

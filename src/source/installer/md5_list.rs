@@ -4,7 +4,7 @@ use crate::catalog::downloads::Kind;
 use crate::catalog::native;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::plan::{Download, NVIDIA, Reuse, VerifiedBy, releases};
+use crate::plan::{Download, FOREIGN_PAGE_HINT, NVIDIA, Reuse, VerifiedBy, releases};
 use crate::request::{Op, Platform, Spec, Version};
 use crate::text;
 
@@ -12,16 +12,20 @@ use crate::text;
 fn read(release: &Version, context: &Context) -> Result<Vec<(String, String)>> {
     let path =
         native().md5_lists.get(release).cloned().unwrap_or(format!("{release}/docs/sidebar/md5sum.txt"));
-    let list = match context.documents.text(
+    let listed = context.documents.read(
         &context.fetcher,
         &format!("{NVIDIA}/compute/cuda/{path}"),
         Reuse::Always,
-    ) {
-        Err(error) if error.is_not_found() => String::new(),
-        other => other?,
-    };
-    let lines = text::matches(r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)", &list).into_iter();
-    Ok(lines.map(|[md5, name]| (name.to_owned(), md5.to_lowercase())).collect())
+        |list, location| {
+            let list = String::from_utf8_lossy(list);
+            let lines = text::matches(r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)", &list);
+            if lines.is_empty() {
+                return Err(Error::unreachable(format!("{location} lists no MD5s")).hint(FOREIGN_PAGE_HINT));
+            }
+            Ok(lines.into_iter().map(|[md5, name]| (name.to_owned(), md5.to_lowercase())).collect())
+        },
+    );
+    listed.or_else(|error| if error.is_not_found() { Ok(Vec::new()) } else { Err(error) })
 }
 
 /// Finds an installer by its name, since names cannot be derived from a version.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::failure;
 use crate::catalog::native;
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoResult, Result};
 use crate::request::Version;
 use crate::unpack::{self, Tree};
 use crate::{files, process};
@@ -38,7 +38,17 @@ pub fn install(
         command.arg(program).args(flags.iter().map(|flag| flag.replace("{}", &prefix.to_string_lossy())));
         command.current_dir(&temporary).env("TMPDIR", &temporary).env("LANG", "C");
         command.env_remove("DISPLAY").env_remove("SUDO_USER");
+        let standard_link = context.settings.sysroot.join("usr/local/cuda");
+        let earlier_target = standard_link.read_link().ok();
         let finished = process::run(command, context.settings.installer_timeout)?;
+        // As root it may point that link at our folder, which is about to go.
+        if standard_link.read_link().is_ok_and(|target| target.starts_with(&prefix)) {
+            files::remove(&standard_link)?;
+            earlier_target
+                .iter()
+                .try_for_each(|target| files::symlink(target, &standard_link))
+                .cannot("restore", &standard_link)?;
+        }
         let why = match finished.status {
             _ if finished.output.contains("libxml2.so.2") => {
                 "it needs libxml2.so.2, which this machine lacks".to_owned()

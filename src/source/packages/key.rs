@@ -7,7 +7,6 @@ use super::{Distribution, REDIST_HINT};
 use crate::catalog::{Key, native};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::plan::Reuse;
 
 pub struct SigningKey {
     /// For rpm.
@@ -24,8 +23,8 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
     let Key { file, pin, .. } = known.ok_or_else(unknown)?;
     // A mirror that signs its own copy of the repository names its key in this variable.
     let pin = context.vars.get("SETUP_CUDA_REPOSITORY_KEY").unwrap_or(pin).replace(' ', "").to_lowercase();
-    let served =
-        context.documents.text(&context.fetcher, &format!("{}{file}", distribution.url), Reuse::Never)?;
+    let served = context.fetcher.document(&format!("{}{file}", distribution.url), 1 << 20)?;
+    let served = String::from_utf8_lossy(&served).into_owned();
     let unversioned: String =
         served.split_inclusive('\n').filter(|line| !line.starts_with("Version")).collect();
     let binary = dearmoured(&served).unwrap_or_default();
@@ -41,7 +40,7 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
         .hint("for a mirror with a key of its own, set SETUP_CUDA_REPOSITORY_KEY to that key's fingerprint"))
 }
 
-fn dearmoured(text: &str) -> Option<Vec<u8>> {
+pub fn dearmoured(text: &str) -> Option<Vec<u8>> {
     let lines = text.lines().map(str::trim).skip_while(|line| !line.starts_with("-----BEGIN")).skip(1);
     let body: String =
         lines.filter(|line| !line.contains(':')).take_while(|line| !line.starts_with(['=', '-'])).collect();
@@ -49,7 +48,7 @@ fn dearmoured(text: &str) -> Option<Vec<u8>> {
 }
 
 /// The fingerprint of each primary key (RFC 4880, sections 4.2 and 12.2).
-fn fingerprints(mut packets: &[u8]) -> Option<Vec<String>> {
+pub fn fingerprints(mut packets: &[u8]) -> Option<Vec<String>> {
     const SECRET_KEY: u8 = 5;
     const PUBLIC_KEY: u8 = 6;
     let number = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | usize::from(*byte));

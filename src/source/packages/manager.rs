@@ -19,7 +19,9 @@ pub fn install(order: &Order, platform: Platform, context: &Context) -> Result<b
     let specs: Vec<_> =
         order.packages.iter().map(|package| format!("{}{joint}{}", package.name, package.version)).collect();
     let installed = manager.installed();
-    if specs.iter().all(|spec| installed.lines().any(|line| line.strip_prefix("ii ") == Some(spec))) {
+    if specs.iter().all(|spec| {
+        installed.lines().any(|line| line.strip_prefix("ii ").or(line.strip_prefix("hi ")) == Some(spec))
+    }) {
         return Ok(false);
     }
     context.reporter.info(&format!("Installing {}", specs.join(" ")));
@@ -53,7 +55,7 @@ impl Manager<'_> {
             .map(|root| root.display().to_string())
     }
 
-    /// A line for each installed package: `ii`, then its spec.
+    /// A line for each installed package: `ii`, or `hi` if it is held, then its spec.
     fn installed(&self) -> String {
         let root = format!("--root={}", self.path("").display());
         let database = format!("--admindir={}", self.path("var/lib/dpkg").display());
@@ -83,7 +85,7 @@ impl Manager<'_> {
     fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         let draft = tempfile::NamedTempFile::new().cannot("create a file in", &std::env::temp_dir())?;
         std::fs::write(&draft, content).cannot("write", draft.path())?;
-        let mut command = process::as_root("install", self.context.vars)?;
+        let mut command = process::as_root("install", Duration::from_secs(60), self.context.vars)?;
         command.args(["-D", "-m", "644"]).arg(draft.path()).arg(path);
         check(&process::run(command, Duration::from_secs(60))?, &format!("cannot write {}", path.display()))
     }
@@ -128,7 +130,7 @@ impl Manager<'_> {
             )?;
         }
         for round in 0.. {
-            let mut command = process::as_root("env", self.context.vars)?;
+            let mut command = process::as_root("env", limit, self.context.vars)?;
             command.args(settings.iter().map(|(file, _)| format!("APT_CONFIG={}", file.display())));
             command
                 .args(["DEBIAN_FRONTEND=noninteractive", "LC_ALL=C", "apt-get", "-q"])
@@ -163,7 +165,7 @@ impl Manager<'_> {
             key_file.display()
         );
         self.write(&self.path("etc/yum.repos.d/setup-cuda.repo"), definition.as_bytes())?;
-        let mut command = process::as_root(program, vars)?;
+        let mut command = process::as_root(program, self.context.settings.installer_timeout, vars)?;
         if let Some(root) = self.other_root() {
             let major = self.distribution.repository.trim_start_matches(char::is_alphabetic);
             command.args([format!("--installroot={root}"), format!("--releasever={major}")]);

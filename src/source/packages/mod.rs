@@ -2,7 +2,7 @@
 //! needs a table.
 
 mod distribution;
-mod key;
+pub mod key;
 mod manager;
 
 use std::collections::BTreeMap;
@@ -41,13 +41,16 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         title: format!("NVIDIA's packages of CUDA {release} for {repository}"),
     };
     let chosen = offer.choose(request)?;
-    let packages = chosen
-        .components
-        .iter()
-        .filter_map(|id| by_id.get(id))
-        .flatten()
-        .map(|listed| listed.download())
-        .collect();
+    let mut ordered: Vec<&Listed> =
+        chosen.components.iter().filter_map(|id| by_id.get(id)).flatten().copied().collect();
+    // What the package manager would add by itself would come at the newest patch.
+    while let Some(needed) = by_id.values().flatten().find(|listed| {
+        !ordered.contains(listed)
+            && ordered.iter().flat_map(|other| &other.needs).any(|(name, _)| *name == listed.name)
+    }) {
+        ordered.push(needed);
+    }
+    let packages = ordered.iter().map(|listed| listed.download()).collect();
     let dir = context.settings.sysroot.join(format!("usr/local/cuda-{}", release.line()));
     let external = Some(External { dir, libraries: Vec::new(), order: Some(Order { repository, packages }) });
     Ok(Resolved {

@@ -1,6 +1,6 @@
 //! NVIDIA's own wheels, for machines that reach a Python index but not NVIDIA.
 
-mod metadata;
+pub mod metadata;
 mod pip;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,63 @@
+use serde_json::json;
+
+use crate::sandbox::*;
+
+/// An Enterprise host with 250 entries of 1 MB. Number 0 was used last, 1 is in another format,
+/// 2 is another action's, and from 200 on they are years old.
+fn github() -> (Sandbox, Server) {
+    let server = Server::new(|request| {
+        if request.header("authorization") != Some("Bearer gh-token") {
+            return Reply::json(401, json!({ "message": "Bad credentials" }));
+        }
+        assert!(request.path.starts_with("/api/v3/repos/org/app/actions/caches"), "{}", request.path);
+        if request.method == "DELETE" {
+            return Reply::new(204, "");
+        }
+        let entry = |id: usize| {
+            let key = match id {
+                2 => "setup-cuda-toolkit-linux-x64-ubuntu-24.04-12.6.3-network".to_owned(),
+                _ => format!("setup-cuda-{}-libx-1-{id:032x}-0000000a", u8::from(id != 1)),
+            };
+            let used = format!("{}-01-01T00:00:00Z", if id < 200 { 2100 - id / 100 } else { 2020 });
+            json!({ "id": id, "ref": "refs/heads/main", "key": key, "version": "v", "last_accessed_at": used, "created_at": used, "size_in_bytes": 1_000_000 })
+        };
+        let (page, size): (usize, usize) =
+            (request.query["page"].parse().unwrap(), request.query["per_page"].parse().unwrap());
+        let entries: Vec<_> = (0..250).skip((page - 1) * size).take(size).map(entry).collect();
+        Reply::json(200, json!({ "total_count": 250, "actions_caches": entries }))
+    });
+    let mut sandbox = Sandbox::new();
+    sandbox
+        .set("GITHUB_API_URL", format!("{}/api/v3", server.url()))
+        .set("GITHUB_REPOSITORY", "org/app")
+        .set("GITHUB_TOKEN", "gh-token");
+    (sandbox, server)
+}
+
+#[test]
+fn listing_pages_through_our_keys_alone() {
+    let (mut sandbox, _server) = github();
+    assert_eq!(sandbox.run("cache list --json").json().as_array().unwrap().len(), 249);
+    sandbox
+        .set("GITHUB_TOKEN", "wrong")
+        .run("cache list")
+        .exits(1)
+        .says("Bad credentials")
+        .says("actions: read");
+    sandbox.set("GITHUB_TOKEN", "").run("cache list").exits(2).says("set GITHUB_TOKEN");
+}
+
+#[test]
+fn pruning_goes_by_age_size_or_format() {
+    let (sandbox, server) = github();
+    let deleted = |arguments: &str| -> Vec<usize> {
+        sandbox.run(&format!("cache prune {arguments}")).ok();
+        let deletions = server.take_requests().into_iter().filter(|request| request.method == "DELETE");
+        deletions.map(|request| request.path.rsplit('/').next().unwrap().parse().unwrap()).collect()
+    };
+    assert_eq!(deleted("--unreadable"), [1]);
+    assert_eq!(deleted("--older-than 30d"), Vec::from_iter(200..250));
+    assert_eq!(deleted("--max-size 247MB"), [248, 249]);
+    assert_eq!(deleted("--max-size 0 --dry-run"), [0; 0]);
+    sandbox.run("cache prune").exits(2);
+}

@@ -1,0 +1,29 @@
+//! The real binary, against folders and loopback servers.
+
+mod action;
+mod archives;
+mod cache;
+mod cache_commands;
+mod compat;
+mod environment;
+mod fleet;
+mod install;
+mod installers;
+mod interruptions;
+mod libraries;
+mod lockfile;
+mod manual;
+mod mirror;
+mod network;
+#[cfg(unix)]
+mod packages;
+#[cfg(unix)]
+mod readiness;
+mod resolve;
+mod sandbox;
+#[cfg(unix)]
+mod stored;
+#[cfg(unix)]
+mod system;
+mod wheels;
+mod windows;

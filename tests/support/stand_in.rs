@@ -1,0 +1,100 @@
+//! Stands in for the programs that setup-cuda runs, on every system. Its file name says which.
+
+use std::env::{self, var};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, exit};
+use std::time::Duration;
+
+fn main() {
+    let program = env::current_exe().unwrap();
+    let name = program.file_stem().unwrap().to_str().unwrap();
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    if arguments == ["beat"] {
+        beat();
+    }
+    let secrets =
+        env::vars().filter(|(name, _)| name.contains("TOKEN")).map(|(name, _)| format!(" saw {name}"));
+    append(
+        &var("STAND_IN_LOG").unwrap(),
+        &format!("{name} {}{}\n", arguments.join(" "), secrets.collect::<String>()),
+    );
+    match (name, std::fs::read_to_string(program.with_file_name(format!("{name}.says")))) {
+        (_, Ok(text)) => println!("{text}"),
+        ("pip", _) => pip(&arguments),
+        ("print", _) => println!("{}", var(&arguments[0]).unwrap_or_else(|_| exit(7))),
+        ("installer" | "network-installer", _) => installer(&arguments),
+        (patch, _) => append(installed().join("patches.txt").to_str().unwrap(), patch),
+    }
+}
+
+fn append(path: &str, text: &str) {
+    std::fs::create_dir_all(Path::new(path).parent().unwrap()).unwrap();
+    std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .unwrap()
+        .write_all(text.as_bytes())
+        .unwrap();
+}
+
+/// Shows that it is alive, for a minute at most.
+fn beat() -> ! {
+    for _ in 0..1200 {
+        append(&format!("{}.beats", var("STAND_IN_LOG").unwrap()), ".");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    exit(0)
+}
+
+/// Serves the files `<project>-<version>.whl` in STAND_IN_WHEELS.
+fn pip(arguments: &[String]) {
+    let dir = PathBuf::from(var("STAND_IN_WHEELS").unwrap());
+    let names = std::fs::read_dir(&dir)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    if arguments[0] == "index" {
+        let versions: Vec<_> = names
+            .filter_map(|name| Some(name.strip_prefix(&format!("{}-", arguments[2]))?.replace(".whl", "")))
+            .collect();
+        if !versions.is_empty() {
+            return println!("Available versions: {}", versions.join(", "));
+        }
+    } else {
+        let file =
+            format!("{}.whl", arguments.iter().find(|word| word.contains("==")).unwrap().replace("==", "-"));
+        let destination = &arguments[arguments.iter().position(|word| word == "--dest").unwrap() + 1];
+        if std::fs::copy(dir.join(&file), Path::new(destination).join(&file)).is_ok() {
+            return;
+        }
+    }
+    eprintln!("ERROR: No matching distribution found");
+    exit(1)
+}
+
+fn installed() -> PathBuf {
+    Path::new(&var("ProgramFiles").unwrap())
+        .join(format!("NVIDIA GPU Computing Toolkit/CUDA/v{}", var("STAND_IN_LINE").unwrap()))
+}
+
+/// NVIDIA's Windows installer, with the subpackages in STAND_IN_KNOWS.
+fn installer(arguments: &[String]) {
+    let log = arguments.iter().find_map(|word| word.strip_prefix("-log:")).unwrap();
+    append(&format!("{log}/LOG.setup.exe.log"), "the last line of the log\n");
+    let subpackages: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+    assert!(arguments[0] == "-s" && arguments.contains(&"-n".into()) && !subpackages.is_empty());
+    match var("STAND_IN_MODE").as_deref() {
+        Ok("hang") => drop(Command::new(env::current_exe().unwrap()).arg("beat").status()),
+        Ok("nothing") => return,
+        _ => {}
+    }
+    let (known, line) = (var("STAND_IN_KNOWS").unwrap(), var("STAND_IN_LINE").unwrap());
+    if !subpackages.iter().all(|asked| known.split(' ').any(|name| **asked == format!("{name}_{line}"))) {
+        exit(0xE0E0_0019_u32 as i32);
+    }
+    for file in subpackages.iter().map(|name| format!("include/{name}.h")).chain(["bin/nvcc.exe".into()]) {
+        append(installed().join(file).to_str().unwrap(), "x");
+    }
+}

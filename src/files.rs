@@ -3,20 +3,23 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
+use crate::budget::locked;
 use crate::error::{IoResult, Result};
 
 /// Creates a folder and those above it. All may read them, as another user may share the store.
 pub fn create_dir(path: &Path) -> Result<()> {
-    if path.as_os_str().is_empty() || path.is_dir() {
-        return Ok(());
-    }
-    create_parent(path)?;
-    match fs::create_dir(path) {
-        Err(_) if path.is_dir() => Ok(()),
-        created => created.and_then(|()| share(path, 0o055)).cannot("create", path),
-    }
+    // A folder must have its owner before another thread makes something in it.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = locked(&ONE_AT_A_TIME);
+    let missing: Vec<_> =
+        path.ancestors().take_while(|dir| !dir.as_os_str().is_empty() && !dir.is_dir()).collect();
+    missing.into_iter().rev().try_for_each(|dir| match fs::create_dir(dir) {
+        Err(_) if dir.is_dir() => Ok(()),
+        created => created.and_then(|()| share(dir, 0o055)).cannot("create", dir),
+    })
 }
 
 /// Creates a file that must not exist yet.

@@ -34,7 +34,8 @@ jobs:
       - name: Run .ci/run
         run: |
           sudo chown -R root: .
-          sudo --set-home env PATH="$PATH" RUSTUP_HOME="$HOME/.rustup" RUSTUP_TOOLCHAIN="$RUSTUP_TOOLCHAIN" .ci/run
+          sudo --set-home env PATH="$PATH" RUSTUP_HOME="$HOME/.rustup" RUSTUP_TOOLCHAIN="$RUSTUP_TOOLCHAIN" \
+            CATALOG_DATA=none .ci/run
       - name: Hand the checkout back
         if: always()
         run: sudo chown -R "$USER:" .

@@ -8,8 +8,9 @@ use super::{Terminal, Wish, installed, print, print_json};
 use crate::context::Context;
 use crate::error::Result;
 use crate::request::{Request, Source};
+use crate::toolkit::environment::{self, Environment};
 use crate::toolkit::readiness::{Finding, Readiness, Status};
-use crate::toolkit::{Receipt, Toolkit, doctor, environment};
+use crate::toolkit::{Receipt, Toolkit, doctor};
 use crate::vars::Vars;
 use crate::{plan, text};
 
@@ -28,10 +29,14 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
     let context = Context::new(&request.settings, vars, terminal);
     let findings = match patient(&request, &context)? {
         Some((toolkit, receipt)) => {
-            // A compiler that an earlier step exported is the one that builds will use.
-            let readiness = Readiness::assess(&toolkit, &request, vars, &context)?;
-            let mut environment = environment::of(&toolkit, &readiness, &request.exports, None, vars);
-            environment.variables.retain(|_, value| !value.is_empty());
+            // An active toolkit is tried as builds get it, and another as `env` would give it.
+            let is_active = vars.path("CUDA_PATH").is_some_and(|dir| dir == toolkit.dir());
+            let seen = if is_active { vars.clone() } else { environment::without_earlier(vars) };
+            let readiness = Readiness::assess(&toolkit, &request, &seen, &context)?;
+            let environment = match is_active && readiness.host_compiler.is_none() {
+                true => Environment::default(),
+                false => environment::of(&toolkit, &readiness, &request.exports, None, vars),
+            };
             doctor::examine(&toolkit, receipt.as_ref(), readiness, &environment, vars)
         }
         None => vec![Finding::failure(

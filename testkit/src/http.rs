@@ -33,6 +33,15 @@ impl Request {
         let headers: HashMap<String, String> = fields.collect();
         let mut body = vec![0; headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?];
         input.read_exact(&mut body).ok()?;
+        while headers.contains_key("transfer-encoding") {
+            let mut size = String::new();
+            input.read_line(&mut size).ok()?;
+            let size = u64::from_str_radix(size.trim(), 16).ok()?;
+            input.take(size).read_to_end(&mut body).and_then(|_| input.read_exact(&mut [0; 2])).ok()?;
+            if size == 0 {
+                break;
+            }
+        }
         let query = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
         let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
         Some(Self { method: method.into(), path, query, headers, body })

@@ -1,8 +1,14 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod apt;
+mod bench;
 mod catalog;
 mod cross;
+mod e2e;
 mod fixtures;
+mod full;
+mod fuzz;
+mod official_cache;
 mod release;
 mod shell;
 mod tools;
@@ -37,6 +43,20 @@ enum Task {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         cargo: Vec<String>,
     },
+    /// Install real binaries, and build real projects with them
+    E2e(e2e::Args),
+    /// Measure speed and memory against the baselines
+    Bench(bench::Args),
+    /// Run what is too slow or large for .ci/run
+    Full,
+    /// Fuzz each parser
+    Fuzz {
+        /// For each of them
+        #[arg(long, default_value_t = 180)]
+        seconds: u32,
+    },
+    /// Install act, actionlint, zizmor, Node.js and xz, and print their folder
+    Tools,
     /// Run a step of a release
     #[command(subcommand)]
     Release(release::Step),
@@ -53,6 +73,11 @@ fn main() -> Result<()> {
         Task::Catalog { data, check } => catalog::run(&data, check),
         Task::CatalogUpdate { base } => catalog::update::run(&base),
         Task::Cross { target, cargo } => cross::run(&target, &cargo),
+        Task::E2e(args) => e2e::run(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Full => full::run(),
+        Task::Fuzz { seconds } => fuzz::run(seconds),
+        Task::Tools => tools::bin().map(|dir| println!("{}", dir.display())),
         Task::Release(step) => release::run(step),
         Task::Fixtures { large } => {
             println!("{}", fixtures::mirror(large)?.display());

@@ -108,3 +108,27 @@ pub fn release_binary() -> Result<PathBuf> {
 pub fn target_dir() -> PathBuf {
     repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
+
+/// A server that is stopped when this is dropped.
+pub struct Background(std::process::Child);
+
+impl Background {
+    pub fn listening(command: &mut Command, port: &str) -> Result<Self> {
+        let mut server = Self(command.spawn().with_context(|| describe(command))?);
+        while std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_err() {
+            ensure!(server.0.try_wait()?.is_none(), "{} ended", describe(command));
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        Ok(server)
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+pub fn free_port() -> Result<u16> {
+    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}

@@ -13,6 +13,11 @@ pub fn bin() -> Result<PathBuf> {
     Ok(kept("tools", |dir| conda(&dir.join("env"), &packages))?.join("env/bin"))
 }
 
+/// This machine's `PATH`, after the folder of [`bin`].
+pub fn path() -> Result<String> {
+    Ok(format!("{}:{}", bin()?.display(), std::env::var("PATH")?))
+}
+
 /// Creates a conda-forge environment.
 pub fn conda(prefix: &Path, arguments: &[&str]) -> Result<()> {
     let mut create = cmd!("micromamba", "create", "-qy", "-c", "conda-forge", "-p", prefix);

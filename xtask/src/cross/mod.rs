@@ -3,7 +3,6 @@
 //! The standard library is compiled from source. That relies on `-Zbuild-std` and on a variable
 //! internal to cargo, so check both when the toolchain changes. Releases do not come from here.
 
-mod apt;
 mod musl;
 mod windows;
 
@@ -54,6 +53,12 @@ pub fn release_binary(target: &str) -> Result<PathBuf> {
     cargo(target, "build")?.args(["--quiet", "--release", "--locked"]).run()?;
     let name = if target == WINDOWS { "setup-cuda.exe" } else { "setup-cuda" };
     Ok(target_dir().join(target).join("release").join(name))
+}
+
+/// The Windows binary that the tests build. `cargo build` would compile every dependency again.
+pub fn windows_test_binary() -> Result<PathBuf> {
+    cargo(WINDOWS, "test")?.args(["--quiet", "--locked", "--no-run"]).run()?;
+    Ok(target_dir().join(WINDOWS).join("debug/setup-cuda.exe"))
 }
 
 /// Apart from host builds by default: `RUSTC_BOOTSTRAP` makes each rebuild the other's macros.

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{MUSL_ARM64, MUSL_X64, apt, rust_source, rustc_version, setting};
-use crate::cmd;
+use super::{MUSL_ARM64, MUSL_X64, rust_source, rustc_version, setting};
 use crate::shell::{Run, kept, write};
+use crate::{apt, cmd};
 
 pub fn configure_x64(cargo: &mut Command) -> Result<()> {
     apt::install(&["musl-tools", "g++"])?;
@@ -37,7 +37,7 @@ fn configure(cargo: &mut Command, target: &str, compiler: &Path, archiver: &str)
 /// Debian has no musl cross-compiler: this points its glibc one at arm64's musl packages.
 fn arm64_compiler() -> Result<PathBuf> {
     let root = kept("musl-arm64", |root| {
-        apt::unpack_foreign("arm64", &["musl", "musl-dev"], root)?;
+        apt::unpack_foreign("arm64", None, &["musl", "musl-dev"], root)?;
         let specs = fs::read_to_string(root.join("usr/lib/aarch64-linux-musl/musl-gcc.specs"))?;
         write(&root.join("gcc.specs"), specs.replace("/usr/", &format!("{}/usr/", root.display())))?;
         let wrapper = "#!/bin/sh\nexec aarch64-linux-gnu-gcc -specs \"$0.specs\" \"$@\"\n";

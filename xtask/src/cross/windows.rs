@@ -5,7 +5,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{WINDOWS, apt, setting};
+use super::{WINDOWS, setting};
+use crate::apt;
 use crate::cmd;
 use crate::shell::{Run, kept, write};
 

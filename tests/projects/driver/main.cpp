@@ -1,0 +1,5 @@
+#include <cstdio>
+
+int start();
+
+int main() { std::printf("cuInit %d\n", start()); }

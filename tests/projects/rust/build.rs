@@ -1,0 +1,3 @@
+fn main() {
+    cc::Build::new().cuda(true).define("LIBRARY", None).file("../kernel/small.cu").compile("small");
+}

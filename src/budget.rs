@@ -9,8 +9,8 @@ pub const MIB: usize = 1 << 20;
 pub static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
-/// One permit per core, held while decoding or encoding.
-pub static CPU: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES));
+/// Held while decoding. The spare permit keeps a core busy while another changes hands.
+pub static CPU: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES + 1));
 
 /// Bytes of blocks in flight, compressed and decoded. A 24 MiB xz block takes up to 48 MiB, and
 /// each core needs one in hand while others arrive and are written.

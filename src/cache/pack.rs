@@ -2,86 +2,56 @@
 
 use std::collections::btree_map;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-use zstd::zstd_safe::CParameter;
-
-use super::format::{Index, WINDOW_LOG};
-use crate::budget::{CORES, MIB, locked, map_parallel};
+use super::format::Index;
+use crate::budget::{CORES, MIB, map_parallel};
 use crate::error::{Error, IoResult, Result};
 use crate::store::{Entry, FileFacts};
 
 /// docs/performance.md has the measurements behind these.
-pub const FRAME: usize = 32 * MIB;
-const LEVEL: i32 = 1;
+pub const FRAME: usize = 8 * MIB;
+const LEVEL: i32 = 3;
 
 pub struct Packed {
     header: Vec<u8>,
-    frames: Vec<PathBuf>,
+    frames: PathBuf,
     pub size: u64,
 }
 
 impl Packed {
-    pub fn reader(&self) -> io::Result<Box<dyn Read + Send + '_>> {
-        let header: Box<dyn Read + Send> = Box::new(self.header.as_slice());
-        self.frames.iter().try_fold(header, |all, frame| Ok(Box::new(all.chain(File::open(frame)?)) as _))
+    pub fn reader(&self) -> io::Result<impl Read + Send> {
+        Ok(self.header.as_slice().chain(File::open(&self.frames)?))
     }
 }
 
 pub fn pack(entry: &Entry, scratch: &Path, frame_size: usize) -> Result<Packed> {
-    let listing = &entry.contents.listing;
-    let source = Mutex::new((0, Files { entry, remaining: listing.files.iter(), current: None }));
-    let path_of = |number: usize| scratch.join(format!("frame-{number}"));
-    let spare_buffers = Mutex::new(Vec::new());
-    let pack_next = |(): &()| {
-        let (mut plain, mut packed): (Vec<u8>, Vec<u8>) = locked(&spare_buffers).pop().unwrap_or_default();
-        plain.clear();
-        let number = {
-            let (next, files) = &mut *locked(&source);
-            plain.reserve(frame_size.min(listing.size() as usize));
-            files.take(frame_size as u64).read_to_end(&mut plain).cannot("read", &entry.path_of(""))?;
-            std::mem::replace(next, *next + 1)
-        };
-        compress(&plain, &mut packed)
-            .and_then(|()| std::fs::write(path_of(number), &packed))
-            .cannot("write", scratch)?;
-        let sizes = (packed.len() as u64, plain.len() as u64);
-        locked(&spare_buffers).push((plain, packed));
-        Ok::<_, Error>((number, sizes))
-    };
-    let mut frames = map_parallel(
-        &vec![(); listing.size().div_ceil(frame_size as u64) as usize],
-        (*CORES).min(4),
-        pack_next,
-    )?;
-    // The last file is checked on reading past its end.
-    io::copy(&mut locked(&source).1, &mut io::sink()).cannot("read", &entry.path_of(""))?;
-    frames.sort_unstable();
-
+    let (listing, path) = (&entry.contents.listing, scratch.join("frames"));
+    let mut source = Files { entry, remaining: listing.files.iter(), current: None };
+    let (mut file, mut frames) = (File::create(&path).cannot("create", &path)?, Vec::new());
+    // Two frames for each core keep them all busy when some frames are slower than others.
+    let mut batch = vec![Vec::new(); 2 * (*CORES).min(6)];
+    loop {
+        for plain in &mut batch {
+            plain.clear();
+            (&mut source).take(frame_size as u64).read_to_end(plain).cannot("read", &entry.path_of(""))?;
+        }
+        let filled = &batch[..batch.iter().take_while(|plain| !plain.is_empty()).count()];
+        if filled.is_empty() {
+            break;
+        }
+        let packed = map_parallel(filled, *CORES, |plain| zstd::bulk::compress(plain, LEVEL))
+            .cannot("write", &path)?;
+        for (plain, packed) in filled.iter().zip(packed) {
+            file.write_all(&packed).cannot("write", &path)?;
+            frames.push((packed.len() as u64, plain.len() as u64));
+        }
+    }
     let (key, downloads) = (entry.key.clone(), entry.contents.downloads.clone());
-    let index = Index {
-        key,
-        downloads,
-        listing: listing.clone(),
-        frames: frames.iter().map(|(_, sizes)| *sizes).collect(),
-    };
-    let header = index.to_bytes().cannot("write", scratch)?;
-    Ok(Packed {
-        size: header.len() as u64 + index.packed_size(),
-        header,
-        frames: (0..frames.len()).map(path_of).collect(),
-    })
-}
-
-fn compress(plain: &[u8], packed: &mut Vec<u8>) -> io::Result<()> {
-    let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
-    compressor.set_parameter(CParameter::WindowLog(WINDOW_LOG))?;
-    compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
-    packed.clear();
-    packed.reserve(zstd::zstd_safe::compress_bound(plain.len()));
-    compressor.compress_to_buffer(plain, packed).map(drop)
+    let index = Index { key, downloads, listing: listing.clone(), frames };
+    let header = index.to_bytes().cannot("write", &path)?;
+    Ok(Packed { size: header.len() as u64 + index.packed_size(), header, frames: path })
 }
 
 /// An entry's files, end to end. A step may have changed one through a hard link and kept its

@@ -1,4 +1,4 @@
-# Run under act by `cargo xtask e2e`, which sets MIRROR, ROOT and EXPECTED_HIT.
+# Run under act by `cargo xtask e2e`, which sets FIXTURES, MIRROR and EXPECTED_HIT.
 on: push
 jobs:
   build:
@@ -22,7 +22,7 @@ jobs:
           cache: true
       - run: test "${{ steps.cuda.outputs.cache-hit }}" = "$EXPECTED_HIT"
       - run: nvcc tests/projects/kernel/small.cu -o small && ./small
-      - run: '"$CUDA_PATH_V12_6/bin/nvcc" --version | grep "release 12.6" && setup-cuda doctor'
+      - run: setup-cuda doctor && setup-cuda exec 12.6 -- nvcc --version | grep "release 12.6"
       - name: Fail, as a user's build may
         if: env.EXPECTED_HIT == 'false'
         run: exit 1

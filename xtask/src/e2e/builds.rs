@@ -100,6 +100,10 @@ pub fn other_tools(job: &Job) -> Result<()> {
     rust.env("THEIR_PATH", std::env::var("PATH")?)
         .env("THEIR_HOME", std::env::var("HOME")?)
         .prints(&["CUDA 13000"])?;
+    // As cibuildwheel's container has it: the files under /host, and not in their own place.
+    let container = r#"variables=$(setup-cuda env --prefix "$PWD/host"); mkdir -p "host$PWD/root"; mount --bind root "host$PWD/root"
+        mount -t tmpfs none root; eval "$variables"; nvcc kernel/small.cu; ./a.out; umount root "host$PWD/root""#;
+    job.script(container).prints(&["CUDA 13000"])?;
     // A program that takes its libraries along.
     let bundle = r#"mkdir dist; g++ cmake/main.cpp $(pkg-config --cflags --libs curand) -Wl,-rpath,'$ORIGIN' -o dist/main
         cp -L "$CUDA_PATH"/lib64/libcurand.so.* dist; rm -rf root; LD_LIBRARY_PATH= dist/main"#;

@@ -63,3 +63,4 @@ components:
   nvvp: {manifest: cuda_nvvp, aliases: [visual_profiler], needs: [nvprof], tool: true, shows: [libnvvp]}
   nvgraph: {manifest: nvgraph, needs: [curand, cusolver], shows: [include/nvgraph.h]}
   occupancy_calculator: {manifest: occupancy_calculator, tool: true, shows: [tools]}
+  nvidia_driver: {manifest: nvidia_driver, tool: true, apart: true}

@@ -22,6 +22,7 @@ pub struct Component {
     pub static_needs: Vec<String>,
     pub math: bool,
     pub tool: bool,
+    pub apart: bool,
     pub pkg_config: Vec<String>,
     pub shows: Vec<String>,
 }

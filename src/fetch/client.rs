@@ -22,20 +22,25 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 pub(super) fn build(vars: &Vars) -> Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("setup-cuda/", env!("CARGO_PKG_VERSION")))
-        // Ranges gain from connections of their own, and NVIDIA's CDN has cut HTTP/2 streams.
-        .http1_only()
-        .connect_timeout(Duration::from_secs(15))
-        .redirect(redirect::Policy::custom(follow))
-        .tls_certs_merge(extra_roots(vars)?)
-        .no_proxy();
-    for proxy in proxies(vars)? {
-        builder = builder.proxy(proxy);
-    }
-    builder
-        .build()
-        .map_err(|cause| Error::machine(format!("cannot set up HTTPS: {}", describe_failure(cause))))
+    let (private, proxies) = (private_roots(vars)?, proxies(vars)?);
+    let builder = || {
+        let builder = Client::builder()
+            .user_agent(concat!("setup-cuda/", env!("CARGO_PKG_VERSION")))
+            // Ranges gain from connections of their own, and NVIDIA's CDN has cut HTTP/2 streams.
+            .http1_only()
+            .connect_timeout(Duration::from_secs(15))
+            .redirect(redirect::Policy::custom(follow))
+            .no_proxy();
+        proxies.iter().cloned().fold(builder, reqwest::ClientBuilder::proxy)
+    };
+    // Mozilla's roots serve a machine that has none. Windows always has, and keeps them up to date.
+    let mozilla =
+        || webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|der| Certificate::from_der(der));
+    let with_system =
+        builder().tls_certs_merge(mozilla().filter(|_| !cfg!(windows)).chain(private.clone())).build();
+    // Not every system's verifier takes further roots.
+    let client = with_system.or_else(|_| builder().tls_certs_only(mozilla().chain(private)).build());
+    client.map_err(|cause| Error::machine(format!("cannot set up HTTPS: {}", describe_failure(cause))))
 }
 
 fn follow(attempt: redirect::Attempt) -> redirect::Action {
@@ -48,15 +53,8 @@ fn follow(attempt: redirect::Attempt) -> redirect::Action {
     }
 }
 
-/// Mozilla's roots, for a machine that has none, and the file that Node.js actions are given.
-fn extra_roots(vars: &Vars) -> Result<Vec<Certificate>> {
+fn private_roots(vars: &Vars) -> Result<Vec<Certificate>> {
     let mut roots = Vec::new();
-    // Windows always has roots, and keeps them up to date.
-    if !cfg!(windows) {
-        roots.extend(
-            webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|der| Certificate::from_der(der)),
-        );
-    }
     for name in ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"] {
         // Like Node.js and OpenSSL, pass over a file that is not there: containers inherit such paths.
         let Some(pem) = vars.path(name).and_then(|path| std::fs::read(path).ok()) else { continue };

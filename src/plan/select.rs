@@ -50,7 +50,7 @@ impl Offer {
         for wanted in selection.wanted.iter().filter(|wanted| !selection.leaves_out(&wanted.id)) {
             let id = wanted.id.as_str();
             match self.holder(id) {
-                _ if ["driver", "drivers", "nvidia_driver"].contains(&id) => return Err(no_driver()),
+                _ if ["driver", "drivers"].contains(&id) => return Err(no_driver()),
                 Some(_) if wanted.version.is_some() => return Err(follows_the_release(id)),
                 Some(holder) => queue.push(holder),
                 None if vocabulary.groups.contains_key(id) => queue.extend(members(id)),

@@ -18,7 +18,7 @@ fn the_action_writes_variables_outputs_a_log_and_a_summary() {
     assert_eq!(step.env["CUDACXX"], step.outputs["nvcc-path"]);
     assert_eq!(
         step.path.iter().map(Path::new).collect::<Vec<_>>(),
-        [&Path::new(toolkit).join("bin"), Path::new(BINARY).parent().unwrap()]
+        [&Path::new(toolkit).join("bin"), std::path::absolute(BINARY).unwrap().parent().unwrap()]
     );
     assert!(!step.env.contains_key("PATH") && Path::new(&step.outputs["libdevice-path"]).is_file());
     let plain = ["cuda-version", "cuda-major-minor", "cuda-tag", "source", "cache-hit", "cudnn-version"]

@@ -94,6 +94,17 @@ fn runtime_stubs_are_only_the_drivers_and_never_hide_a_real_one() {
 }
 
 #[test]
+fn the_drivers_archive_stays_off_every_search_path() {
+    let (sandbox, release) = Sandbox::with_cuda();
+    release.add("nvidia_driver", "1", Archive::of(&["lib/libcuda.so.1"]));
+    let toolkit = sandbox.install("13.0.99 --components nvidia_driver");
+    assert!(
+        toolkit.join("nvidia_driver/lib/libcuda.so.1").exists()
+            && !toolkit.join("lib64/libcuda.so.1").exists()
+    );
+}
+
+#[test]
 fn doctor_names_each_fault_with_its_remedy() {
     let mut sandbox = accepting_gcc_12("12.2.99");
     sandbox.stand_in("bin/g++", Some("g++ (GCC) 12.1.0"));

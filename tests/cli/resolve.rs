@@ -64,7 +64,6 @@ fn what_does_not_exist_is_named_with_its_neighbours() {
     sandbox.run("install 12.6 --components cubals").exits(2).says("nearest names: cublas");
     sandbox.run("install 12.6 --components cusolverdn").exits(2).says("nearest names: cusolver");
     sandbox.run("install 12.6 --components cufile --platform windows-x86_64").exits(2).says("`cufile?`");
-    sandbox.run("install 12.6 --components nvidia_driver").exits(2).says("never installs a driver");
     sandbox.run("install 12.6 --components driver").exits(2).says("never installs a driver");
     assert!(
         server

@@ -59,6 +59,7 @@ impl Sandbox {
         ["work", "temp"].iter().for_each(|folder| std::fs::create_dir(sandbox.path(folder)).unwrap());
         // Whatever ignored the mirror would end here.
         sandbox.set("all_proxy", "http://127.0.0.1:9");
+        sandbox.set("PATHEXT", ".EXE");
         sandbox.vars.extend(std::env::var("SYSTEMROOT").map(|dir| ("SYSTEMROOT".into(), dir)));
         sandbox
     }

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::cmd;
-use crate::shell::{Run, scratch, write};
+use crate::shell::{Run, lock, scratch, write};
 
 /// Installs those of `packages` that the machine lacks.
 pub fn install(packages: &[&str]) -> Result<()> {
+    let _alone = lock("apt")?;
     let missing: Vec<_> = packages.iter().copied().filter(|package| !is_installed(package)).collect();
     if missing.is_empty() {
         return Ok(());

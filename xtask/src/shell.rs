@@ -81,6 +81,7 @@ pub fn scratch() -> Result<tempfile::TempDir> {
 pub fn kept(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let dir = dev_dir()?.join(name);
     let done = dev_dir()?.join(format!("{name}.done"));
+    let _alone = lock(name)?;
     if !(done.exists() && dir.exists()) {
         eprintln!("preparing {name}");
         if dir.exists() {
@@ -91,6 +92,13 @@ pub fn kept(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBu
         std::fs::write(done, "")?;
     }
     Ok(dir)
+}
+
+/// Keeps tasks that run side by side from preparing the same thing.
+pub fn lock(name: &str) -> Result<std::fs::File> {
+    let file = std::fs::File::create(dev_dir()?.join(format!("{}.lock", name.replace('/', "-"))))?;
+    file.lock()?;
+    Ok(file)
 }
 
 /// Writes a file and the folders above it.

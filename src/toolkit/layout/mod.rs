@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use self::unwrap::Unwrapper;
+use crate::catalog::components;
 use crate::error::{Error, Result};
 use crate::plan::{Package, Plan};
 use crate::store::{Entry, FileFacts, Listing};
@@ -61,10 +62,12 @@ impl Layout {
         let dll_folder = windows::dll_folder(plan, entries);
         for (package, entry) in plan.packages.iter().zip(entries) {
             let unwrapper = Unwrapper::new(package, &plan.release, &entry.contents.listing)?;
+            let stays_apart = components().facts(&package.id()).apart;
             let place = |path: &str| {
                 let path = unwrapper.unwrap(path)?;
                 match () {
                     () if is_licence(&path) => Some(format!("licenses/{}/{path}", package.name)),
+                    () if stays_apart => Some(format!("{}/{path}", package.name)),
                     () if plan.platform.is_windows() => windows::place(&path, package, plan, &dll_folder),
                     () => linux::place(&path, package, plan),
                 }

@@ -39,8 +39,42 @@ pub fn run(all: &[Manifest], dir: &Path) -> Result<()> {
             }
         }
     }
+    for manifest in all.iter().filter(|manifest| manifest.product != "cuda") {
+        plans += product(manifest, &binary, work.path())?;
+    }
     println!("{plans} plans agree with {} manifests", all.len());
     Ok(())
+}
+
+/// Asks for each build of a library by its version, with a CUDA that it suits.
+fn product(manifest: &Manifest, binary: &Path, work: &Path) -> Result<usize> {
+    let is_main =
+        |archive: &&Archive| archive.name.trim_start_matches("lib").replace('_', "") == manifest.product;
+    let builds =
+        manifest.archives.iter().filter(is_main).filter(|archive| archive.platform.ends_with("x86_64"));
+    let mut plans = 0;
+    for archive in builds {
+        let suits = |cuda: &&str| {
+            archive.variant.as_ref().is_none_or(|variant| *variant == format!("cuda{}", &cuda[..2]))
+        };
+        let report = ["12.6", "11.8", "13.0", "10.2"].into_iter().filter(suits).find_map(|cuda| {
+            let mut install =
+                cmd!(binary, "install", cuda, "--dry-run", "--json", "--mirror", work, "--root", work);
+            install
+                .args([
+                    "--platform",
+                    &archive.platform,
+                    "--components",
+                    &format!("{}@{}", manifest.product, archive.version),
+                ])
+                .text()
+                .ok()
+        });
+        compare(&report.unwrap_or("{}".into()), &[archive], &manifest.label)?;
+        plans += 1;
+    }
+    ensure!(plans > 0, "{} {} has no archive of its own", manifest.product, manifest.label);
+    Ok(plans)
 }
 
 fn compare(report: &str, expected: &[&Archive], label: &str) -> Result<()> {

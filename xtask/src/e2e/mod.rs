@@ -10,6 +10,8 @@ mod installers;
 mod job;
 mod platforms;
 
+use std::path::Path;
+use std::sync::Mutex;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -25,6 +27,9 @@ pub struct Args {
     /// Run the large scenarios in place of the small ones
     #[arg(long)]
     pub large: bool,
+    /// Only fetch and build what the scenarios need
+    #[arg(long)]
+    pub prepare: bool,
     #[arg(long, hide = true)]
     pub isolated: bool,
 }
@@ -101,41 +106,44 @@ pub fn run(args: &Args) -> Result<()> {
     if args.isolated {
         return chosen.iter().try_for_each(|scenario| (scenario.run)(&Job::new()?));
     }
-    release_binary()?;
+    let needs = chosen.iter().flat_map(|scenario| scenario.needs.split_whitespace());
+    apt::install(&needs.chain(["iproute2"]).collect::<Vec<_>>())?;
     fixtures::mirror(false)?;
-    apt::install(
-        &chosen
-            .iter()
-            .flat_map(|scenario| scenario.needs.split_whitespace())
-            .chain(["iproute2"])
-            .collect::<Vec<_>>(),
-    )?;
-    let (mut failed, itself) = (Vec::new(), std::env::current_exe()?);
-    for scenario in chosen {
-        let start = Instant::now();
+    for scenario in &chosen {
         (scenario.prepare)().with_context(|| format!("cannot prepare {}", scenario.name))?;
-        let mut command = match scenario.name {
-            WHEELS => cmd!(&itself),
-            _ => cmd!(
-                "unshare",
-                "--net",
-                "--mount",
-                "sh",
-                "-c",
-                r#"ip link set lo up && exec "$@""#,
-                "-",
-                &itself
-            ),
-        };
-        let passed = command.args(["e2e", "--isolated", scenario.name]).run().is_ok();
-        println!(
-            "{} {} ({:.0} s)",
-            if passed { "ok:" } else { "FAILED:" },
-            scenario.name,
-            start.elapsed().as_secs_f32()
-        );
-        failed.extend((!passed).then_some(scenario.name));
     }
+    release_binary()?;
+    if args.prepare {
+        return Ok(());
+    }
+    // Most of a scenario is one compiler on one core.
+    let (queue, failed, itself) =
+        (Mutex::new(chosen.into_iter()), Mutex::new(Vec::new()), std::env::current_exe()?);
+    let work = || {
+        while let Some(scenario) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            if !passes(scenario, &itself) {
+                failed.lock().expect("no thread panics").push(scenario.name);
+            }
+        }
+    };
+    std::thread::scope(|scope| drop([scope.spawn(work), scope.spawn(work)]));
+    let failed = failed.into_inner()?;
     ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
     Ok(())
+}
+
+fn passes(scenario: &Scenario, xtask: &Path) -> bool {
+    let start = Instant::now();
+    let mut command = match scenario.name {
+        WHEELS => cmd!(xtask),
+        _ => cmd!("unshare", "--net", "--mount", "sh", "-c", r#"ip link set lo up && exec "$@""#, "-", xtask),
+    };
+    let passed = command.args(["e2e", "--isolated", scenario.name]).run().is_ok();
+    println!(
+        "{} {} ({:.0} s)",
+        if passed { "ok:" } else { "FAILED:" },
+        scenario.name,
+        start.elapsed().as_secs_f32()
+    );
+    passed
 }

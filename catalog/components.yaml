@@ -5,7 +5,8 @@ groups:
   libraries: [cudart, culibos, cccl, profiler_api, nvrtc, sandbox, cublas, cufft, cufile, curand,
               cusolver, cusparse, npp, nvjitlink, nvfatbin, nvjpeg]
   tools: [cuobjdump, nvdisasm, nvprune, cuxxfilt, cupti, sanitizer, gdb]
-  pytorch: [compiler, cublas, cusparse, cusolver, curand, cufft, nvrtc]
+  # PyTorch's headers include those of cublas to nvml; its CMake package also asks for cufft and nvrtc.
+  pytorch: [compiler, cublas, cusparse, cusolver, curand, nvml, cufft, nvrtc]
   toolkit: [compiler, libraries, tools]
 
 components:

@@ -67,21 +67,20 @@ fn fits(plan: &Plan, request: &Request) -> bool {
             _ => package.id() == id || package.product == id,
         })
     };
-    let holds =
-        |id: &str, spec: Option<&Spec>| match plan.version_of(id).and_then(|version| version.parse().ok()) {
-            Some(version) => spec.is_none_or(|spec| spec.matches(&version)),
-            None if components().components.contains_key(id) => {
-                is_whole || has(id) || components().facts(id).held_by.as_deref().is_some_and(has)
-            }
-            // A release may lack some of a group, but none lacks its large members.
-            None => components().members(id).map_or(has(id), |all| {
-                is_whole
-                    || all
-                        .iter()
-                        .filter(|id| components().facts(id).math || **id == "cuobjdump")
-                        .all(|id| has(id))
-            }),
-        };
+    let holds = |id: &str, spec: Option<&Spec>| match plan.version_of(id) {
+        Some(_) => spec.is_none_or(|spec| plan.has_version_of(id, spec)),
+        None if components().components.contains_key(id) => {
+            is_whole || has(id) || components().facts(id).held_by.as_deref().is_some_and(has)
+        }
+        // A release may lack some of a group, but none lacks its large members.
+        None => components().members(id).map_or(has(id), |all| {
+            is_whole
+                || all
+                    .iter()
+                    .filter(|id| components().facts(id).math || **id == "cuobjdump")
+                    .all(|id| has(id))
+        }),
+    };
     (plan.platform, plan.target) == (request.platform, request.target)
         && request.spec().matches(&plan.release)
         && (holds("nvcc", None) || ["compiler", "nvcc"].iter().any(|id| request.selection.leaves_out(id)))

@@ -41,7 +41,9 @@ impl Library {
     /// A label may have fewer numbers than its archive's version: 8.9.7 for 8.9.7.29.
     fn may_accept(&self, label: &Version) -> bool {
         let exact = self.spec.as_ref().and_then(Spec::prefix);
-        self.accepts(label) || exact.is_some_and(|exact| exact.truncated(label.numbers().len()) == *label)
+        self.accepts(label)
+            || exact
+                .is_some_and(|exact| exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3))
     }
 
     /// Whether `error` most likely means that the name is no product at all.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Package, Plan, Recipe, VerifiedBy};
 use crate::catalog::components;
 use crate::error::{Error, Result};
-use crate::request::{Request, Selection, Source, Spec, Version};
+use crate::request::{Request, Selection, Source, Spec};
 use crate::text;
 
 const VERSION: u32 = 1;
@@ -103,11 +103,11 @@ fn disagreement(lockfile: &Lockfile, plan: &Plan, request: &Request) -> Option<S
     };
     let product = |input: &str, id: &str, spec: Option<&Spec>| {
         let asked = spec.map_or(id.to_owned(), |spec| format!("{id} {spec}"));
-        match plan.version_of(id).and_then(|version| Version::leading(&version)) {
+        match plan.version_of(id) {
             _ if !plan.packages.iter().any(|package| package.product == id) => {
                 differs(input, &asked, &"none")
             }
-            Some(version) if spec.is_some_and(|spec| !spec.matches(&version)) => {
+            Some(version) if spec.is_some_and(|spec| !plan.has_version_of(id, spec)) => {
                 differs(input, &asked, &version)
             }
             _ => None,

@@ -24,7 +24,7 @@ pub use self::documents::{Documents, Reuse};
 pub use self::libraries::{Library, runs_with};
 pub use self::package::{Download, Package, Recipe, VerifiedBy};
 pub use self::resolve::{first_that_works, resolve};
-use crate::request::{Platform, Source, Version};
+use crate::request::{Platform, Source, Spec, Version};
 
 pub const FOREIGN_PAGE_HINT: &str = "a proxy or mirror may have answered with a page of its own";
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
@@ -84,6 +84,20 @@ impl Plan {
         let ours = ours.and_then(|package| Version::leading(&package.version));
         ours.or(theirs.find(|library| library.id == product).map(|library| library.version.clone()))
             .map(String::from)
+    }
+
+    /// Whether the product's version, or the label of its release, is one that `spec` accepts.
+    pub fn has_version_of(&self, product: &str, spec: &Spec) -> bool {
+        let label = self
+            .packages
+            .iter()
+            .find(|package| package.product == product)
+            .and_then(|package| package.manifest.clone());
+        self.version_of(product)
+            .into_iter()
+            .chain(label)
+            .filter_map(|text| Version::leading(&text))
+            .any(|version| spec.matches(&version))
     }
 
     /// Every download, in order.

@@ -127,10 +127,6 @@ fn is_static_math(path: &str) -> bool {
 }
 
 /// The chosen components that a cross-compiling toolkit also needs for its target.
-fn for_target<'a>(chosen: &'a Chosen, offer: &'a Offer) -> impl Iterator<Item = &'a String> {
-    // Before 13, the compiler's archive holds the crt headers.
-    let holds_headers =
-        |id: &str| id == "nvcc" && !offer.ids.contains("crt") && !chosen.components.contains("crt");
-    let is_needed = move |id: &&String| !crate::catalog::components().facts(id).tool || holds_headers(id);
-    chosen.components.iter().filter(is_needed)
+fn for_target(chosen: &Chosen) -> impl Iterator<Item = &String> {
+    chosen.components.iter().filter(|id| !crate::catalog::components().facts(id).tool)
 }

@@ -28,7 +28,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         native.map(|archive| manifest.package(archive, request.platform)).collect::<Result<_>>()?;
     if let Some(target) = request.target {
         let archives = by_id(target);
-        for archive in for_target(&chosen, &offer).filter_map(|id| archives.get(id)) {
+        for archive in for_target(&chosen).filter_map(|id| archives.get(id)) {
             packages.push(manifest.package(archive, target)?);
         }
     }

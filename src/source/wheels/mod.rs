@@ -53,9 +53,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         .collect();
     if let Some(target) = request.target {
         let wheels = metadata::wheels(&metadata, target);
-        packages.extend(
-            for_target(&chosen, &offer).filter_map(|id| Some(component(id, wheels.get(id)?, target))),
-        );
+        packages.extend(for_target(&chosen).filter_map(|id| Some(component(id, wheels.get(id)?, target))));
     }
     let plan =
         Plan { target: request.target, ..Plan::new(release, request.platform, Source::Wheels, packages) };

@@ -73,6 +73,14 @@ impl Layout {
                 }
             };
             layout.add_package(package, entry, place)?;
+            // The compiler's own headers are the same for every target, and nvcc looks only there.
+            if let Some(target) = plan.target.filter(|target| !target.is_windows() && package.id() == "nvcc")
+            {
+                let header = |path: &str| unwrapper.unwrap(path).filter(|path| path.starts_with("include/"));
+                layout.add_package(package, entry, |path| {
+                    Some(format!("{}/{}", linux::target_dir(target), header(path)?))
+                })?;
+            }
         }
         generated::add(&mut layout, plan);
         layout.check_nesting()?;

@@ -18,6 +18,9 @@ async function build() {
   env.CARGO_TARGET_DIR = target;
   // The job may cross-compile, but this binary runs here.
   delete env.CARGO_BUILD_TARGET;
+  // An earlier use of the action changes these, which would make cargo build much of it again.
+  delete env.PKG_CONFIG_PATH;
+  delete env.CPATH;
 
   console.log('::group::Build setup-cuda, since this commit pins no release');
   const code = await run('cargo', ['build', '--release', '--locked'], { cwd: path.dirname(__dirname), env })

@@ -38,7 +38,7 @@ test('builds in CARGO_TARGET_DIR, which is relative to the workspace', async (t)
 
 test('keeps inputs and tokens from cargo, but not from the binary', async (t) => {
   const tokens = ['ACTIONS_RUNTIME_TOKEN', 'GITHUB_TOKEN', 'GH_TOKEN', 'SETUP_CUDA_MIRROR_TOKEN'];
-  const names = [...tokens, 'INPUT_CUDA-VERSION', 'CARGO_BUILD_TARGET', 'CARGO_HOME'];
+  const names = [...tokens, 'INPUT_CUDA-VERSION', 'CARGO_BUILD_TARGET', 'PKG_CONFIG_PATH', 'CARGO_HOME'];
   const { ran, cargo } = await build(t, Object.fromEntries(names.map((name) => [name, 'set'])));
   assert.deepEqual(names.filter((name) => name in cargo.env), ['CARGO_HOME']);
   assert.equal(ran.version, 'set');

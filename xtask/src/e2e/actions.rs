@@ -81,7 +81,7 @@ pub fn workflow_building_the_binary(job: &Job) -> Result<()> {
         format!("CARGO_TARGET_DIR={}", target.display()),
     ];
     let log = act(job, &job.mirror.to_string_lossy(), false, &variables)?.failure()?;
-    ensure!(log.contains("Compiling setup-cuda") && log.contains("CUDA 13000"), "{log}");
+    ensure!(log.contains("Build setup-cuda") && log.contains("CUDA 13000"), "{log}");
     Ok(())
 }
 

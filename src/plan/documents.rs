@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::budget::locked;
@@ -23,10 +24,13 @@ pub enum Reuse {
     Always,
 }
 
+#[derive(Default)]
 pub struct Documents {
     /// Ours first, then those of shared stores.
     dirs: Vec<PathBuf>,
     fetched: Mutex<Vec<Fetched>>,
+    has_recalled: AtomicBool,
+    is_doubted: AtomicBool,
 }
 
 struct Fetched {
@@ -40,13 +44,13 @@ impl Documents {
     pub fn new(store: &Store) -> Self {
         Self {
             dirs: store.roots().map(|root| root.join("metadata").join(FORMAT)).collect(),
-            fetched: Mutex::default(),
+            ..Self::default()
         }
     }
 
     /// Documents that always come from their origin.
     pub fn forgetful() -> Self {
-        Self { dirs: Vec::new(), fetched: Mutex::default() }
+        Self::default()
     }
 
     /// What `parse` makes of the document. One that it refuses is not remembered.
@@ -84,7 +88,9 @@ impl Documents {
         let name = text::fingerprint(question);
         let this_run =
             locked(&self.fetched).iter().find(|known| known.name == name).map(|known| known.bytes.clone());
-        if let Some(known) = this_run.or_else(|| self.recall(&name, reuse)) {
+        if let Some(known) =
+            this_run.or_else(|| self.recall(&name, reuse).inspect(|_| self.has_recalled.store(true, Relaxed)))
+        {
             return known.ok_or_else(|| Error::unreachable(format!("{question} does not exist")).status(404));
         }
         let fetched = fetch();
@@ -106,7 +112,8 @@ impl Documents {
                 .map(|time| time.elapsed().unwrap_or_default());
             age.is_ok_and(|age| age < Duration::from_secs(24 * 3600))
         };
-        let mut dirs = self.dirs.iter().enumerate().filter(|_| reuse != Reuse::Never);
+        let mut dirs =
+            self.dirs.iter().enumerate().filter(|_| reuse != Reuse::Never && !self.is_doubted.load(Relaxed));
         dirs.find_map(|(index, dir)| {
             // A shared store is filled once, to be used for as long as its machine lives.
             let file =
@@ -115,6 +122,11 @@ impl Documents {
             let is_absent = || is_recent(&absent) || index > 0 && absent.exists();
             file.and_then(|file| std::fs::read(file).ok()).map(Some).or_else(|| is_absent().then_some(None))
         })
+    }
+
+    /// Asks the origins from now on. Returns whether that could change an answer already given.
+    pub fn doubt(&self) -> bool {
+        !self.is_doubted.swap(true, Relaxed) && self.has_recalled.load(Relaxed)
     }
 
     /// Remembers what this run fetched. A root that cannot be written only costs the next run a request.

@@ -18,11 +18,15 @@ pub fn first_that_works<T>(
     }
     let mut earlier = Vec::new();
     for (position, source) in request.sources.iter().enumerate() {
-        match resolve(request, *source, context).and_then(&mut work) {
-            Err(error)
-                if matches!(error.kind, Kind::Lacking | Kind::Unreachable)
-                    && position + 1 < request.sources.len() =>
-            {
+        let is_last = position + 1 == request.sources.len();
+        let plan = resolve(request, *source, context).or_else(|error| {
+            // What was lacking when an index was remembered may have been published since.
+            let may_be_stale =
+                is_last && (error.kind == Kind::Lacking || error.is_not_found()) && context.documents.doubt();
+            if may_be_stale { resolve(request, *source, context).or(Err(error)) } else { Err(error) }
+        });
+        match plan.and_then(&mut work) {
+            Err(error) if matches!(error.kind, Kind::Lacking | Kind::Unreachable) && !is_last => {
                 context.reporter.info(&format!("Trying the next source after `{source}`: {error}"));
                 earlier.push(format!("before that, from `{source}`: {error}"));
             }

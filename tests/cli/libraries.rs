@@ -134,6 +134,12 @@ fn any_product_with_manifests_installs() {
         "lib/13/newthing.txt"
     );
     sandbox.run("install 13.0.99 --components newthing@2").exits(2).says("no newthing 2");
+    // The remembered index does not hide what is published later.
+    sandbox.mirror.release("newthing", "2.0.0", HOST).add("libnewthing", "2.0.0.1", Archive::new());
+    assert_eq!(
+        component(&sandbox.plan("13.0.99 --components newthing@2"), "libnewthing")["version"],
+        "2.0.0.1"
+    );
     assert_eq!(names(&sandbox.plan("13.0.99 --components nothing?")), "cuda_cudart cuda_nvcc");
 }
 

@@ -80,8 +80,7 @@ mod tests {
 
     #[test]
     fn a_download_over_the_limit_is_refused() {
-        let mut noise = vec![0; MAX_BYTES];
-        fastrand::Rng::with_seed(1).fill(&mut noise);
+        let noise = testkit::archive::noise(MAX_BYTES, 1);
         let error = pack_bytes(LINUX_X64.target, &noise).unwrap_err();
         assert!(error.to_string().contains("the limit is 6000000"), "{error}");
     }

@@ -13,7 +13,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
             let archive = (0..files).fold(Archive::new(), |all, n| {
                 all.file(&format!("include/{}/{n}.h", n / 50), noise(5_000, n).repeat(10))
             });
-            Mirror::new(dir).release("cuda", label, "linux-x86_64").add("cuda_cudart", "1", archive);
+            Mirror::new(dir).release("cuda", label, "linux-x86_64").add("cuda_cudart", label, archive);
         }
         Ok(())
     })?;

@@ -14,7 +14,8 @@ pub static CPU: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*CORES + 1
 
 /// Bytes of blocks in flight, compressed and decoded. A 24 MiB xz block takes up to 48 MiB, and
 /// each core needs one in hand while others arrive and are written.
-pub static MEMORY: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((96 + 48 * (*CORES).min(32)) * MIB));
+pub static MEMORY: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new((96 + 48 * (*CORES).min(32)) * MIB));
 
 /// A counting semaphore that serves in order of arrival, so a large request is never starved.
 pub struct Semaphore {
@@ -33,8 +34,16 @@ pub struct Permit(&'static Semaphore, usize);
 
 impl Semaphore {
     pub const fn new(capacity: usize) -> Self {
-        let state = Mutex::new(State { free: capacity, next_ticket: 0, serving: 0 });
-        Self { capacity, state, changed: Condvar::new() }
+        let state = Mutex::new(State {
+            free: capacity,
+            next_ticket: 0,
+            serving: 0,
+        });
+        Self {
+            capacity,
+            state,
+            changed: Condvar::new(),
+        }
     }
 
     pub fn acquire(&'static self, amount: usize) -> Permit {
@@ -43,7 +52,10 @@ impl Semaphore {
         let ticket = state.next_ticket;
         state.next_ticket += 1;
         let waiting = |state: &mut State| state.serving != ticket || state.free < amount;
-        let mut state = self.changed.wait_while(state, waiting).unwrap_or_else(PoisonError::into_inner);
+        let mut state = self
+            .changed
+            .wait_while(state, waiting)
+            .unwrap_or_else(PoisonError::into_inner);
         state.free -= amount;
         state.serving += 1;
         self.changed.notify_all();
@@ -87,7 +99,11 @@ impl Chunk {
     pub const CAPACITY: usize = 256 * 1024;
 
     pub fn new() -> Self {
-        Self(locked(&SPARE_CHUNKS).pop().unwrap_or_else(|| Vec::with_capacity(Self::CAPACITY)))
+        Self(
+            locked(&SPARE_CHUNKS)
+                .pop()
+                .unwrap_or_else(|| Vec::with_capacity(Self::CAPACITY)),
+        )
     }
 
     pub fn room(&self) -> usize {
@@ -145,5 +161,8 @@ pub fn map_parallel<T: Sync, R: Send, E: Send>(
     let mut done = std::mem::take(&mut *locked(&done));
     done.sort_by_key(|(index, _)| *index);
     let failure = locked(&failure).take();
-    failure.map_or_else(|| Ok(done.into_iter().map(|(_, result)| result).collect()), Err)
+    failure.map_or_else(
+        || Ok(done.into_iter().map(|(_, result)| result).collect()),
+        Err,
+    )
 }

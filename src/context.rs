@@ -20,6 +20,13 @@ impl<'a> Context<'a> {
     pub fn new(settings: &'a Settings, vars: &'a Vars, reporter: &'a dyn Reporter) -> Self {
         let store = Store::new(&settings.root, &settings.shared_stores);
         let fetcher = Fetcher::new(settings.mirror.clone(), settings.timeout, vars);
-        Self { vars, reporter, settings, fetcher, documents: Documents::new(&store), store }
+        Self {
+            vars,
+            reporter,
+            settings,
+            fetcher,
+            documents: Documents::new(&store),
+            store,
+        }
     }
 }

@@ -31,7 +31,13 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), details: Vec::new(), hint: None, status: None }
+        Self {
+            kind,
+            message: message.into(),
+            details: Vec::new(),
+            hint: None,
+            status: None,
+        }
     }
 
     pub fn request(message: impl Into<String>) -> Self {
@@ -77,16 +83,23 @@ impl Error {
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     pub fn status(self, status: u16) -> Self {
-        Self { status: Some(status), ..self }
+        Self {
+            status: Some(status),
+            ..self
+        }
     }
 
     /// Puts the error under a heading that names what was being done.
     pub fn within(mut self, heading: impl Into<String>) -> Self {
-        self.details.insert(0, std::mem::replace(&mut self.message, heading.into()));
+        self.details
+            .insert(0, std::mem::replace(&mut self.message, heading.into()));
         self
     }
 
@@ -95,7 +108,11 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self.kind, Kind::Request | Kind::Lacking) { 2 } else { 1 }
+        if matches!(self.kind, Kind::Request | Kind::Lacking) {
+            2
+        } else {
+            1
+        }
     }
 
     /// The error as lines, each safe to print in a job's log.
@@ -103,7 +120,9 @@ impl Error {
         let hint = self.hint.iter().map(|hint| format!("hint: {hint}"));
         let below = self.details.iter().cloned().chain(hint);
         let below = below.map(|line| format!("  {}", crate::text::printable(&line)));
-        std::iter::once(crate::text::printable(&self.message)).chain(below).collect()
+        std::iter::once(crate::text::printable(&self.message))
+            .chain(below)
+            .collect()
     }
 }
 
@@ -113,7 +132,9 @@ pub const DISK_FULL_HINT: &str = "the disk is full: free some space, choose a `r
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.details.iter().try_for_each(|detail| write!(f, "; {detail}"))
+        self.details
+            .iter()
+            .try_for_each(|detail| write!(f, "; {detail}"))
     }
 }
 

@@ -14,17 +14,28 @@ pub fn create_dir(path: &Path) -> Result<()> {
     // A folder must have its owner before another thread makes something in it.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = locked(&ONE_AT_A_TIME);
-    let missing: Vec<_> =
-        path.ancestors().take_while(|dir| !dir.as_os_str().is_empty() && !dir.is_dir()).collect();
-    missing.into_iter().rev().try_for_each(|dir| match fs::create_dir(dir) {
-        Err(_) if dir.is_dir() => Ok(()),
-        created => created.and_then(|()| share(dir, 0o055)).cannot("create", dir),
-    })
+    let missing: Vec<_> = path
+        .ancestors()
+        .take_while(|dir| !dir.as_os_str().is_empty() && !dir.is_dir())
+        .collect();
+    missing
+        .into_iter()
+        .rev()
+        .try_for_each(|dir| match fs::create_dir(dir) {
+            Err(_) if dir.is_dir() => Ok(()),
+            created => created
+                .and_then(|()| share(dir, 0o055))
+                .cannot("create", dir),
+        })
 }
 
 /// Creates a file that must not exist yet.
 pub fn create(path: &Path) -> io::Result<File> {
-    let file = File::options().read(true).write(true).create_new(true).open(path)?;
+    let file = File::options()
+        .read(true)
+        .write(true)
+        .create_new(true)
+        .open(path)?;
     share(path, 0o044).map(|()| file)
 }
 
@@ -38,7 +49,10 @@ fn share(path: &Path, readable: u32) -> io::Result<()> {
         // Some file systems have no modes or owners, and work without them.
         let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode | readable));
     }
-    if let Some(parent) = path.parent().filter(|_| is_root()).and_then(|dir| fs::metadata(dir).ok())
+    if let Some(parent) = path
+        .parent()
+        .filter(|_| is_root())
+        .and_then(|dir| fs::metadata(dir).ok())
         && parent.uid() != 0
     {
         let _ = lchown(path, Some(parent.uid()), Some(parent.gid()));
@@ -70,7 +84,12 @@ pub fn remove(path: &Path) -> Result<()> {
         false => fs::remove_dir_all(path),
     };
     match attempt() {
-        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(cause)
+            if matches!(
+                cause.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Ok(())
         }
         Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied && cfg!(windows) => {
@@ -84,7 +103,9 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Older versions of Windows refuse to delete a read-only file.
 fn clear_read_only(tree: &Path) {
     for item in walkdir::WalkDir::new(tree).into_iter().flatten() {
-        if let Ok(mut permissions) = fs::symlink_metadata(item.path()).map(|found| found.permissions()) {
+        if let Ok(mut permissions) =
+            fs::symlink_metadata(item.path()).map(|found| found.permissions())
+        {
             #[allow(clippy::permissions_set_readonly_false)]
             permissions.set_readonly(false);
             let _ = fs::set_permissions(item.path(), permissions);
@@ -103,7 +124,11 @@ fn retry_while_held(windows: bool, mut attempt: impl FnMut() -> io::Result<()>) 
     for pause in (0..11).map(|round| Duration::from_millis(10 << round)) {
         match attempt() {
             Err(cause)
-                if windows && matches!(cause.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) =>
+                if windows
+                    && matches!(
+                        cause.raw_os_error(),
+                        Some(ACCESS_DENIED | SHARING_VIOLATION)
+                    ) =>
             {
                 std::thread::sleep(pause);
             }
@@ -119,18 +144,26 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> Result<()> {
     let mut name = path.file_name().unwrap_or_default().to_owned();
     name.push(format!(".{}.tmp", unique()));
     let draft = path.with_file_name(name);
-    let written = create(&draft).and_then(|mut file| file.write_all(content)).cannot("write", path);
-    written.and_then(|()| rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    let written = create(&draft)
+        .and_then(|mut file| file.write_all(content))
+        .cannot("write", path);
+    written
+        .and_then(|()| rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// A name that no other process or call uses, even in another container.
 pub fn unique() -> String {
     use std::hash::BuildHasher;
-    format!("{:016x}", std::hash::RandomState::new().hash_one(SystemTime::now()))
+    format!(
+        "{:016x}",
+        std::hash::RandomState::new().hash_one(SystemTime::now())
+    )
 }
 
 pub fn seconds(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs())
+    time.duration_since(SystemTime::UNIX_EPOCH)
+        .map_or(0, |since| since.as_secs())
 }
 
 pub fn timestamp(seconds: u64) -> SystemTime {
@@ -143,7 +176,9 @@ pub fn seal(file: &File, mtime: u64, executable: bool, writable: bool) -> io::Re
     #[cfg(unix)]
     let permissions = {
         use std::os::unix::fs::PermissionsExt;
-        fs::Permissions::from_mode(if executable { 0o555 } else { 0o444 } | if writable { 0o200 } else { 0 })
+        fs::Permissions::from_mode(
+            if executable { 0o555 } else { 0o444 } | if writable { 0o200 } else { 0 },
+        )
     };
     #[cfg(not(unix))]
     let permissions = {
@@ -158,7 +193,8 @@ pub fn seal(file: &File, mtime: u64, executable: bool, writable: bool) -> io::Re
 /// Whether the file lost a permission to run that it should have.
 pub fn lost_execute_permission(metadata: &fs::Metadata, executable: bool) -> bool {
     #[cfg(unix)]
-    return executable && std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 == 0;
+    return executable
+        && std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 == 0;
     #[cfg(not(unix))]
     {
         let _ = (metadata, executable);
@@ -172,7 +208,9 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     #[cfg(not(unix))]
     {
         let _ = (target, link);
-        Err(io::Error::other("a Linux toolkit needs symbolic links, so it must be installed on Linux"))
+        Err(io::Error::other(
+            "a Linux toolkit needs symbolic links, so it must be installed on Linux",
+        ))
     }
 }
 
@@ -185,14 +223,21 @@ pub fn join(dir: &Path, relative: &str) -> PathBuf {
 
 /// The entries of a folder, in order; none if it cannot be read.
 pub fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
 
 pub fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Deletes a path when dropped, so that work that was not committed undoes itself.
@@ -227,7 +272,11 @@ mod tests {
             let mut attempts = 0;
             let result = retry_while_held(windows, || {
                 attempts += 1;
-                if attempts < 3 { Err(io::Error::from_raw_os_error(32)) } else { Ok(()) }
+                if attempts < 3 {
+                    Err(io::Error::from_raw_os_error(32))
+                } else {
+                    Ok(())
+                }
             });
             assert_eq!((result.is_ok(), attempts), (windows, expected_attempts));
         }

@@ -28,13 +28,25 @@ pub fn typed(bytes: &[u8]) {
 /// What servers say.
 pub fn served(bytes: &[u8]) {
     let served = String::from_utf8_lossy(bytes);
-    for index in
-        [Index::parse_apt(&served, "https://host.test/a/"), Index::parse_dnf(&served, "https://host.test/a/")]
-    {
-        assert!(index.0.iter().all(|listed| listed.url.starts_with("https://host.test/a/")));
+    for index in [
+        Index::parse_apt(&served, "https://host.test/a/"),
+        Index::parse_dnf(&served, "https://host.test/a/"),
+    ] {
+        assert!(
+            index
+                .0
+                .iter()
+                .all(|listed| listed.url.starts_with("https://host.test/a/"))
+        );
     }
-    let _ = (manifest::parse(bytes), wheels::metadata::wheels(&served, Platform::LinuxX64));
-    let _ = (packages::key::dearmoured(&served), packages::key::fingerprints(bytes));
+    let _ = (
+        manifest::parse(bytes),
+        wheels::metadata::wheels(&served, Platform::LinuxX64),
+    );
+    let _ = (
+        packages::key::dearmoured(&served),
+        packages::key::fingerprints(bytes),
+    );
 }
 
 pub fn archive(mut bytes: &[u8]) {
@@ -44,9 +56,15 @@ pub fn archive(mut bytes: &[u8]) {
 pub fn cache_entry(bytes: &[u8]) {
     into_tree(|tree, _| drop(cache::restore::unpack(&mut &*bytes, "key", tree)));
     // The index's checksum would stop nearly every mutation, so the same bytes also go in as its text.
-    let (index, frames) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len()));
-    if let Some(header) =
-        serde_json::from_slice::<cache::format::Index>(index).ok().and_then(|index| index.to_bytes().ok())
+    let (index, frames) = bytes.split_at(
+        bytes
+            .iter()
+            .position(|byte| *byte == b'\n')
+            .unwrap_or(bytes.len()),
+    );
+    if let Some(header) = serde_json::from_slice::<cache::format::Index>(index)
+        .ok()
+        .and_then(|index| index.to_bytes().ok())
     {
         let entry = [&header, frames.get(1..).unwrap_or_default()].concat();
         into_tree(|tree, _| drop(cache::restore::unpack(&mut &*entry, "key", tree)));

@@ -2,7 +2,10 @@
 //!
 //! The interface is the `setup-cuda` program. ARCHITECTURE.md maps the modules.
 
-#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+#![cfg_attr(
+    not(test),
+    warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
 
 mod action;
 mod budget;

@@ -34,46 +34,75 @@ impl<'a> Replica<'a> {
     pub fn accept(plan: Plan) -> Result<Plan> {
         match plan.source {
             Source::Redist | Source::Installer => Ok(plan),
-            other => Err(Error::lacking(format!("the `{other}` source cannot be mirrored"))
-                .hint("use `redist` or `installer`")),
+            other => Err(
+                Error::lacking(format!("the `{other}` source cannot be mirrored"))
+                    .hint("use `redist` or `installer`"),
+            ),
         }
     }
 
     pub fn add(&self, plans: &[Plan]) -> Result<()> {
-        let waiting = || self.context.reporter.info("Waiting for another process that fills this mirror");
-        let _alone = Lock::wait(&self.dir.join(".setup-cuda.lock"), Access::Exclusive, waiting)?;
+        let waiting = || {
+            self.context
+                .reporter
+                .info("Waiting for another process that fills this mirror")
+        };
+        let _alone = Lock::wait(
+            &self.dir.join(".setup-cuda.lock"),
+            Access::Exclusive,
+            waiting,
+        )?;
         // The rest is NVIDIA's own layout. This says only which release may add to it.
         let marker = self.dir.join("setup-cuda-mirror.json");
         record::read::<String>(&marker)?;
         record::write(&marker, &"a mirror")?;
-        let packages =
-            || plans.iter().flat_map(|plan| plan.packages.iter().map(move |package| (plan, package)));
+        let packages = || {
+            plans
+                .iter()
+                .flat_map(|plan| plan.packages.iter().map(move |package| (plan, package)))
+        };
         let mut downloads = BTreeMap::new();
         for (plan, package) in packages() {
-            for (position, planned) in
-                package.downloads.iter().enumerate().filter(|(_, download)| !download.own)
+            for (position, planned) in package
+                .downloads
+                .iter()
+                .enumerate()
+                .filter(|(_, download)| !download.own)
             {
                 if let Some(download) =
                     installer::with_digest(planned, &plan.release, position > 0, self.context)?
                 {
-                    downloads.insert(self.path_of(download.url.as_deref().unwrap_or_default())?, download);
+                    downloads.insert(
+                        self.path_of(download.url.as_deref().unwrap_or_default())?,
+                        download,
+                    );
                 }
             }
         }
         let downloads: Vec<_> = downloads.into_iter().collect();
-        let missing =
-            downloads.iter().filter(|(path, _)| !path.exists()).filter_map(|(_, download)| download.size);
+        let missing = downloads
+            .iter()
+            .filter(|(path, _)| !path.exists())
+            .filter_map(|(_, download)| download.size);
         store::check_space(self.dir, missing.fold(0, u64::saturating_add))?;
         map_parallel(&downloads, 4, |(path, download)| self.copy(download, path))?;
 
         let fetched = self.context.documents.fetched();
-        for (url, bytes) in fetched.iter().filter(|(url, _)| !url.ends_with('/') && !url.ends_with(".json")) {
+        for (url, bytes) in fetched
+            .iter()
+            .filter(|(url, _)| !url.ends_with('/') && !url.ends_with(".json"))
+        {
             files::write_atomic(&self.path_of(url)?, bytes)?;
         }
         for (_, package) in packages() {
-            let Some(label) = &package.manifest else { continue };
+            let Some(label) = &package.manifest else {
+                continue;
+            };
             let url = manifest_url(&package.product, label);
-            let original = fetched.iter().find(|(known, _)| *known == url).map(|(_, bytes)| bytes.clone());
+            let original = fetched
+                .iter()
+                .find(|(known, _)| *known == url)
+                .map(|(_, bytes)| bytes.clone());
             let from_catalog = || {
                 pinned::manifest(&package.product, label)
                     .as_ref()
@@ -112,8 +141,14 @@ impl<'a> Replica<'a> {
                 reporter.advanced(name, bytes);
                 Ok(())
             };
-            let result = self.context.fetcher.resume(download, file, &partial, &progress);
-            if result.as_ref().is_err_and(|error| error.kind == Kind::Integrity) {
+            let result = self
+                .context
+                .fetcher
+                .resume(download, file, &partial, &progress);
+            if result
+                .as_ref()
+                .is_err_and(|error| error.kind == Kind::Integrity)
+            {
                 files::remove(&partial)?;
             }
             result
@@ -121,7 +156,11 @@ impl<'a> Replica<'a> {
         // What an earlier run left may be what is wrong.
         let is_resumed = partial.exists();
         let observed = attempt().or_else(|error| {
-            if is_resumed && error.kind == Kind::Integrity { attempt() } else { Err(error) }
+            if is_resumed && error.kind == Kind::Integrity {
+                attempt()
+            } else {
+                Err(error)
+            }
         })?;
         files::rename(&partial, path)?;
         let (name, version) = (name.to_owned(), download.version.clone());
@@ -137,11 +176,15 @@ impl<'a> Replica<'a> {
 
     fn write_index(&self, product: &str) -> Result<()> {
         let dir = self.path_of(&index_url(product))?;
-        let names = files::children(&dir).into_iter().map(|path| files::name_of(&path));
+        let names = files::children(&dir)
+            .into_iter()
+            .map(|path| files::name_of(&path));
         let manifests = names.filter(|name| {
             name.starts_with("redistrib_") && name.ends_with(".json") && text::is_plain_name(name)
         });
-        let links: String = manifests.map(|name| format!("<a href='{name}'>{name}</a><br>\n")).collect();
+        let links: String = manifests
+            .map(|name| format!("<a href='{name}'>{name}</a><br>\n"))
+            .collect();
         files::write_atomic(
             &dir.join("index.html"),
             format!("<!doctype html>\n<title>{product}</title>\n{links}").as_bytes(),

@@ -44,8 +44,20 @@ pub struct Arrival {
 
 impl Arrival {
     pub fn describe(&self) -> String {
-        let size = self.size.map_or(String::new(), |size| format!(", {}", text::size(size)));
-        let Self { name, version, route, time, .. } = self;
-        format!("{name} {version}: {}{size}, {:.1} s", route.describe(), time.as_secs_f64())
+        let size = self
+            .size
+            .map_or(String::new(), |size| format!(", {}", text::size(size)));
+        let Self {
+            name,
+            version,
+            route,
+            time,
+            ..
+        } = self;
+        format!(
+            "{name} {version}: {}{size}, {:.1} s",
+            route.describe(),
+            time.as_secs_f64()
+        )
     }
 }

@@ -27,13 +27,21 @@ pub struct Outcome {
 
 pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
     let outcome = plan::first_that_works(request, context, |plan| {
-        let size = plan.downloads().filter_map(|download| download.size).reduce(u64::saturating_add);
+        let size = plan
+            .downloads()
+            .filter_map(|download| download.size)
+            .reduce(u64::saturating_add);
         let size = size.map_or(String::new(), |size| format!(", {}", text::size(size)));
         let names = text::list(plan.downloads().map(|download| &download.name));
-        let names = if names.is_empty() { names } else { format!(": {names}") };
-        context
-            .reporter
-            .info(&format!("CUDA {} for {} from {}{size}{names}", plan.release, plan.platform, plan.source));
+        let names = if names.is_empty() {
+            names
+        } else {
+            format!(": {names}")
+        };
+        context.reporter.info(&format!(
+            "CUDA {} for {} from {}{size}{names}",
+            plan.release, plan.platform, plan.source
+        ));
         carry_out(plan, request, context)
     })?;
     if !request.dry_run {
@@ -62,17 +70,29 @@ pub fn carry_out(plan: Plan, request: &Request, context: &Context) -> Result<Out
 impl Outcome {
     fn install(&mut self, request: &Request, context: &Context) -> Result<()> {
         let plan = &self.toolkit.plan;
-        let order = plan.external.as_ref().and_then(|external| external.order.as_ref());
-        let ordered = order.map_or(Ok(false), |order| packages::install(order, plan.platform, context))?;
+        let order = plan
+            .external
+            .as_ref()
+            .and_then(|external| external.order.as_ref());
+        let ordered = order.map_or(Ok(false), |order| {
+            packages::install(order, plan.platform, context)
+        })?;
         if plan.external.is_some() && !self.toolkit.dir().is_dir() {
-            let error = Error::machine(format!("there is no toolkit in {}", self.toolkit.dir().display()));
+            let error = Error::machine(format!(
+                "there is no toolkit in {}",
+                self.toolkit.dir().display()
+            ));
             return Err(error.hint("install it again, or use `source: redist`"));
         }
         // A root that cannot be written cannot be pruned either, and may hold all that is needed.
         let inside = context.store.enter(Access::Shared, context.reporter).ok();
         let cache = Cache::connect(context);
         self.arrivals = self.toolkit.install(cache.as_ref(), context)?;
-        self.cache_hit = !ordered && self.arrivals.iter().all(|arrival| arrival.route != Route::Origin);
+        self.cache_hit = !ordered
+            && self
+                .arrivals
+                .iter()
+                .all(|arrival| arrival.route != Route::Origin);
         self.unsaved = cache.and_then(Cache::unsaved);
         if inside.is_some() && request.install_dir.is_none() {
             self.lease = Lease::take(&context.store, &files::name_of(&self.toolkit.own_dir)).ok();
@@ -87,11 +107,17 @@ impl Outcome {
         if request.link_standard_path {
             toolkit::link_standard_path(&self.toolkit, context);
         }
-        self.readiness =
-            Readiness::assess(&self.toolkit, request, &environment::without_earlier(context.vars), context)?;
+        self.readiness = Readiness::assess(
+            &self.toolkit,
+            request,
+            &environment::without_earlier(context.vars),
+            context,
+        )?;
         for finding in &self.readiness.findings {
             match &finding.remedy {
-                Some(remedy) => context.reporter.warn(&format!("{}: {remedy}", finding.message)),
+                Some(remedy) => context
+                    .reporter
+                    .warn(&format!("{}: {remedy}", finding.message)),
                 None if finding.status == Status::Note => context.reporter.info(&finding.message),
                 None => {}
             }
@@ -99,7 +125,18 @@ impl Outcome {
         Ok(())
     }
 
-    pub fn environment(&self, request: &Request, prefix: Option<&str>, context: &Context) -> Environment {
-        environment::of(&self.toolkit, &self.readiness, &request.exports, prefix, context.vars)
+    pub fn environment(
+        &self,
+        request: &Request,
+        prefix: Option<&str>,
+        context: &Context,
+    ) -> Environment {
+        environment::of(
+            &self.toolkit,
+            &self.readiness,
+            &request.exports,
+            prefix,
+            context.vars,
+        )
     }
 }

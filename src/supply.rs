@@ -17,17 +17,27 @@ use crate::store::{self, Entry};
 const PACKAGES_AT_ONCE: usize = 8;
 
 /// An entry and its arrival for each package, in the plan's order.
-pub fn gather(plan: &Plan, cache: Option<&Cache>, context: &Context) -> Result<(Vec<Entry>, Vec<Arrival>)> {
+pub fn gather(
+    plan: &Plan,
+    cache: Option<&Cache>,
+    context: &Context,
+) -> Result<(Vec<Entry>, Vec<Arrival>)> {
     let (mut ready, mut missing) = (Vec::new(), Vec::new());
     for (position, package) in plan.packages.iter().enumerate() {
         match context.store.find(&package.key(), trusts_cache(context))? {
-            Some(entry) => ready.push((position, entry, arrival(package, Route::Store, Duration::ZERO))),
+            Some(entry) => ready.push((
+                position,
+                entry,
+                arrival(package, Route::Store, Duration::ZERO),
+            )),
             None => missing.push((position, package)),
         }
     }
     store::check_space(
         context.store.root(),
-        missing.iter().fold(0, |sum, (_, package)| room_for(package).saturating_add(sum)),
+        missing
+            .iter()
+            .fold(0, |sum, (_, package)| room_for(package).saturating_add(sum)),
     )?;
     missing.sort_by_key(|(_, package)| Reverse(package.size()));
 
@@ -49,7 +59,10 @@ pub fn gather(plan: &Plan, cache: Option<&Cache>, context: &Context) -> Result<(
     });
     ready.extend(fetched?);
     ready.sort_by_key(|(position, ..)| *position);
-    Ok(ready.into_iter().map(|(_, entry, arrival)| (entry, arrival)).unzip())
+    Ok(ready
+        .into_iter()
+        .map(|(_, entry, arrival)| (entry, arrival))
+        .unzip())
 }
 
 /// With the cache off, nothing that once came from it is used.

@@ -7,9 +7,16 @@ use crate::error::{Error, Result};
 /// Makes text from outside safe to print: one line that cannot act as a terminal escape or as a
 /// workflow command. Runners take `::` at the start of a line and `##[` anywhere in it.
 pub fn printable(text: &str) -> String {
-    let line: String = text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let line: String = text
+        .chars()
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect();
     let line = line.replace("##[", "## [");
-    if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
+    if line.trim_start().starts_with("::") {
+        line.replacen("::", ": :", 1)
+    } else {
+        line
+    }
 }
 
 /// Drops the spaces and quotes that people leave around a value.
@@ -20,8 +27,11 @@ pub fn unquoted(text: &str) -> &str {
 /// Reads a file that a person saved: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes.
 pub fn read_typed(path: &Path, what: &str) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| {
-        Error::request(format!("cannot read the {what} {}: {cause}", path.display()))
-            .hint("check the path; in a workflow, check the repository out first")
+        Error::request(format!(
+            "cannot read the {what} {}: {cause}",
+            path.display()
+        ))
+        .hint("check the path; in a workflow, check the repository out first")
     })?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     if text.contains('\0') {
@@ -33,7 +43,9 @@ pub fn read_typed(path: &Path, what: &str) -> Result<String> {
 
 /// Up to three of `candidates` that look like a misspelling of `name`, the closest first.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let scored = candidates.into_iter().map(|other| (strsim::damerau_levenshtein(name, other), other));
+    let scored = candidates
+        .into_iter()
+        .map(|other| (strsim::damerau_levenshtein(name, other), other));
     let mut scored: Vec<_> = scored.collect();
     scored.sort_unstable();
     scored.dedup();
@@ -55,7 +67,11 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// A stable name for `facts`: 128 bits of their hash.
@@ -64,7 +80,10 @@ pub fn fingerprint(facts: &str) -> String {
 }
 
 pub fn is_hex(text: &str, length: usize) -> bool {
-    text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == length
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 /// The groups of each match of `pattern`, which is ours; a group that took no part is empty.
@@ -79,14 +98,18 @@ pub fn matches<'a, const N: usize>(pattern: &'static str, text: &'a str) -> Vec<
 
 /// The first group of the first match of `pattern`, parsed.
 pub fn find<T: std::str::FromStr>(pattern: &'static str, text: &str) -> Option<T> {
-    matches(pattern, text).first().and_then(|[found]| found.parse().ok())
+    matches(pattern, text)
+        .first()
+        .and_then(|[found]| found.parse().ok())
 }
 
 /// Whether `text` can serve as part of a file name on every system.
 pub fn is_plain_name(text: &str) -> bool {
     text.len() <= 100
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-+~".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-+~".contains(c))
 }
 
 #[cfg(test)]

@@ -36,8 +36,10 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
     let facts = catalog::compat();
     let version = match (given(&theirs.cuda), given(&theirs.version)) {
         (Some(cuda), Some(version)) if cuda != version => {
-            return Err(Error::request(format!("`cuda` is {cuda}, but `version` is {version}"))
-                .hint("set only one of them"));
+            return Err(
+                Error::request(format!("`cuda` is {cuda}, but `version` is {version}"))
+                    .hint("set only one of them"),
+            );
         }
         (cuda, version) => cuda.or(version).unwrap_or(&facts.default_version),
     };
@@ -50,26 +52,34 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
     }
     // Jimver reads these only for a subset on Linux, so elsewhere they may hold anything.
     if !is_whole && !platform.is_windows() {
-        names.extend(words(theirs.non_cuda_sub_packages.as_deref().unwrap_or_default()));
+        names.extend(words(
+            theirs.non_cuda_sub_packages.as_deref().unwrap_or_default(),
+        ));
     }
-    names.extend(
-        runfile_flags
-            .iter()
-            .filter_map(|flag| flag.strip_prefix("--").filter(|flag| ["driver", "samples"].contains(flag))),
-    );
+    names.extend(runfile_flags.iter().filter_map(|flag| {
+        flag.strip_prefix("--")
+            .filter(|flag| ["driver", "samples"].contains(flag))
+    }));
 
     let (mut ours, mut left_out) = (Vec::new(), BTreeSet::new());
     for typed in names {
         let name = plain_name(typed);
-        let is_known = components().components.contains_key(&components().id_of(typed));
+        let is_known = components()
+            .components
+            .contains_key(&components().id_of(typed));
         let translation = facts.packages.get(&name);
-        let lost =
-            facts.left_out.iter().find(|(_, starts)| starts.iter().any(|start| name.starts_with(start)));
+        let lost = facts
+            .left_out
+            .iter()
+            .find(|(_, starts)| starts.iter().any(|start| name.starts_with(start)));
         // Bare `cuda` and `runtime` are apt's ways to the driver; `driver-dev` and `opencl` are not.
         let lost = lost.filter(|(_, whole)| {
             whole.contains(&name) && !typed.contains("dev") || !is_known && translation.is_none()
         });
-        left_out.extend(lost.map(|(what, _)| what.as_str()).or((name == "cuda").then_some("the driver")));
+        left_out.extend(
+            lost.map(|(what, _)| what.as_str())
+                .or((name == "cuda").then_some("the driver")),
+        );
         match translation {
             Some(components) => ours.extend(components.split_whitespace().map(str::to_owned)),
             None => ours.extend(lost.is_none().then(|| components().id_of(typed))),
@@ -78,7 +88,10 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
     if !is_whole && platform.is_windows() {
         let ids = words(theirs.non_cuda_sub_packages.as_deref().unwrap_or_default())
             .map(|name| components().id_of(name));
-        ours.extend(ids.filter(|id| components().components.contains_key(id)).map(|id| format!("{id}?")));
+        ours.extend(
+            ids.filter(|id| components().components.contains_key(id))
+                .map(|id| format!("{id}?")),
+        );
     }
     let mut seen = BTreeSet::new();
     ours.retain(|name| seen.insert(name.clone()));
@@ -95,11 +108,18 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
         (false, _) => Some("false".to_owned()),
         (_, insists) => insists.then(|| "true".to_owned()),
     };
-    let install_dir = runfile_flags
-        .iter()
-        .find_map(|flag| flag.strip_prefix("--installpath=").or(flag.strip_prefix("--toolkitpath=")));
+    let install_dir = runfile_flags.iter().find_map(|flag| {
+        flag.strip_prefix("--installpath=")
+            .or(flag.strip_prefix("--toolkitpath="))
+    });
     let inputs = Inputs {
-        cuda_version: Some(facts.versions.get(version).map_or(version, String::as_str).to_owned()),
+        cuda_version: Some(
+            facts
+                .versions
+                .get(version)
+                .map_or(version, String::as_str)
+                .to_owned(),
+        ),
         components: vec![ours.join(" ")],
         cudnn: theirs.cudnn.clone(),
         cache,
@@ -118,7 +138,8 @@ fn runfile_flags(theirs: &TheirInputs, platform: Platform) -> Vec<String> {
     let typed = theirs.linux_local_args.as_deref().unwrap_or_default();
     let is_used = !platform.is_windows()
         && given(&theirs.method).is_none_or(|method| method.eq_ignore_ascii_case("local"));
-    let flags = serde_json::from_str(typed).unwrap_or_else(|_| words(typed).map(str::to_owned).collect());
+    let flags =
+        serde_json::from_str(typed).unwrap_or_else(|_| words(typed).map(str::to_owned).collect());
     if is_used { flags } else { Vec::new() }
 }
 
@@ -126,7 +147,10 @@ fn runfile_flags(theirs: &TheirInputs, platform: Platform) -> Vec<String> {
 fn plain_name(typed: &str) -> String {
     let name = typed.to_lowercase().replace('-', "_");
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '.');
-    name.trim_start_matches("cuda_").trim_end_matches("_devel").trim_end_matches("_dev").to_owned()
+    name.trim_start_matches("cuda_")
+        .trim_end_matches("_devel")
+        .trim_end_matches("_dev")
+        .to_owned()
 }
 
 fn show_equivalent(inputs: &Inputs) {
@@ -140,7 +164,9 @@ fn show_equivalent(inputs: &Inputs) {
         ("link-standard-path", inputs.link_standard_path.as_ref()),
     ];
     Log.group("The same with the main action", || {
-        ["- uses: org/setup-cuda@v1", "  with:"].into_iter().for_each(|line| Log.info(line));
+        ["- uses: org/setup-cuda@v1", "  with:"]
+            .into_iter()
+            .for_each(|line| Log.info(line));
         for (name, value) in lines
             .into_iter()
             .filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)))
@@ -151,19 +177,30 @@ fn show_equivalent(inputs: &Inputs) {
 }
 
 pub fn add_outputs(outputs: &mut Map<String, Value>) {
-    for (theirs, ours) in [("cuda", "cuda-version"), ("version", "cuda-version"), ("CUDA_PATH", "cuda-path")]
-    {
-        outputs.insert(theirs.to_owned(), outputs.get(ours).cloned().unwrap_or_default());
+    for (theirs, ours) in [
+        ("cuda", "cuda-version"),
+        ("version", "cuda-version"),
+        ("CUDA_PATH", "cuda-path"),
+    ] {
+        outputs.insert(
+            theirs.to_owned(),
+            outputs.get(ours).cloned().unwrap_or_default(),
+        );
     }
 }
 
 pub fn add_variables(environment: &mut Environment, toolkit: &Toolkit) {
     let release = &toolkit.plan.release;
     // Literally so: its value is the name of the versioned variable.
-    environment
-        .variables
-        .insert("CUDA_PATH_VX_Y".into(), format!("CUDA_PATH_V{}_{}", release.major(), release.minor()));
+    environment.variables.insert(
+        "CUDA_PATH_VX_Y".into(),
+        format!("CUDA_PATH_V{}_{}", release.major(), release.minor()),
+    );
     if toolkit.plan.platform.is_windows() {
-        environment.path.push(files::join(toolkit.dir(), &toolkit.library_folder()).display().to_string());
+        environment.path.push(
+            files::join(toolkit.dir(), &toolkit.library_folder())
+                .display()
+                .to_string(),
+        );
     }
 }

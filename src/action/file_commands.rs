@@ -11,9 +11,15 @@ pub struct FileCommands<'a>(pub &'a Vars);
 impl FileCommands<'_> {
     /// Appends to the file that `variable` names. Outside a runner there is none.
     pub fn append(&self, variable: &str, text: &str) -> Result<()> {
-        let Some(path) = self.0.path(variable) else { return Ok(()) };
-        let file = std::fs::File::options().append(true).create(true).open(&path);
-        file.and_then(|mut file| file.write_all(text.as_bytes())).cannot("write", &path)
+        let Some(path) = self.0.path(variable) else {
+            return Ok(());
+        };
+        let file = std::fs::File::options()
+            .append(true)
+            .create(true)
+            .open(&path);
+        file.and_then(|mut file| file.write_all(text.as_bytes()))
+            .cannot("write", &path)
     }
 
     pub fn record(&self, variable: &str, name: &str, value: &str) -> Result<()> {

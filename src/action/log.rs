@@ -14,7 +14,11 @@ impl Log {
     }
 
     pub(super) fn command(&self, name: &str, data: &str) {
-        let data = data.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A").replace("##[", "## [");
+        let data = data
+            .replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+            .replace("##[", "## [");
         self.line(&format!("::{name}::{data}"));
     }
 

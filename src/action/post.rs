@@ -25,14 +25,28 @@ struct Pending {
 }
 
 pub fn prepare(outcome: &Outcome, runner: &FileCommands) -> Result<()> {
-    let lease = outcome.lease.as_ref().and_then(|lease| lease.extend_to_job().ok());
-    let pending = Pending { lease, unsaved: outcome.unsaved.clone() };
-    runner.record("GITHUB_STATE", STATE, &serde_json::to_string(&pending).unwrap_or_default())
+    let lease = outcome
+        .lease
+        .as_ref()
+        .and_then(|lease| lease.extend_to_job().ok());
+    let pending = Pending {
+        lease,
+        unsaved: outcome.unsaved.clone(),
+    };
+    runner.record(
+        "GITHUB_STATE",
+        STATE,
+        &serde_json::to_string(&pending).unwrap_or_default(),
+    )
 }
 
 pub fn run(vars: &Vars) {
-    let pending = vars.get(&format!("STATE_{STATE}")).and_then(|state| serde_json::from_str(state).ok());
-    let Some(Pending { lease, unsaved }) = pending else { return };
+    let pending = vars
+        .get(&format!("STATE_{STATE}"))
+        .and_then(|state| serde_json::from_str(state).ok());
+    let Some(Pending { lease, unsaved }) = pending else {
+        return;
+    };
     if let Some(unsaved) = unsaved {
         let inputs = Inputs {
             root: Some(unsaved.root.display().to_string()),

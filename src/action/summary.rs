@@ -16,24 +16,44 @@ pub fn markdown(outcome: &Outcome, dry_run: bool, time: Duration) -> String {
         plan.source,
         literal(&outcome.toolkit.dir().to_string_lossy()),
     );
-    let mut row = |name: &str, version: &str, size: Option<u64>, from: &str, time: Option<Duration>| {
-        let (size, time) = (size.map(text::size), time.map(|time| format!("{:.1} s", time.as_secs_f64())));
-        text += &format!(
-            "| {} | {} | {} | {from} | {} |\n",
-            literal(name),
-            literal(version),
-            size.unwrap_or_default(),
-            time.unwrap_or_default()
-        );
-    };
-    for ordered in plan.external.iter().flat_map(|external| &external.order).flat_map(|order| &order.packages)
+    let mut row =
+        |name: &str, version: &str, size: Option<u64>, from: &str, time: Option<Duration>| {
+            let (size, time) = (
+                size.map(text::size),
+                time.map(|time| format!("{:.1} s", time.as_secs_f64())),
+            );
+            text += &format!(
+                "| {} | {} | {} | {from} | {} |\n",
+                literal(name),
+                literal(version),
+                size.unwrap_or_default(),
+                time.unwrap_or_default()
+            );
+        };
+    for ordered in plan
+        .external
+        .iter()
+        .flat_map(|external| &external.order)
+        .flat_map(|order| &order.packages)
     {
-        row(&ordered.name, &ordered.version, ordered.size, "the package manager", None);
+        row(
+            &ordered.name,
+            &ordered.version,
+            ordered.size,
+            "the package manager",
+            None,
+        );
     }
     for (position, package) in plan.packages.iter().enumerate() {
         let arrival = outcome.arrivals.get(position);
         let from = arrival.map_or("", |arrival| arrival.route.describe());
-        row(&package.name, &package.version, package.size(), from, arrival.map(|arrival| arrival.time));
+        row(
+            &package.name,
+            &package.version,
+            package.size(),
+            from,
+            arrival.map(|arrival| arrival.time),
+        );
     }
     text + "\n"
 }
@@ -44,7 +64,10 @@ fn literal(text: &str) -> String {
     let mut before = ' ';
     for c in text::printable(text).chars() {
         // Inside a word, an underscore starts no emphasis.
-        match c.is_ascii_punctuation() && !".-/".contains(c) && !(c == '_' && before.is_alphanumeric()) {
+        match c.is_ascii_punctuation()
+            && !".-/".contains(c)
+            && !(c == '_' && before.is_alphanumeric())
+        {
             true => escaped += &format!("&#{};", u32::from(c)),
             false => escaped.push(c),
         }

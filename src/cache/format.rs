@@ -35,7 +35,13 @@ impl Index {
         encoder.include_checksum(true)?;
         serde_json::to_writer(io::BufWriter::new(&mut encoder), self)?;
         let packed = encoder.finish()?;
-        Ok([&MAGIC[..], &VERSION.to_le_bytes(), &(packed.len() as u32).to_le_bytes(), &packed].concat())
+        Ok([
+            &MAGIC[..],
+            &VERSION.to_le_bytes(),
+            &(packed.len() as u32).to_le_bytes(),
+            &packed,
+        ]
+        .concat())
     }
 
     pub fn read(input: &mut impl Read) -> Result<Self> {
@@ -48,10 +54,17 @@ impl Index {
             return Err(Error::integrity("the entry is not in our format"));
         }
         let mut json = Vec::new();
-        let decoder = zstd::Decoder::new(input.take(u32::from_le_bytes(length).into())).map_err(damaged)?;
-        decoder.take(LARGEST_INDEX).read_to_end(&mut json).map_err(damaged)?;
+        let decoder =
+            zstd::Decoder::new(input.take(u32::from_le_bytes(length).into())).map_err(damaged)?;
+        decoder
+            .take(LARGEST_INDEX)
+            .read_to_end(&mut json)
+            .map_err(damaged)?;
         let index: Self = serde_json::from_slice(&json).map_err(|cause| damaged(cause.into()))?;
-        let plain = index.frames.iter().fold(0, |sum, (_, plain)| plain.saturating_add(sum));
+        let plain = index
+            .frames
+            .iter()
+            .fold(0, |sum, (_, plain)| plain.saturating_add(sum));
         match index.listing.is_safe() && plain == index.listing.size() {
             true => Ok(index),
             false => Err(Error::integrity("the entry's index is unsound")),
@@ -59,6 +72,8 @@ impl Index {
     }
 
     pub fn packed_size(&self) -> u64 {
-        self.frames.iter().fold(0, |sum, (packed, _)| packed.saturating_add(sum))
+        self.frames
+            .iter()
+            .fold(0, |sum, (packed, _)| packed.saturating_add(sum))
     }
 }

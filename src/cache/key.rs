@@ -18,14 +18,20 @@ pub fn prefix(store_key: &str) -> String {
 
 /// `spoiled` is the entry that this one is to replace.
 pub fn for_saving(store_key: &str, spoiled: Option<&str>, vars: &Vars) -> String {
-    let run = vars.get("GITHUB_RUN_ID").map_or_else(files::unique, str::to_owned);
-    let facts =
-        format!("{run} {} {}", vars.get("GITHUB_RUN_ATTEMPT").unwrap_or("1"), spoiled.unwrap_or_default());
+    let run = vars
+        .get("GITHUB_RUN_ID")
+        .map_or_else(files::unique, str::to_owned);
+    let facts = format!(
+        "{run} {} {}",
+        vars.get("GITHUB_RUN_ATTEMPT").unwrap_or("1"),
+        spoiled.unwrap_or_default()
+    );
     format!("{}{}", prefix(store_key), &text::fingerprint(&facts)[..8])
 }
 
 pub fn belongs_to(key: &str, store_key: &str) -> bool {
-    key.strip_prefix(&prefix(store_key)).is_some_and(|generation| text::is_hex(generation, 8))
+    key.strip_prefix(&prefix(store_key))
+        .is_some_and(|generation| text::is_hex(generation, 8))
 }
 
 /// The format of a key of ours. Other actions' keys start with `setup-cuda-` too.

@@ -37,7 +37,11 @@ pub struct Cache<'a> {
 
 /// Whether the runner lets this job read, and write.
 pub fn runner_allows(vars: &Vars) -> (bool, bool) {
-    match vars.get("ACTIONS_CACHE_MODE").map(|mode| mode.trim().to_lowercase()).as_deref() {
+    match vars
+        .get("ACTIONS_CACHE_MODE")
+        .map(|mode| mode.trim().to_lowercase())
+        .as_deref()
+    {
         Some("none") => (false, false),
         Some("read") => (true, false),
         Some("write-only") => (false, true),
@@ -48,7 +52,8 @@ pub fn runner_allows(vars: &Vars) -> (bool, bool) {
 impl<'a> Cache<'a> {
     /// `None` if the cache is off, or there is none. It makes no request.
     pub fn connect(context: &'a Context<'a>) -> Option<Self> {
-        let service = Service::choose(context).filter(|_| context.settings.cache != CacheMode::Off)?;
+        let service =
+            Service::choose(context).filter(|_| context.settings.cache != CacheMode::Off)?;
         let unsaved = Mutex::new(Unsaved::new(context));
         Some(Self {
             service,
@@ -60,14 +65,27 @@ impl<'a> Cache<'a> {
     }
 
     /// Fills `staging` from the cache, or notes that the package is to be saved.
-    pub fn restore(&self, package: &Package, staging: &Staging, progress: &Progress) -> Option<Contents> {
+    pub fn restore(
+        &self,
+        package: &Package,
+        staging: &Staging,
+        progress: &Progress,
+    ) -> Option<Contents> {
         let mut candidate = Candidate::new(package);
-        let found = if self.given_up.load(Relaxed) { Ok(None) } else { self.service.find(&candidate.key) };
+        let found = if self.given_up.load(Relaxed) {
+            Ok(None)
+        } else {
+            self.service.find(&candidate.key)
+        };
         let restored = found.and_then(|hit| {
             let Some(hit) = hit else { return Ok(None) };
             let restored = restore::restore(&self.service, &hit, package, staging, progress);
             let is_lost = |error: &Error| error.kind == Kind::Integrity || error.is_not_found();
-            candidate.spoiled = restored.as_ref().err().filter(|error| is_lost(error)).map(|_| hit.key);
+            candidate.spoiled = restored
+                .as_ref()
+                .err()
+                .filter(|error| is_lost(error))
+                .map(|_| hit.key);
             restored.map(Some)
         });
         match restored {
@@ -81,9 +99,10 @@ impl<'a> Cache<'a> {
             Err(error) => {
                 self.given_up.fetch_or(candidate.spoiled.is_none(), Relaxed);
                 if !self.complained.swap(true, Relaxed) {
-                    self.context
-                        .reporter
-                        .info(&format!("Not restoring {} from the Actions cache: {error}", package.name));
+                    self.context.reporter.info(&format!(
+                        "Not restoring {} from the Actions cache: {error}",
+                        package.name
+                    ));
                 }
             }
         }
@@ -93,9 +112,11 @@ impl<'a> Cache<'a> {
 
     /// What there is to save, if saving is allowed.
     pub fn unsaved(self) -> Option<Unsaved> {
-        let may_save =
-            self.context.settings.cache != CacheMode::RestoreOnly && runner_allows(self.context.vars).1;
+        let may_save = self.context.settings.cache != CacheMode::RestoreOnly
+            && runner_allows(self.context.vars).1;
         let unsaved = locked(&self.unsaved).clone();
-        may_save.then_some(unsaved).filter(|unsaved| !unsaved.candidates.is_empty() || unsaved.restored > 0)
+        may_save
+            .then_some(unsaved)
+            .filter(|unsaved| !unsaved.candidates.is_empty() || unsaved.restored > 0)
     }
 }

@@ -28,14 +28,21 @@ impl Packed {
 
 pub fn pack(entry: &Entry, scratch: &Path, frame_size: usize) -> Result<Packed> {
     let (listing, path) = (&entry.contents.listing, scratch.join("frames"));
-    let mut source = Files { entry, remaining: listing.files.iter(), current: None };
+    let mut source = Files {
+        entry,
+        remaining: listing.files.iter(),
+        current: None,
+    };
     let (mut file, mut frames) = (File::create(&path).cannot("create", &path)?, Vec::new());
     // Two frames for each core keep them all busy when some frames are slower than others.
     let mut batch = vec![Vec::new(); 2 * (*CORES).min(6)];
     loop {
         for plain in &mut batch {
             plain.clear();
-            (&mut source).take(frame_size as u64).read_to_end(plain).cannot("read", &entry.path_of(""))?;
+            (&mut source)
+                .take(frame_size as u64)
+                .read_to_end(plain)
+                .cannot("read", &entry.path_of(""))?;
         }
         let filled = &batch[..batch.iter().take_while(|plain| !plain.is_empty()).count()];
         if filled.is_empty() {
@@ -49,9 +56,18 @@ pub fn pack(entry: &Entry, scratch: &Path, frame_size: usize) -> Result<Packed> 
         }
     }
     let (key, downloads) = (entry.key.clone(), entry.contents.downloads.clone());
-    let index = Index { key, downloads, listing: listing.clone(), frames };
+    let index = Index {
+        key,
+        downloads,
+        listing: listing.clone(),
+        frames,
+    };
     let header = index.to_bytes().cannot("write", &path)?;
-    Ok(Packed { size: header.len() as u64 + index.packed_size(), header, frames: path })
+    Ok(Packed {
+        size: header.len() as u64 + index.packed_size(),
+        header,
+        frames: path,
+    })
 }
 
 /// An entry's files, end to end. A step may have changed one through a hard link and kept its
@@ -75,8 +91,15 @@ impl Read for Files<'_> {
                     return Err(Error::integrity(format!("a later step changed {name}")).into());
                 }
             }
-            let Some((name, facts)) = self.remaining.next() else { return Ok(0) };
-            self.current = Some((name, facts, File::open(self.entry.path_of(name))?, Box::default()));
+            let Some((name, facts)) = self.remaining.next() else {
+                return Ok(0);
+            };
+            self.current = Some((
+                name,
+                facts,
+                File::open(self.entry.path_of(name))?,
+                Box::default(),
+            ));
         }
     }
 }

@@ -41,19 +41,29 @@ impl<'a> Repository<'a> {
             .and_then(|name| text::unquoted(name).split_once('/'));
         let is_name = |part: &str| {
             !part.trim_matches('.').is_empty()
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+                && part
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         };
-        let (owner, name) =
-            named.filter(|(owner, name)| is_name(owner) && is_name(name)).ok_or_else(|| {
+        let (owner, name) = named
+            .filter(|(owner, name)| is_name(owner) && is_name(name))
+            .ok_or_else(|| {
                 Error::request("no repository is named")
                     .hint("write `--repo OWNER/NAME`, or set GITHUB_REPOSITORY")
             })?;
-        let token = vars.get("GH_TOKEN").or(vars.get("GITHUB_TOKEN")).map(str::trim);
-        let token = token.filter(|token| token.chars().all(|c| c.is_ascii_graphic())).ok_or_else(|| {
-            Error::request("there is no usable token for GitHub's API")
-                .hint("set GITHUB_TOKEN; deleting needs `actions: write`")
-        })?;
-        let api_url = api_url.or(vars.get("GITHUB_API_URL")).unwrap_or("https://api.github.com");
+        let token = vars
+            .get("GH_TOKEN")
+            .or(vars.get("GITHUB_TOKEN"))
+            .map(str::trim);
+        let token = token
+            .filter(|token| token.chars().all(|c| c.is_ascii_graphic()))
+            .ok_or_else(|| {
+                Error::request("there is no usable token for GitHub's API")
+                    .hint("set GITHUB_TOKEN; deleting needs `actions: write`")
+            })?;
+        let api_url = api_url
+            .or(vars.get("GITHUB_API_URL"))
+            .unwrap_or("https://api.github.com");
         let bad_url = |_| {
             Error::request(format!("`{api_url}` is not an API URL"))
                 .hint("for Enterprise Server, write https://HOST/api/v3")
@@ -61,10 +71,20 @@ impl<'a> Repository<'a> {
         let client = context.fetcher.client()?;
         // The client starts a task, so it is made inside the runtime.
         let github = block_on(async {
-            let builder = Octocrab::builder().base_uri(api_url.trim_end_matches('/')).map_err(bad_url)?;
-            builder.personal_token(token).build_with_reqwest(client).map_err(failure)
+            let builder = Octocrab::builder()
+                .base_uri(api_url.trim_end_matches('/'))
+                .map_err(bad_url)?;
+            builder
+                .personal_token(token)
+                .build_with_reqwest(client)
+                .map_err(failure)
         })?;
-        Ok(Self { github, owner: owner.to_owned(), name: name.to_owned(), context })
+        Ok(Self {
+            github,
+            owner: owner.to_owned(),
+            name: name.to_owned(),
+            context,
+        })
     }
 
     fn call<T>(&self, request: impl Future<Output = octocrab::Result<T>>) -> Result<T> {
@@ -108,7 +128,11 @@ impl<'a> Repository<'a> {
     }
 
     pub fn delete(&self, entry: &Listed) -> Result<()> {
-        match self.call(self.github.actions().delete_repo_cache(&self.owner, &self.name, entry.id)) {
+        match self.call(
+            self.github
+                .actions()
+                .delete_repo_cache(&self.owner, &self.name, entry.id),
+        ) {
             // It was evicted meanwhile.
             Err(error) if error.is_not_found() => Ok(()),
             other => other,
@@ -117,18 +141,26 @@ impl<'a> Repository<'a> {
 }
 
 fn failure(error: octocrab::Error) -> Error {
-    let hint =
-        "check the repository's name, and that the token has `actions: read`, or `actions: write` to delete";
+    let hint = "check the repository's name, and that the token has `actions: read`, or `actions: write` to delete";
     match error {
         octocrab::Error::GitHub { source, .. } => {
-            let message = format!("GitHub's API answered {}: {}", source.status_code, source.message);
-            Error::unreachable(message).status(source.status_code.as_u16()).hint(hint)
+            let message = format!(
+                "GitHub's API answered {}: {}",
+                source.status_code, source.message
+            );
+            Error::unreachable(message)
+                .status(source.status_code.as_u16())
+                .hint(hint)
         }
         other => {
-            let causes =
-                std::iter::successors(Some(&other as &dyn std::error::Error), |cause| cause.source());
+            let causes = std::iter::successors(Some(&other as &dyn std::error::Error), |cause| {
+                cause.source()
+            });
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-            let message = format!("cannot use GitHub's API: {}", cause.lines().next().unwrap_or_default());
+            let message = format!(
+                "cannot use GitHub's API: {}",
+                cause.lines().next().unwrap_or_default()
+            );
             Error::unreachable(message).hint("check the network and `--api-url`")
         }
     }

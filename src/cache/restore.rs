@@ -21,23 +21,40 @@ pub fn restore(
     staging: &Staging,
     progress: &Progress,
 ) -> Result<(Contents, u64)> {
-    let mut blob =
-        Blob { body: service.open(hit, 0)?, service, hit, package, progress, position: 0, renewed_at: None };
+    let mut blob = Blob {
+        body: service.open(hit, 0)?,
+        service,
+        hit,
+        package,
+        progress,
+        position: 0,
+        renewed_at: None,
+    };
     let tree = Tree::new(&staging.files(), package.platform.is_windows(), |_| false);
     let index = unpack(&mut blob, &package.key(), &tree)?;
-    let is_its_own = |(planned, observed): (&crate::plan::Download, &Option<crate::fetch::Observed>)| {
-        planned
-            .sha256
-            .as_ref()
-            .is_none_or(|digest| observed.as_ref().is_some_and(|observed| observed.sha256 == *digest))
-    };
+    let is_its_own =
+        |(planned, observed): (&crate::plan::Download, &Option<crate::fetch::Observed>)| {
+            planned.sha256.as_ref().is_none_or(|digest| {
+                observed
+                    .as_ref()
+                    .is_some_and(|observed| observed.sha256 == *digest)
+            })
+        };
     if index.downloads.len() != package.downloads.len()
-        || !package.downloads.iter().zip(&index.downloads).all(is_its_own)
+        || !package
+            .downloads
+            .iter()
+            .zip(&index.downloads)
+            .all(is_its_own)
     {
         return Err(Error::integrity("the entry was made from another download"));
     }
     Ok((
-        Contents { provenance: Provenance::Cache, downloads: index.downloads, listing: tree.finish() },
+        Contents {
+            provenance: Provenance::Cache,
+            downloads: index.downloads,
+            listing: tree.finish(),
+        },
         blob.position,
     ))
 }
@@ -47,18 +64,23 @@ pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &Tree) -> R
     if index.key != store_key {
         return Err(Error::integrity("the entry holds another package"));
     }
-    Tree::admit(index.listing.files.len() + index.listing.links.len(), index.listing.size())?;
+    Tree::admit(
+        index.listing.files.len() + index.listing.links.len(),
+        index.listing.size(),
+    )?;
     lanes::run(
         |lanes| split(input, &index, lanes),
         |plain| {
             index.listing.files.iter().try_for_each(|(name, facts)| {
-                match tree.file(name, facts.size, facts.mtime, facts.executable, &mut *plain)?.as_ref()
+                match tree
+                    .file(name, facts.size, facts.mtime, facts.executable, &mut *plain)?
+                    .as_ref()
                     == Some(facts)
                 {
                     true => Ok(()),
-                    false => {
-                        Err(Error::integrity(format!("the entry is corrupt: {name} has the wrong hash")))
-                    }
+                    false => Err(Error::integrity(format!(
+                        "the entry is corrupt: {name} has the wrong hash"
+                    ))),
                 }
             })
         },
@@ -75,8 +97,11 @@ fn split(input: &mut impl Read, index: &Index, lanes: &Lanes) -> io::Result<()> 
     for &(packed, plain) in &index.frames {
         let mut decoder = Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(WINDOW_LOG))?;
-        let block =
-            Block { packed: Some(packed), plain: Some(plain), window: plain.min(1 << WINDOW_LOG) as usize };
+        let block = Block {
+            packed: Some(packed),
+            plain: Some(plain),
+            window: plain.min(1 << WINDOW_LOG) as usize,
+        };
         let mut feed = lanes.open(&block, decoder)?;
         feed.copy(input, packed)?;
         feed.close()?;
@@ -112,15 +137,18 @@ impl Read for Blob<'_> {
                 Ok(length)
             }
             Err(error)
-                if matches!(error.status, Some(401 | 403)) && self.renewed_at != Some(self.position) =>
+                if matches!(error.status, Some(401 | 403))
+                    && self.renewed_at != Some(self.position) =>
             {
                 let renewed = self
                     .service
                     .find(&self.package.key())?
                     .filter(|renewed| renewed.key == self.hit.key)
                     .ok_or(error)?;
-                (self.body, self.renewed_at) =
-                    (self.service.open(&renewed, self.position)?, Some(self.position));
+                (self.body, self.renewed_at) = (
+                    self.service.open(&renewed, self.position)?,
+                    Some(self.position),
+                );
                 self.read(buffer)
             }
             Err(error) => Err(error.into()),

@@ -38,7 +38,12 @@ pub(super) struct Candidate {
 impl Unsaved {
     pub(super) fn new(context: &Context) -> Self {
         let is_budgeted = context.settings.cache == CacheMode::Budgeted;
-        Self { root: context.store.root().to_owned(), is_budgeted, restored: 0, candidates: Vec::new() }
+        Self {
+            root: context.store.root().to_owned(),
+            is_budgeted,
+            restored: 0,
+            candidates: Vec::new(),
+        }
     }
 }
 
@@ -65,31 +70,46 @@ impl Candidate {
 }
 
 fn downloaded(entry: &Entry) -> u64 {
-    entry.contents.downloads.iter().flatten().map(|observed| observed.size).sum()
+    entry
+        .contents
+        .downloads
+        .iter()
+        .flatten()
+        .map(|observed| observed.size)
+        .sum()
 }
 
 pub fn save(unsaved: &Unsaved, context: &Context) {
     if let Err(error) = save_all(unsaved, context) {
-        context.reporter.info(&format!("Not saving to the Actions cache: {error}"));
+        context
+            .reporter
+            .info(&format!("Not saving to the Actions cache: {error}"));
     }
 }
 
 fn save_all(unsaved: &Unsaved, context: &Context) -> Result<()> {
-    let Some(service) = Service::choose(context) else { return Ok(()) };
+    let Some(service) = Service::choose(context) else {
+        return Ok(());
+    };
     let _inside = context.store.enter(Access::Shared, context.reporter)?;
     let mut ready = Vec::new();
     for candidate in &unsaved.candidates {
         match context.store.find(&candidate.key, false)? {
-            Some(entry) if entry.contents.provenance == Provenance::Origin => ready.push((candidate, entry)),
+            Some(entry) if entry.contents.provenance == Provenance::Origin => {
+                ready.push((candidate, entry))
+            }
             None if context.store.has(&candidate.key) => {
-                context
-                    .reporter
-                    .info(&format!("Not saving {}: a later step changed its files", candidate.name));
+                context.reporter.info(&format!(
+                    "Not saving {}: a later step changed its files",
+                    candidate.name
+                ));
             }
             _ => {}
         }
     }
-    ready.sort_by_key(|(candidate, entry)| (std::cmp::Reverse(candidate.worth(entry)), &candidate.key));
+    ready.sort_by_key(|(candidate, entry)| {
+        (std::cmp::Reverse(candidate.worth(entry)), &candidate.key)
+    });
 
     let mut budget = Budget::open(unsaved, context);
     let (mut too_large, mut taken) = (Vec::new(), Vec::new());
@@ -103,28 +123,35 @@ fn save_all(unsaved: &Unsaved, context: &Context) -> Result<()> {
         };
         if !budget.admits(least) {
             too_large.push(name);
-        } else if service.find(&candidate.key)?.is_some_and(|hit| Some(hit.key) != candidate.spoiled) {
+        } else if service
+            .find(&candidate.key)?
+            .is_some_and(|hit| Some(hit.key) != candidate.spoiled)
+        {
             budget.spend(least);
             taken.push(name);
         } else {
             match save_one(candidate, &entry, &service, &mut budget, context) {
-                Ok(Saved::Yes(size)) => {
-                    context.reporter.info(&format!("Saved {name} to the Actions cache, {}", text::size(size)))
-                }
+                Ok(Saved::Yes(size)) => context.reporter.info(&format!(
+                    "Saved {name} to the Actions cache, {}",
+                    text::size(size)
+                )),
                 Ok(Saved::TooLarge) => too_large.push(name),
                 Ok(Saved::ByAnother) => taken.push(name),
-                Err(error) if error.kind == Kind::Integrity => {
-                    context.reporter.info(&format!("Not saving {name}: {error}"))
-                }
+                Err(error) if error.kind == Kind::Integrity => context
+                    .reporter
+                    .info(&format!("Not saving {name}: {error}")),
                 Err(error) => return Err(error),
             }
         }
     }
-    for (names, why) in
-        [(taken, "another job is saving the same"), (too_large, "over the budget, which `cache: true` lifts")]
-    {
+    for (names, why) in [
+        (taken, "another job is saving the same"),
+        (too_large, "over the budget, which `cache: true` lifts"),
+    ] {
         if !names.is_empty() {
-            context.reporter.info(&format!("Not saving {}: {why}", text::list(names)));
+            context
+                .reporter
+                .info(&format!("Not saving {}: {why}", text::list(names)));
         }
     }
     Ok(())
@@ -151,9 +178,13 @@ fn save_one(
     budget.spend(packed.size);
     // Only now, with the bytes ready: an abandoned reservation blocks its key for a day.
     let key = key::for_saving(&candidate.key, candidate.spoiled.as_deref(), context.vars);
-    let Some(slot) = service.reserve(&key, packed.size)? else { return Ok(Saved::ByAnother) };
+    let Some(slot) = service.reserve(&key, packed.size)? else {
+        return Ok(Saved::ByAnother);
+    };
     upload::upload(service, &slot, &packed, context)?;
-    service.finish(&key, &slot, packed.size).map(|()| Saved::Yes(packed.size))
+    service
+        .finish(&key, &slot, packed.size)
+        .map(|()| Saved::Yes(packed.size))
 }
 
 /// What the job has left. A file in its temporary folder carries it between uses of the action.
@@ -164,9 +195,17 @@ struct Budget {
 
 impl Budget {
     fn open(unsaved: &Unsaved, context: &Context) -> Self {
-        let tally = context.vars.path("RUNNER_TEMP").map(|dir| dir.join("setup-cuda-cache-budget"));
-        let earlier = tally.as_ref().and_then(|file| std::fs::read_to_string(file).ok()?.parse().ok());
-        let mut budget = Self { left: unsaved.is_budgeted.then(|| earlier.unwrap_or(BUDGET)), tally };
+        let tally = context
+            .vars
+            .path("RUNNER_TEMP")
+            .map(|dir| dir.join("setup-cuda-cache-budget"));
+        let earlier = tally
+            .as_ref()
+            .and_then(|file| std::fs::read_to_string(file).ok()?.parse().ok());
+        let mut budget = Self {
+            left: unsaved.is_budgeted.then(|| earlier.unwrap_or(BUDGET)),
+            tally,
+        };
         budget.spend(unsaved.restored);
         budget
     }

@@ -42,9 +42,14 @@ impl<'a> Service<'a> {
     /// As the official client chooses.
     pub fn choose(context: &'a Context<'a>) -> Option<Self> {
         let vars = context.vars;
-        let server = Url::parse(vars.get("GITHUB_SERVER_URL").unwrap_or("https://github.com")).ok()?;
+        let server = Url::parse(
+            vars.get("GITHUB_SERVER_URL")
+                .unwrap_or("https://github.com"),
+        )
+        .ok()?;
         let host = server.host_str().unwrap_or_default();
-        let is_github = host == "github.com" || host.ends_with(".ghe.com") || host.ends_with(".localhost");
+        let is_github =
+            host == "github.com" || host.ends_with(".ghe.com") || host.ends_with(".localhost");
         let is_v2 = is_github && vars.get("ACTIONS_CACHE_SERVICE_V2").is_some();
         let base = match is_v2 {
             true => Url::parse(vars.get("ACTIONS_RESULTS_URL")?)
@@ -52,9 +57,16 @@ impl<'a> Service<'a> {
                 .join("/twirp/github.actions.results.api.v1.CacheService/")
                 .ok()?
                 .into(),
-            false => format!("{}/_apis/artifactcache/", vars.get("ACTIONS_CACHE_URL")?.trim_end_matches('/')),
+            false => format!(
+                "{}/_apis/artifactcache/",
+                vars.get("ACTIONS_CACHE_URL")?.trim_end_matches('/')
+            ),
         };
-        Some(Self { context, is_v2, base })
+        Some(Self {
+            context,
+            is_v2,
+            base,
+        })
     }
 
     fn patience(&self) -> Patience {
@@ -70,18 +82,31 @@ impl<'a> Service<'a> {
         if !self.is_v2 {
             request = request.header("accept", "application/json;api-version=6.0-preview.1");
         }
-        self.context.vars.get("ACTIONS_RUNTIME_TOKEN").into_iter().fold(request, RequestBuilder::bearer_auth)
+        self.context
+            .vars
+            .get("ACTIONS_RUNTIME_TOKEN")
+            .into_iter()
+            .fold(request, RequestBuilder::bearer_auth)
     }
 
     fn call(&self, resource: &str, body: Option<&Value>) -> Result<Answer> {
         let (client, patience) = (self.context.fetcher.client()?, self.patience());
-        let method = if body.is_some() { Method::POST } else { Method::GET };
-        let request =
-            || body.into_iter().fold(self.request(&client, method.clone(), resource), RequestBuilder::json);
+        let method = if body.is_some() {
+            Method::POST
+        } else {
+            Method::GET
+        };
+        let request = || {
+            body.into_iter().fold(
+                self.request(&client, method.clone(), resource),
+                RequestBuilder::json,
+            )
+        };
         block_on(async {
             let mut response = patience.send(request, NAME).await?;
             let mut bytes = Vec::new();
-            while let Ok(Ok(Some(piece))) = tokio::time::timeout(patience.stall, response.chunk()).await
+            while let Ok(Ok(Some(piece))) =
+                tokio::time::timeout(patience.stall, response.chunk()).await
                 && bytes.len() < 1 << 20
             {
                 bytes.extend(piece);
@@ -103,36 +128,65 @@ impl<'a> Service<'a> {
                 Some(&json!({ "key": prefix, "restore_keys": [prefix], "version": version })),
             ),
             // Some servers match only the later keys by prefix.
-            false => self.call(&format!("cache?keys={prefix},{prefix}&version={version}"), None),
+            false => self.call(
+                &format!("cache?keys={prefix},{prefix}&version={version}"),
+                None,
+            ),
         }?;
         if answer.status == 204 || answer.text(&["code"]) == Some("not_found") {
             return Ok(None);
         }
         let answer = answer.successful()?;
         if !answer.body.is_object() {
-            return Err(Error::unreachable("the cache service did not answer in JSON"));
+            return Err(Error::unreachable(
+                "the cache service did not answer in JSON",
+            ));
         }
         let url = answer
-            .text(&["signed_download_url", "signedDownloadUrl", "archiveLocation"])
+            .text(&[
+                "signed_download_url",
+                "signedDownloadUrl",
+                "archiveLocation",
+            ])
             .and_then(|url| Url::parse(url).ok());
         let key = answer
             .text(&["matched_key", "matchedKey", "cacheKey"])
             .filter(|key| key::belongs_to(key, store_key));
-        Ok(key.zip(url).map(|(key, url)| Hit { key: key.to_owned(), url }))
+        Ok(key.zip(url).map(|(key, url)| Hit {
+            key: key.to_owned(),
+            url,
+        }))
     }
 
     /// The blob's host gets no token.
     pub fn open(&self, hit: &Hit, start: u64) -> Result<Body> {
-        let remote = Remote { url: hit.url.clone(), authorization: None, alias: Some("the cached entry") };
-        Body::open(self.context.fetcher.client()?, remote, self.patience(), start, None, false)
+        let remote = Remote {
+            url: hit.url.clone(),
+            authorization: None,
+            alias: Some("the cached entry"),
+        };
+        Body::open(
+            self.context.fetcher.client()?,
+            remote,
+            self.patience(),
+            start,
+            None,
+            false,
+        )
     }
 
     /// `None` if another job has the key.
     pub fn reserve(&self, key: &str, size: u64) -> Result<Option<Slot>> {
         let version = key::protocol_version();
         let answer = match self.is_v2 {
-            true => self.call("CreateCacheEntry", Some(&json!({ "key": key, "version": version }))),
-            false => self.call("caches", Some(&json!({ "key": key, "version": version, "cacheSize": size }))),
+            true => self.call(
+                "CreateCacheEntry",
+                Some(&json!({ "key": key, "version": version })),
+            ),
+            false => self.call(
+                "caches",
+                Some(&json!({ "key": key, "version": version, "cacheSize": size })),
+            ),
         }?;
         let blob = answer
             .text(&["signed_upload_url", "signedUploadUrl"])
@@ -151,8 +205,7 @@ impl<'a> Service<'a> {
                 .successful()
                 .map(drop);
         }
-        let request =
-            json!({ "key": key, "version": key::protocol_version(), "size_bytes": size.to_string() });
+        let request = json!({ "key": key, "version": key::protocol_version(), "size_bytes": size.to_string() });
         let mut answer = self.call("FinalizeCacheEntryUpload", Some(&request))?;
         // The service can lag behind its own reservation.
         for pause in [500, 1500, 2000] {
@@ -161,18 +214,29 @@ impl<'a> Service<'a> {
                 answer = self.call("FinalizeCacheEntryUpload", Some(&request))?;
             }
         }
-        if answer.body["ok"] == true { Ok(()) } else { Err(answer.refusal()) }
+        if answer.body["ok"] == true {
+            Ok(())
+        } else {
+            Err(answer.refusal())
+        }
     }
 }
 
 impl Answer {
     /// Protobuf's JSON has two spellings of a field, and leaves empty ones out.
     fn text(&self, spellings: &[&str]) -> Option<&str> {
-        spellings.iter().find_map(|name| self.body[name].as_str()).filter(|text| !text.is_empty())
+        spellings
+            .iter()
+            .find_map(|name| self.body[name].as_str())
+            .filter(|text| !text.is_empty())
     }
 
     fn successful(self) -> Result<Self> {
-        if (200..300).contains(&self.status) { Ok(self) } else { Err(self.refusal()) }
+        if (200..300).contains(&self.status) {
+            Ok(self)
+        } else {
+            Err(self.refusal())
+        }
     }
 
     fn refusal(&self) -> Error {

@@ -24,14 +24,22 @@ pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context
     let client = context.fetcher.client()?;
     let send = |bytes: Bytes, request: &dyn Fn() -> RequestBuilder| {
         // Four seconds, and one more for every 300 kB.
-        let stall = Duration::from_secs(4 + bytes.len() as u64 / 300_000).min(context.settings.timeout);
-        let patience = Patience { attempts: 2, stall, longest_pause: Duration::from_secs(2) };
+        let stall =
+            Duration::from_secs(4 + bytes.len() as u64 / 300_000).min(context.settings.timeout);
+        let patience = Patience {
+            attempts: 2,
+            stall,
+            longest_pause: Duration::from_secs(2),
+        };
         let status =
-            block_on(patience.send(|| request().body(bytes.clone()), "an answer to the upload"))?.status();
+            block_on(patience.send(|| request().body(bytes.clone()), "an answer to the upload"))?
+                .status();
         if status.is_success() {
             Ok(())
         } else {
-            Err(Error::unreachable(format!("the upload was answered with {status}")))
+            Err(Error::unreachable(format!(
+                "the upload was answered with {status}"
+            )))
         }
     };
     let unreadable = |cause| Error::machine(format!("cannot read the packed entry: {cause}"));
@@ -41,28 +49,41 @@ pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context
         let mut block = Vec::with_capacity(BLOCK.min(packed.size) as usize);
         let number = {
             let (next, reader) = &mut *locked(&source);
-            reader.take(BLOCK).read_to_end(&mut block).map_err(unreadable)?;
+            reader
+                .take(BLOCK)
+                .read_to_end(&mut block)
+                .map_err(unreadable)?;
             std::mem::replace(next, *next + 1)
         };
-        let range =
-            format!("bytes {}-{}/*", number * BLOCK, (number * BLOCK + block.len() as u64).saturating_sub(1));
+        let range = format!(
+            "bytes {}-{}/*",
+            number * BLOCK,
+            (number * BLOCK + block.len() as u64).saturating_sub(1)
+        );
         send(block.into(), &|| match slot {
-            Slot::Blob(url) if count == 1 => client.put(url.clone()).header("x-ms-blob-type", "BlockBlob"),
-            Slot::Blob(url) => {
-                client.put(with_query(url, &[("comp", "block"), ("blockid", &block_id(number))]))
-            }
+            Slot::Blob(url) if count == 1 => client
+                .put(url.clone())
+                .header("x-ms-blob-type", "BlockBlob"),
+            Slot::Blob(url) => client.put(with_query(
+                url,
+                &[("comp", "block"), ("blockid", &block_id(number))],
+            )),
             Slot::Numbered(id) => {
                 let request = service.request(&client, Method::PATCH, &format!("caches/{id}"));
-                request.header("content-type", "application/octet-stream").header("content-range", &range)
+                request
+                    .header("content-type", "application/octet-stream")
+                    .header("content-range", &range)
             }
         })
     };
     map_parallel(&vec![(); count as usize], BLOCKS_AT_ONCE, send_next)?;
     match slot {
         Slot::Blob(url) if count > 1 => {
-            let blocks: String =
-                (0..count).map(|number| format!("<Latest>{}</Latest>", block_id(number))).collect();
-            let list = format!(r#"<?xml version="1.0" encoding="utf-8"?><BlockList>{blocks}</BlockList>"#);
+            let blocks: String = (0..count)
+                .map(|number| format!("<Latest>{}</Latest>", block_id(number)))
+                .collect();
+            let list =
+                format!(r#"<?xml version="1.0" encoding="utf-8"?><BlockList>{blocks}</BlockList>"#);
             send(list.into(), &|| {
                 client
                     .put(with_query(url, &[("comp", "blocklist")]))

@@ -39,7 +39,8 @@ impl Vocabulary {
     /// its key in a manifest.
     pub fn id_of(&self, name: &str) -> String {
         let name = name.to_lowercase().replace('-', "_");
-        let versionless = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '.');
+        let versionless =
+            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '.');
         let had_version = name[versionless.len()..].starts_with('_');
         let mut name = if had_version { versionless } else { &name };
         let steps: [fn(&str) -> Option<&str>; 4] = [
@@ -58,10 +59,15 @@ impl Vocabulary {
     }
 
     fn known(&self, name: &str) -> Option<&str> {
-        let component =
-            self.components.iter().find(|(id, c)| *id == name || c.aliases.iter().any(|a| a == name));
+        let component = self
+            .components
+            .iter()
+            .find(|(id, c)| *id == name || c.aliases.iter().any(|a| a == name));
         let mut others = self.groups.keys().chain(super::libraries().keys());
-        component.map(|(id, _)| id).or_else(|| others.find(|other| *other == name)).map(String::as_str)
+        component
+            .map(|(id, _)| id)
+            .or_else(|| others.find(|other| *other == name))
+            .map(String::as_str)
     }
 
     /// What the catalog says of a component; nothing, for one that it does not know.
@@ -73,11 +79,19 @@ impl Vocabulary {
     /// The components of a group, or `None` if `id` is no group.
     pub fn members(&self, id: &str) -> Option<Vec<&str>> {
         let members = self.groups.get(id)?.iter();
-        Some(members.flat_map(|member| self.members(member).unwrap_or(vec![member])).collect())
+        Some(
+            members
+                .flat_map(|member| self.members(member).unwrap_or(vec![member]))
+                .collect(),
+        )
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.groups.keys().chain(self.components.keys()).chain(super::libraries().keys()).map(String::as_str)
+        self.groups
+            .keys()
+            .chain(self.components.keys())
+            .chain(super::libraries().keys())
+            .map(String::as_str)
     }
 }
 
@@ -117,11 +131,23 @@ mod tests {
         let vocabulary = components();
         for (id, facts) in &vocabulary.components {
             assert_eq!(&vocabulary.id_of(&facts.manifest), id);
-            for other in facts.needs.iter().chain(&facts.static_needs).chain(&facts.held_by) {
-                assert!(vocabulary.components.contains_key(other), "{id} names {other}");
+            for other in facts
+                .needs
+                .iter()
+                .chain(&facts.static_needs)
+                .chain(&facts.held_by)
+            {
+                assert!(
+                    vocabulary.components.contains_key(other),
+                    "{id} names {other}"
+                );
             }
         }
-        for member in vocabulary.groups.keys().flat_map(|group| vocabulary.members(group).unwrap()) {
+        for member in vocabulary
+            .groups
+            .keys()
+            .flat_map(|group| vocabulary.members(group).unwrap())
+        {
             assert!(vocabulary.components.contains_key(member), "{member}");
         }
     }

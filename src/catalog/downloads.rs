@@ -32,11 +32,14 @@ pub static INSTALLERS: LazyLock<Vec<Row>> =
     LazyLock::new(|| super::load(include_str!("../../catalog/installers.yaml")));
 pub static OLD_CUDNN: LazyLock<Vec<Row>> =
     LazyLock::new(|| super::load(include_str!("../../catalog/cudnn-legacy.yaml")));
-pub static HIP: LazyLock<Vec<Row>> = LazyLock::new(|| super::load(include_str!("../../catalog/hip.yaml")));
+pub static HIP: LazyLock<Vec<Row>> =
+    LazyLock::new(|| super::load(include_str!("../../catalog/hip.yaml")));
 
 /// The releases that have an installer, oldest first.
 pub fn installer_releases(platform: Option<Platform>) -> Vec<Version> {
-    let rows = INSTALLERS.iter().filter(|row| platform.is_none_or(|platform| row.platform == platform));
+    let rows = INSTALLERS
+        .iter()
+        .filter(|row| platform.is_none_or(|platform| row.platform == platform));
     let mut releases: Vec<_> = rows.map(|row| row.version.clone()).collect();
     releases.sort();
     releases.dedup();

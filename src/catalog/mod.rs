@@ -32,7 +32,10 @@ pub fn architectures(release: &Version) -> Vec<u32> {
         targets: Vec<u32>,
     }
     let eras: Vec<Era> = load(include_str!("../../catalog/architectures.yaml"));
-    eras.into_iter().rfind(|era| era.since <= *release).map(|era| era.targets).unwrap_or_default()
+    eras.into_iter()
+        .rfind(|era| era.since <= *release)
+        .map(|era| era.targets)
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -42,9 +45,24 @@ mod tests {
     #[test]
     fn every_file_loads_and_names_only_what_exists() {
         let is_known = |id: &String| components().names().any(|name| name == id);
-        assert!(libraries().values().flat_map(|library| &library.needs).all(is_known));
-        assert!(native().subpackages.iter().map(|subpackage| &subpackage.component).all(is_known));
-        assert!(compatibility().drivers.is_sorted_by_key(|driver| &driver.linux));
+        assert!(
+            libraries()
+                .values()
+                .flat_map(|library| &library.needs)
+                .all(is_known)
+        );
+        assert!(
+            native()
+                .subpackages
+                .iter()
+                .map(|subpackage| &subpackage.component)
+                .all(is_known)
+        );
+        assert!(
+            compatibility()
+                .drivers
+                .is_sorted_by_key(|driver| &driver.linux)
+        );
         assert!(downloads::INSTALLERS.iter().all(|row| row.kind.is_some()));
         assert!(downloads::OLD_CUDNN.iter().all(|row| row.cuda.is_some()));
         for rocm in &compatibility().rocm {

@@ -42,6 +42,7 @@ pub struct Key {
 }
 
 pub fn native() -> &'static Native {
-    static FACTS: LazyLock<Native> = LazyLock::new(|| super::load(include_str!("../../catalog/native.yaml")));
+    static FACTS: LazyLock<Native> =
+        LazyLock::new(|| super::load(include_str!("../../catalog/native.yaml")));
     &FACTS
 }

@@ -20,8 +20,15 @@ struct Document {
 fn documents(product: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let file = if product == "cuda" { CUDA } else { PRODUCTS };
     file.split("\n---").filter_map(move |document| {
-        let heading = document.trim_start().lines().next()?.strip_prefix("release: ")?;
-        heading.split_once(' ').filter(|(name, _)| *name == product).map(|(_, label)| (label, document))
+        let heading = document
+            .trim_start()
+            .lines()
+            .next()?
+            .strip_prefix("release: ")?;
+        heading
+            .split_once(' ')
+            .filter(|(name, _)| *name == product)
+            .map(|(_, label)| (label, document))
     })
 }
 
@@ -31,13 +38,18 @@ pub fn labels(product: &str) -> Vec<&'static str> {
 
 /// The pinned CUDA releases, oldest first.
 pub fn releases() -> Vec<Version> {
-    labels("cuda").into_iter().filter_map(|label| label.parse().ok()).collect()
+    labels("cuda")
+        .into_iter()
+        .filter_map(|label| label.parse().ok())
+        .collect()
 }
 
 pub fn manifest(product: &str, label: &str) -> Option<Manifest> {
     let document: Document = super::load(documents(product).find(|(known, _)| *known == label)?.1);
     let rows = document.archives.iter().flat_map(|(component, platforms)| {
-        platforms.iter().map(move |(platform, file)| archive(component, platform, file))
+        platforms
+            .iter()
+            .map(move |(platform, file)| archive(component, platform, file))
     });
     Some(Manifest {
         product: product.to_owned(),
@@ -49,14 +61,19 @@ pub fn manifest(product: &str, label: &str) -> Option<Manifest> {
 
 fn archive(component: &str, platform: &str, file: &str) -> Option<Archive> {
     let (name, version) = component.split_once(' ')?;
-    let (platform, variant) =
-        platform.split_once(' ').map_or((platform, None), |(p, variant)| (p, Some(variant)));
+    let (platform, variant) = platform
+        .split_once(' ')
+        .map_or((platform, None), |(p, variant)| (p, Some(variant)));
     let mut fields = file.split(' ');
     let (size, sha256) = (fields.next()?.parse().ok()?, fields.next()?.to_owned());
     // The generator spells out every path that does not follow this pattern.
     let usual_path = || {
         let variant = variant.map_or(String::new(), |variant| format!("_{variant}"));
-        let extension = if platform.starts_with("windows") { "zip" } else { "tar.xz" };
+        let extension = if platform.starts_with("windows") {
+            "zip"
+        } else {
+            "tar.xz"
+        };
         format!("{name}/{platform}/{name}-{platform}-{version}{variant}-archive.{extension}")
     };
     Some(Archive {
@@ -76,7 +93,10 @@ mod tests {
 
     #[test]
     fn every_pinned_release_is_readable() {
-        let headings = CUDA.lines().chain(PRODUCTS.lines()).filter_map(|line| line.strip_prefix("release: "));
+        let headings = CUDA
+            .lines()
+            .chain(PRODUCTS.lines())
+            .filter_map(|line| line.strip_prefix("release: "));
         for (product, label) in headings.map(|heading| heading.split_once(' ').unwrap()) {
             let archives = manifest(product, label).unwrap().archives;
             assert!(

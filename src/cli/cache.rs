@@ -55,24 +55,50 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     if let Command::Prune { limits, unreadable } = &args.command {
         let mut total = 0u64;
         entries.retain(|entry| {
-            let is_stale =
-                limits.older_than.is_some_and(|age| entry.last_used.elapsed().unwrap_or_default() >= age);
+            let is_stale = limits
+                .older_than
+                .is_some_and(|age| entry.last_used.elapsed().unwrap_or_default() >= age);
             is_stale || *unreadable && !entry.is_readable || {
                 total = total.saturating_add(entry.size);
                 limits.max_size.is_some_and(|size| total > size)
             }
         });
-        entries.iter().filter(|_| !limits.dry_run).try_for_each(|entry| repository.delete(entry))?;
-        verb = if limits.dry_run { "Would delete" } else { "Deleted" };
+        entries
+            .iter()
+            .filter(|_| !limits.dry_run)
+            .try_for_each(|entry| repository.delete(entry))?;
+        verb = if limits.dry_run {
+            "Would delete"
+        } else {
+            "Deleted"
+        };
     }
-    let size = entries.iter().fold(0, |sum, entry| entry.size.saturating_add(sum));
-    terminal.info(&format!("{verb} {} entries, {}", entries.len(), text::size(size)));
+    let size = entries
+        .iter()
+        .fold(0, |sum, entry| entry.size.saturating_add(sum));
+    terminal.info(&format!(
+        "{verb} {} entries, {}",
+        entries.len(),
+        text::size(size)
+    ));
     if args.json {
         let object = |entry: &Listed| json!({ "key": entry.key, "ref": entry.git_ref, "size": entry.size, "last-used": date(entry.last_used), "readable": entry.is_readable });
         return print_json(&entries.iter().map(object).collect(), true);
     }
-    entries.iter().try_for_each(|Listed { key, git_ref, size, last_used, .. }| {
-        let git_ref = git_ref.as_deref().unwrap_or_default();
-        print(text::printable(&format!("{key}  {:>9}  {}  {git_ref}", text::size(*size), date(*last_used))))
-    })
+    entries.iter().try_for_each(
+        |Listed {
+             key,
+             git_ref,
+             size,
+             last_used,
+             ..
+         }| {
+            let git_ref = git_ref.as_deref().unwrap_or_default();
+            print(text::printable(&format!(
+                "{key}  {:>9}  {}  {git_ref}",
+                text::size(*size),
+                date(*last_used)
+            )))
+        },
+    )
 }

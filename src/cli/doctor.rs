@@ -30,8 +30,14 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
     let findings = match patient(&request, &context)? {
         Some((toolkit, receipt)) => {
             // An active toolkit is tried as builds get it, and another as `env` would give it.
-            let is_active = vars.path("CUDA_PATH").is_some_and(|dir| dir == toolkit.dir());
-            let seen = if is_active { vars.clone() } else { environment::without_earlier(vars) };
+            let is_active = vars
+                .path("CUDA_PATH")
+                .is_some_and(|dir| dir == toolkit.dir());
+            let seen = if is_active {
+                vars.clone()
+            } else {
+                environment::without_earlier(vars)
+            };
             let readiness = Readiness::assess(&toolkit, &request, &seen, &context)?;
             let environment = match is_active && readiness.host_compiler.is_none() {
                 true => Environment::default(),
@@ -45,15 +51,32 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
             "run `setup-cuda install`",
         )],
     };
-    let is_ready = findings.iter().all(|finding| finding.status != Status::Error);
+    let is_ready = findings
+        .iter()
+        .all(|finding| finding.status != Status::Error);
     if args.json {
         print_json(&json!({ "ok": is_ready, "checks": findings }), true)?;
     }
-    for Finding { check, status, message, remedy } in findings.iter().filter(|_| !args.json) {
-        print(text::printable(&format!("{:8}{check}: {message}", format!("{status:?}").to_lowercase())))?;
-        remedy.iter().try_for_each(|remedy| print(text::printable(&format!("        hint: {remedy}"))))?;
+    for Finding {
+        check,
+        status,
+        message,
+        remedy,
+    } in findings.iter().filter(|_| !args.json)
+    {
+        print(text::printable(&format!(
+            "{:8}{check}: {message}",
+            format!("{status:?}").to_lowercase()
+        )))?;
+        remedy
+            .iter()
+            .try_for_each(|remedy| print(text::printable(&format!("        hint: {remedy}"))))?;
     }
-    Ok(if is_ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_ready {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// The toolkit that a build would use: the active one, else ours, else the machine's. It is not repaired.
@@ -61,13 +84,15 @@ fn patient(request: &Request, context: &Context) -> Result<Option<(Toolkit, Opti
     let is_meant = |(_, receipt): &(_, Receipt)| {
         request.install_dir.is_none() && request.spec().matches(&receipt.plan.release)
     };
-    let ours = installed::active(context)
-        .filter(is_meant)
-        .map_or_else(|| installed::find(request, context), |active| Ok(Some(active)))?;
+    let ours = installed::active(context).filter(is_meant).map_or_else(
+        || installed::find(request, context),
+        |active| Ok(Some(active)),
+    )?;
     if let Some((dir, receipt)) = ours {
         return Ok(Some((Toolkit::from_receipt(&dir, &receipt), Some(receipt))));
     }
-    let theirs =
-        plan::resolve(request, Source::System, context).ok().filter(|_| request.install_dir.is_none());
+    let theirs = plan::resolve(request, Source::System, context)
+        .ok()
+        .filter(|_| request.install_dir.is_none());
     Ok(theirs.map(|plan| (Toolkit::planned(plan, None, &context.store), None)))
 }

@@ -32,7 +32,8 @@ enum Shell {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.wish.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
-    let found = installed::find(&request, &context)?.ok_or_else(|| installed::none_found(&request))?;
+    let found =
+        installed::find(&request, &context)?.ok_or_else(|| installed::none_found(&request))?;
     let outcome = installed::open(found, &request, &context)?;
     let shell = args.shell.unwrap_or(match vars.get("SHELL") {
         Some(shell) if shell.ends_with("fish") => Shell::Fish,
@@ -40,7 +41,10 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         _ => Shell::Bash,
     });
     let environment = outcome.environment(&request, args.prefix.as_deref(), &context);
-    environment.variables.iter().try_for_each(|(name, value)| print(shell.assignment(name, value)))
+    environment
+        .variables
+        .iter()
+        .try_for_each(|(name, value)| print(shell.assignment(name, value)))
 }
 
 impl Shell {
@@ -48,18 +52,27 @@ impl Shell {
     fn assignment(self, name: &str, value: &str) -> String {
         match self {
             Self::Bash if value.is_empty() => format!("unset {name}"),
-            Self::Bash => format!("export {name}='{}'", value.replace('\'', r"'\''").replace("##[", "##''[")),
+            Self::Bash => format!(
+                "export {name}='{}'",
+                value.replace('\'', r"'\''").replace("##[", "##''[")
+            ),
             Self::Fish if value.is_empty() => format!("set -e {name};"),
             Self::Fish => format!(
                 "set -gx {name} '{}';",
-                value.replace('\\', r"\\").replace('\'', r"\'").replace("##[", "##''[")
+                value
+                    .replace('\\', r"\\")
+                    .replace('\'', r"\'")
+                    .replace("##[", "##''[")
             ),
             Self::Powershell => {
                 // PowerShell takes curly quotes for quotes too.
                 let doubled = value
                     .chars()
                     .flat_map(|c| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 }));
-                format!("$env:{name} = '{}'", doubled.collect::<String>().replace("##[", "##' + '["))
+                format!(
+                    "$env:{name} = '{}'",
+                    doubled.collect::<String>().replace("##[", "##' + '[")
+                )
             }
         }
     }

@@ -24,16 +24,23 @@ pub struct Args {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
     let request = Request::new(&args.wish.inputs(), vars)?;
     if request.dry_run {
-        return Err(Error::request("`exec` has no dry run").hint("use `setup-cuda install --dry-run`"));
+        return Err(
+            Error::request("`exec` has no dry run").hint("use `setup-cuda install --dry-run`")
+        );
     }
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = match installed::find(&request, &context)? {
         Some(found) => installed::open(found, &request, &context)?,
-        None if request.version.is_some() || request.lockfile.is_some() => setup::run(&request, &context)?,
+        None if request.version.is_some() || request.lockfile.is_some() => {
+            setup::run(&request, &context)?
+        }
         None => return Err(installed::none_found(&request)),
     };
     let (environment, mut vars) = (outcome.environment(&request, None, &context), vars.clone());
-    environment.variables.iter().for_each(|(name, value)| vars.set(name, value.clone()));
+    environment
+        .variables
+        .iter()
+        .for_each(|(name, value)| vars.set(name, value.clone()));
 
     let name = args.command.first().cloned().unwrap_or_default();
     // Windows would look in this program's folder and the system's before the new PATH.
@@ -52,7 +59,8 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
         };
     }
     hand_over(command, outcome.lease.as_ref()).map_err(|cause| {
-        Error::machine(format!("cannot run {}: {cause}", name.display())).hint("check its name, and PATH")
+        Error::machine(format!("cannot run {}: {cause}", name.display()))
+            .hint("check its name, and PATH")
     })
 }
 

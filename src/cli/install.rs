@@ -26,9 +26,15 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = setup::run(&request, &context)?;
     // A command has no post step to leave this to.
-    outcome.unsaved.iter().for_each(|unsaved| cache::save(unsaved, &context));
+    outcome
+        .unsaved
+        .iter()
+        .for_each(|unsaved| cache::save(unsaved, &context));
 
-    let (plan, dir) = (&outcome.toolkit.plan, outcome.toolkit.dir().to_string_lossy());
+    let (plan, dir) = (
+        &outcome.toolkit.plan,
+        outcome.toolkit.dir().to_string_lossy(),
+    );
     if !request.dry_run {
         let seconds = start.elapsed().as_secs_f64();
         terminal.info(&format!(
@@ -41,7 +47,10 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     }
     for download in plan.downloads().filter(|_| request.dry_run) {
         let size = download.size.map(text::size).unwrap_or_default();
-        print(format!("{:26} {:14} {size:>9}  {}", download.name, download.version, download.verified_by))?;
+        print(format!(
+            "{:26} {:14} {size:>9}  {}",
+            download.name, download.version, download.verified_by
+        ))?;
     }
     print(text::printable(&dir))
 }

@@ -12,18 +12,30 @@ use crate::toolkit::Receipt;
 
 /// The most recently used one that fits the request.
 pub fn find(request: &Request, context: &Context) -> Result<Option<(PathBuf, Receipt)>> {
-    let locked =
-        request.lockfile.as_ref().map(|file| crate::plan::lockfile::plan_for(file, request)).transpose()?;
-    let digests = |plan: &Plan| plan.downloads().map(|download| download.sha256.clone()).collect::<Vec<_>>();
+    let locked = request
+        .lockfile
+        .as_ref()
+        .map(|file| crate::plan::lockfile::plan_for(file, request))
+        .transpose()?;
+    let digests = |plan: &Plan| {
+        plan.downloads()
+            .map(|download| download.sha256.clone())
+            .collect::<Vec<_>>()
+    };
     let is_it = |(_, receipt): &(PathBuf, Receipt)| match &locked {
         Some(locked) => digests(locked) == digests(&receipt.plan),
         None => fits(&receipt.plan, request),
     };
     if let Some(dir) = &request.install_dir {
-        return Ok(Receipt::read(dir)?.map(|receipt| (dir.clone(), receipt)).filter(is_it));
+        return Ok(Receipt::read(dir)?
+            .map(|receipt| (dir.clone(), receipt))
+            .filter(is_it));
     }
     // An earlier step may have used another root.
-    Ok(Receipt::all(&context.store).into_iter().find(is_it).or_else(|| active(context).filter(is_it)))
+    Ok(Receipt::all(&context.store)
+        .into_iter()
+        .find(is_it)
+        .or_else(|| active(context).filter(is_it)))
 }
 
 /// The toolkit in `CUDA_PATH`, if we made it.
@@ -33,7 +45,11 @@ pub fn active(context: &Context) -> Option<(PathBuf, Receipt)> {
 }
 
 /// Checks the toolkit, repairs it if need be, and leases it.
-pub fn open((dir, receipt): (PathBuf, Receipt), request: &Request, context: &Context) -> Result<Outcome> {
+pub fn open(
+    (dir, receipt): (PathBuf, Receipt),
+    request: &Request,
+    context: &Context,
+) -> Result<Outcome> {
     let mut settings = request.settings.clone();
     // Unless it is said again, whether to trust the cache was decided at the install.
     if receipt.from_cache && settings.cache_is_auto {
@@ -45,25 +61,46 @@ pub fn open((dir, receipt): (PathBuf, Receipt), request: &Request, context: &Con
         .and_then(|parent| parent.parent());
     let install_dir = root.is_none().then(|| dir.clone());
     settings.root = root.map_or(settings.root, PathBuf::from);
-    let request = Request { install_dir, settings, dry_run: false, ..request.clone() };
-    setup::carry_out(receipt.plan, &request, &Context::new(&request.settings, context.vars, context.reporter))
+    let request = Request {
+        install_dir,
+        settings,
+        dry_run: false,
+        ..request.clone()
+    };
+    setup::carry_out(
+        receipt.plan,
+        &request,
+        &Context::new(&request.settings, context.vars, context.reporter),
+    )
 }
 
 pub fn none_found(request: &Request) -> Error {
-    let version = request.version.as_ref().map_or(String::new(), |spec| format!(" of CUDA {spec}"));
-    let place = request.install_dir.as_ref().unwrap_or(&request.settings.root);
-    Error::request(format!("{} holds no matching toolkit{version}", place.display()))
-        .hint("run `setup-cuda install` first; `setup-cuda list --installed` shows what there is")
+    let version = request
+        .version
+        .as_ref()
+        .map_or(String::new(), |spec| format!(" of CUDA {spec}"));
+    let place = request
+        .install_dir
+        .as_ref()
+        .unwrap_or(&request.settings.root);
+    Error::request(format!(
+        "{} holds no matching toolkit{version}",
+        place.display()
+    ))
+    .hint("run `setup-cuda install` first; `setup-cuda list --installed` shows what there is")
 }
 
 fn fits(plan: &Plan, request: &Request) -> bool {
-    let is_whole =
-        plan.external.is_some() || plan.packages.iter().any(|package| package.recipe == Recipe::Runfile);
+    let is_whole = plan.external.is_some()
+        || plan
+            .packages
+            .iter()
+            .any(|package| package.recipe == Recipe::Runfile);
     let has = |id: &str| {
         plan.packages.iter().any(|package| match &package.recipe {
-            Recipe::WindowsInstaller(subpackages) => {
-                subpackages.iter().any(|name| components().id_of(name) == id)
-            }
+            Recipe::WindowsInstaller(subpackages) => subpackages
+                .iter()
+                .any(|name| components().id_of(name) == id),
             _ => package.id() == id || package.product == id,
         })
     };
@@ -83,16 +120,28 @@ fn fits(plan: &Plan, request: &Request) -> bool {
     };
     (plan.platform, plan.target) == (request.platform, request.target)
         && request.spec().matches(&plan.release)
-        && (holds("nvcc", None) || ["compiler", "nvcc"].iter().any(|id| request.selection.leaves_out(id)))
-        && request.sources.iter().any(|source| [Source::Auto, plan.source].contains(source))
+        && (holds("nvcc", None)
+            || ["compiler", "nvcc"]
+                .iter()
+                .any(|id| request.selection.leaves_out(id)))
+        && request
+            .sources
+            .iter()
+            .any(|source| [Source::Auto, plan.source].contains(source))
         && request
             .selection
             .wanted
             .iter()
             .all(|wanted| wanted.optional || holds(&wanted.id, wanted.version.as_ref()))
         && !request.selection.left_out.iter().any(|id| has(id))
-        && request.cudnn.as_ref().is_none_or(|cudnn| holds("cudnn", cudnn.version.spec()))
-        && request.hip.as_ref().is_none_or(|hip| holds("hip", hip.spec()))
+        && request
+            .cudnn
+            .as_ref()
+            .is_none_or(|cudnn| holds("cudnn", cudnn.version.spec()))
+        && request
+            .hip
+            .as_ref()
+            .is_none_or(|hip| holds("hip", hip.spec()))
         && (request.static_libraries != Some(true)
             || plan.packages.iter().all(|package| !package.without_static))
 }

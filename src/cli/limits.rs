@@ -19,8 +19,11 @@ pub struct Limits {
 
 fn quantity(typed: &str) -> Option<(f64, String)> {
     let typed = crate::text::unquoted(typed).to_lowercase();
-    let (number, unit) =
-        typed.split_at(typed.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(typed.len()));
+    let (number, unit) = typed.split_at(
+        typed
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(typed.len()),
+    );
     Some((number.parse().ok()?, unit.trim().to_owned()))
 }
 
@@ -43,16 +46,23 @@ fn size(typed: &str) -> Result<u64, &'static str> {
     let bytes = quantity(typed).and_then(|(number, unit)| {
         // A bare number would be bytes, and remove everything of someone who meant gigabytes.
         let prefix = unit.trim_end_matches('b');
-        let power =
-            ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix.trim_end_matches('i'))?;
-        let base: f64 = if prefix.ends_with('i') { 1024.0 } else { 1000.0 };
+        let power = ["", "k", "m", "g", "t"]
+            .iter()
+            .position(|known| *known == prefix.trim_end_matches('i'))?;
+        let base: f64 = if prefix.ends_with('i') {
+            1024.0
+        } else {
+            1000.0
+        };
         (!unit.is_empty() || number == 0.0).then(|| (number * base.powi(power as i32)) as u64)
     });
     bytes.ok_or("write a number and a unit, such as 500MB or 20GB")
 }
 
 pub fn date(time: SystemTime) -> String {
-    chrono::DateTime::<chrono::Utc>::from(time).format("%Y-%m-%dT%H:%M:%SZ").to_string()
+    chrono::DateTime::<chrono::Utc>::from(time)
+        .format("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
 }
 
 #[cfg(test)]
@@ -65,7 +75,15 @@ mod tests {
             [size("1.5 GB"), size("1500m"), size("1KiB"), size("0")],
             [Ok(1_500_000_000), Ok(1_500_000_000), Ok(1024), Ok(0)]
         );
-        assert_eq!([age("2W"), age("14 days")], [Ok(Duration::from_secs(1_209_600)); 2]);
-        assert!(size("20").is_err() && size("-1GB").is_err() && age("30").is_err() && age("1month").is_err());
+        assert_eq!(
+            [age("2W"), age("14 days")],
+            [Ok(Duration::from_secs(1_209_600)); 2]
+        );
+        assert!(
+            size("20").is_err()
+                && size("-1GB").is_err()
+                && age("30").is_err()
+                && age("1month").is_err()
+        );
     }
 }

@@ -60,11 +60,20 @@ enum Part {
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let settings = Settings::new(
-        &Inputs { root: args.root.root.clone(), mirror: args.mirror.clone(), ..Inputs::default() },
+        &Inputs {
+            root: args.root.root.clone(),
+            mirror: args.mirror.clone(),
+            ..Inputs::default()
+        },
         vars,
     )?;
     let context = Context::new(&settings, vars, terminal);
-    let spec = args.range.as_deref().map(|range| Spec::parse(range, "CUDA")).transpose()?.unwrap_or_default();
+    let spec = args
+        .range
+        .as_deref()
+        .map(|range| Spec::parse(range, "CUDA"))
+        .transpose()?
+        .unwrap_or_default();
     let platform = args.platform.as_deref().map(Platform::parse).transpose()?;
     let rows = match () {
         () if args.components => names(),
@@ -76,21 +85,28 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     }
     match args.json {
         true => print_json(&rows.into_iter().map(|(json, _)| json).collect(), false),
-        false => rows.iter().try_for_each(|(_, line)| print(text::printable(line.trim_end()))),
+        false => rows
+            .iter()
+            .try_for_each(|(_, line)| print(text::printable(line.trim_end()))),
     }
 }
 
 /// A thing as JSON, and as a line.
 type Row = (Value, String);
 
-fn releases(args: &Args, spec: &Spec, platform: Option<Platform>, context: &Context) -> Result<Vec<Row>> {
+fn releases(
+    args: &Args,
+    spec: &Spec,
+    platform: Option<Platform>,
+    context: &Context,
+) -> Result<Vec<Row>> {
     let mut all = releases::catalogued();
     let mut listed = Vec::new();
     if args.check_latest || context.settings.mirror.is_some() {
         match releases::listed(Reuse::Never, context) {
-            Err(error) if error.kind == Kind::Unreachable => {
-                context.reporter.warn(&format!("{error}. Listing the built-in catalog."))
-            }
+            Err(error) if error.kind == Kind::Unreachable => context
+                .reporter
+                .warn(&format!("{error}. Listing the built-in catalog.")),
             other => listed = other?,
         }
     }
@@ -99,12 +115,16 @@ fn releases(args: &Args, spec: &Spec, platform: Option<Platform>, context: &Cont
     all.sort();
     all.dedup();
     if let Some(platform) = platform {
-        let (pinned, installers) = (pinned::releases(), downloads::installer_releases(Some(platform)));
-        let is_built = |release: &Version| match pinned.contains(release) || listed.contains(release) {
-            true => Manifest::load("cuda", &release.to_string(), context)
-                .map(|manifest| manifest.has_platform(platform)),
-            false => Ok(installers.contains(release)),
-        };
+        let (pinned, installers) = (
+            pinned::releases(),
+            downloads::installer_releases(Some(platform)),
+        );
+        let is_built =
+            |release: &Version| match pinned.contains(release) || listed.contains(release) {
+                true => Manifest::load("cuda", &release.to_string(), context)
+                    .map(|manifest| manifest.has_platform(platform)),
+                false => Ok(installers.contains(release)),
+            };
         let mut built = budget::map_parallel(&all, 8, is_built)?.into_iter();
         all.retain(|_| built.next() == Some(true));
     }
@@ -113,7 +133,10 @@ fn releases(args: &Args, spec: &Spec, platform: Option<Platform>, context: &Cont
         all.dedup_by_key(|release| release.truncated(part as usize));
         all.reverse();
     }
-    Ok(all.into_iter().map(|release| (json!(release), release.to_string())).collect())
+    Ok(all
+        .into_iter()
+        .map(|release| (json!(release), release.to_string()))
+        .collect())
 }
 
 fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> Vec<Row> {
@@ -121,22 +144,45 @@ fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> Vec<R
     all.retain(|(_, Receipt { plan, .. })| {
         spec.matches(&plan.release) && platform.is_none_or(|platform| platform == plan.platform)
     });
-    let row = |(dir, Receipt { plan, listing, name, .. }): (std::path::PathBuf, Receipt)| {
+    let row = |(
+        dir,
+        Receipt {
+            plan,
+            listing,
+            name,
+            ..
+        },
+    ): (std::path::PathBuf, Receipt)| {
         let ids: Vec<_> = plan.packages.iter().map(|package| package.id()).collect();
         let used = super::limits::date(context.store.last_used(&dir));
         let json = json!({
             "name": name, "cuda-version": plan.release, "platform": plan.platform, "source": plan.source,
             "path": dir.to_string_lossy(), "size": listing.size(), "last-used": used, "components": ids,
         });
-        (json, format!("{name}  {:>9}  {used}  {}", text::size(listing.size()), ids.join(" ")))
+        (
+            json,
+            format!(
+                "{name}  {:>9}  {used}  {}",
+                text::size(listing.size()),
+                ids.join(" ")
+            ),
+        )
     };
     all.into_iter().map(row).collect()
 }
 
 fn names() -> Vec<Row> {
-    let groups = components().groups.iter().map(|(name, members)| (name, "group", members));
-    let singles = components().components.iter().map(|(name, facts)| (name, "component", &facts.needs));
-    let products = libraries().iter().map(|(name, facts)| (name, "library", &facts.needs));
+    let groups = components()
+        .groups
+        .iter()
+        .map(|(name, members)| (name, "group", members));
+    let singles = components()
+        .components
+        .iter()
+        .map(|(name, facts)| (name, "component", &facts.needs));
+    let products = libraries()
+        .iter()
+        .map(|(name, facts)| (name, "library", &facts.needs));
     let row = |(name, kind, brings): (&String, &str, &Vec<String>)| {
         (
             json!({ "name": name, "kind": kind, "brings": brings }),

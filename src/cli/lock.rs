@@ -21,7 +21,13 @@ pub struct Args {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let inputs = args.wish.inputs();
     let output = given(&inputs.lockfile).unwrap_or("cuda.lock");
-    let mut requests = Request::for_each_platform(&Inputs { lockfile: None, ..inputs.clone() }, vars)?;
+    let mut requests = Request::for_each_platform(
+        &Inputs {
+            lockfile: None,
+            ..inputs.clone()
+        },
+        vars,
+    )?;
     let mut plans: Vec<Plan> = Vec::new();
     for request in &mut requests {
         if let Some(first) = plans.first() {
@@ -29,10 +35,18 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
             request.version = Some(Spec::of(Op::Is, first.release.clone()));
         }
         let context = Context::new(&request.settings, vars, terminal);
-        plans.push(plan::first_that_works(request, &context, |plan| with_all_digests(plan, &context))?);
+        plans.push(plan::first_that_works(request, &context, |plan| {
+            with_all_digests(plan, &context)
+        })?);
     }
-    let Some(request) = requests.first() else { return Ok(()) };
-    let summary = text::list(plans.iter().map(|plan| format!("CUDA {} for {}", plan.release, plan.platform)));
+    let Some(request) = requests.first() else {
+        return Ok(());
+    };
+    let summary = text::list(
+        plans
+            .iter()
+            .map(|plan| format!("CUDA {} for {}", plan.release, plan.platform)),
+    );
     let content = lockfile::to_text(request, plans)?;
     if output == "-" || request.dry_run {
         return print(content.trim_end());
@@ -42,8 +56,10 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         && !text::read_typed(&path, "lockfile")
             .is_ok_and(|old| old.trim().is_empty() || old.contains("lockfile-version"))
     {
-        return Err(Error::request(format!("{} exists, and is not a lockfile", path.display()))
-            .hint("name another file"));
+        return Err(
+            Error::request(format!("{} exists, and is not a lockfile", path.display()))
+                .hint("name another file"),
+        );
     }
     files::write_atomic(&path, content.as_bytes())?;
     terminal.info(&format!("Locked {summary} in {}", path.display()));
@@ -58,8 +74,9 @@ fn with_all_digests(mut plan: Plan, context: &Context) -> Result<Plan> {
         ))
         .hint("use `redist`, `wheels` or `installer`"));
     }
-    plan.packages =
-        map_parallel(&plan.packages, 4, |package| complete(package.clone(), &plan.release, context))?;
+    plan.packages = map_parallel(&plan.packages, 4, |package| {
+        complete(package.clone(), &plan.release, context)
+    })?;
     Ok(plan)
 }
 
@@ -77,13 +94,19 @@ fn complete(mut package: Package, release: &Version, context: &Context) -> Resul
         if package.downloads[position].has_digest() {
             continue;
         }
-        context.reporter.info(&format!("Downloading {} to learn its digest", package.name));
+        context
+            .reporter
+            .info(&format!("Downloading {} to learn its digest", package.name));
         let observed = match &package.recipe {
             Recipe::Wheel(project) => {
-                let dir = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
+                let dir =
+                    tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
                 wheels::download(&package, project, dir.path(), context)?.1
             }
-            _ => context.fetcher.open(&package.downloads[position], &|_| Ok(()))?.finish()?,
+            _ => context
+                .fetcher
+                .open(&package.downloads[position], &|_| Ok(()))?
+                .finish()?,
         };
         let download = &mut package.downloads[position];
         (download.sha256, download.size) = (Some(observed.sha256), Some(observed.size));

@@ -29,8 +29,10 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         && args.inputs.cuda_version.is_none()
         && crate::request::Spec::parse(&args.dir, "CUDA").is_ok()
     {
-        let error =
-            Error::request(format!("`{}` looks like a version, and the folder comes first", args.dir));
+        let error = Error::request(format!(
+            "`{}` looks like a version, and the folder comes first",
+            args.dir
+        ));
         return Err(error.hint("write `setup-cuda mirror DIR VERSION...`"));
     }
     let dir = crate::request::path("mirror", &args.dir)?;
@@ -40,13 +42,25 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     }
     let mut requests = Vec::new();
     for cuda_version in versions {
-        requests.extend(Request::for_each_platform(&Inputs { cuda_version, ..args.inputs.clone() }, vars)?);
+        requests.extend(Request::for_each_platform(
+            &Inputs {
+                cuda_version,
+                ..args.inputs.clone()
+            },
+            vars,
+        )?);
     }
-    let Some(first) = requests.first() else { return Ok(()) };
-    let context =
-        Context { documents: Documents::forgetful(), ..Context::new(&first.settings, vars, terminal) };
+    let Some(first) = requests.first() else {
+        return Ok(());
+    };
+    let context = Context {
+        documents: Documents::forgetful(),
+        ..Context::new(&first.settings, vars, terminal)
+    };
     // All are resolved first, so that a bad request fails before any download.
-    let plans = requests.iter().map(|request| plan::first_that_works(request, &context, Replica::accept));
+    let plans = requests
+        .iter()
+        .map(|request| plan::first_that_works(request, &context, Replica::accept));
     let plans = plans.collect::<Result<Vec<_>>>()?;
     if first.dry_run {
         return plans

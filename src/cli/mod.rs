@@ -91,7 +91,13 @@ struct Root {
 
 impl Root {
     fn settings(&self, vars: &Vars) -> Result<Settings> {
-        Settings::new(&Inputs { root: self.root.clone(), ..Inputs::default() }, vars)
+        Settings::new(
+            &Inputs {
+                root: self.root.clone(),
+                ..Inputs::default()
+            },
+            vars,
+        )
     }
 }
 
@@ -131,13 +137,14 @@ fn with_booleans_joined(arguments: impl Iterator<Item = OsString>) -> Vec<OsStri
     let inputs = <Inputs as clap::Args>::augment_args(clap::Command::new(""));
     let is_switch = |word: &OsString| {
         inputs.get_arguments().any(|arg| {
-            arg.is_require_equals_set() && *word == *format!("--{}", arg.get_long().unwrap_or_default())
+            arg.is_require_equals_set()
+                && *word == *format!("--{}", arg.get_long().unwrap_or_default())
         })
     };
     let mut joined: Vec<OsString> = Vec::new();
     for word in arguments {
-        let is_value =
-            word.to_str().and_then(crate::request::as_boolean).is_some() && !joined.contains(&"--".into());
+        let is_value = word.to_str().and_then(crate::request::as_boolean).is_some()
+            && !joined.contains(&"--".into());
         match joined.last_mut().filter(|last| is_value && is_switch(last)) {
             Some(switch) => switch.push(format!("={}", word.display())),
             None => joined.push(word),
@@ -164,5 +171,12 @@ fn print(line: impl std::fmt::Display) -> Result<()> {
 
 /// JSON that no runner takes for a workflow command.
 fn print_json(value: &serde_json::Value, pretty: bool) -> Result<()> {
-    print(if pretty { format!("{value:#}") } else { value.to_string() }.replace("##[", "#\\u0023["))
+    print(
+        if pretty {
+            format!("{value:#}")
+        } else {
+            value.to_string()
+        }
+        .replace("##[", "#\\u0023["),
+    )
 }

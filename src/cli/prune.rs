@@ -48,9 +48,14 @@ pub struct UninstallArgs {
 pub fn prune(args: &PruneArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let settings = args.root.settings(vars)?;
     let context = Context::new(&settings, vars, terminal);
-    let Some(mut pruner) = pruner(&context.store, args.limits.dry_run, terminal)? else { return Ok(()) };
+    let Some(mut pruner) = pruner(&context.store, args.limits.dry_run, terminal)? else {
+        return Ok(());
+    };
     pruner.prune(args.limits.older_than, args.limits.max_size)?;
-    pruner.in_use.iter().for_each(|name| terminal.info(&format!("Keeping {name}, which is in use")));
+    pruner
+        .in_use
+        .iter()
+        .for_each(|name| terminal.info(&format!("Keeping {name}, which is in use")));
     finish(&pruner, args.limits.dry_run, &context)
 }
 
@@ -60,15 +65,24 @@ pub fn uninstall(args: &UninstallArgs, vars: &Vars, terminal: &Terminal) -> Resu
     let platform = args.platform.as_deref().map(Platform::parse).transpose()?;
     let pruner = pruner(&context.store, args.dry_run, terminal)?;
     let mut installed = Receipt::all(&context.store);
-    installed.retain(|(_, receipt)| platform.is_none_or(|platform| platform == receipt.plan.platform));
-    let mut doomed: Vec<_> = installed.iter().filter(|_| args.all).map(|(dir, _)| dir).collect();
+    installed
+        .retain(|(_, receipt)| platform.is_none_or(|platform| platform == receipt.plan.platform));
+    let mut doomed: Vec<_> = installed
+        .iter()
+        .filter(|_| args.all)
+        .map(|(dir, _)| dir)
+        .collect();
     for typed in &args.toolkits {
         doomed.extend(named(typed, &installed)?);
     }
     doomed.sort();
     doomed.dedup();
-    let Some(mut pruner) = pruner else { return Ok(()) };
-    doomed.into_iter().try_for_each(|dir| pruner.remove_toolkit(dir))?;
+    let Some(mut pruner) = pruner else {
+        return Ok(());
+    };
+    doomed
+        .into_iter()
+        .try_for_each(|dir| pruner.remove_toolkit(dir))?;
     finish(&pruner, args.dry_run, &context)?;
     match pruner.in_use.is_empty() {
         true => Ok(()),
@@ -90,14 +104,21 @@ fn named<'a>(
         .filter(|_| spec == Some(Spec::default()));
     let is_named = |(dir, receipt): &&(std::path::PathBuf, Receipt)| match &spec {
         Some(spec) => {
-            spec.matches(&receipt.plan.release) && newest.is_none_or(|newest| *newest == receipt.plan.release)
+            spec.matches(&receipt.plan.release)
+                && newest.is_none_or(|newest| *newest == receipt.plan.release)
         }
         None => files::name_of(dir) == files::name_of(text::unquoted(typed).as_ref()),
     };
-    let found: Vec<_> = installed.iter().filter(is_named).map(|(dir, _)| dir).collect();
+    let found: Vec<_> = installed
+        .iter()
+        .filter(is_named)
+        .map(|(dir, _)| dir)
+        .collect();
     match found.is_empty() {
-        true => Err(Error::request(format!("no installed toolkit matches `{typed}`"))
-            .hint("`setup-cuda list --installed` shows them")),
+        true => Err(
+            Error::request(format!("no installed toolkit matches `{typed}`"))
+                .hint("`setup-cuda list --installed` shows them"),
+        ),
         false => Ok(found),
     }
 }
@@ -105,12 +126,21 @@ fn named<'a>(
 /// `None` for a folder that was never a root, in which nothing is ours to delete.
 fn pruner<'a>(store: &'a Store, dry_run: bool, terminal: &Terminal) -> Result<Option<Pruner<'a>>> {
     if !store.exists() {
-        terminal.info(&format!("Nothing is installed in {}", store.root().display()));
+        terminal.info(&format!(
+            "Nothing is installed in {}",
+            store.root().display()
+        ));
         return Ok(None);
     }
     let holder = |dir: std::path::PathBuf| {
-        let packages = Receipt::read(&dir).ok()?.into_iter().flat_map(|receipt| receipt.plan.packages);
-        Some(Holder { keys: packages.map(|package| Package::key(&package)).collect(), dir })
+        let packages = Receipt::read(&dir)
+            .ok()?
+            .into_iter()
+            .flat_map(|receipt| receipt.plan.packages);
+        Some(Holder {
+            keys: packages.map(|package| Package::key(&package)).collect(),
+            dir,
+        })
     };
     let toolkits = || {
         files::children(&store.toolkits())
@@ -126,7 +156,10 @@ fn finish(pruner: &Pruner, dry_run: bool, context: &Context) -> Result<()> {
     if !dry_run {
         toolkit::unlink_standard_paths(context);
     }
-    pruner.removed.iter().try_for_each(|name| print(text::printable(name)))?;
+    pruner
+        .removed
+        .iter()
+        .try_for_each(|name| print(text::printable(name)))?;
     context.reporter.info(&format!(
         "{} {}",
         if dry_run { "Would free" } else { "Freed" },

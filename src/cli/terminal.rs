@@ -19,11 +19,16 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new() -> Self {
-        Self { display: MultiProgress::new(), bars: Mutex::default() }
+        Self {
+            display: MultiProgress::new(),
+            bars: Mutex::default(),
+        }
     }
 
     fn line(&self, line: &str) {
-        let _ = self.display.suspend(|| writeln!(std::io::stderr().lock(), "{line}"));
+        let _ = self
+            .display
+            .suspend(|| writeln!(std::io::stderr().lock(), "{line}"));
     }
 
     pub fn error(&self, error: &Error) {
@@ -46,11 +51,15 @@ impl Reporter for Terminal {
             Some(_) => "{prefix:26} [{wide_bar}] {decimal_bytes:>10} of {decimal_total_bytes:10}",
             None => "{prefix:26} {spinner} {elapsed}",
         };
-        let Some(style) = ProgressStyle::with_template(template).ok().filter(|_| !self.display.is_hidden())
+        let Some(style) = ProgressStyle::with_template(template)
+            .ok()
+            .filter(|_| !self.display.is_hidden())
         else {
             return;
         };
-        let bar = self.display.add(size.map_or_else(ProgressBar::no_length, ProgressBar::new));
+        let bar = self
+            .display
+            .add(size.map_or_else(ProgressBar::no_length, ProgressBar::new));
         let bar = bar
             .with_style(style.progress_chars("=> "))
             .with_prefix(package.to_owned())
@@ -60,7 +69,9 @@ impl Reporter for Terminal {
     }
 
     fn advanced(&self, package: &str, bytes: u64) {
-        locked(&self.bars).get(package).inspect(|bar| bar.inc(bytes));
+        locked(&self.bars)
+            .get(package)
+            .inspect(|bar| bar.inc(bytes));
     }
 
     fn finished(&self, arrival: &Arrival) {

@@ -59,15 +59,31 @@ impl Body {
         size: Option<u64>,
         watch_etag: bool,
     ) -> Result<Self> {
-        let mut source = Source { client, remote, patience, size, etag: None };
+        let mut source = Source {
+            client,
+            remote,
+            patience,
+            size,
+            etag: None,
+        };
         let first = runtime()?.block_on(source.first_answer(start))?;
         source.size = source.size.or(total_size(&first));
-        source.etag = first.headers().get(header::ETAG).filter(|_| watch_etag).cloned();
-        let ranged = source.size.filter(|_| first.status() == StatusCode::PARTIAL_CONTENT);
+        source.etag = first
+            .headers()
+            .get(header::ETAG)
+            .filter(|_| watch_etag)
+            .cloned();
+        let ranged = source
+            .size
+            .filter(|_| first.status() == StatusCode::PARTIAL_CONTENT);
         let end = ranged.map(|size| size.min(start + RANGE)).or(source.size);
         let unrequested = end.zip(ranged).unwrap_or_default();
-        let mut body =
-            Self { source: Arc::new(source), parts: VecDeque::new(), unrequested, current: Bytes::new() };
+        let mut body = Self {
+            source: Arc::new(source),
+            parts: VecDeque::new(),
+            unrequested,
+            current: Bytes::new(),
+        };
         body.start_part(start, end, Some(first), None)?;
         body.request_more()?;
         Ok(body)
@@ -102,7 +118,11 @@ impl Body {
                 let _ = sender.send(Err(error)).await;
             }
         });
-        self.parts.push_back(Part { pieces, task: task.abort_handle(), _slot: slot });
+        self.parts.push_back(Part {
+            pieces,
+            task: task.abort_handle(),
+            _slot: slot,
+        });
         Ok(())
     }
 }
@@ -110,7 +130,9 @@ impl Body {
 impl Read for Body {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.is_empty() {
-            let Some(part) = self.parts.front_mut() else { return Ok(0) };
+            let Some(part) = self.parts.front_mut() else {
+                return Ok(0);
+            };
             match part.pieces.blocking_recv() {
                 Some(Ok(piece)) => self.current = piece,
                 Some(Err(error)) => {
@@ -134,7 +156,13 @@ impl Source {
         let mut failures = 0;
         loop {
             failures += 1;
-            match self.request(start, Some(self.size.unwrap_or(u64::MAX).min(start + RANGE))).await {
+            match self
+                .request(
+                    start,
+                    Some(self.size.unwrap_or(u64::MAX).min(start + RANGE)),
+                )
+                .await
+            {
                 Ok(response) => return Ok(response),
                 Err(failure) => self.patience.pause(failure, failures).await?,
             }
@@ -150,7 +178,10 @@ impl Source {
             let last = end.map_or(String::new(), |end| end.saturating_sub(1).to_string());
             request = request.header(header::RANGE, format!("bytes={start}-{last}"));
         }
-        let response = self.patience.attempt(request, &self.remote.to_string()).await?;
+        let response = self
+            .patience
+            .attempt(request, &self.remote.to_string())
+            .await?;
         self.check(&response, start).map_err(Failure::fatal)?;
         Ok(response)
     }
@@ -158,10 +189,14 @@ impl Source {
     fn check(&self, response: &Response, start: u64) -> Result<()> {
         let status = response.status();
         if !matches!(status, StatusCode::OK | StatusCode::PARTIAL_CONTENT) {
-            let error =
-                Error::unreachable(format!("cannot get {}: the server answered {status}", self.remote));
+            let error = Error::unreachable(format!(
+                "cannot get {}: the server answered {status}",
+                self.remote
+            ));
             return Err(error.status(status.as_u16()).hint(match status.as_u16() {
-                401 | 403 => "a mirror takes its credentials in SETUP_CUDA_MIRROR_TOKEN or in its URL",
+                401 | 403 => {
+                    "a mirror takes its credentials in SETUP_CUDA_MIRROR_TOKEN or in its URL"
+                }
                 _ => "check the URL, or try again later",
             }));
         }
@@ -236,10 +271,16 @@ impl Source {
             offset += piece.len() as u64;
             received += piece.len() as u64;
             if self.size.is_some_and(|size| offset > size) {
-                return Err(Failure::fatal(self.wrong_file("it is longer than promised")));
+                return Err(Failure::fatal(
+                    self.wrong_file("it is longer than promised"),
+                ));
             }
             piece.truncate(end.map_or(usize::MAX, |end| end.saturating_sub(piece_start) as usize));
-            piece.advance(piece.len().min(position.saturating_sub(piece_start) as usize));
+            piece.advance(
+                piece
+                    .len()
+                    .min(position.saturating_sub(piece_start) as usize),
+            );
             *position += piece.len() as u64;
             let reader_left = !piece.is_empty() && out.send(Ok(piece)).await.is_err();
             if reader_left || end.is_some_and(|end| offset > end) {
@@ -251,12 +292,21 @@ impl Source {
 
 /// `bytes first-last/total`, as its first and total.
 fn content_range(response: &Response) -> Option<(&str, &str)> {
-    let range = response.headers().get(header::CONTENT_RANGE)?.to_str().ok()?.strip_prefix("bytes ")?;
+    let range = response
+        .headers()
+        .get(header::CONTENT_RANGE)?
+        .to_str()
+        .ok()?
+        .strip_prefix("bytes ")?;
     Some((range.split_once('-')?.0, range.split_once('/')?.1))
 }
 
 fn first_byte(response: &Response) -> Option<u64> {
-    if response.status() == StatusCode::OK { Some(0) } else { content_range(response)?.0.parse().ok() }
+    if response.status() == StatusCode::OK {
+        Some(0)
+    } else {
+        content_range(response)?.0.parse().ok()
+    }
 }
 
 fn total_size(response: &Response) -> Option<u64> {

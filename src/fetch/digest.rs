@@ -12,8 +12,7 @@ use crate::budget::Chunk;
 use crate::error::{Error, IoResult, Result};
 use crate::plan::Download;
 
-pub(super) const MISMATCH_HINT: &str =
-    "nothing of it was installed; try again, and if it persists, check the mirror or proxy in between";
+pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, and if it persists, check the mirror or proxy in between";
 
 /// No download of unknown size may be larger. NVIDIA's largest installers have 6 GB.
 const LARGEST_DOWNLOAD: u64 = 32 << 30;
@@ -45,53 +44,91 @@ impl<'a> Verifying<'a> {
     ) -> Self {
         let md5 = (expected.sha256.is_none() && expected.md5.is_some()).then(Md5::new);
         let expected = expected.clone();
-        Self { inner, expected, location, progress, sha256: Sha256::new(), md5, size: 0, failure: None }
+        Self {
+            inner,
+            expected,
+            location,
+            progress,
+            sha256: Sha256::new(),
+            md5,
+            size: 0,
+            failure: None,
+        }
     }
 
     /// Hashes a file that is already here, and holds it to `expected`.
     pub fn check_file(path: &Path, expected: &Download) -> Result<Observed> {
         let file = std::fs::File::open(path).cannot("read", path)?;
-        Verifying::new(Box::new(file), expected, Location::File(path.to_owned()), &|_| Ok(())).finish()
+        Verifying::new(
+            Box::new(file),
+            expected,
+            Location::File(path.to_owned()),
+            &|_| Ok(()),
+        )
+        .finish()
     }
 
     pub fn copy_to(&mut self, out: &mut impl Write, path: &Path) -> Result<()> {
-        io::copy(&mut io::BufReader::with_capacity(Chunk::CAPACITY, self), out)
-            .map(drop)
-            .cannot("write", path)
+        io::copy(
+            &mut io::BufReader::with_capacity(Chunk::CAPACITY, self),
+            out,
+        )
+        .map(drop)
+        .cannot("write", path)
     }
 
     /// Reads what is left, and compares size and digest.
     pub fn finish(mut self) -> Result<Observed> {
         self.copy_to(&mut io::sink(), Path::new(""))?;
-        let observed = Observed { sha256: hex::encode(self.sha256.clone().finalize()), size: self.size };
+        let observed = Observed {
+            sha256: hex::encode(self.sha256.clone().finalize()),
+            size: self.size,
+        };
         let md5 = self.md5.take().map(|md5| hex::encode(md5.finalize()));
         let size = self.expected.size.map(|size| size.to_string());
         for (what, expected, actual) in [
-            ("SHA-256", &self.expected.sha256, Some(observed.sha256.clone())),
+            (
+                "SHA-256",
+                &self.expected.sha256,
+                Some(observed.sha256.clone()),
+            ),
             ("MD5", &self.expected.md5, md5),
             ("size", &size, Some(observed.size.to_string())),
         ] {
-            if let Some((expected, actual)) = expected.as_ref().zip(actual).filter(|(a, b)| *a != b) {
-                return Err(Error::integrity(format!("{} has the wrong {what}", self.location))
-                    .detail(format!("expected: {expected} ({})", self.expected.verified_by))
-                    .detail(format!("actual:   {actual}"))
-                    .hint(MISMATCH_HINT));
+            if let Some((expected, actual)) = expected.as_ref().zip(actual).filter(|(a, b)| *a != b)
+            {
+                return Err(
+                    Error::integrity(format!("{} has the wrong {what}", self.location))
+                        .detail(format!(
+                            "expected: {expected} ({})",
+                            self.expected.verified_by
+                        ))
+                        .detail(format!("actual:   {actual}"))
+                        .hint(MISMATCH_HINT),
+                );
             }
         }
         Ok(observed)
     }
 
     fn read_and_hash(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        let length = self.inner.read(buffer).map_err(|cause| self.location.read_failure(cause))?;
+        let length = self
+            .inner
+            .read(buffer)
+            .map_err(|cause| self.location.read_failure(cause))?;
         self.size += length as u64;
         let limit = self.expected.size.unwrap_or(LARGEST_DOWNLOAD);
         if self.size > limit {
-            let message =
-                format!("{} is not the expected file: it has more than {limit} bytes", self.location);
+            let message = format!(
+                "{} is not the expected file: it has more than {limit} bytes",
+                self.location
+            );
             return Err(Error::integrity(message).hint(MISMATCH_HINT));
         }
         self.sha256.update(&buffer[..length]);
-        self.md5.iter_mut().for_each(|md5| md5.update(&buffer[..length]));
+        self.md5
+            .iter_mut()
+            .for_each(|md5| md5.update(&buffer[..length]));
         (self.progress)(length as u64)?;
         Ok(length)
     }
@@ -103,6 +140,7 @@ impl Read for Verifying<'_> {
         if let Some(error) = &self.failure {
             return Err(error.clone().into());
         }
-        self.read_and_hash(buffer).map_err(|error| self.failure.insert(error).clone().into())
+        self.read_and_hash(buffer)
+            .map_err(|error| self.failure.insert(error).clone().into())
     }
 }

@@ -41,13 +41,23 @@ impl Location {
         }
         let mut url = Url::parse(typed).map_err(|cause| bad(&cause.to_string()))?;
         match url.scheme() {
-            "file" => url.to_file_path().map(Self::File).map_err(|()| bad("it names no local file")),
+            "file" => url
+                .to_file_path()
+                .map(Self::File)
+                .map_err(|()| bad("it names no local file")),
             "http" | "https" => {
-                let pair =
-                    format!("{}:{}", decoded(url.username()), decoded(url.password().unwrap_or_default()));
+                let pair = format!(
+                    "{}:{}",
+                    decoded(url.username()),
+                    decoded(url.password().unwrap_or_default())
+                );
                 let authorization = (pair != ":").then(|| basic(&pair));
                 let _ = (url.set_username(""), url.set_password(None));
-                Ok(Self::Http(Remote { url, authorization, alias: None }))
+                Ok(Self::Http(Remote {
+                    url,
+                    authorization,
+                    alias: None,
+                }))
             }
             _ => Err(bad("its scheme is not supported")),
         }
@@ -84,9 +94,18 @@ impl fmt::Display for Remote {
 pub fn redacted(url: &str) -> String {
     match Url::parse(url) {
         Ok(url) if url.has_host() => {
-            format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
+            format!(
+                "{}://{}",
+                url.scheme(),
+                &url[url::Position::BeforeHost..url::Position::AfterPath]
+            )
         }
-        _ => url.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default().to_owned(),
+        _ => url
+            .rsplit('@')
+            .next()
+            .and_then(|rest| rest.split('?').next())
+            .unwrap_or_default()
+            .to_owned(),
     }
 }
 
@@ -95,7 +114,9 @@ fn basic(pair: &str) -> String {
 }
 
 fn decoded(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 #[derive(Clone)]
@@ -107,10 +128,15 @@ impl Mirror {
         let mut location = Location::parse(typed)?;
         match (&mut location, token) {
             (Location::File(dir), _) if !dir.is_dir() => {
-                return Err(Error::request(format!("the mirror {} is not a folder", dir.display()))
-                    .hint("name the folder that holds `compute`, or a URL that starts with https://"));
+                return Err(Error::request(format!(
+                    "the mirror {} is not a folder",
+                    dir.display()
+                ))
+                .hint("name the folder that holds `compute`, or a URL that starts with https://"));
             }
-            (Location::Http(_), Some(token)) if token.contains(|c: char| c.is_control() || !c.is_ascii()) => {
+            (Location::Http(_), Some(token))
+                if token.contains(|c: char| c.is_control() || !c.is_ascii()) =>
+            {
                 return Err(Error::request(
                     "SETUP_CUDA_MIRROR_TOKEN has a character that a header cannot carry",
                 )
@@ -118,7 +144,9 @@ impl Mirror {
             }
             (Location::Http(remote), Some(token)) if remote.authorization.is_none() => {
                 remote.authorization = Some(match token {
-                    _ if token.starts_with("Bearer ") || token.starts_with("Basic ") => token.to_owned(),
+                    _ if token.starts_with("Bearer ") || token.starts_with("Basic ") => {
+                        token.to_owned()
+                    }
                     _ if token.contains(':') => basic(token),
                     _ => format!("Bearer {token}"),
                 });
@@ -134,17 +162,31 @@ impl Mirror {
 
     /// The mirror's copy of `origin`: the same path, below the mirror.
     pub fn locate(&self, origin: &str) -> Result<Location> {
-        let bad = || Error::integrity(format!("`{}` cannot be found in a mirror", redacted(origin)));
+        let bad = || {
+            Error::integrity(format!(
+                "`{}` cannot be found in a mirror",
+                redacted(origin)
+            ))
+        };
         let origin = Url::parse(origin).map_err(|_| bad())?;
         match &self.0 {
             Location::File(dir) => {
                 let path = decoded(origin.path());
-                let escapes = path.contains(['\\', ':', '\0']) || path.split('/').any(|part| part == "..");
-                if escapes { Err(bad()) } else { Ok(Location::File(files::join(dir, &path))) }
+                let escapes =
+                    path.contains(['\\', ':', '\0']) || path.split('/').any(|part| part == "..");
+                if escapes {
+                    Err(bad())
+                } else {
+                    Ok(Location::File(files::join(dir, &path)))
+                }
             }
             Location::Http(base) => {
                 let mut remote = base.clone();
-                remote.url.set_path(&format!("{}{}", base.url.path().trim_end_matches('/'), origin.path()));
+                remote.url.set_path(&format!(
+                    "{}{}",
+                    base.url.path().trim_end_matches('/'),
+                    origin.path()
+                ));
                 Ok(Location::Http(remote))
             }
         }
@@ -158,15 +200,18 @@ mod tests {
     #[test]
     fn a_mirror_keeps_its_path_and_hides_its_credentials() {
         let mirror = Mirror::parse("https://ci:p%40ss@mirror.test/nv/?sig=x", None).unwrap();
-        let Location::Http(remote) = mirror.locate("https://origin.test/compute/a.zip").unwrap() else {
+        let Location::Http(remote) = mirror.locate("https://origin.test/compute/a.zip").unwrap()
+        else {
             panic!()
         };
         assert_eq!(remote.to_string(), "https://mirror.test/nv/compute/a.zip");
         assert_eq!(remote.url.query(), Some("sig=x"));
         assert_eq!(remote.authorization.unwrap(), basic("ci:p@ss"));
-        for typed in
-            ["https://ci:s3cret/x@mirror.test", "ci:s3cret@mirror.test/nv", "https:/mirror.test?sig=s3cret"]
-        {
+        for typed in [
+            "https://ci:s3cret/x@mirror.test",
+            "ci:s3cret@mirror.test/nv",
+            "https:/mirror.test?sig=s3cret",
+        ] {
             let error = Mirror::parse(typed, None).err().unwrap();
             assert!(!error.to_string().contains("s3cret"), "{error}");
         }
@@ -177,6 +222,9 @@ mod tests {
         let mirror = Mirror::folder("m".into());
         assert!(mirror.locate("https://origin.test/a/..%2f..%2fb").is_err());
         let inside = mirror.locate("https://origin.test/a/../../b").unwrap();
-        assert_eq!(inside.to_string(), files::join("m".as_ref(), "b").display().to_string());
+        assert_eq!(
+            inside.to_string(),
+            files::join("m".as_ref(), "b").display().to_string()
+        );
     }
 }

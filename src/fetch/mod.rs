@@ -32,22 +32,39 @@ pub struct Fetcher {
 
 impl Fetcher {
     pub fn new(mirror: Option<Mirror>, timeout: Duration, vars: &Vars) -> Self {
-        Self { mirror, vars: vars.clone(), patience: Patience::for_origins(timeout), client: OnceLock::new() }
+        Self {
+            mirror,
+            vars: vars.clone(),
+            patience: Patience::for_origins(timeout),
+            client: OnceLock::new(),
+        }
     }
 
     pub fn client(&self) -> Result<reqwest::Client> {
-        self.client.get_or_init(|| client::build(&self.vars)).clone()
+        self.client
+            .get_or_init(|| client::build(&self.vars))
+            .clone()
     }
 
     /// Where an origin's URL is read from.
     pub fn locate(&self, url: &str) -> Result<Location> {
-        self.mirror.as_ref().map_or_else(|| Location::parse(url), |mirror| mirror.locate(url))
+        self.mirror
+            .as_ref()
+            .map_or_else(|| Location::parse(url), |mirror| mirror.locate(url))
     }
 
     /// Where a download is read from. No mirror stands in for the user's own archive.
     pub fn locate_download(&self, download: &Download) -> Result<Location> {
-        let url = download.private_url.as_deref().or(download.url.as_deref()).unwrap_or_default();
-        if download.own { Location::parse(url) } else { self.locate(url) }
+        let url = download
+            .private_url
+            .as_deref()
+            .or(download.url.as_deref())
+            .unwrap_or_default();
+        if download.own {
+            Location::parse(url)
+        } else {
+            self.locate(url)
+        }
     }
 
     /// Reads a manifest or an index, of at most `limit` bytes.
@@ -56,7 +73,9 @@ impl Fetcher {
         let read = |location: &Location| {
             let mut bytes = Vec::new();
             let mut reader = self.reader(location, 0, None, false)?.take(limit + 1);
-            reader.read_to_end(&mut bytes).map_err(|cause| location.read_failure(cause))?;
+            reader
+                .read_to_end(&mut bytes)
+                .map_err(|cause| location.read_failure(cause))?;
             match bytes.len() as u64 > limit {
                 true => Err(too_large(&location.to_string(), limit)),
                 false => Ok(bytes),
@@ -79,9 +98,13 @@ impl Fetcher {
     pub fn open<'a>(&self, download: &Download, progress: &'a Progress) -> Result<Verifying<'a>> {
         let location = self.locate_download(download)?;
         let reader = self.reader(&location, 0, download.size, !download.has_digest());
-        let reader = reader.map_err(|error| match (&self.mirror, error.is_not_found() && !download.own) {
-            (Some(_), true) => error.hint("the mirror lacks this file: add it with `setup-cuda mirror`"),
-            _ => error,
+        let reader = reader.map_err(|error| {
+            match (&self.mirror, error.is_not_found() && !download.own) {
+                (Some(_), true) => {
+                    error.hint("the mirror lacks this file: add it with `setup-cuda mirror`")
+                }
+                _ => error,
+            }
         })?;
         Ok(Verifying::new(reader, download, location, progress))
     }
@@ -110,11 +133,20 @@ impl Fetcher {
                 Err(error) if error.status == Some(416) => Box::new(std::io::empty()),
                 other => other?,
             };
-            let unchecked = Download { size: download.size.map(|size| size - have), ..Download::default() };
-            Verifying::new(rest, &unchecked, location.clone(), progress).copy_to(&mut file, path)?;
+            let unchecked = Download {
+                size: download.size.map(|size| size - have),
+                ..Download::default()
+            };
+            Verifying::new(rest, &unchecked, location.clone(), progress)
+                .copy_to(&mut file, path)?;
         }
-        Verifying::new(Box::new(File::open(path).cannot("read", path)?), download, location, &|_| Ok(()))
-            .finish()
+        Verifying::new(
+            Box::new(File::open(path).cannot("read", path)?),
+            download,
+            location,
+            &|_| Ok(()),
+        )
+        .finish()
     }
 
     fn reader(
@@ -126,13 +158,18 @@ impl Fetcher {
     ) -> Result<Box<dyn Read + Send>> {
         Ok(match location {
             Location::File(path) => {
-                let file =
-                    File::open(path).and_then(|mut file| file.seek(SeekFrom::Start(start)).map(|_| file));
+                let file = File::open(path)
+                    .and_then(|mut file| file.seek(SeekFrom::Start(start)).map(|_| file));
                 Box::new(file.map_err(|cause| location.read_failure(cause))?)
             }
-            Location::Http(remote) => {
-                Box::new(Body::open(self.client()?, remote.clone(), self.patience, start, size, watch_etag)?)
-            }
+            Location::Http(remote) => Box::new(Body::open(
+                self.client()?,
+                remote.clone(),
+                self.patience,
+                start,
+                size,
+                watch_etag,
+            )?),
         })
     }
 }
@@ -141,13 +178,17 @@ impl Fetcher {
 pub type Progress<'a> = dyn Fn(u64) -> Result<()> + Sync + 'a;
 
 pub fn too_large(what: &str, limit: u64) -> Error {
-    Error::integrity(format!("{what} is larger than the limit of {}", text::size(limit)))
-        .hint("no real manifest or index is that large: check the mirror or proxy")
+    Error::integrity(format!(
+        "{what} is larger than the limit of {}",
+        text::size(limit)
+    ))
+    .hint("no real manifest or index is that large: check the mirror or proxy")
 }
 
 /// The links that a web server would show for a folder.
 fn folder_index(dir: &Path) -> Vec<u8> {
-    let links =
-        files::children(dir).into_iter().map(|path| format!("<a href='{}'>\n", files::name_of(&path)));
+    let links = files::children(dir)
+        .into_iter()
+        .map(|path| format!("<a href='{}'>\n", files::name_of(&path)));
     links.collect::<String>().into_bytes()
 }

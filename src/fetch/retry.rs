@@ -32,11 +32,17 @@ enum Retry {
 
 impl Failure {
     pub fn fatal(error: Error) -> Self {
-        Self { error, retry: Retry::Never }
+        Self {
+            error,
+            retry: Retry::Never,
+        }
     }
 
     pub fn passing(what: &str, why: &str) -> Self {
-        Self { error: cannot_get(what, why), retry: Retry::Soon }
+        Self {
+            error: cannot_get(what, why),
+            retry: Retry::Soon,
+        }
     }
 }
 
@@ -47,7 +53,11 @@ fn cannot_get(what: &str, why: &str) -> Error {
 
 impl Patience {
     pub fn for_origins(stall: Duration) -> Self {
-        Self { attempts: 6, stall, longest_pause: Duration::from_secs(60) }
+        Self {
+            attempts: 6,
+            stall,
+            longest_pause: Duration::from_secs(60),
+        }
     }
 
     /// Waits before the next try, or returns the error if `failures` in a row are enough.
@@ -65,7 +75,11 @@ impl Patience {
     }
 
     /// Sends once. Only an answer that another try might change is a failure.
-    pub(super) async fn attempt(&self, request: RequestBuilder, what: &str) -> Result<Response, Failure> {
+    pub(super) async fn attempt(
+        &self,
+        request: RequestBuilder,
+        what: &str,
+    ) -> Result<Response, Failure> {
         let response = match tokio::time::timeout(self.stall, request.send()).await {
             Err(_) => return Err(self.stalled(what)),
             Ok(Err(cause)) => return Err(classify(cause, what)),
@@ -75,8 +89,12 @@ impl Patience {
         if !(status.is_server_error() || matches!(status.as_u16(), 408 | 429)) {
             return Ok(response);
         }
-        let error = cannot_get(what, &format!("the server answered {status}")).status(status.as_u16());
-        Err(Failure { error, retry: retry_after(&response).map_or(Retry::Soon, Retry::After) })
+        let error =
+            cannot_get(what, &format!("the server answered {status}")).status(status.as_u16());
+        Err(Failure {
+            error,
+            retry: retry_after(&response).map_or(Retry::Soon, Retry::After),
+        })
     }
 
     /// Sends until the server gives an answer that is not a passing fault.
@@ -92,7 +110,10 @@ impl Patience {
     }
 
     pub(super) fn stalled(&self, what: &str) -> Failure {
-        Failure::passing(what, &format!("the server was silent for {} s", self.stall.as_secs_f32()))
+        Failure::passing(
+            what,
+            &format!("the server was silent for {} s", self.stall.as_secs_f32()),
+        )
     }
 }
 
@@ -113,8 +134,19 @@ fn classify(cause: reqwest::Error, what: &str) -> Failure {
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
-    let asked = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.trim();
-    let until =
-        || Some(httpdate::parse_http_date(asked).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+    let asked = response
+        .headers()
+        .get(header::RETRY_AFTER)?
+        .to_str()
+        .ok()?
+        .trim();
+    let until = || {
+        Some(
+            httpdate::parse_http_date(asked)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        )
+    };
     asked.parse().map(Duration::from_secs).ok().or_else(until)
 }

@@ -19,7 +19,10 @@ impl Driver {
         let from_banner = || {
             let banner = process::ask(vars.which("nvidia-smi")?, &[], vars)?;
             let version = text::find(r"(?:Driver|KMD) Version\s*: *([\d.]+)", &banner)?;
-            Some(Self { version, runs: text::find(r"CUDA (?:UMD )?Version\s*: *([\d.]+)", &banner)? })
+            Some(Self {
+                version,
+                runs: text::find(r"CUDA (?:UMD )?Version\s*: *([\d.]+)", &banner)?,
+            })
         };
         from_banner().or_else(|| Self::from_library(vars))
     }
@@ -34,19 +37,28 @@ impl Driver {
     }
 
     fn from_library(vars: &Vars) -> Option<Self> {
-        let version = Version::leading(files::name_of(&Self::library(vars)?).strip_prefix("libcuda.so.")?)?;
-        let runs = compatibility().drivers.iter().rfind(|paired| paired.linux <= version)?.cuda.clone();
+        let version =
+            Version::leading(files::name_of(&Self::library(vars)?).strip_prefix("libcuda.so.")?)?;
+        let runs = compatibility()
+            .drivers
+            .iter()
+            .rfind(|paired| paired.linux <= version)?
+            .cuda
+            .clone();
         Some(Self { version, runs })
     }
 
     /// The libcuda.so.1 that a program would load, unless it is a stub.
     pub fn library(vars: &Vars) -> Option<PathBuf> {
         let sysroot = vars.path("SETUP_CUDA_SYSROOT").unwrap_or("/".into());
-        let configured =
-            files::children(&sysroot.join("etc/ld.so.conf.d")).into_iter().flat_map(std::fs::read_to_string);
+        let configured = files::children(&sysroot.join("etc/ld.so.conf.d"))
+            .into_iter()
+            .flat_map(std::fs::read_to_string);
         let configured: String = configured.map(|list| list + "\n").collect();
-        let system =
-            configured.lines().filter(|line| line.starts_with('/')).chain(["/usr/lib64", "/usr/lib"]);
+        let system = configured
+            .lines()
+            .filter(|line| line.starts_with('/'))
+            .chain(["/usr/lib64", "/usr/lib"]);
         let dirs = vars
             .paths("LD_LIBRARY_PATH")
             .into_iter()
@@ -57,7 +69,16 @@ impl Driver {
 
     /// The first driver that runs all of `cuda`.
     pub fn needed_for(cuda: &Version) -> Option<&'static Version> {
-        let paired = compatibility().drivers.iter().find(|paired| paired.cuda == cuda.line())?;
-        Some(paired.windows.as_ref().filter(|_| cfg!(windows)).unwrap_or(&paired.linux))
+        let paired = compatibility()
+            .drivers
+            .iter()
+            .find(|paired| paired.cuda == cuda.line())?;
+        Some(
+            paired
+                .windows
+                .as_ref()
+                .filter(|_| cfg!(windows))
+                .unwrap_or(&paired.linux),
+        )
     }
 }

@@ -13,17 +13,38 @@ impl VisualStudio {
         let standard = vars
             .path("ProgramFiles(x86)")
             .map(|dir| files::join(&dir, "Microsoft Visual Studio/Installer/vswhere.exe"));
-        let vswhere = standard.filter(|program| program.is_file()).or_else(|| vars.which("vswhere"));
-        let arguments = ["-all", "-prerelease", "-products", "*", "-property", "installationPath", "-utf8"];
-        let listing = vswhere.and_then(|program| process::ask(program, &arguments, vars)).unwrap_or_default();
-        listing.lines().map(|line| PathBuf::from(line.trim())).filter(|dir| dir.is_dir()).map(Self).collect()
+        let vswhere = standard
+            .filter(|program| program.is_file())
+            .or_else(|| vars.which("vswhere"));
+        let arguments = [
+            "-all",
+            "-prerelease",
+            "-products",
+            "*",
+            "-property",
+            "installationPath",
+            "-utf8",
+        ];
+        let listing = vswhere
+            .and_then(|program| process::ask(program, &arguments, vars))
+            .unwrap_or_default();
+        listing
+            .lines()
+            .map(|line| PathBuf::from(line.trim()))
+            .filter(|dir| dir.is_dir())
+            .map(Self)
+            .collect()
     }
 
     /// Where MSBuild looks for extensions: a folder for each toolset from 2019, and 2017's one.
     pub fn extension_folders(&self) -> Vec<PathBuf> {
         let mut toolsets = files::children(&files::join(&self.0, "MSBuild/Microsoft/VC"));
         toolsets.push(files::join(&self.0, "Common7/IDE/VC/VCTargets"));
-        toolsets.into_iter().filter(|dir| dir.is_dir()).map(|dir| dir.join("BuildCustomizations")).collect()
+        toolsets
+            .into_iter()
+            .filter(|dir| dir.is_dir())
+            .map(|dir| dir.join("BuildCustomizations"))
+            .collect()
     }
 
     /// The `_MSC_VER` of its default toolset.

@@ -43,7 +43,10 @@ struct Fetched {
 impl Documents {
     pub fn new(store: &Store) -> Self {
         Self {
-            dirs: store.roots().map(|root| root.join("metadata").join(FORMAT)).collect(),
+            dirs: store
+                .roots()
+                .map(|root| root.join("metadata").join(FORMAT))
+                .collect(),
             ..Self::default()
         }
     }
@@ -63,8 +66,9 @@ impl Documents {
     ) -> Result<T> {
         let location = fetcher.locate(url)?.to_string();
         let bytes = self.recall_or(&location, Some(url), reuse, || fetcher.document(url, LIMIT))?;
-        parse(&bytes, &location)
-            .inspect_err(|_| locked(&self.fetched).retain(|known| known.url.as_deref() != Some(url)))
+        parse(&bytes, &location).inspect_err(|_| {
+            locked(&self.fetched).retain(|known| known.url.as_deref() != Some(url))
+        })
     }
 
     /// The answer to a question that is not a URL, such as one to pip.
@@ -86,12 +90,17 @@ impl Documents {
         fetch: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
         let name = text::fingerprint(question);
-        let this_run =
-            locked(&self.fetched).iter().find(|known| known.name == name).map(|known| known.bytes.clone());
-        if let Some(known) =
-            this_run.or_else(|| self.recall(&name, reuse).inspect(|_| self.has_recalled.store(true, Relaxed)))
-        {
-            return known.ok_or_else(|| Error::unreachable(format!("{question} does not exist")).status(404));
+        let this_run = locked(&self.fetched)
+            .iter()
+            .find(|known| known.name == name)
+            .map(|known| known.bytes.clone());
+        if let Some(known) = this_run.or_else(|| {
+            self.recall(&name, reuse)
+                .inspect(|_| self.has_recalled.store(true, Relaxed))
+        }) {
+            return known.ok_or_else(|| {
+                Error::unreachable(format!("{question} does not exist")).status(404)
+            });
         }
         let fetched = fetch();
         if fetched.as_ref().err().is_none_or(Error::is_not_found) {
@@ -112,15 +121,20 @@ impl Documents {
                 .map(|time| time.elapsed().unwrap_or_default());
             age.is_ok_and(|age| age < Duration::from_secs(24 * 3600))
         };
-        let mut dirs =
-            self.dirs.iter().enumerate().filter(|_| reuse != Reuse::Never && !self.is_doubted.load(Relaxed));
+        let mut dirs = self
+            .dirs
+            .iter()
+            .enumerate()
+            .filter(|_| reuse != Reuse::Never && !self.is_doubted.load(Relaxed));
         dirs.find_map(|(index, dir)| {
             // A shared store is filled once, to be used for as long as its machine lives.
-            let file =
-                Some(dir.join(name)).filter(|file| reuse == Reuse::Always || index > 0 || is_recent(file));
+            let file = Some(dir.join(name))
+                .filter(|file| reuse == Reuse::Always || index > 0 || is_recent(file));
             let absent = dir.join(format!("{name}.absent"));
             let is_absent = || is_recent(&absent) || index > 0 && absent.exists();
-            file.and_then(|file| std::fs::read(file).ok()).map(Some).or_else(|| is_absent().then_some(None))
+            file.and_then(|file| std::fs::read(file).ok())
+                .map(Some)
+                .or_else(|| is_absent().then_some(None))
         })
     }
 
@@ -133,13 +147,20 @@ impl Documents {
     pub fn commit(&self) {
         let Some(dir) = self.dirs.first() else { return };
         for Fetched { name, bytes, .. } in locked(&self.fetched).iter() {
-            let file = dir.join(if bytes.is_some() { name.clone() } else { format!("{name}.absent") });
+            let file = dir.join(if bytes.is_some() {
+                name.clone()
+            } else {
+                format!("{name}.absent")
+            });
             let _ = files::write_atomic(&file, bytes.as_deref().unwrap_or_default());
         }
     }
 
     /// What this run fetched, by its URL at the origin.
     pub fn fetched(&self) -> Vec<(String, Vec<u8>)> {
-        locked(&self.fetched).iter().filter_map(|known| known.url.clone().zip(known.bytes.clone())).collect()
+        locked(&self.fetched)
+            .iter()
+            .filter_map(|known| known.url.clone().zip(known.bytes.clone()))
+            .collect()
     }
 }

@@ -31,7 +31,10 @@ impl From<&Wanted> for Library {
 
 impl Library {
     pub fn title(&self) -> &str {
-        catalog::library(&self.id).title.as_deref().unwrap_or(&self.id)
+        catalog::library(&self.id)
+            .title
+            .as_deref()
+            .unwrap_or(&self.id)
     }
 
     pub fn accepts(&self, version: &Version) -> bool {
@@ -42,8 +45,9 @@ impl Library {
     fn may_accept(&self, label: &Version) -> bool {
         let exact = self.spec.as_ref().and_then(Spec::prefix);
         self.accepts(label)
-            || exact
-                .is_some_and(|exact| exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3))
+            || exact.is_some_and(|exact| {
+                exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3)
+            })
     }
 
     /// Whether `error` most likely means that the name is no product at all.
@@ -54,13 +58,20 @@ impl Library {
 
     pub fn impossible(&self, plan: &Plan, mut possible: Vec<Version>) -> Error {
         let (title, cuda, platform) = (self.title(), plan.release.line(), plan.built_for());
-        let asked = self.spec.as_ref().map_or(String::new(), |spec| format!(" {spec}"));
-        let error = Error::lacking(format!("there is no {title}{asked} for CUDA {cuda} on {platform}"));
+        let asked = self
+            .spec
+            .as_ref()
+            .map_or(String::new(), |spec| format!(" {spec}"));
+        let error = Error::lacking(format!(
+            "there is no {title}{asked} for CUDA {cuda} on {platform}"
+        ));
         possible.sort();
         possible.dedup_by_key(|version| version.truncated(3));
         match possible.is_empty() {
-            true => error
-                .hint(format!("choose another `cuda-version`, or write `{}?` to make it optional", self.id)),
+            true => error.hint(format!(
+                "choose another `cuda-version`, or write `{}?` to make it optional",
+                self.id
+            )),
             false => error
                 .detail(format!("versions that work: {}", text::list(possible)))
                 .hint("choose one of those"),
@@ -77,8 +88,9 @@ struct Label {
 
 impl Label {
     fn parse(text: &str) -> Option<Self> {
-        let (version, cuda) =
-            text.split_once("-cuda").map_or((text, None), |(version, cuda)| (version, Some(cuda)));
+        let (version, cuda) = text
+            .split_once("-cuda")
+            .map_or((text, None), |(version, cuda)| (version, Some(cuda)));
         Some(Self {
             text: text.to_owned(),
             version: version.parse().ok()?,
@@ -106,10 +118,17 @@ pub fn packages(
     request: &Request,
     context: &Context,
 ) -> Result<Vec<Package>> {
-    let reuse = if request.check_latest { Reuse::Never } else { Reuse::ForADay };
+    let reuse = if request.check_latest {
+        Reuse::Never
+    } else {
+        Reuse::ForADay
+    };
     let facts = catalog::library(&library.id);
     if library.id == "cudnn"
-        && library.spec.as_ref().is_some_and(|spec| !spec.reaches_above(&Version::new(&[8, 4, 99])))
+        && library
+            .spec
+            .as_ref()
+            .is_some_and(|spec| !spec.reaches_above(&Version::new(&[8, 4, 99])))
     {
         return cudnn::old(library, plan)
             .ok_or_else(|| library.impossible(plan, known_versions(library, plan)));
@@ -121,23 +140,44 @@ pub fn packages(
     let mut builds = Vec::from_iter(from_manifests(library, &labels, plan, context)?);
     let mut possible = Vec::new();
     if let Some(debs) = &facts.debs
-        && builds.iter().all(|build| build.cuda.as_ref().is_some_and(|cuda| *cuda != plan.release.line()))
+        && builds.iter().all(|build| {
+            build
+                .cuda
+                .as_ref()
+                .is_some_and(|cuda| *cuda != plan.release.line())
+        })
     {
         let from_debs = match library_debs::builds(library, debs, plan, reuse, context) {
             Err(error) if error.kind == Kind::Unreachable && !builds.is_empty() => Vec::new(),
             other => other?,
         };
         possible.extend(from_debs.iter().map(|build| build.version.clone()));
-        builds.extend(from_debs.into_iter().filter(|build| library.accepts(&build.version)));
+        builds.extend(
+            from_debs
+                .into_iter()
+                .filter(|build| library.accepts(&build.version)),
+        );
     }
-    let best = builds.into_iter().rev().max_by(|a, b| (&a.cuda, &a.version).cmp(&(&b.cuda, &b.version)));
-    best.map(|build| build.packages).or_else(|| cudnn::old(library, plan)).ok_or_else(|| {
-        let fitting = labels
-            .iter()
-            .filter(|label| label.cuda.as_ref().is_some_and(|cuda| runs_with(cuda, &plan.release)));
-        possible.extend(fitting.map(|label| label.version.clone()).chain(known_versions(library, plan)));
-        library.impossible(plan, possible)
-    })
+    let best = builds
+        .into_iter()
+        .rev()
+        .max_by(|a, b| (&a.cuda, &a.version).cmp(&(&b.cuda, &b.version)));
+    best.map(|build| build.packages)
+        .or_else(|| cudnn::old(library, plan))
+        .ok_or_else(|| {
+            let fitting = labels.iter().filter(|label| {
+                label
+                    .cuda
+                    .as_ref()
+                    .is_some_and(|cuda| runs_with(cuda, &plan.release))
+            });
+            possible.extend(
+                fitting
+                    .map(|label| label.version.clone())
+                    .chain(known_versions(library, plan)),
+            );
+            library.impossible(plan, possible)
+        })
 }
 
 /// The labels to try, the best first.
@@ -148,19 +188,26 @@ fn labels(library: &Library, plan: &Plan, reuse: Reuse, context: &Context) -> Re
         match manifest::labels(&library.id, reuse, context) {
             // A mirror's index says what it holds, so the catalog adds only what is older.
             Ok(listed) => {
-                let oldest = listed.iter().filter_map(|label| Version::leading(label)).min();
+                let oldest = listed
+                    .iter()
+                    .filter_map(|label| Version::leading(label))
+                    .min();
                 texts.retain(|label| Version::leading(label) < oldest);
                 texts.extend(listed);
             }
             Err(error) if error.kind != Kind::Unreachable => return Err(error),
             Err(_) if catalog::library(&library.id).debs.is_some() => {}
             Err(error) if known.is_empty() && error.is_not_found() => {
-                return Err(Error { kind: Kind::Lacking, ..error });
+                return Err(Error {
+                    kind: Kind::Lacking,
+                    ..error
+                });
             }
             Err(error) if known.is_empty() => return Err(error),
-            Err(error) => context
-                .reporter
-                .warn(&format!("{error}. Choosing {} from the built-in catalog.", library.title())),
+            Err(error) => context.reporter.warn(&format!(
+                "{error}. Choosing {} from the built-in catalog.",
+                library.title()
+            )),
         }
     }
     let mut labels: Vec<_> = texts.iter().filter_map(|text| Label::parse(text)).collect();
@@ -177,7 +224,10 @@ fn labels(library: &Library, plan: &Plan, reuse: Reuse, context: &Context) -> Re
 
 /// Whether a release that the catalog lacks might be the answer.
 fn could_be_newer(library: &Library, known: &[&str], plan: &Plan) -> bool {
-    let Some(newest) = known.last().and_then(|label| pinned::manifest(&library.id, label)) else {
+    let Some(newest) = known
+        .last()
+        .and_then(|label| pinned::manifest(&library.id, label))
+    else {
         return true;
     };
     // A CUDA that the product has dropped does not come back.
@@ -185,10 +235,19 @@ fn could_be_newer(library: &Library, known: &[&str], plan: &Plan) -> bool {
     if oldest_cuda.is_some_and(|oldest| plan.release.major() < oldest.major()) {
         return false;
     }
-    let versions: Vec<_> = known.iter().filter_map(|label| Version::leading(label)).collect();
-    let Some(spec) = &library.spec else { return true };
+    let versions: Vec<_> = known
+        .iter()
+        .filter_map(|label| Version::leading(label))
+        .collect();
+    let Some(spec) = &library.spec else {
+        return true;
+    };
     let is_known = versions.iter().any(|version| library.may_accept(version));
-    !is_known || spec.precision() < 2 && versions.last().is_some_and(|newest| spec.reaches_above(newest))
+    !is_known
+        || spec.precision() < 2
+            && versions
+                .last()
+                .is_some_and(|newest| spec.reaches_above(newest))
 }
 
 fn from_manifests(
@@ -197,11 +256,22 @@ fn from_manifests(
     plan: &Plan,
     context: &Context,
 ) -> Result<Option<Build>> {
-    let fits = |label: &&Label| label.cuda.as_ref().is_none_or(|cuda| runs_with(cuda, &plan.release));
-    for label in labels.iter().filter(fits).filter(|label| library.may_accept(&label.version)) {
+    let fits = |label: &&Label| {
+        label
+            .cuda
+            .as_ref()
+            .is_none_or(|cuda| runs_with(cuda, &plan.release))
+    };
+    for label in labels
+        .iter()
+        .filter(fits)
+        .filter(|label| library.may_accept(&label.version))
+    {
         let manifest = Manifest::load(&library.id, &label.text, context)?;
         let archives = main_archives(&manifest, plan);
-        let Some(first) = archives.first() else { continue };
+        let Some(first) = archives.first() else {
+            continue;
+        };
         let version = Version::leading(&first.version).unwrap_or(label.version.clone());
         if !(library.accepts(&version) || library.accepts(&label.version))
             || is_contested(first, label, labels, library, context)
@@ -210,11 +280,13 @@ fn from_manifests(
         }
         if label.cuda.is_none() && first.variant.is_none() && known_cudas(&manifest).is_none() {
             let title = library.title();
-            context
-                .reporter
-                .warn(&format!("NVIDIA's manifest does not say which CUDA {title} {version} is built for."));
+            context.reporter.warn(&format!(
+                "NVIDIA's manifest does not say which CUDA {title} {version} is built for."
+            ));
         }
-        let packages = archives.into_iter().map(|archive| manifest.package(archive, plan.built_for()));
+        let packages = archives
+            .into_iter()
+            .map(|archive| manifest.package(archive, plan.built_for()));
         return Ok(Some(Build {
             cuda: label.cuda.clone(),
             version,
@@ -232,7 +304,9 @@ fn is_contested(
     library: &Library,
     context: &Context,
 ) -> bool {
-    let twins = labels.iter().filter(|other| other.version == label.version && other.cuda != label.cuda);
+    let twins = labels
+        .iter()
+        .filter(|other| other.version == label.version && other.cuda != label.cuda);
     let mut twins = twins
         .filter_map(|twin| Manifest::load(&library.id, &twin.text, context).ok())
         .flat_map(|m| m.archives);
@@ -248,7 +322,8 @@ fn main_archives<'a>(manifest: &'a Manifest, plan: &Plan) -> Vec<&'a Archive> {
     let has_main = manifest.archives.iter().any(is_main);
     let mut archives = manifest.archives_for(plan.built_for(), &plan.release);
     let suits = known_cudas(manifest).is_none_or(|cudas| cudas.matches(&plan.release));
-    archives.retain(|archive| (!has_main || is_main(archive)) && (suits || archive.variant.is_some()));
+    archives
+        .retain(|archive| (!has_main || is_main(archive)) && (suits || archive.variant.is_some()));
     archives
 }
 
@@ -263,9 +338,13 @@ fn known_cudas(manifest: &Manifest) -> Option<&'static Spec> {
 
 /// The catalog's versions that work with the plan.
 fn known_versions(library: &Library, plan: &Plan) -> Vec<Version> {
-    let manifests =
-        pinned::labels(&library.id).into_iter().filter_map(|label| pinned::manifest(&library.id, label));
+    let manifests = pinned::labels(&library.id)
+        .into_iter()
+        .filter_map(|label| pinned::manifest(&library.id, label));
     let working = manifests.filter(|manifest| !main_archives(manifest, plan).is_empty());
     let old = cudnn::old_rows(&library.id, plan).map(|row| row.version.clone());
-    working.filter_map(|manifest| manifest.label.parse().ok()).chain(old).collect()
+    working
+        .filter_map(|manifest| manifest.label.parse().ok())
+        .chain(old)
+        .collect()
 }

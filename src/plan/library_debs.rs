@@ -17,22 +17,47 @@ pub fn builds(
     context: &Context,
 ) -> Result<Vec<Build>> {
     let (platform, mut builds) = (plan.built_for(), Vec::new());
-    let Some(architecture) = platform.repository_folder() else { return Ok(builds) };
-    for repository in debs.repositories.iter().filter(|repository| repository.cuda.matches(&plan.release)) {
+    let Some(architecture) = platform.repository_folder() else {
+        return Ok(builds);
+    };
+    for repository in debs
+        .repositories
+        .iter()
+        .filter(|repository| repository.cuda.matches(&plan.release))
+    {
         let base = format!("{NVIDIA}/{}/{architecture}/", repository.path);
         let index = match Index::apt(&base, "Packages.gz", reuse, context) {
             Err(error) if error.is_not_found() => continue,
             other => other?,
         };
-        for listed in index.0.iter().filter(|listed| debs.names.first() == Some(&listed.name)) {
-            let parts = debs.names.iter().map(|name| index.exactly(name, &listed.version));
-            let parts =
-                parts.map(|part| Some(Package::new(&library.id, platform, Recipe::Deb, part?.download())));
-            let cuda = listed.built_for().filter(|cuda| runs_with(cuda, &plan.release));
+        for listed in index
+            .0
+            .iter()
+            .filter(|listed| debs.names.first() == Some(&listed.name))
+        {
+            let parts = debs
+                .names
+                .iter()
+                .map(|name| index.exactly(name, &listed.version));
+            let parts = parts.map(|part| {
+                Some(Package::new(
+                    &library.id,
+                    platform,
+                    Recipe::Deb,
+                    part?.download(),
+                ))
+            });
+            let cuda = listed
+                .built_for()
+                .filter(|cuda| runs_with(cuda, &plan.release));
             if let (Some(_), Some(version), Some(packages)) =
                 (&cuda, Version::leading(&listed.version), parts.collect())
             {
-                builds.push(Build { cuda, version, packages });
+                builds.push(Build {
+                    cuda,
+                    version,
+                    packages,
+                });
             }
         }
         if builds

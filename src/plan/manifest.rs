@@ -39,15 +39,23 @@ pub fn manifest_url(product: &str, label: &str) -> String {
 
 /// The labels that the product's index links to.
 pub fn labels(product: &str, reuse: Reuse, context: &Context) -> Result<Vec<String>> {
-    context.documents.read(&context.fetcher, &index_url(product), reuse, |page, location| {
-        let page = String::from_utf8_lossy(page);
-        let links =
-            text::matches(r#"href=["']?[^"'> ]*?redistrib_([0-9][0-9a-z.-]{0,40})\.json["'> ]"#, &page);
-        if links.is_empty() {
-            return Err(Error::unreachable(format!("{location} lists no manifests")).hint(FOREIGN_PAGE_HINT));
-        }
-        Ok(links.into_iter().map(|[label]| label.to_owned()).collect())
-    })
+    context.documents.read(
+        &context.fetcher,
+        &index_url(product),
+        reuse,
+        |page, location| {
+            let page = String::from_utf8_lossy(page);
+            let links = text::matches(
+                r#"href=["']?[^"'> ]*?redistrib_([0-9][0-9a-z.-]{0,40})\.json["'> ]"#,
+                &page,
+            );
+            if links.is_empty() {
+                return Err(Error::unreachable(format!("{location} lists no manifests"))
+                    .hint(FOREIGN_PAGE_HINT));
+            }
+            Ok(links.into_iter().map(|[label]| label.to_owned()).collect())
+        },
+    )
 }
 
 impl Manifest {
@@ -62,52 +70,88 @@ impl Manifest {
             Reuse::Always,
             |bytes, location| {
                 parse(bytes).map_err(|why| {
-                    Error::unreachable(format!("{location} is not a manifest: {why}")).hint(FOREIGN_PAGE_HINT)
+                    Error::unreachable(format!("{location} is not a manifest: {why}"))
+                        .hint(FOREIGN_PAGE_HINT)
                 })
             },
         )?;
-        Ok(Self { product: product.to_owned(), label: label.to_owned(), pinned: false, archives })
+        Ok(Self {
+            product: product.to_owned(),
+            label: label.to_owned(),
+            pinned: false,
+            archives,
+        })
     }
 
     /// For each component, the archive that suits a platform and a CUDA.
     pub fn archives_for(&self, platform: Platform, cuda: &Version) -> Vec<&Archive> {
         let components = self.archives.chunk_by(|a, b| a.name == b.name);
         let best = components.filter_map(|archives| {
-            let fitting = archives.iter().filter(|archive| archive.is_for(platform) && archive.suits(cuda));
+            let fitting = archives
+                .iter()
+                .filter(|archive| archive.is_for(platform) && archive.suits(cuda));
             fitting.max_by_key(|archive| archive.built_for())
         });
         best.collect()
     }
 
     pub fn has_platform(&self, platform: Platform) -> bool {
-        self.archives.iter().any(|archive| archive.platform == platform.name())
+        self.archives
+            .iter()
+            .any(|archive| archive.platform == platform.name())
     }
 
     pub fn package(&self, archive: &Archive, platform: Platform) -> Result<Package> {
         // The path is relative as a URL is, and previews climb out of the folder with it.
         let url = Url::parse(&index_url(&self.product)).and_then(|base| base.join(&archive.path));
-        let url = url.ok().map(String::from).filter(|url| url.starts_with(&format!("{NVIDIA}/")));
-        let elsewhere = || Error::integrity(format!("the manifest puts {} on another server", archive.name));
+        let url = url
+            .ok()
+            .map(String::from)
+            .filter(|url| url.starts_with(&format!("{NVIDIA}/")));
+        let elsewhere = || {
+            Error::integrity(format!(
+                "the manifest puts {} on another server",
+                archive.name
+            ))
+        };
         let download = Download {
             name: archive.name.clone(),
             version: archive.version.clone(),
             url: Some(url.ok_or_else(elsewhere)?),
             size: Some(archive.size),
             sha256: Some(archive.sha256.clone()),
-            verified_by: if self.pinned { VerifiedBy::Catalog } else { VerifiedBy::Manifest },
+            verified_by: if self.pinned {
+                VerifiedBy::Catalog
+            } else {
+                VerifiedBy::Manifest
+            },
             ..Download::default()
         };
         let package = Package::new(&self.product, platform, Recipe::Archive, download);
-        Ok(Package { manifest: Some(self.label.clone()), ..package })
+        Ok(Package {
+            manifest: Some(self.label.clone()),
+            ..package
+        })
     }
 
     /// In NVIDIA's shape, for a mirror.
     pub fn to_json(&self) -> Value {
         let mut manifest = json!({ "release_label": self.label });
-        for Archive { name, version, platform, variant, path, size, sha256 } in &self.archives {
+        for Archive {
+            name,
+            version,
+            platform,
+            variant,
+            path,
+            size,
+            sha256,
+        } in &self.archives
+        {
             manifest[name]["version"] = json!(version);
             let slot = &mut manifest[name][platform];
-            *variant.iter().fold(slot, |slot, variant| &mut slot[variant]) =
+            *variant
+                .iter()
+                .fold(slot, |slot, variant| &mut slot[variant]) =
                 json!({ "relative_path": path, "sha256": sha256, "size": size.to_string() });
         }
         manifest
@@ -136,7 +180,11 @@ impl Archive {
 /// Reads by shape, since NVIDIA adds and drops fields. What has no digest is not an archive.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Archive>, String> {
     fn objects(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-        value.as_object().into_iter().flatten().filter(|(_, value)| value.is_object())
+        value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| value.is_object())
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if bytes.len() > 4 << 20 {
@@ -148,18 +196,28 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Archive>, String> {
     for (name, component) in objects(&manifest) {
         for (platform, entry) in objects(component) {
             let variants = objects(entry).map(|(variant, entry)| (Some(variant), entry));
-            archives.extend(variants.chain([(None, entry)]).filter_map(|(variant, entry)| {
-                Some(Archive {
-                    name: name.clone(),
-                    version: component["version"].as_str()?.to_owned(),
-                    platform: platform.clone(),
-                    variant: variant.cloned(),
-                    path: entry["relative_path"].as_str()?.to_owned(),
-                    size: entry["size"].as_u64().or_else(|| entry["size"].as_str()?.parse().ok())?,
-                    sha256: entry["sha256"].as_str()?.to_lowercase(),
-                })
-            }));
+            archives.extend(
+                variants
+                    .chain([(None, entry)])
+                    .filter_map(|(variant, entry)| {
+                        Some(Archive {
+                            name: name.clone(),
+                            version: component["version"].as_str()?.to_owned(),
+                            platform: platform.clone(),
+                            variant: variant.cloned(),
+                            path: entry["relative_path"].as_str()?.to_owned(),
+                            size: entry["size"]
+                                .as_u64()
+                                .or_else(|| entry["size"].as_str()?.parse().ok())?,
+                            sha256: entry["sha256"].as_str()?.to_lowercase(),
+                        })
+                    }),
+            );
         }
     }
-    if archives.is_empty() { Err("it lists no archive with a digest".into()) } else { Ok(archives) }
+    if archives.is_empty() {
+        Err("it lists no archive with a digest".into())
+    } else {
+        Ok(archives)
+    }
 }

@@ -69,8 +69,20 @@ pub struct Order {
 }
 
 impl Plan {
-    pub fn new(release: Version, platform: Platform, source: Source, packages: Vec<Package>) -> Self {
-        Self { release, platform, target: None, source, packages, external: None }
+    pub fn new(
+        release: Version,
+        platform: Platform,
+        source: Source,
+        packages: Vec<Package>,
+    ) -> Self {
+        Self {
+            release,
+            platform,
+            target: None,
+            source,
+            packages,
+            external: None,
+        }
     }
 
     pub fn built_for(&self) -> Platform {
@@ -79,10 +91,18 @@ impl Plan {
 
     /// The version of a separately versioned product, if the plan has it.
     pub fn version_of(&self, product: &str) -> Option<String> {
-        let ours = self.packages.iter().find(|package| package.product == product);
-        let mut theirs = self.external.iter().flat_map(|external| &external.libraries);
+        let ours = self
+            .packages
+            .iter()
+            .find(|package| package.product == product);
+        let mut theirs = self
+            .external
+            .iter()
+            .flat_map(|external| &external.libraries);
         let ours = ours.and_then(|package| Version::leading(&package.version));
-        ours.or(theirs.find(|library| library.id == product).map(|library| library.version.clone()))
+        ours.or(theirs
+            .find(|library| library.id == product)
+            .map(|library| library.version.clone()))
             .map(String::from)
     }
 
@@ -102,8 +122,11 @@ impl Plan {
 
     /// Every download, in order.
     pub fn downloads(&self) -> impl Iterator<Item = &Download> {
-        let ordered =
-            self.external.iter().flat_map(|external| &external.order).flat_map(|order| &order.packages);
+        let ordered = self
+            .external
+            .iter()
+            .flat_map(|external| &external.order)
+            .flat_map(|order| &order.packages);
         ordered.chain(self.packages.iter().flat_map(|package| &package.downloads))
     }
 }

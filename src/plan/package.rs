@@ -94,7 +94,11 @@ impl Download {
             size: row.size,
             sha256: row.sha256.clone(),
             md5: row.md5.clone().filter(|_| row.sha256.is_none()),
-            verified_by: if row.sha256.is_some() { VerifiedBy::Catalog } else { VerifiedBy::Md5 },
+            verified_by: if row.sha256.is_some() {
+                VerifiedBy::Catalog
+            } else {
+                VerifiedBy::Md5
+            },
             ..Self::default()
         }
     }
@@ -104,13 +108,20 @@ impl Download {
     }
 
     pub fn file_name(&self) -> &str {
-        self.url.as_deref().and_then(|url| url.rsplit(['/', '\\']).next()).unwrap_or(&self.name)
+        self.url
+            .as_deref()
+            .and_then(|url| url.rsplit(['/', '\\']).next())
+            .unwrap_or(&self.name)
     }
 }
 
 impl Package {
     pub fn new(product: &str, platform: Platform, recipe: Recipe, download: Download) -> Self {
-        let (name, version, product) = (download.name.clone(), download.version.clone(), product.to_owned());
+        let (name, version, product) = (
+            download.name.clone(),
+            download.version.clone(),
+            product.to_owned(),
+        );
         Self {
             name,
             version,
@@ -138,12 +149,16 @@ impl Package {
     }
 
     pub fn size(&self) -> Option<u64> {
-        self.downloads.iter().filter_map(|download| download.size).reduce(u64::saturating_add)
+        self.downloads
+            .iter()
+            .filter_map(|download| download.size)
+            .reduce(u64::saturating_add)
     }
 
     /// Whether `static-libraries: false` changes it. The others stay shared between both settings.
     pub fn has_static_math(&self) -> bool {
-        let is_math = self.product != "cuda" || self.is_installer() || components().facts(&self.id()).math;
+        let is_math =
+            self.product != "cuda" || self.is_installer() || components().facts(&self.id()).math;
         is_math
             && !self.platform.is_windows()
             && !matches!(self.recipe, Recipe::Wheel(_))
@@ -159,14 +174,27 @@ impl Package {
             Recipe::WindowsInstaller(subpackages) => subpackages.join(" "),
         };
         let inputs = self.downloads.iter().flat_map(|download| {
-            download.sha256.as_deref().or(download.md5.as_deref()).or(download.url.as_deref())
+            download
+                .sha256
+                .as_deref()
+                .or(download.md5.as_deref())
+                .or(download.url.as_deref())
         });
-        let facts =
-            format!("{}\n{recipe}\n{}\n{}", unpack::REVISION, self.without_static, text::list(inputs));
+        let facts = format!(
+            "{}\n{recipe}\n{}\n{}",
+            unpack::REVISION,
+            self.without_static,
+            text::list(inputs)
+        );
         // Lower case, as some cache servers fold keys.
-        format!("{}-{}-{}", self.name, self.version, text::fingerprint(&facts))
-            .to_lowercase()
-            .replace(['+', '~'], "_")
+        format!(
+            "{}-{}-{}",
+            self.name,
+            self.version,
+            text::fingerprint(&facts)
+        )
+        .to_lowercase()
+        .replace(['+', '~'], "_")
     }
 
     /// Why a package from a server or a file cannot be used, if it cannot.
@@ -186,8 +214,11 @@ impl Package {
             Recipe::WindowsInstaller(subpackages) => names.extend(subpackages),
             _ => {}
         }
-        let is_bad =
-            |digest: &Option<String>, length| digest.as_ref().is_some_and(|text| !text::is_hex(text, length));
+        let is_bad = |digest: &Option<String>, length| {
+            digest
+                .as_ref()
+                .is_some_and(|text| !text::is_hex(text, length))
+        };
         if let Some(name) = names.into_iter().find(|name| !text::is_plain_name(name)) {
             Some(format!("`{name}` is not a plain name or version"))
         } else if self

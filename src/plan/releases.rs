@@ -14,7 +14,11 @@ pub const FIRST_REDIST: [u32; 3] = [11, 4, 2];
 pub fn matching(request: &Request, known: &[Version], context: &Context) -> Result<Vec<Version>> {
     let spec = request.spec();
     let newest_first = |versions: &[Version]| {
-        let mut matching: Vec<_> = versions.iter().filter(|version| spec.matches(version)).cloned().collect();
+        let mut matching: Vec<_> = versions
+            .iter()
+            .filter(|version| spec.matches(version))
+            .cloned()
+            .collect();
         matching.sort_by(|a, b| b.cmp(a));
         matching.dedup();
         matching
@@ -23,27 +27,47 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
     let is_line = spec.precision() == 2 && !request.check_latest;
     let is_old = !spec.reaches_above(&Version::new(&[11, 4, 1]));
     if is_old || !from_catalog.is_empty() && (is_line || spec.precision() > 2) {
-        return if from_catalog.is_empty() { Err(no_such_release(&spec, &[])) } else { Ok(from_catalog) };
+        return if from_catalog.is_empty() {
+            Err(no_such_release(&spec, &[]))
+        } else {
+            Ok(from_catalog)
+        };
     }
     if let Some(exact) = spec.prefix().filter(|_| spec.precision() == 3) {
         return Ok(vec![exact.clone()]);
     }
-    let remembered = is_line.then(|| listed(Reuse::Always, context).ok()).flatten();
+    let remembered = is_line
+        .then(|| listed(Reuse::Always, context).ok())
+        .flatten();
     let remembered = remembered.filter(|listed| spec.newest(listed).is_some());
     match remembered.map_or_else(|| listed(Reuse::Never, context), Ok) {
         Ok(listed) => {
             let mut found = newest_first(&listed);
             let is_older = |version: &&Version| found.last().is_none_or(|oldest| *version < oldest);
-            found.extend(from_catalog.iter().filter(is_older).cloned().collect::<Vec<_>>());
-            if found.is_empty() { Err(no_such_release(&spec, &listed)) } else { Ok(found) }
+            found.extend(
+                from_catalog
+                    .iter()
+                    .filter(is_older)
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            );
+            if found.is_empty() {
+                Err(no_such_release(&spec, &listed))
+            } else {
+                Ok(found)
+            }
         }
         Err(error) if error.kind != Kind::Unreachable => Err(error),
         Err(error) => {
-            let found = newest_first(&[known, &listed(Reuse::Always, context).unwrap_or_default()].concat());
-            let Some(newest) = found.first() else { return Err(unconfirmed(&spec, error)) };
-            context
-                .reporter
-                .warn(&format!("{error}. Using CUDA {newest}, the newest match known without the index."));
+            let found = newest_first(
+                &[known, &listed(Reuse::Always, context).unwrap_or_default()].concat(),
+            );
+            let Some(newest) = found.first() else {
+                return Err(unconfirmed(&spec, error));
+            };
+            context.reporter.warn(&format!(
+                "{error}. Using CUDA {newest}, the newest match known without the index."
+            ));
             Ok(found)
         }
     }
@@ -87,7 +111,10 @@ pub fn no_such_release(spec: &Spec, listed: &[Version]) -> Error {
     };
     all.retain(|release| !spec.matches(release));
     Error::lacking(message)
-        .detail(format!("nearest releases: {}", text::list(spec.neighbours(&all))))
+        .detail(format!(
+            "nearest releases: {}",
+            text::list(spec.neighbours(&all))
+        ))
         .hint("`setup-cuda list` shows them all")
 }
 
@@ -99,9 +126,18 @@ pub fn unconfirmed(spec: &Spec, error: Error) -> Error {
         all.last().is_some_and(|newest| asked < newest)
             && all.iter().all(|known| known.line() != asked.line())
     };
-    if spec.prefix().filter(|_| spec.precision() >= 2).is_some_and(is_skipped) {
+    if spec
+        .prefix()
+        .filter(|_| spec.precision() >= 2)
+        .is_some_and(is_skipped)
+    {
         return no_such_release(spec, &[]);
     }
-    let error = error.within(format!("cannot look up CUDA {spec}, which the built-in catalog does not pin"));
-    error.detail(format!("nearest pinned releases: {}", text::list(spec.neighbours(&pinned::releases()))))
+    let error = error.within(format!(
+        "cannot look up CUDA {spec}, which the built-in catalog does not pin"
+    ));
+    error.detail(format!(
+        "nearest pinned releases: {}",
+        text::list(spec.neighbours(&pinned::releases()))
+    ))
 }

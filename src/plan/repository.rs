@@ -50,7 +50,10 @@ impl Listed {
 impl Index {
     /// `list` is the path of `Packages.gz` below `base`.
     pub fn apt(base: &str, list: &str, reuse: Reuse, context: &Context) -> Result<Self> {
-        Ok(Self::parse_apt(&decompressed(&format!("{base}{list}"), reuse, context)?, base))
+        Ok(Self::parse_apt(
+            &decompressed(&format!("{base}{list}"), reuse, context)?,
+            base,
+        ))
     }
 
     pub fn dnf(base: &str, reuse: Reuse, context: &Context) -> Result<Self> {
@@ -69,22 +72,34 @@ impl Index {
                 })
             },
         )?;
-        Ok(Self::parse_dnf(&decompressed(&format!("{base}{primary}"), reuse, context)?, base))
+        Ok(Self::parse_dnf(
+            &decompressed(&format!("{base}{primary}"), reuse, context)?,
+            base,
+        ))
     }
 
     pub fn exactly(&self, name: &str, version: &str) -> Option<&Listed> {
-        self.0.iter().find(|listed| listed.name == name && listed.version == version)
+        self.0
+            .iter()
+            .find(|listed| listed.name == name && listed.version == version)
     }
 
     pub fn parse_apt(list: &str, base: &str) -> Self {
         let stanza = |stanza: &str| {
             let field = |name: &str| {
-                stanza.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
+                stanza
+                    .lines()
+                    .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
             };
-            let needs = field("Depends").unwrap_or_default().split(',').filter_map(|need| {
-                let least = need.split_once("= ").and_then(|(_, version)| Version::leading(version));
-                Some((need.split_whitespace().next()?.to_owned(), least))
-            });
+            let needs = field("Depends")
+                .unwrap_or_default()
+                .split(',')
+                .filter_map(|need| {
+                    let least = need
+                        .split_once("= ")
+                        .and_then(|(_, version)| Version::leading(version));
+                    Some((need.split_whitespace().next()?.to_owned(), least))
+                });
             Some(Listed {
                 name: field("Package")?.to_owned(),
                 version: field("Version")?.to_owned(),
@@ -104,8 +119,9 @@ impl Index {
         }
         let package = |element: &str| {
             let attribute = |tag, name| between(between(element, tag, ">")?, name, "\"");
-            let needs =
-                between(element, "<rpm:requires>", "</rpm:requires>").unwrap_or_default().split("<rpm:entry");
+            let needs = between(element, "<rpm:requires>", "</rpm:requires>")
+                .unwrap_or_default()
+                .split("<rpm:entry");
             let needs = needs.filter_map(|need| {
                 Some((
                     between(need, " name=\"", "\"")?.to_owned(),
@@ -121,7 +137,10 @@ impl Index {
                 ),
                 url: below(base, attribute("<location", " href=\"")?)?,
                 size: attribute("<size", " package=\"").and_then(|size| size.parse().ok()),
-                sha256: between(element, "<checksum type=\"sha256\"", "<")?.split_once('>')?.1.to_owned(),
+                sha256: between(element, "<checksum type=\"sha256\"", "<")?
+                    .split_once('>')?
+                    .1
+                    .to_owned(),
                 needs: needs.collect(),
             })
         };
@@ -130,32 +149,45 @@ impl Index {
 
     /// Names and versions become arguments of a package manager, so only plain ones pass.
     fn checked(all: impl Iterator<Item = Listed>) -> Self {
-        let is_plain =
-            |listed: &Listed| text::is_plain_name(&listed.name) && text::is_plain_name(&listed.version);
-        let mut all: Vec<_> =
-            all.filter(|listed| is_plain(listed) && text::is_hex(&listed.sha256, 64)).collect();
-        all.sort_by_cached_key(|listed| (Version::leading(&listed.version), listed.version.clone()));
+        let is_plain = |listed: &Listed| {
+            text::is_plain_name(&listed.name) && text::is_plain_name(&listed.version)
+        };
+        let mut all: Vec<_> = all
+            .filter(|listed| is_plain(listed) && text::is_hex(&listed.sha256, 64))
+            .collect();
+        all.sort_by_cached_key(|listed| {
+            (Version::leading(&listed.version), listed.version.clone())
+        });
         Self(all)
     }
 }
 
 fn below(base: &str, path: &str) -> Option<String> {
-    Url::parse(base).ok()?.join(path).ok().map(String::from).filter(|url| url.starts_with(base))
+    Url::parse(base)
+        .ok()?
+        .join(path)
+        .ok()
+        .map(String::from)
+        .filter(|url| url.starts_with(base))
 }
 
 fn decompressed(url: &str, reuse: Reuse, context: &Context) -> Result<String> {
-    context.documents.read(&context.fetcher, url, reuse, |packed, location| {
-        let mut plain = Vec::new();
-        let mut read = |decoder: &mut dyn Read| decoder.take(LIMIT + 1).read_to_end(&mut plain);
-        let length = match url.ends_with(".zst") {
-            true => zstd::Decoder::new(packed).and_then(|mut decoder| read(&mut decoder)),
-            false => read(&mut flate2::read::MultiGzDecoder::new(packed)),
-        };
-        match length {
-            Ok(length) if length as u64 > LIMIT => Err(too_large(location, LIMIT)),
-            Ok(_) => Ok(String::from_utf8_lossy(&plain).into_owned()),
-            Err(cause) => Err(Error::unreachable(format!("{location} is not a package index: {cause}"))
+    context
+        .documents
+        .read(&context.fetcher, url, reuse, |packed, location| {
+            let mut plain = Vec::new();
+            let mut read = |decoder: &mut dyn Read| decoder.take(LIMIT + 1).read_to_end(&mut plain);
+            let length = match url.ends_with(".zst") {
+                true => zstd::Decoder::new(packed).and_then(|mut decoder| read(&mut decoder)),
+                false => read(&mut flate2::read::MultiGzDecoder::new(packed)),
+            };
+            match length {
+                Ok(length) if length as u64 > LIMIT => Err(too_large(location, LIMIT)),
+                Ok(_) => Ok(String::from_utf8_lossy(&plain).into_owned()),
+                Err(cause) => Err(Error::unreachable(format!(
+                    "{location} is not a package index: {cause}"
+                ))
                 .hint(FOREIGN_PAGE_HINT)),
-        }
-    })
+            }
+        })
 }

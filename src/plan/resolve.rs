@@ -21,23 +21,36 @@ pub fn first_that_works<T>(
         let is_last = position + 1 == request.sources.len();
         let plan = resolve(request, *source, context).or_else(|error| {
             // What was lacking when an index was remembered may have been published since.
-            let may_be_stale =
-                is_last && (error.kind == Kind::Lacking || error.is_not_found()) && context.documents.doubt();
-            if may_be_stale { resolve(request, *source, context).or(Err(error)) } else { Err(error) }
+            let may_be_stale = is_last
+                && (error.kind == Kind::Lacking || error.is_not_found())
+                && context.documents.doubt();
+            if may_be_stale {
+                resolve(request, *source, context).or(Err(error))
+            } else {
+                Err(error)
+            }
         });
         match plan.and_then(&mut work) {
             Err(error) if matches!(error.kind, Kind::Lacking | Kind::Unreachable) && !is_last => {
-                context.reporter.info(&format!("Trying the next source after `{source}`: {error}"));
+                context
+                    .reporter
+                    .info(&format!("Trying the next source after `{source}`: {error}"));
                 earlier.push(format!("before that, from `{source}`: {error}"));
             }
-            result => return result.map_err(|error| earlier.into_iter().fold(error, Error::detail)),
+            result => {
+                return result.map_err(|error| earlier.into_iter().fold(error, Error::detail));
+            }
         }
     }
     Err(Error::request("`source` is empty"))
 }
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Plan> {
-    let Resolved { mut plan, chosen, offer } = source::resolve(request, source, context)?;
+    let Resolved {
+        mut plan,
+        chosen,
+        offer,
+    } = source::resolve(request, source, context)?;
     let mut wanted: Vec<_> = chosen.products.iter().map(Library::from).collect();
     if let Some(choice) = &request.cudnn {
         wanted.retain(|library| library.id != "cudnn");
@@ -55,14 +68,17 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
             None => libraries::packages(&library, &plan, request, context),
         };
         match found {
-            Ok(packages) if library.id == "cudnn" => {
-                plan.packages.extend(cudnn::verifiable(packages, own, context)?)
-            }
+            Ok(packages) if library.id == "cudnn" => plan
+                .packages
+                .extend(cudnn::verifiable(packages, own, context)?),
             Ok(packages) => plan.packages.extend(packages),
             Err(error)
-                if library.optional && (error.kind == Kind::Lacking || library.is_unheard_of(&error)) =>
+                if library.optional
+                    && (error.kind == Kind::Lacking || library.is_unheard_of(&error)) =>
             {
-                context.reporter.info(&format!("Leaving out the optional {}: {error}", library.id));
+                context
+                    .reporter
+                    .info(&format!("Leaving out the optional {}: {error}", library.id));
             }
             Err(error) if library.is_unheard_of(&error) => {
                 return Err(offer.unknown(&library.id).detail(error.to_string()));
@@ -71,13 +87,17 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         }
     }
     if let Some(choice) = &request.hip {
-        plan.packages.extend(hip::packages(choice.spec(), &plan, context)?);
+        plan.packages
+            .extend(hip::packages(choice.spec(), &plan, context)?);
     }
     for package in &mut plan.packages {
-        package.without_static = request.static_libraries == Some(false) && package.has_static_math();
+        package.without_static =
+            request.static_libraries == Some(false) && package.has_static_math();
         if let Some(why) = package.objection() {
-            let error =
-                Error::integrity(format!("the server's description of `{}` is refused: {why}", package.name));
+            let error = Error::integrity(format!(
+                "the server's description of `{}` is refused: {why}",
+                package.name
+            ));
             return Err(error.hint("check the mirror"));
         }
     }

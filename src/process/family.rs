@@ -50,7 +50,9 @@ mod system {
     }
 
     fn exchange(old: i32, new: i32) {
-        let _ = RUNNING.iter().any(|slot| slot.compare_exchange(old, new, SeqCst, SeqCst).is_ok());
+        let _ = RUNNING
+            .iter()
+            .any(|slot| slot.compare_exchange(old, new, SeqCst, SeqCst).is_ok());
     }
 
     fn kill_group(id: i32) {
@@ -74,7 +76,11 @@ mod system {
     /// handler is there for the children, and for a container's first process, which has no default.
     pub fn end_children_on_signals() {
         extern "C" fn handle(signal: i32) {
-            RUNNING.iter().map(|slot| slot.load(SeqCst)).filter(|id| *id != 0).for_each(kill_group);
+            RUNNING
+                .iter()
+                .map(|slot| slot.load(SeqCst))
+                .filter(|id| *id != 0)
+                .for_each(kill_group);
             // SAFETY: _exit is async-signal-safe.
             unsafe { libc::_exit(128 + signal) }
         }
@@ -109,7 +115,10 @@ mod system {
         let child = command.spawn()?;
         // SAFETY: both handles are open, and the size is that of the structure.
         unsafe {
-            let (class, size) = (jobs::JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+            let (class, size) = (
+                jobs::JobObjectExtendedLimitInformation,
+                size_of_val(&limits) as u32,
+            );
             jobs::SetInformationJobObject(job, class, (&raw const limits).cast(), size);
             jobs::AssignProcessToJobObject(job, child.as_raw_handle());
         }

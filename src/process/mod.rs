@@ -30,20 +30,34 @@ pub fn as_root(program: &str, limit: Duration, vars: &Vars) -> Result<Command> {
     if crate::files::is_root() {
         return Ok(command(program, vars));
     }
-    let error = || Error::lacking(format!("running {program} needs root, and this machine has no sudo"));
+    let error = || {
+        Error::lacking(format!(
+            "running {program} needs root, and this machine has no sudo"
+        ))
+    };
     let mut sudo = command(vars.which("sudo").ok_or_else(error)?, vars);
     // sudo clears the environment.
-    let proxies =
-        vars.iter().filter(|(name, _)| name.to_lowercase().ends_with("_proxy")).map(|(name, _)| name);
+    let proxies = vars
+        .iter()
+        .filter(|(name, _)| name.to_lowercase().ends_with("_proxy"))
+        .map(|(name, _)| name);
     let proxies = proxies.collect::<Vec<_>>().join(",");
-    sudo.arg("-n").args((!proxies.is_empty()).then(|| format!("--preserve-env={proxies}")));
+    sudo.arg("-n")
+        .args((!proxies.is_empty()).then(|| format!("--preserve-env={proxies}")));
     // We may not signal root's processes, so the time limit goes with them.
-    sudo.args(["timeout", "--kill-after=5", &limit.as_secs().max(1).to_string(), program]);
+    sudo.args([
+        "timeout",
+        "--kill-after=5",
+        &limit.as_secs().max(1).to_string(),
+        program,
+    ]);
     Ok(sudo)
 }
 
 fn is_secret(name: &str) -> bool {
-    ["ACTIONS_", "INPUT_", "STATE_", "SETUP_CUDA_MIRROR"].iter().any(|prefix| name.starts_with(prefix))
+    ["ACTIONS_", "INPUT_", "STATE_", "SETUP_CUDA_MIRROR"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
         || ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"].contains(&name)
 }
 
@@ -61,14 +75,22 @@ impl Finished {
 
     /// Adds the end of the output to `error`.
     pub fn explain(&self, error: Error) -> Error {
-        last_lines(&self.output).into_iter().fold(error, Error::detail)
+        last_lines(&self.output)
+            .into_iter()
+            .fold(error, Error::detail)
     }
 }
 
 pub fn last_lines(text: &str) -> Vec<String> {
-    let lines = text.lines().rev().map(str::trim_end).filter(|line| !line.is_empty()).take(12);
-    let mut lines: Vec<_> =
-        lines.map(|line| format!("| {}", line.chars().take(400).collect::<String>())).collect();
+    let lines = text
+        .lines()
+        .rev()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+        .take(12);
+    let mut lines: Vec<_> = lines
+        .map(|line| format!("| {}", line.chars().take(400).collect::<String>()))
+        .collect();
     lines.reverse();
     lines
 }
@@ -78,7 +100,10 @@ pub fn run(mut command: Command, limit: Duration) -> Result<Finished> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |cause| Error::machine(format!("cannot run {program}: {cause}"));
     let (mut reader, writer) = std::io::pipe().map_err(failed)?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);
+    command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone().map_err(failed)?)
+        .stderr(writer);
     let mut family = Family::spawn(command).map_err(failed)?;
 
     let (sender, received) = mpsc::sync_channel(16);
@@ -101,7 +126,9 @@ pub fn run(mut command: Command, limit: Duration) -> Result<Finished> {
     let status = loop {
         match received.recv_timeout(Duration::from_millis(20)) {
             Ok(bytes) => keep(bytes),
-            Err(mpsc::RecvTimeoutError::Disconnected) => std::thread::sleep(Duration::from_millis(1)),
+            Err(mpsc::RecvTimeoutError::Disconnected) => {
+                std::thread::sleep(Duration::from_millis(1))
+            }
             Err(mpsc::RecvTimeoutError::Timeout) => {}
         }
         let status = family.child.try_wait().map_err(failed)?;
@@ -113,13 +140,21 @@ pub fn run(mut command: Command, limit: Duration) -> Result<Finished> {
         family.kill();
     }
     // A grandchild may hold the pipe open, so its end is not waited for.
-    std::iter::from_fn(|| received.recv_timeout(Duration::from_millis(200)).ok()).take(1000).for_each(keep);
-    Ok(Finished { status, output: String::from_utf8_lossy(&output).into_owned() })
+    std::iter::from_fn(|| received.recv_timeout(Duration::from_millis(200)).ok())
+        .take(1000)
+        .for_each(keep);
+    Ok(Finished {
+        status,
+        output: String::from_utf8_lossy(&output).into_owned(),
+    })
 }
 
 /// What a quick question to a program printed, if it was answered.
 pub fn ask(program: impl AsRef<OsStr>, arguments: &[&str], vars: &Vars) -> Option<String> {
     let mut question = command(program, vars);
     question.args(arguments).env("LC_ALL", "C");
-    run(question, Duration::from_secs(30)).ok().filter(Finished::succeeded).map(|finished| finished.output)
+    run(question, Duration::from_secs(30))
+        .ok()
+        .filter(Finished::succeeded)
+        .map(|finished| finished.output)
 }

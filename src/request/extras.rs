@@ -20,7 +20,10 @@ impl Choice {
         input: &Option<String>,
         selection: &mut Selection,
     ) -> Result<Option<Self>> {
-        let listed = selection.wanted.extract_if(.., |wanted| wanted.id == id && !wanted.optional).last();
+        let listed = selection
+            .wanted
+            .extract_if(.., |wanted| wanted.id == id && !wanted.optional)
+            .last();
         let listed = listed.map(|wanted| wanted.version.map_or(Self::Customary, Self::Matching));
         match given(input).map(|typed| (typed, as_boolean(typed))) {
             None | Some((_, Some(false))) => Ok(listed),
@@ -31,7 +34,11 @@ impl Choice {
     }
 
     pub fn spec(&self) -> Option<&Spec> {
-        if let Self::Matching(spec) = self { Some(spec) } else { None }
+        if let Self::Matching(spec) = self {
+            Some(spec)
+        } else {
+            None
+        }
     }
 }
 
@@ -49,22 +56,33 @@ impl Cudnn {
         let sha256 = given(&inputs.cudnn_sha256).map(sha256).transpose()?;
         let version = Choice::new("cudnn", "cuDNN", &inputs.cudnn, selection)?;
         match version.or(archive.as_ref().map(|_| Choice::Customary)) {
-            None if sha256.is_some() => {
-                Err(Error::request("`cudnn-sha256` is set, but no cuDNN is asked for")
-                    .hint("set `cudnn` or `cudnn-archive`"))
-            }
-            version => Ok(version.map(|version| Self { version, archive, sha256 })),
+            None if sha256.is_some() => Err(Error::request(
+                "`cudnn-sha256` is set, but no cuDNN is asked for",
+            )
+            .hint("set `cudnn` or `cudnn-archive`")),
+            version => Ok(version.map(|version| Self {
+                version,
+                archive,
+                sha256,
+            })),
         }
     }
 }
 
 /// Also as `sha256sum` and `Get-FileHash` print it.
 fn sha256(typed: &str) -> Result<String> {
-    let digest = typed.split_whitespace().next().unwrap_or_default().to_lowercase().replace("sha256:", "");
+    let digest = typed
+        .split_whitespace()
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
+        .replace("sha256:", "");
     match text::is_hex(&digest, 64) {
         true => Ok(digest),
-        false => Err(Error::request(format!("`cudnn-sha256` is not a SHA-256: `{typed}`"))
-            .hint("it has 64 hexadecimal digits")),
+        false => Err(
+            Error::request(format!("`cudnn-sha256` is not a SHA-256: `{typed}`"))
+                .hint("it has 64 hexadecimal digits"),
+        ),
     }
 }
 

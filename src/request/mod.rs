@@ -55,23 +55,28 @@ impl Request {
         let platform = match platforms(inputs)?[..] {
             [platform] => platform,
             _ => {
-                return Err(
-                    Error::request("a toolkit has one `platform`").hint("to cross-compile, add a `target`")
-                );
+                return Err(Error::request("a toolkit has one `platform`")
+                    .hint("to cross-compile, add a `target`"));
             }
         };
         let mut selection = Selection::parse(&inputs.components.join(","))?;
         let static_libraries = given(&inputs.static_libraries);
-        let lockfile = given(&inputs.lockfile).map(|file| path("lockfile", file)).transpose()?;
+        let lockfile = given(&inputs.lockfile)
+            .map(|file| path("lockfile", file))
+            .transpose()?;
         // A lockfile names its source, so only an input can disagree with it.
         let default_source = vars.get("SETUP_CUDA_SOURCE").filter(|_| lockfile.is_none());
         Ok(Self {
-            version: version_text(inputs)?.map(|typed| version_spec(&typed, vars)).transpose()?,
+            version: version_text(inputs)?
+                .map(|typed| version_spec(&typed, vars))
+                .transpose()?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,
             cudnn: Cudnn::new(inputs, &mut selection)?,
             hip: Choice::new("hip", "ROCm", &inputs.hip, &mut selection)?,
             selection,
-            sources: Source::parse_list(given(&inputs.source).or(default_source).unwrap_or("auto"))?,
+            sources: Source::parse_list(
+                given(&inputs.source).or(default_source).unwrap_or("auto"),
+            )?,
             static_libraries: static_libraries
                 .map(|_| boolean("static-libraries", &inputs.static_libraries, true))
                 .transpose()?,
@@ -92,8 +97,14 @@ impl Request {
 
     /// One request for each platform that the inputs list.
     pub fn for_each_platform(inputs: &Inputs, vars: &Vars) -> Result<Vec<Self>> {
-        let on = |platform: Platform| Inputs { platform: vec![platform.to_string()], ..inputs.clone() };
-        platforms(inputs)?.into_iter().map(|platform| Self::new(&on(platform), vars)).collect()
+        let on = |platform: Platform| Inputs {
+            platform: vec![platform.to_string()],
+            ..inputs.clone()
+        };
+        platforms(inputs)?
+            .into_iter()
+            .map(|platform| Self::new(&on(platform), vars))
+            .collect()
     }
 
     pub fn spec(&self) -> Spec {
@@ -107,18 +118,24 @@ impl Request {
 }
 
 fn platforms(inputs: &Inputs) -> Result<Vec<Platform>> {
-    let mut platforms = words(&inputs.platform.join(",")).map(Platform::parse).collect::<Result<Vec<_>>>()?;
+    let mut platforms = words(&inputs.platform.join(","))
+        .map(Platform::parse)
+        .collect::<Result<Vec<_>>>()?;
     platforms.sort();
     platforms.dedup();
-    if platforms.is_empty() { Ok(vec![Platform::host()?]) } else { Ok(platforms) }
+    if platforms.is_empty() {
+        Ok(vec![Platform::host()?])
+    } else {
+        Ok(platforms)
+    }
 }
 
 fn target(inputs: &Inputs, platform: Platform) -> Result<Option<Platform>> {
     match given(&inputs.target).map(Platform::parse).transpose()? {
-        Some(target) if target.is_windows() != platform.is_windows() => {
-            Err(Error::request(format!("nvcc on {platform} cannot build for {target}"))
-                .hint("choose a `target` with the same operating system"))
-        }
+        Some(target) if target.is_windows() != platform.is_windows() => Err(Error::request(
+            format!("nvcc on {platform} cannot build for {target}"),
+        )
+        .hint("choose a `target` with the same operating system")),
         target => Ok(target.filter(|target| *target != platform)),
     }
 }

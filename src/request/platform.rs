@@ -39,8 +39,10 @@ impl Platform {
             ("linux", "powerpc64") => Ok(Self::LinuxPower),
             ("windows", "x86_64") => Ok(Self::WindowsX64),
             ("windows", "aarch64") => Ok(Self::WindowsArm64),
-            _ => Err(Error::request(format!("NVIDIA has no CUDA toolkit for {OS} on {ARCH}"))
-                .hint("use a Linux or Windows machine, or name another `platform`")),
+            _ => Err(
+                Error::request(format!("NVIDIA has no CUDA toolkit for {OS} on {ARCH}"))
+                    .hint("use a Linux or Windows machine, or name another `platform`"),
+            ),
         }
     }
 
@@ -50,12 +52,20 @@ impl Platform {
 
     pub fn parse(typed: &str) -> Result<Self> {
         let name = text::unquoted(typed).to_lowercase().replace('/', "-");
-        let name = name.replace("x86-64", "x86_64").replace("amd64", "x86_64").replace("x64", "x86_64");
-        let name = name.replace("linux-arm64", "linux-sbsa").replace("windows-aarch64", "windows-arm64");
-        Self::ALL.into_iter().find(|platform| platform.name() == name).ok_or_else(|| {
-            Error::request(format!("`{}` is not a platform", typed.trim()))
-                .hint(format!("choose one of {}", text::list(Self::ALL)))
-        })
+        let name = name
+            .replace("x86-64", "x86_64")
+            .replace("amd64", "x86_64")
+            .replace("x64", "x86_64");
+        let name = name
+            .replace("linux-arm64", "linux-sbsa")
+            .replace("windows-aarch64", "windows-arm64");
+        Self::ALL
+            .into_iter()
+            .find(|platform| platform.name() == name)
+            .ok_or_else(|| {
+                Error::request(format!("`{}` is not a platform", typed.trim()))
+                    .hint(format!("choose one of {}", text::list(Self::ALL)))
+            })
     }
 
     /// As NVIDIA's manifests spell it.
@@ -106,7 +116,11 @@ impl Platform {
     }
 
     pub fn executable(self, name: &str) -> String {
-        if self.is_windows() { format!("{name}.exe") } else { name.to_owned() }
+        if self.is_windows() {
+            format!("{name}.exe")
+        } else {
+            name.to_owned()
+        }
     }
 }
 

@@ -23,7 +23,11 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn required(id: &str) -> Self {
-        Self { id: id.to_owned(), optional: false, version: None }
+        Self {
+            id: id.to_owned(),
+            optional: false,
+            version: None,
+        }
     }
 }
 
@@ -31,20 +35,34 @@ impl Selection {
     /// The selection as it could be typed, in our names.
     pub fn words(&self) -> Vec<String> {
         let spell = |wanted: &Wanted| {
-            let version = wanted.version.as_ref().map_or(String::new(), |spec| format!("@{spec}"));
-            format!("{}{version}{}", wanted.id, if wanted.optional { "?" } else { "" })
+            let version = wanted
+                .version
+                .as_ref()
+                .map_or(String::new(), |spec| format!("@{spec}"));
+            format!(
+                "{}{version}{}",
+                wanted.id,
+                if wanted.optional { "?" } else { "" }
+            )
         };
-        self.wanted.iter().map(spell).chain(self.left_out.iter().map(|id| format!("-{id}"))).collect()
+        self.wanted
+            .iter()
+            .map(spell)
+            .chain(self.left_out.iter().map(|id| format!("-{id}")))
+            .collect()
     }
 
     pub fn parse(typed: &str) -> Result<Self> {
         let mut selection = Self::default();
         for word in words(typed).filter(|word| !word.eq_ignore_ascii_case("none")) {
-            let (left_out, rest) = word.strip_prefix('-').map_or((false, word), |rest| (true, rest));
+            let (left_out, rest) = word
+                .strip_prefix('-')
+                .map_or((false, word), |rest| (true, rest));
             let optional = rest.contains('?');
             let rest = rest.replace('?', "");
-            let (name, version) =
-                rest.split_once('@').map_or((&*rest, None), |(name, version)| (name, Some(version)));
+            let (name, version) = rest
+                .split_once('@')
+                .map_or((&*rest, None), |(name, version)| (name, Some(version)));
             if !text::is_plain_name(name) {
                 return Err(Error::request(format!("`{word}` is not a component name")).hint(
                     "list names such as `cublas nvrtc`; `-name` leaves one out and `name?` is optional",
@@ -54,8 +72,14 @@ impl Selection {
             if left_out {
                 selection.left_out.push(id);
             } else {
-                let version = version.map(|version| Spec::parse(version, name)).transpose()?;
-                selection.wanted.push(Wanted { id, optional, version });
+                let version = version
+                    .map(|version| Spec::parse(version, name))
+                    .transpose()?;
+                selection.wanted.push(Wanted {
+                    id,
+                    optional,
+                    version,
+                });
             }
         }
         Ok(selection)
@@ -68,10 +92,15 @@ impl Selection {
 
 /// The items of a list that is separated by commas, spaces or lines, or is a JSON or YAML array.
 pub fn words(typed: &str) -> impl Iterator<Item = &str> {
-    let lines = typed.lines().map(|line| line.split('#').next().unwrap_or(line));
-    let words = lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;[]".contains(c)));
+    let lines = typed
+        .lines()
+        .map(|line| line.split('#').next().unwrap_or(line));
+    let words =
+        lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;[]".contains(c)));
     // A dash on its own is a YAML bullet; one that touches a name leaves that name out.
-    words.map(text::unquoted).filter(|word| !["", "-", "*"].contains(word))
+    words
+        .map(text::unquoted)
+        .filter(|word| !["", "-", "*"].contains(word))
 }
 
 #[cfg(test)]
@@ -83,7 +112,10 @@ mod tests {
     #[test]
     fn lists_are_read_as_people_type_them() {
         let clean = Selection::parse("cublas nvrtc -nvtx").unwrap();
-        assert_eq!(clean.wanted, [Wanted::required("cublas"), Wanted::required("nvrtc")]);
+        assert_eq!(
+            clean.wanted,
+            [Wanted::required("cublas"), Wanted::required("nvrtc")]
+        );
         assert_eq!(clean.left_out, ["nvtx"]);
         for typed in [
             "cuBLAS,NVRTC,-nvtx,",

@@ -34,18 +34,33 @@ impl Source {
     pub fn parse_list(typed: &str) -> Result<Vec<Self>> {
         let sources = words(typed).map(|word| {
             let name = word.to_lowercase().replace('_', "-");
-            NAMES.iter().find(|(known, _)| *known == name).map(|(_, source)| *source).ok_or_else(|| {
-                Error::request(format!("`{word}` is not a source"))
-                    .hint(format!("choose from {}", text::list(NAMES.map(|(name, _)| name))))
-            })
+            NAMES
+                .iter()
+                .find(|(known, _)| *known == name)
+                .map(|(_, source)| *source)
+                .ok_or_else(|| {
+                    Error::request(format!("`{word}` is not a source")).hint(format!(
+                        "choose from {}",
+                        text::list(NAMES.map(|(name, _)| name))
+                    ))
+                })
         });
         let sources = sources.collect::<Result<Vec<_>>>()?;
-        Ok(if sources.is_empty() { vec![Self::Auto] } else { sources })
+        Ok(if sources.is_empty() {
+            vec![Self::Auto]
+        } else {
+            sources
+        })
     }
 }
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(NAMES.iter().find(|(_, source)| source == self).map_or("", |(name, _)| name))
+        f.pad(
+            NAMES
+                .iter()
+                .find(|(_, source)| source == self)
+                .map_or("", |(name, _)| name),
+        )
     }
 }

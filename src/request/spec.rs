@@ -51,13 +51,17 @@ impl Spec {
             return Some(Self::default());
         }
         let is_gap = |c: char| c.is_whitespace() || c == ',';
-        let mut rest =
-            typed.strip_prefix("cuda").map_or(typed, |rest| rest.trim_start_matches(['-', '_', ' ']));
+        let mut rest = typed
+            .strip_prefix("cuda")
+            .map_or(typed, |rest| rest.trim_start_matches(['-', '_', ' ']));
         let mut bounds = Vec::new();
         while !rest.is_empty() {
             let symbol_length = rest.find(|c| !"<>=!^~".contains(c))?;
             let (symbol, after) = rest.split_at(symbol_length);
-            let (word, after) = after.trim_start().split_once(is_gap).unwrap_or((after.trim_start(), ""));
+            let (word, after) = after
+                .trim_start()
+                .split_once(is_gap)
+                .unwrap_or((after.trim_start(), ""));
             let version = read_version(word)?;
             let length = version.numbers().len();
             let kept = match symbol {
@@ -67,11 +71,16 @@ impl Spec {
                 _ => None,
             };
             match kept {
-                Some(kept) => bounds.extend([(Op::Is, version.truncated(kept)), (Op::AtLeast, version)]),
+                Some(kept) => {
+                    bounds.extend([(Op::Is, version.truncated(kept)), (Op::AtLeast, version)])
+                }
                 // Two bare versions are a slip, such as `12,6`, not a range.
                 None if symbol.is_empty() && !bounds.is_empty() => return None,
                 None if symbol.is_empty() => bounds.push((Op::Is, version)),
-                None => bounds.push((OPERATORS.iter().find(|(known, _)| *known == symbol)?.1, version)),
+                None => bounds.push((
+                    OPERATORS.iter().find(|(known, _)| *known == symbol)?.1,
+                    version,
+                )),
             }
             rest = after.trim_start_matches(is_gap);
         }
@@ -94,14 +103,22 @@ impl Spec {
     }
 
     /// The newest of `versions` that matches.
-    pub fn newest<'a>(&self, versions: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
-        versions.into_iter().filter(|version| self.matches(version)).max()
+    pub fn newest<'a>(
+        &self,
+        versions: impl IntoIterator<Item = &'a Version>,
+    ) -> Option<&'a Version> {
+        versions
+            .into_iter()
+            .filter(|version| self.matches(version))
+            .max()
     }
 
     /// Whether some version above `version` would match.
     pub fn reaches_above(&self, version: &Version) -> bool {
         self.0.iter().all(|(op, bound)| match op {
-            Op::Is | Op::AtMost => version.truncated(bound.numbers().len()) <= *bound && version != bound,
+            Op::Is | Op::AtMost => {
+                version.truncated(bound.numbers().len()) <= *bound && version != bound
+            }
             Op::Below => version < bound,
             _ => true,
         })
@@ -122,7 +139,9 @@ impl Spec {
 
     /// Of `known`, oldest first, the releases on either side of what was asked for.
     pub fn neighbours<'a>(&self, known: &'a [Version]) -> &'a [Version] {
-        let above = self.0.first().map_or(known.len(), |(_, bound)| known.partition_point(|v| v < bound));
+        let above = self.0.first().map_or(known.len(), |(_, bound)| {
+            known.partition_point(|v| v < bound)
+        });
         &known[above.saturating_sub(1)..(above + 1).min(known.len())]
     }
 }
@@ -136,14 +155,23 @@ impl TryFrom<String> for Spec {
 }
 
 fn read_version(word: &str) -> Option<Version> {
-    if let Some(digits) = word.strip_prefix("cu").filter(|digits| digits.is_ascii() && !digits.contains('.'))
+    if let Some(digits) = word
+        .strip_prefix("cu")
+        .filter(|digits| digits.is_ascii() && !digits.contains('.'))
     {
         // cu126 and cu92 name a line; cu12 names a major version.
         let whole_major = digits.len() == 2 && digits.starts_with('1');
         let (major, minor) = digits.split_at(digits.len().checked_sub(1)?);
-        return if whole_major { digits.parse().ok() } else { format!("{major}.{minor}").parse().ok() };
+        return if whole_major {
+            digits.parse().ok()
+        } else {
+            format!("{major}.{minor}").parse().ok()
+        };
     }
-    let mut word = word.strip_prefix('v').or(word.strip_prefix("cu")).unwrap_or(word);
+    let mut word = word
+        .strip_prefix('v')
+        .or(word.strip_prefix("cu"))
+        .unwrap_or(word);
     while let Some(shorter) = word.strip_suffix(".x").or(word.strip_suffix(".*")) {
         word = shorter;
     }
@@ -155,10 +183,22 @@ impl fmt::Display for Spec {
         if let Some(version) = self.prefix() {
             return version.fmt(f);
         }
-        let symbol =
-            |op: &Op| OPERATORS.iter().find(|(_, known)| known == op).map_or("", |(symbol, _)| symbol);
-        let bounds: Vec<_> = self.0.iter().map(|(op, version)| format!("{}{version}", symbol(op))).collect();
-        f.write_str(&if bounds.is_empty() { "latest".to_owned() } else { bounds.join(" ") })
+        let symbol = |op: &Op| {
+            OPERATORS
+                .iter()
+                .find(|(_, known)| known == op)
+                .map_or("", |(symbol, _)| symbol)
+        };
+        let bounds: Vec<_> = self
+            .0
+            .iter()
+            .map(|(op, version)| format!("{}{version}", symbol(op)))
+            .collect();
+        f.write_str(&if bounds.is_empty() {
+            "latest".to_owned()
+        } else {
+            bounds.join(" ")
+        })
     }
 }
 
@@ -170,8 +210,13 @@ mod tests {
 
     fn newest(typed: &str) -> &'static str {
         let spec = Spec::parse(typed, "CUDA").unwrap();
-        let known = ["13.0.2", "12.9.1", "12.6.3", "12.6.0", "12.4.1", "12.1.1", "10.2.89", "9.2.148"];
-        known.into_iter().find(|version| spec.matches(&version.parse().unwrap())).unwrap_or("none")
+        let known = [
+            "13.0.2", "12.9.1", "12.6.3", "12.6.0", "12.4.1", "12.1.1", "10.2.89", "9.2.148",
+        ];
+        known
+            .into_iter()
+            .find(|version| spec.matches(&version.parse().unwrap()))
+            .unwrap_or("none")
     }
 
     #[test]
@@ -179,10 +224,43 @@ mod tests {
         for (expected, spellings) in [
             (
                 "12.6.3",
-                &["12.6.3", "12.6", "v12.6", "V12.6", "cu126", "12.6.x", "12.6.*", " '12.6' ", "CUDA 12.6"][..],
+                &[
+                    "12.6.3",
+                    "12.6",
+                    "v12.6",
+                    "V12.6",
+                    "cu126",
+                    "12.6.x",
+                    "12.6.*",
+                    " '12.6' ",
+                    "CUDA 12.6",
+                ][..],
             ),
-            ("12.6.3", &["cuda-12.6", "~12.6", "~=12.6.0", "<=12.6", "<12.9", "==12.6.*", "12.6,"]),
-            ("12.9.1", &["12", "12.x", "12.X.x", "cu12", ">=12.4 <13", ">= 12.4, < 13", "^12.4", "!=13"]),
+            (
+                "12.6.3",
+                &[
+                    "cuda-12.6",
+                    "~12.6",
+                    "~=12.6.0",
+                    "<=12.6",
+                    "<12.9",
+                    "==12.6.*",
+                    "12.6,",
+                ],
+            ),
+            (
+                "12.9.1",
+                &[
+                    "12",
+                    "12.x",
+                    "12.X.x",
+                    "cu12",
+                    ">=12.4 <13",
+                    ">= 12.4, < 13",
+                    "^12.4",
+                    "!=13",
+                ],
+            ),
             ("13.0.2", &["latest", "LATEST", "*", ">12.9", "13", "cu130"]),
             ("12.6.0", &["12.6.0"]),
             ("10.2.89", &["10.2.89", "cu102"]),
@@ -197,9 +275,10 @@ mod tests {
 
     #[test]
     fn what_is_no_version_is_refused() {
-        for typed in
-            ["", "twelve", "12.", ".6", "12..6", "12,6", ">=", "=>12", "12.x.3", "cu", "cué", "+12", "12 13"]
-        {
+        for typed in [
+            "", "twelve", "12.", ".6", "12..6", "12,6", ">=", "=>12", "12.x.3", "cu", "cué", "+12",
+            "12 13",
+        ] {
             assert!(Spec::parse(typed, "CUDA").is_err(), "{typed}");
         }
     }

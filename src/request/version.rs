@@ -16,8 +16,15 @@ pub struct Version {
 
 impl Version {
     pub fn new(numbers: &[u32]) -> Self {
-        let text = numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
-        Self { numbers: numbers.to_vec(), text }
+        let text = numbers
+            .iter()
+            .map(u32::to_string)
+            .collect::<Vec<_>>()
+            .join(".");
+        Self {
+            numbers: numbers.to_vec(),
+            text,
+        }
     }
 
     pub fn numbers(&self) -> &[u32] {
@@ -47,7 +54,11 @@ impl Version {
 
     /// The version that `text` starts with, as in `2.23.4-1+cuda12.6`.
     pub fn leading(text: &str) -> Option<Self> {
-        text.split(|c: char| !c.is_ascii_digit() && c != '.').next()?.trim_end_matches('.').parse().ok()
+        text.split(|c: char| !c.is_ascii_digit() && c != '.')
+            .next()?
+            .trim_end_matches('.')
+            .parse()
+            .ok()
     }
 }
 
@@ -59,7 +70,10 @@ impl FromStr for Version {
         let numbers: Option<Vec<u32>> = text.split('.').map(number).collect();
         let numbers = numbers.filter(|numbers| numbers.len() <= 6 && text.len() <= 40);
         let numbers = numbers.ok_or_else(|| format!("`{text}` is not a version"))?;
-        Ok(Self { numbers, text: text.to_owned() })
+        Ok(Self {
+            numbers,
+            text: text.to_owned(),
+        })
     }
 }
 

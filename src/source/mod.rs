@@ -30,18 +30,23 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         Source::Auto if predates_redist(request) => Source::Installer,
         other => other,
     };
-    if request.target.is_some() && !matches!(source, Source::Auto | Source::Redist | Source::Wheels) {
+    if request.target.is_some() && !matches!(source, Source::Auto | Source::Redist | Source::Wheels)
+    {
         let error = Error::lacking(format!("the `{source}` source cannot add a `target`"));
         return Err(error.hint("use `redist` or `wheels`, with CUDA 11.4.2 or later"));
     }
     if request.install_dir.is_some() && matches!(source, Source::System | Source::Packages) {
-        let error = Error::lacking(format!("the `{source}` source cannot fill an `install-dir`"));
+        let error = Error::lacking(format!(
+            "the `{source}` source cannot fill an `install-dir`"
+        ));
         return Err(error.hint("remove `install-dir`, or use `source: auto`"));
     }
     match source {
         Source::Auto | Source::Redist => redist::resolve(request, context),
         Source::Wheels => wheels::resolve(request, context),
-        Source::Installer | Source::NetworkInstaller => installer::resolve(request, source, context),
+        Source::Installer | Source::NetworkInstaller => {
+            installer::resolve(request, source, context)
+        }
         Source::Packages => packages::resolve(request, context),
         Source::System => system::resolve(request, context),
     }
@@ -72,13 +77,18 @@ pub fn fill(
     progress: &Progress,
     context: &Context,
 ) -> Result<Contents> {
-    let skips = if package.without_static { is_static_math } else { |_: &str| false };
+    let skips = if package.without_static {
+        is_static_math
+    } else {
+        |_: &str| false
+    };
     let tree = Tree::new(&staging.files(), package.platform.is_windows(), skips);
     let scratch = staging.scratch();
     let (provenance, downloads) = match &package.recipe {
-        Recipe::Archive | Recipe::Deb => {
-            (Provenance::Origin, stream(package, &tree, scratch, progress, context)?)
-        }
+        Recipe::Archive | Recipe::Deb => (
+            Provenance::Origin,
+            stream(package, &tree, scratch, progress, context)?,
+        ),
         Recipe::Wheel(project) => {
             let (wheel, observed) = wheels::download(package, project, scratch, context)?;
             unpack::extract_zip(&wheel, &tree)?;
@@ -88,7 +98,11 @@ pub fn fill(
             installer::run(package, &plan.release, &tree, scratch, progress, context)?
         }
     };
-    Ok(Contents { provenance, downloads, listing: tree.finish() })
+    Ok(Contents {
+        provenance,
+        downloads,
+        listing: tree.finish(),
+    })
 }
 
 type Downloaded = Vec<Option<crate::fetch::Observed>>;
@@ -108,7 +122,10 @@ fn stream(
             // That the bytes are the wrong ones explains more than what they did to the decoder.
             Err(error) if error.kind == Kind::Integrity => {
                 let heading = format!("cannot unpack {}", download.file_name());
-                Err(bytes.finish().err().unwrap_or_else(|| error.within(heading)))
+                Err(bytes
+                    .finish()
+                    .err()
+                    .unwrap_or_else(|| error.within(heading)))
             }
             Err(error) => Err(error),
         }
@@ -119,8 +136,14 @@ fn stream(
 /// The static libraries that nvcc itself links stay.
 fn is_static_math(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let is_compilers =
-        ["libcudart", "libcudadevrt", "libculibos", "libnvptxcompiler", "libnvrtc", "libnvJitLink"];
+    let is_compilers = [
+        "libcudart",
+        "libcudadevrt",
+        "libculibos",
+        "libnvptxcompiler",
+        "libnvrtc",
+        "libnvJitLink",
+    ];
     name.ends_with(".a")
         && name.contains("_static")
         && !is_compilers.iter().any(|stem| name.starts_with(stem))
@@ -128,5 +151,8 @@ fn is_static_math(path: &str) -> bool {
 
 /// The chosen components that a cross-compiling toolkit also needs for its target.
 fn for_target(chosen: &Chosen) -> impl Iterator<Item = &String> {
-    chosen.components.iter().filter(|id| !crate::catalog::components().facts(id).tool)
+    chosen
+        .components
+        .iter()
+        .filter(|id| !crate::catalog::components().facts(id).tool)
 }

@@ -21,13 +21,18 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     for dir in candidates(request.platform, context) {
         let releases = releases_of(&dir, request.platform, context);
         // A toolkit that tells only its line cannot be the patch that was asked for.
-        let sure: Vec<_> =
-            releases.iter().filter(|release| release.numbers().len() >= spec.precision()).cloned().collect();
+        let sure: Vec<_> = releases
+            .iter()
+            .filter(|release| release.numbers().len() >= spec.precision())
+            .cloned()
+            .collect();
         let found = match spec.newest(&sure) {
             Some(release) => holding(&dir, release.clone(), request),
             None => Err(Error::lacking(format!(
                 "it is CUDA {}",
-                releases.last().map_or("of no known version".into(), Version::to_string)
+                releases
+                    .last()
+                    .map_or("of no known version".into(), Version::to_string)
             ))),
         };
         match found {
@@ -42,15 +47,27 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 /// The folders that hold an nvcc, in the order in which build tools would find them.
 fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
     let (vars, sysroot) = (context.vars, &context.settings.sysroot);
-    let named = ["CUDA_PATH", "CUDAToolkit_ROOT", "CUDA_HOME"].into_iter().filter_map(|name| vars.path(name));
-    let on_path = vars
-        .which("nvcc")
-        .and_then(|nvcc| Some(dunce::canonicalize(nvcc).ok()?.parent()?.parent()?.to_owned()));
+    let named = ["CUDA_PATH", "CUDAToolkit_ROOT", "CUDA_HOME"]
+        .into_iter()
+        .filter_map(|name| vars.path(name));
+    let on_path = vars.which("nvcc").and_then(|nvcc| {
+        Some(
+            dunce::canonicalize(nvcc)
+                .ok()?
+                .parent()?
+                .parent()?
+                .to_owned(),
+        )
+    });
     let mut standard = match platform.is_windows() {
-        true => files::children(&installer::standard_folder(&Version::new(&[]), vars).with_file_name("")),
-        false => {
-            [files::children(&sysroot.join("usr/local")), files::children(&sysroot.join("opt"))].concat()
-        }
+        true => files::children(
+            &installer::standard_folder(&Version::new(&[]), vars).with_file_name(""),
+        ),
+        false => [
+            files::children(&sysroot.join("usr/local")),
+            files::children(&sysroot.join("opt")),
+        ]
+        .concat(),
     };
     standard.retain(|dir| platform.is_windows() || files::name_of(dir).starts_with("cuda"));
     standard.sort_by_key(|dir| {
@@ -59,7 +76,11 @@ fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
         ))
     });
     let mut found = Vec::new();
-    for dir in named.chain(on_path).chain(standard).filter_map(|dir| dunce::canonicalize(dir).ok()) {
+    for dir in named
+        .chain(on_path)
+        .chain(standard)
+        .filter_map(|dir| dunce::canonicalize(dir).ok())
+    {
         if dir.join("bin").join(platform.executable("nvcc")).is_file() && !found.contains(&dir) {
             found.push(dir);
         }
@@ -69,23 +90,31 @@ fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
 
 /// The releases that the toolkit in `dir` can be. A container's has no version.json.
 pub fn releases_of(dir: &Path, platform: Platform, context: &Context) -> Vec<Version> {
-    let stated = std::fs::read(dir.join("version.json")).ok().and_then(|json| {
-        let json: serde_json::Value = serde_json::from_slice(&json).ok()?;
-        json["cuda"]["version"].as_str()?.parse::<Version>().ok()
-    });
+    let stated = std::fs::read(dir.join("version.json"))
+        .ok()
+        .and_then(|json| {
+            let json: serde_json::Value = serde_json::from_slice(&json).ok()?;
+            json["cuda"]["version"].as_str()?.parse::<Version>().ok()
+        });
     // Some state a date in place of the patch.
     if let Some(release) =
         stated.filter(|release| release.numbers().get(2).is_some_and(|patch| *patch < 1000))
     {
         return vec![release];
     }
-    let banner =
-        process::ask(dir.join("bin").join(platform.executable("nvcc")), &["--version"], context.vars);
-    let Some(nvcc) = banner.and_then(|banner| text::find::<Version>(r", V([\d.]+)", &banner)) else {
+    let banner = process::ask(
+        dir.join("bin").join(platform.executable("nvcc")),
+        &["--version"],
+        context.vars,
+    );
+    let Some(nvcc) = banner.and_then(|banner| text::find::<Version>(r", V([\d.]+)", &banner))
+    else {
         return Vec::new();
     };
-    let libraries: Vec<_> =
-        files::children(&dir.join("lib64")).iter().map(|file| files::name_of(file)).collect();
+    let libraries: Vec<_> = files::children(&dir.join("lib64"))
+        .iter()
+        .map(|file| files::name_of(file))
+        .collect();
     let fits = |archive: &Archive| {
         let stem = format!("lib{}.so.", components().id_of(&archive.name));
         let mut versions = libraries
@@ -104,12 +133,13 @@ pub fn releases_of(dir: &Path, platform: Platform, context: &Context) -> Vec<Ver
     let mut releases = pinned::releases();
     releases.retain(|release| {
         release.line() == nvcc.line()
-            && pinned::manifest("cuda", &release.to_string()).is_some_and(|m| m.archives.iter().all(fits))
+            && pinned::manifest("cuda", &release.to_string())
+                .is_some_and(|m| m.archives.iter().all(fits))
     });
     let in_container = context.vars.get("CUDA_VERSION").and_then(Version::leading);
-    match in_container
-        .filter(|stated| stated.line() == nvcc.line() && (releases.is_empty() || releases.contains(stated)))
-    {
+    match in_container.filter(|stated| {
+        stated.line() == nvcc.line() && (releases.is_empty() || releases.contains(stated))
+    }) {
         Some(stated) => vec![stated],
         None if !releases.is_empty() => releases,
         None => vec![if nvcc.major() < 11 { nvcc } else { nvcc.line() }],
@@ -120,12 +150,16 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
     let platform = request.platform;
     let is_there = |id: &String| {
         let exists = |sign: &String| {
-            [sign.clone(), platform.executable(sign)].iter().any(|sign| files::join(dir, sign).exists())
+            [sign.clone(), platform.executable(sign)]
+                .iter()
+                .any(|sign| files::join(dir, sign).exists())
         };
         components().facts(id).shows.iter().any(exists)
     };
     // A group means what the release has, not just what this toolkit happens to hold.
-    let manifest = pinned::releases().into_iter().rfind(|known| known.line() <= release.line());
+    let manifest = pinned::releases()
+        .into_iter()
+        .rfind(|known| known.line() <= release.line());
     let archives = manifest
         .and_then(|label| pinned::manifest("cuda", &label.to_string()))
         .into_iter()
@@ -135,33 +169,67 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
         .map(|archive| components().id_of(&archive.name));
     let small = components().members("compiler").unwrap_or_default();
     let is_small = |id: &String| {
-        small.iter().any(|member| member == id || components().facts(member).held_by.as_ref() == Some(id))
+        small
+            .iter()
+            .any(|member| member == id || components().facts(member).held_by.as_ref() == Some(id))
     };
     let expected = published.filter(|id| !components().facts(id).shows.is_empty() && !is_small(id));
-    let present = components().components.keys().filter(|id| is_there(id)).cloned();
-    let offer =
-        Offer { ids: expected.chain(present).chain(["cudart".to_owned()]).collect(), title: "it".into() };
+    let present = components()
+        .components
+        .keys()
+        .filter(|id| is_there(id))
+        .cloned();
+    let offer = Offer {
+        ids: expected
+            .chain(present)
+            .chain(["cudart".to_owned()])
+            .collect(),
+        title: "it".into(),
+    };
     let mut firm = request.clone();
     firm.selection.wanted.retain(|wanted| !wanted.optional);
     firm.runtime_stubs = false;
-    let missing: Vec<_> = offer.choose(&firm)?.components.into_iter().filter(|id| !is_there(id)).collect();
+    let missing: Vec<_> = offer
+        .choose(&firm)?
+        .components
+        .into_iter()
+        .filter(|id| !is_there(id))
+        .collect();
     if !missing.is_empty() {
         return Err(Error::lacking(format!("it lacks {}", text::list(missing))));
     }
-    let external = Some(External { dir: dir.to_owned(), libraries: Vec::new(), order: None });
-    let plan = Plan { external, ..Plan::new(release, platform, Source::System, Vec::new()) };
-    Ok(Resolved { plan, chosen: offer.choose(request)?, offer })
+    let external = Some(External {
+        dir: dir.to_owned(),
+        libraries: Vec::new(),
+        order: None,
+    });
+    let plan = Plan {
+        external,
+        ..Plan::new(release, platform, Source::System, Vec::new())
+    };
+    Ok(Resolved {
+        plan,
+        chosen: offer.choose(request)?,
+        offer,
+    })
 }
 
 pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> bool {
-    let Some(external) = &mut plan.external else { return false };
+    let Some(external) = &mut plan.external else {
+        return false;
+    };
     let prefixes = [external.dir.clone(), context.settings.sysroot.join("usr")];
-    let mut found =
-        prefixes.into_iter().filter_map(|prefix| Some((header_version(&prefix, &library.id)?, prefix)));
+    let mut found = prefixes
+        .into_iter()
+        .filter_map(|prefix| Some((header_version(&prefix, &library.id)?, prefix)));
     let found = found.find(|(version, _)| library.customary || library.accepts(version));
     found
         .map(|(version, prefix)| {
-            external.libraries.push(ExternalLibrary { id: library.id.clone(), version, prefix })
+            external.libraries.push(ExternalLibrary {
+                id: library.id.clone(),
+                version,
+                prefix,
+            })
         })
         .is_some()
 }
@@ -169,10 +237,18 @@ pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> bool {
 /// Debian packages may put a header in their architecture's folder.
 pub fn header_folder(prefix: &Path, id: &str) -> Option<PathBuf> {
     let include = prefix.join("include");
-    let of_architecture = Platform::host().ok().map(|host| include.join(host.triple()));
-    let has_header =
-        |dir: &PathBuf| catalog::library(id).headers.iter().any(|header| dir.join(header).is_file());
-    std::iter::once(include).chain(of_architecture).find(has_header)
+    let of_architecture = Platform::host()
+        .ok()
+        .map(|host| include.join(host.triple()));
+    let has_header = |dir: &PathBuf| {
+        catalog::library(id)
+            .headers
+            .iter()
+            .any(|header| dir.join(header).is_file())
+    };
+    std::iter::once(include)
+        .chain(of_architecture)
+        .find(has_header)
 }
 
 /// The version that a library's header below `prefix` states.
@@ -182,7 +258,11 @@ pub fn header_version(prefix: &Path, id: &str) -> Option<Version> {
     facts.headers.iter().find_map(|header| {
         let header = std::fs::read_to_string(dir.join(header)).ok()?;
         let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);
-        let number = |name: &String| defines.iter().find(|[defined, _]| defined == name)?[1].parse().ok();
+        let number = |name: &String| {
+            defines.iter().find(|[defined, _]| defined == name)?[1]
+                .parse()
+                .ok()
+        };
         facts
             .version_macros
             .iter()

@@ -24,7 +24,10 @@ impl Lease {
     /// The caller has entered the store.
     pub fn take(store: &Store, toolkit: &str) -> Result<Self> {
         let dir = Self::dir(store, toolkit);
-        Ok(Self { lock: Lock::wait(&dir.join(LOCK), Access::Shared, || ())?, dir })
+        Ok(Self {
+            lock: Lock::wait(&dir.join(LOCK), Access::Shared, || ())?,
+            dir,
+        })
     }
 
     /// Makes the lease outlive this process, until the returned file is removed.
@@ -45,8 +48,9 @@ impl Lease {
     pub(super) fn is_held(store: &Store, toolkit: &str) -> Result<bool> {
         let dir = Self::dir(store, toolkit);
         let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        let is_live =
-            |path: &PathBuf| files::name_of(path) != LOCK && age(path).is_none_or(|age| age < LONGEST_JOB);
+        let is_live = |path: &PathBuf| {
+            files::name_of(path) != LOCK && age(path).is_none_or(|age| age < LONGEST_JOB)
+        };
         Ok(files::children(&dir).iter().any(is_live)
             || Lock::attempt(&dir.join(LOCK), Access::Exclusive)?.is_none())
     }

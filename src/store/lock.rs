@@ -23,13 +23,21 @@ impl Lock {
         }
         waiting();
         let file = open(path)?;
-        let locked = if access == Access::Shared { file.lock_shared() } else { file.lock() };
+        let locked = if access == Access::Shared {
+            file.lock_shared()
+        } else {
+            file.lock()
+        };
         locked.map(|()| Self(file)).cannot("lock", path)
     }
 
     pub fn attempt(path: &Path, access: Access) -> Result<Option<Self>> {
         let file = open(path)?;
-        match if access == Access::Shared { file.try_lock_shared() } else { file.try_lock() } {
+        match if access == Access::Shared {
+            file.try_lock_shared()
+        } else {
+            file.try_lock()
+        } {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause).cannot("lock", path),
@@ -55,9 +63,11 @@ fn open(path: &Path) -> Result<File> {
     files::create_parent(path)?;
     let opened = files::create(path).or_else(|cause| match cause.kind() {
         // NFS wants a writable file; another user's can only be read, which is enough elsewhere.
-        io::ErrorKind::AlreadyExists => {
-            File::options().read(true).write(true).open(path).or_else(|_| File::open(path))
-        }
+        io::ErrorKind::AlreadyExists => File::options()
+            .read(true)
+            .write(true)
+            .open(path)
+            .or_else(|_| File::open(path)),
         _ => Err(cause),
     });
     opened.cannot("create", path)

@@ -67,7 +67,10 @@ pub struct Staging {
 
 impl Store {
     pub fn new(root: &Path, shared: &[PathBuf]) -> Self {
-        Self { root: root.to_owned(), shared: shared.to_vec() }
+        Self {
+            root: root.to_owned(),
+            shared: shared.to_vec(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -88,7 +91,9 @@ impl Store {
     pub fn is_ours(path: &Path) -> bool {
         let name = files::name_of(path);
         let hash = name.rsplit('-').next().unwrap_or_default();
-        [12, 16, 32].into_iter().any(|length| text::is_hex(hash, length))
+        [12, 16, 32]
+            .into_iter()
+            .any(|length| text::is_hex(hash, length))
     }
 
     pub fn toolkits(&self) -> PathBuf {
@@ -101,13 +106,18 @@ impl Store {
 
     /// Installs share the root; pruning has it alone.
     pub fn enter(&self, access: Access, reporter: &dyn Reporter) -> Result<Lock> {
-        let waiting =
-            || reporter.info(&format!("Waiting for another process that uses {}", self.root.display()));
+        let waiting = || {
+            reporter.info(&format!(
+                "Waiting for another process that uses {}",
+                self.root.display()
+            ))
+        };
         Lock::wait(&self.root.join(ROOT_LOCK), access, waiting)
     }
 
     pub fn lock(&self, name: &str, reporter: &dyn Reporter) -> Result<Lock> {
-        let waiting = || reporter.info(&format!("Waiting for another process that installs {name}"));
+        let waiting =
+            || reporter.info(&format!("Waiting for another process that installs {name}"));
         Lock::wait(&self.lock_path(name), Access::Exclusive, waiting)
     }
 
@@ -118,7 +128,8 @@ impl Store {
                 Err(_) if *root != self.root => None,
                 other => other?,
             };
-            let trusted = entry.filter(|entry| trust_cache || entry.contents.provenance != Provenance::Cache);
+            let trusted =
+                entry.filter(|entry| trust_cache || entry.contents.provenance != Provenance::Cache);
             if let Some(entry) = trusted.filter(Entry::is_intact) {
                 return Ok(Some(entry));
             }
@@ -138,20 +149,30 @@ impl Store {
 
     /// The caller holds the key's lock.
     pub fn stage(&self, key: &str) -> Result<Staging> {
-        let staging = Staging { key: key.to_owned(), scratch: self.scratch(key)? };
+        let staging = Staging {
+            key: key.to_owned(),
+            scratch: self.scratch(key)?,
+        };
         files::create_dir(&staging.files())?;
         Ok(staging)
     }
 
     pub fn commit(&self, staging: Staging, contents: Contents) -> Result<Entry> {
-        let (draft, dir) = (staging.scratch().join("entry"), self.root.join("store").join(&staging.key));
+        let (draft, dir) = (
+            staging.scratch().join("entry"),
+            self.root.join("store").join(&staging.key),
+        );
         record::write(&draft.join(RECORD), &contents)?;
         files::create_parent(&dir)?;
         if dir.exists() {
             files::rename(&dir, &staging.scratch().join("replaced"))?;
         }
         files::rename(&draft, &dir)?;
-        Ok(Entry { key: staging.key, dir, contents })
+        Ok(Entry {
+            key: staging.key,
+            dir,
+            contents,
+        })
     }
 
     /// Notes that a toolkit or an entry was used just now, for `prune`.
@@ -169,10 +190,17 @@ impl Store {
 
 /// Fails unless the disk that `dir` is on, or will be on, has `needed` bytes free.
 pub fn check_space(dir: &Path, needed: u64) -> Result<()> {
-    match dir.ancestors().find(|dir| dir.exists()).and_then(|dir| fs4::available_space(dir).ok()) {
+    match dir
+        .ancestors()
+        .find(|dir| dir.exists())
+        .and_then(|dir| fs4::available_space(dir).ok())
+    {
         Some(free) if free < needed => {
             let (needed, free) = (text::size(needed), text::size(free));
-            let message = format!("this install needs about {needed}, and {} has {free} free", dir.display());
+            let message = format!(
+                "this install needs about {needed}, and {} has {free} free",
+                dir.display()
+            );
             Err(Error::machine(message).hint(DISK_FULL_HINT))
         }
         _ => Ok(()),
@@ -193,9 +221,13 @@ impl Staging {
 
 impl Entry {
     fn read(dir: &Path) -> Result<Option<Self>> {
-        let contents =
-            record::read::<Contents>(&dir.join(RECORD))?.filter(|contents| contents.listing.is_safe());
-        Ok(contents.map(|contents| Self { key: files::name_of(dir), dir: dir.to_owned(), contents }))
+        let contents = record::read::<Contents>(&dir.join(RECORD))?
+            .filter(|contents| contents.listing.is_safe());
+        Ok(contents.map(|contents| Self {
+            key: files::name_of(dir),
+            dir: dir.to_owned(),
+            contents,
+        }))
     }
 
     pub fn path_of(&self, file: &str) -> PathBuf {
@@ -207,6 +239,10 @@ impl Entry {
     }
 
     fn is_intact(&self) -> bool {
-        self.contents.listing.files.iter().all(|(file, facts)| facts.hold_for(&self.path_of(file)))
+        self.contents
+            .listing
+            .files
+            .iter()
+            .all(|(file, facts)| facts.hold_for(&self.path_of(file)))
     }
 }

@@ -40,16 +40,37 @@ impl<'a> Pruner<'a> {
     ) -> Result<Self> {
         let alone = store.enter(Access::Exclusive, reporter)?;
         let ours_in = |dir: &str| {
-            files::children(&store.root.join(dir)).into_iter().filter(|path| Store::is_ours(path))
+            files::children(&store.root.join(dir))
+                .into_iter()
+                .filter(|path| Store::is_ours(path))
         };
         if !dry_run {
-            ours_in("staging").chain(ours_in("locks")).try_for_each(|left_over| files::remove(&left_over))?;
+            ours_in("staging")
+                .chain(ours_in("locks"))
+                .try_for_each(|left_over| files::remove(&left_over))?;
         }
         // An entry that a later release wrote is that release's to remove.
-        let size = |dir: &Path| Some(Entry::read(dir).ok()?.map_or(0, |entry| entry.contents.listing.size()));
-        let entries = ours_in("store").filter_map(|dir| Some((files::name_of(&dir), size(&dir)?))).collect();
+        let size = |dir: &Path| {
+            Some(
+                Entry::read(dir)
+                    .ok()?
+                    .map_or(0, |entry| entry.contents.listing.size()),
+            )
+        };
+        let entries = ours_in("store")
+            .filter_map(|dir| Some((files::name_of(&dir), size(&dir)?)))
+            .collect();
         let (removed, in_use) = (Vec::new(), Vec::new());
-        Ok(Self { store, dry_run, toolkits: toolkits(), entries, removed, in_use, freed: 0, _alone: alone })
+        Ok(Self {
+            store,
+            dry_run,
+            toolkits: toolkits(),
+            entries,
+            removed,
+            in_use,
+            freed: 0,
+            _alone: alone,
+        })
     }
 
     /// Removes a toolkit unless it is in use, and with it the entries that no other one holds.
@@ -60,20 +81,31 @@ impl<'a> Pruner<'a> {
             return Ok(());
         }
         self.discard(dir)?;
-        let gone: Vec<_> = self.toolkits.extract_if(.., |toolkit| toolkit.dir == dir).collect();
-        gone.iter().flat_map(|toolkit| &toolkit.keys).try_for_each(|key| self.remove_entry(key))
+        let gone: Vec<_> = self
+            .toolkits
+            .extract_if(.., |toolkit| toolkit.dir == dir)
+            .collect();
+        gone.iter()
+            .flat_map(|toolkit| &toolkit.keys)
+            .try_for_each(|key| self.remove_entry(key))
     }
 
     /// Removes what was not used for `age`, then the least recently used until `size` is met.
     pub fn prune(&mut self, age: Option<Duration>, size: Option<u64>) -> Result<()> {
         let entries = self.entries.keys().map(|key| (self.entry_dir(key), false));
-        let all = entries.chain(self.toolkits.iter().map(|toolkit| (toolkit.dir.clone(), true)));
-        let mut all: Vec<_> =
-            all.map(|(dir, is_toolkit)| (self.store.last_used(&dir), dir, is_toolkit)).collect();
+        let all = entries.chain(
+            self.toolkits
+                .iter()
+                .map(|toolkit| (toolkit.dir.clone(), true)),
+        );
+        let mut all: Vec<_> = all
+            .map(|(dir, is_toolkit)| (self.store.last_used(&dir), dir, is_toolkit))
+            .collect();
         all.sort();
         for (used, dir, is_toolkit) in all {
             let idle = SystemTime::now().duration_since(used).unwrap_or_default();
-            let too_large = size.is_some_and(|size| size == 0 || self.entries.values().sum::<u64>() > size);
+            let too_large =
+                size.is_some_and(|size| size == 0 || self.entries.values().sum::<u64>() > size);
             match (too_large || age.is_some_and(|age| idle >= age), is_toolkit) {
                 (true, true) => self.remove_toolkit(&dir)?,
                 (true, false) => self.remove_entry(&files::name_of(&dir))?,
@@ -88,7 +120,10 @@ impl<'a> Pruner<'a> {
     }
 
     fn remove_entry(&mut self, key: &str) -> Result<()> {
-        let is_held = self.toolkits.iter().any(|toolkit| toolkit.keys.iter().any(|held| held == key));
+        let is_held = self
+            .toolkits
+            .iter()
+            .any(|toolkit| toolkit.keys.iter().any(|held| held == key));
         if !is_held && let Some(size) = self.entries.remove(key) {
             self.freed += size;
             self.discard(&self.entry_dir(key))?;

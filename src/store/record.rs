@@ -24,20 +24,33 @@ struct Versioned<T> {
 /// `None` if the file is missing or damaged. One from a later release is an error, so that what
 /// it describes is not taken for rubbish and replaced.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Ok(bytes) = std::fs::read(path) else { return Ok(None) };
-    if let Ok(Versioned { format: FORMAT, content }) = serde_json::from_slice(&bytes) {
+    let Ok(bytes) = std::fs::read(path) else {
+        return Ok(None);
+    };
+    if let Ok(Versioned {
+        format: FORMAT,
+        content,
+    }) = serde_json::from_slice(&bytes)
+    {
         return Ok(Some(content));
     }
     match serde_json::from_slice(&bytes) {
-        Ok(Header { format }) if format > FORMAT => {
-            Err(Error::machine(format!("{} was written by a newer setup-cuda", path.display()))
-                .hint("upgrade setup-cuda, or choose another folder"))
-        }
+        Ok(Header { format }) if format > FORMAT => Err(Error::machine(format!(
+            "{} was written by a newer setup-cuda",
+            path.display()
+        ))
+        .hint("upgrade setup-cuda, or choose another folder")),
         _ => Ok(None),
     }
 }
 
 pub fn write(path: &Path, content: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_vec(&Versioned { format: FORMAT, content });
-    files::write_atomic(path, &json.map_err(|cause| Error::io("write", path, cause.into()))?)
+    let json = serde_json::to_vec(&Versioned {
+        format: FORMAT,
+        content,
+    });
+    files::write_atomic(
+        path,
+        &json.map_err(|cause| Error::io("write", path, cause.into()))?,
+    )
 }

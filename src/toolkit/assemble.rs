@@ -26,7 +26,11 @@ pub struct Assembler<'a> {
 
 impl<'a> Assembler<'a> {
     pub fn new(private: bool, context: &'a Context<'a>) -> Self {
-        Self { context, private, can_reflink: AtomicBool::new(cfg!(unix)) }
+        Self {
+            context,
+            private,
+            can_reflink: AtomicBool::new(cfg!(unix)),
+        }
     }
 
     pub fn assemble(
@@ -62,13 +66,18 @@ impl<'a> Assembler<'a> {
 
     fn repair(&self, dir: &Path, layout: &Layout, earlier: Option<&Listing>) -> Result<()> {
         let is_as_listed = |path: &str| {
-            earlier.is_some_and(|listing| match (listing.files.get(path), listing.links.get(path)) {
-                (Some(facts), _) => facts.hold_for(&files::join(dir, path)),
-                (_, target) => target.is_some_and(|target| link_holds(dir, path, target)),
+            earlier.is_some_and(|listing| {
+                match (listing.files.get(path), listing.links.get(path)) {
+                    (Some(facts), _) => facts.hold_for(&files::join(dir, path)),
+                    (_, target) => target.is_some_and(|target| link_holds(dir, path, target)),
+                }
             })
         };
-        let earlier_paths =
-            || earlier.into_iter().flat_map(|listing| listing.files.keys().chain(listing.links.keys()));
+        let earlier_paths = || {
+            earlier
+                .into_iter()
+                .flat_map(|listing| listing.files.keys().chain(listing.links.keys()))
+        };
         let (mut to_write, mut edited) = (Vec::new(), Vec::new());
         for (path, item) in &layout.items {
             let on_disk = files::join(dir, path);
@@ -83,11 +92,15 @@ impl<'a> Assembler<'a> {
             };
             match () {
                 () if holds => {}
-                () if !self.private || fs::symlink_metadata(&on_disk).is_err() || is_as_listed(path) => {
+                () if !self.private
+                    || fs::symlink_metadata(&on_disk).is_err()
+                    || is_as_listed(path) =>
+                {
                     to_write.push((path, item))
                 }
                 () if listed.is_some_and(|listed| {
-                    item.facts().is_some_and(|facts| facts.blake3 == listed.blake3)
+                    item.facts()
+                        .is_some_and(|facts| facts.blake3 == listed.blake3)
                 }) =>
                 {
                     edited.push(path)
@@ -95,10 +108,14 @@ impl<'a> Assembler<'a> {
                 () => return Err(foreign(&on_disk)),
             }
         }
-        for path in earlier_paths().filter(|path| !layout.items.contains_key(*path) && is_as_listed(path)) {
+        for path in
+            earlier_paths().filter(|path| !layout.items.contains_key(*path) && is_as_listed(path))
+        {
             files::remove(&files::join(dir, path))?;
             // nvcc is misled by an empty folder under targets.
-            paths::ancestors(path).try_for_each(|above| fs::remove_dir(files::join(dir, above))).ok();
+            paths::ancestors(path)
+                .try_for_each(|above| fs::remove_dir(files::join(dir, above)))
+                .ok();
         }
         let drafts = Scratch::new(files::join(dir, ".setup-cuda/drafts"))?;
         for (path, item) in &to_write {
@@ -119,24 +136,27 @@ impl<'a> Assembler<'a> {
                 dir.display()
             ));
         } else if !self.private && !to_write.is_empty() {
-            self.context
-                .reporter
-                .info(&format!("Repaired {} missing or changed files in the toolkit", to_write.len()));
+            self.context.reporter.info(&format!(
+                "Repaired {} missing or changed files in the toolkit",
+                to_write.len()
+            ));
         }
         Ok(())
     }
 
     fn make(&self, path: &str, item: &Item, to: &Path) -> Result<()> {
         let seal = |file: &File| {
-            item.facts()
-                .map_or(Ok(()), |facts| files::seal(file, facts.mtime, facts.executable, self.private))
+            item.facts().map_or(Ok(()), |facts| {
+                files::seal(file, facts.mtime, facts.executable, self.private)
+            })
         };
         let made = match item {
             Item::Link(target) => files::symlink(paths::relative(path, target).as_ref(), to),
-            Item::Written(bytes) => {
-                files::create(to).and_then(|mut file| file.write_all(bytes).and_then(|()| seal(&file)))
+            Item::Written(bytes) => files::create(to)
+                .and_then(|mut file| file.write_all(bytes).and_then(|()| seal(&file))),
+            Item::Stored(from, _) if self.reflink(from, to) => {
+                File::open(to).and_then(|file| seal(&file))
             }
-            Item::Stored(from, _) if self.reflink(from, to) => File::open(to).and_then(|file| seal(&file)),
             Item::Stored(from, _) if !self.private && fs::hard_link(from, to).is_ok() => Ok(()),
             Item::Stored(from, _) => files::create(to).and_then(|mut file| {
                 io::copy(&mut File::open(from)?, &mut file)?;
@@ -154,6 +174,9 @@ impl<'a> Assembler<'a> {
 }
 
 fn foreign(path: &Path) -> Error {
-    Error::request(format!("{} is in the way, and is not as setup-cuda wrote it", path.display()))
-        .hint("nothing was changed; move it, or choose another `install-dir`")
+    Error::request(format!(
+        "{} is in the way, and is not as setup-cuda wrote it",
+        path.display()
+    ))
+    .hint("nothing was changed; move it, or choose another `install-dir`")
 }

@@ -23,7 +23,12 @@ pub fn examine(
     let (plan, dir) = (&toolkit.plan, toolkit.dir());
     let mut findings = vec![Finding::fine(
         "toolkit",
-        format!("CUDA {} for {} in {}", plan.release, plan.platform, dir.display()),
+        format!(
+            "CUDA {} for {} in {}",
+            plan.release,
+            plan.platform,
+            dir.display()
+        ),
     )];
     findings.extend(receipt.map(|receipt| integrity(toolkit, receipt)));
     findings.extend(readiness.findings);
@@ -31,7 +36,9 @@ pub fn examine(
         findings.push(Finding::fine(
             "driver",
             match Driver::ask(vars) {
-                Some(Driver { version, runs }) => format!("the driver {version} runs CUDA up to {runs}"),
+                Some(Driver { version, runs }) => {
+                    format!("the driver {version} runs CUDA up to {runs}")
+                }
                 None => "there is no driver: programs build, but do not run here".to_owned(),
             },
         ));
@@ -39,7 +46,11 @@ pub fn examine(
     findings.push(on_path(toolkit, vars));
     if !plan.platform.is_windows() && dir.to_string_lossy().contains(' ') {
         let message = "the toolkit's path has a space, on which Meson and some Makefiles fail";
-        findings.push(Finding::warning("spaces", message, "choose a `root` or `install-dir` without one"));
+        findings.push(Finding::warning(
+            "spaces",
+            message,
+            "choose a `root` or `install-dir` without one",
+        ));
     }
     findings.push(trial(toolkit, environment, vars));
     findings
@@ -53,8 +64,13 @@ fn integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
             format!("all {} files are as installed", receipt.listing.files.len()),
         );
     }
-    let message = format!("{} missing or changed: {}", damaged.len(), text::list(damaged.iter().take(5)));
-    let remedy = "run `setup-cuda install` again; if that changes nothing, `setup-cuda uninstall` first";
+    let message = format!(
+        "{} missing or changed: {}",
+        damaged.len(),
+        text::list(damaged.iter().take(5))
+    );
+    let remedy =
+        "run `setup-cuda install` again; if that changes nothing, `setup-cuda uninstall` first";
     Finding::failure("integrity", message, remedy)
 }
 
@@ -65,9 +81,11 @@ fn on_path(toolkit: &Toolkit, vars: &Vars) -> Finding {
         Some(found) if real(found.clone()) == toolkit.nvcc().and_then(real) => {
             Finding::fine("path", "its nvcc is the first on PATH")
         }
-        Some(found) => {
-            Finding::failure("path", format!("another nvcc comes first on PATH: {}", found.display()), remedy)
-        }
+        Some(found) => Finding::failure(
+            "path",
+            format!("another nvcc comes first on PATH: {}", found.display()),
+            remedy,
+        ),
         None => Finding::warning("path", "nvcc is not on PATH", remedy),
     }
 }
@@ -75,16 +93,26 @@ fn on_path(toolkit: &Toolkit, vars: &Vars) -> Finding {
 fn trial(toolkit: &Toolkit, environment: &Environment, vars: &Vars) -> Finding {
     const CHECK: &str = "trial-build";
     let Some(nvcc) = toolkit.nvcc() else {
-        return Finding::failure(CHECK, "the toolkit has no nvcc", "install it again, without `-compiler`");
+        return Finding::failure(
+            CHECK,
+            "the toolkit has no nvcc",
+            "install it again, without `-compiler`",
+        );
     };
     let build = || {
         let dir = tempfile::tempdir().map_err(|cause| cause.to_string())?;
         std::fs::write(dir.path().join("trial.cu"), TRIAL).map_err(|cause| cause.to_string())?;
         let mut command = process::command(&nvcc, vars);
-        command.args(["trial.cu", "-o", "trial"]).current_dir(dir.path()).envs(&environment.variables);
-        let finished = process::run(command, Duration::from_secs(300)).map_err(|error| error.to_string())?;
-        let first_error =
-            finished.output.lines().find(|line| line.contains("error") || line.contains("fatal"));
+        command
+            .args(["trial.cu", "-o", "trial"])
+            .current_dir(dir.path())
+            .envs(&environment.variables);
+        let finished =
+            process::run(command, Duration::from_secs(300)).map_err(|error| error.to_string())?;
+        let first_error = finished
+            .output
+            .lines()
+            .find(|line| line.contains("error") || line.contains("fatal"));
         if finished.succeeded() {
             Ok(())
         } else {
@@ -92,7 +120,9 @@ fn trial(toolkit: &Toolkit, environment: &Environment, vars: &Vars) -> Finding {
         }
     };
     let remedy = match cfg!(windows) {
-        true => "mend what is listed above; nvcc needs cl.exe on PATH, as in a Developer Command Prompt",
+        true => {
+            "mend what is listed above; nvcc needs cl.exe on PATH, as in a Developer Command Prompt"
+        }
         false => "mend what is listed above, then run nvcc with -v to see which step fails",
     };
     match build() {

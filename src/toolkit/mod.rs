@@ -17,7 +17,9 @@ use self::assemble::Assembler;
 use self::layout::Layout;
 pub use self::msbuild::register as register_with_visual_studio;
 pub use self::receipt::Receipt;
-pub use self::standard_path::{link as link_standard_path, unlink_dangling as unlink_standard_paths};
+pub use self::standard_path::{
+    link as link_standard_path, unlink_dangling as unlink_standard_paths,
+};
 use crate::cache::Cache;
 use crate::context::Context;
 use crate::error::Result;
@@ -37,12 +39,21 @@ pub struct Toolkit {
 
 impl Toolkit {
     pub fn planned(plan: Plan, install_dir: Option<&Path>, store: &Store) -> Self {
-        let own_dir = install_dir.map_or_else(|| store.toolkits().join(name(&plan)), Path::to_owned);
-        Self { plan, own_dir, installed: false }
+        let own_dir =
+            install_dir.map_or_else(|| store.toolkits().join(name(&plan)), Path::to_owned);
+        Self {
+            plan,
+            own_dir,
+            installed: false,
+        }
     }
 
     pub fn from_receipt(dir: &Path, receipt: &Receipt) -> Self {
-        let mut toolkit = Self { plan: receipt.plan.clone(), own_dir: dir.to_owned(), installed: true };
+        let mut toolkit = Self {
+            plan: receipt.plan.clone(),
+            own_dir: dir.to_owned(),
+            installed: true,
+        };
         toolkit.learn_digests(receipt);
         toolkit
     }
@@ -67,12 +78,21 @@ impl Toolkit {
                 let receipt = Receipt {
                     name: name.clone(),
                     plan: self.plan.clone(),
-                    downloads: entries.iter().map(|entry| entry.contents.downloads.clone()).collect(),
-                    from_cache: entries.iter().any(|entry| entry.contents.provenance == Provenance::Cache),
+                    downloads: entries
+                        .iter()
+                        .map(|entry| entry.contents.downloads.clone())
+                        .collect(),
+                    from_cache: entries
+                        .iter()
+                        .any(|entry| entry.contents.provenance == Provenance::Cache),
                     listing: layout.listing(),
                 };
                 let _lock = store.lock(
-                    &if private { text::fingerprint(&dir.to_string_lossy()) } else { name.clone() },
+                    &if private {
+                        text::fingerprint(&dir.to_string_lossy())
+                    } else {
+                        name.clone()
+                    },
                     context.reporter,
                 )?;
                 Assembler::new(private, context).assemble(
@@ -101,7 +121,9 @@ impl Toolkit {
         for (package, observed) in self.plan.packages.iter_mut().zip(&receipt.downloads) {
             let mut observed = observed.iter();
             package.downloads.retain_mut(|download| {
-                let Some(Some(found)) = observed.next() else { return false };
+                let Some(Some(found)) = observed.next() else {
+                    return false;
+                };
                 (download.sha256, download.size) = (Some(found.sha256.clone()), Some(found.size));
                 true
             });
@@ -110,13 +132,21 @@ impl Toolkit {
 
     /// `CUDA_PATH`.
     pub fn dir(&self) -> &Path {
-        self.plan.external.as_ref().map_or(&self.own_dir, |external| &external.dir)
+        self.plan
+            .external
+            .as_ref()
+            .map_or(&self.own_dir, |external| &external.dir)
     }
 
     /// A path in the toolkit, if it is there, or in a dry run if it is `expected` to be.
     fn find(&self, path: &str, expected: bool) -> Option<PathBuf> {
-        Some(files::join(self.dir(), path))
-            .filter(|path| if self.installed { path.exists() } else { expected })
+        Some(files::join(self.dir(), path)).filter(|path| {
+            if self.installed {
+                path.exists()
+            } else {
+                expected
+            }
+        })
     }
 
     fn plans(&self, ids: &[&str]) -> bool {
@@ -129,11 +159,17 @@ impl Toolkit {
     }
 
     pub fn nvcc(&self) -> Option<PathBuf> {
-        self.find(&format!("bin/{}", self.plan.platform.executable("nvcc")), self.plans(&["nvcc"]))
+        self.find(
+            &format!("bin/{}", self.plan.platform.executable("nvcc")),
+            self.plans(&["nvcc"]),
+        )
     }
 
     pub fn libdevice(&self) -> Option<PathBuf> {
-        self.find("nvvm/libdevice/libdevice.10.bc", self.plans(&["nvcc", "nvvm"]))
+        self.find(
+            "nvvm/libdevice/libdevice.10.bc",
+            self.plans(&["nvcc", "nvvm"]),
+        )
     }
 
     pub fn stubs(&self) -> Option<PathBuf> {
@@ -146,7 +182,9 @@ impl Toolkit {
     /// Where the libraries to link are, relative to a prefix.
     pub fn library_folder(&self) -> String {
         match self.plan.target {
-            _ if self.plan.platform.is_windows() => format!("lib/{}", self.plan.built_for().folder()),
+            _ if self.plan.platform.is_windows() => {
+                format!("lib/{}", self.plan.built_for().folder())
+            }
             Some(target) => format!("targets/{}/lib", target.folder()),
             None => "lib64".to_owned(),
         }
@@ -165,10 +203,16 @@ impl Toolkit {
     /// As the plan says, or for the user's own archive as its header does.
     pub fn cudnn_version(&self) -> Option<String> {
         let is_own = self.plan.downloads().any(|download| download.own);
-        let stated = is_own.then(|| crate::source::system::header_version(&self.own_dir, "cudnn")).flatten();
+        let stated = is_own
+            .then(|| crate::source::system::header_version(&self.own_dir, "cudnn"))
+            .flatten();
         let planned = self.plan.version_of("cudnn");
         match stated.map(String::from) {
-            Some(stated) if !planned.as_ref().is_some_and(|planned| planned.starts_with(&stated)) => {
+            Some(stated)
+                if !planned
+                    .as_ref()
+                    .is_some_and(|planned| planned.starts_with(&stated)) =>
+            {
                 Some(stated)
             }
             _ => planned,
@@ -179,8 +223,21 @@ impl Toolkit {
 /// Another selection is another toolkit, so the name hashes all that shapes it.
 fn name(plan: &Plan) -> String {
     let keys = text::list(plan.packages.iter().map(Package::key));
-    let external = plan.external.as_ref().map(|external| (&external.dir, &external.libraries));
+    let external = plan
+        .external
+        .as_ref()
+        .map(|external| (&external.dir, &external.libraries));
     let external = serde_json::to_string(&external).unwrap_or_default();
-    let facts = format!("{}\n{}\n{}\n{keys}\n{external}", layout::REVISION, plan.source, plan.built_for());
-    format!("{}-{}-{}", plan.release, plan.platform, &text::fingerprint(&facts)[..12])
+    let facts = format!(
+        "{}\n{}\n{}\n{keys}\n{external}",
+        layout::REVISION,
+        plan.source,
+        plan.built_for()
+    );
+    format!(
+        "{}-{}-{}",
+        plan.release,
+        plan.platform,
+        &text::fingerprint(&facts)[..12]
+    )
 }

@@ -33,19 +33,42 @@ pub struct Finding {
 
 impl Finding {
     pub fn fine(check: &'static str, message: impl Into<String>) -> Self {
-        Self { check, status: Status::Ok, message: message.into(), remedy: None }
+        Self {
+            check,
+            status: Status::Ok,
+            message: message.into(),
+            remedy: None,
+        }
     }
 
     pub fn note(check: &'static str, message: impl Into<String>) -> Self {
-        Self { status: Status::Note, ..Self::fine(check, message) }
+        Self {
+            status: Status::Note,
+            ..Self::fine(check, message)
+        }
     }
 
-    pub fn warning(check: &'static str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { status: Status::Warning, remedy: Some(remedy.into()), ..Self::fine(check, message) }
+    pub fn warning(
+        check: &'static str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self {
+            status: Status::Warning,
+            remedy: Some(remedy.into()),
+            ..Self::fine(check, message)
+        }
     }
 
-    pub fn failure(check: &'static str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { status: Status::Error, ..Self::warning(check, message, remedy) }
+    pub fn failure(
+        check: &'static str,
+        message: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self {
+            status: Status::Error,
+            ..Self::warning(check, message, remedy)
+        }
     }
 }
 
@@ -59,7 +82,12 @@ pub struct Readiness {
 
 impl Readiness {
     /// `vars` are without what an earlier toolkit exported.
-    pub fn assess(toolkit: &Toolkit, request: &Request, vars: &Vars, context: &Context) -> Result<Self> {
+    pub fn assess(
+        toolkit: &Toolkit,
+        request: &Request,
+        vars: &Vars,
+        context: &Context,
+    ) -> Result<Self> {
         let mut readiness = Self::default();
         if toolkit.nvcc().is_some() {
             let (compiler, finding) = host_compiler::choose(toolkit, &request.host_compiler, vars)?;
@@ -72,7 +100,8 @@ impl Readiness {
         readiness.findings.extend(glibc(toolkit, context));
         readiness.findings.extend(driver(toolkit, vars));
         if request.runtime_stubs {
-            let has_stub = crate::files::join(&toolkit.own_dir, super::layout::RUNTIME_STUBS).exists();
+            let has_stub =
+                crate::files::join(&toolkit.own_dir, super::layout::RUNTIME_STUBS).exists();
             match Driver::library(vars) {
                 Some(real) => readiness.findings.push(Finding::note(
                     "driver",
@@ -80,7 +109,8 @@ impl Readiness {
                 )),
                 None if has_stub => readiness.runtime_stubs = true,
                 None => {
-                    let remedy = "stubs exist only on Linux, and not in wheels; use `source: redist`";
+                    let remedy =
+                        "stubs exist only on Linux, and not in wheels; use `source: redist`";
                     readiness.findings.push(Finding::warning(
                         "driver",
                         "`runtime-stubs` is set, but this toolkit has none",
@@ -95,21 +125,38 @@ impl Readiness {
 
 fn glibc(toolkit: &Toolkit, context: &Context) -> Option<Finding> {
     let release = &toolkit.plan.release;
-    let glibc = toolkit.nvcc().and_then(|_| machine::glibc(&context.settings.sysroot))?;
-    compatibility().glibc.iter().find(|clash| clash.cuda.matches(release) && clash.breaks.matches(&glibc))?;
-    let message = format!("the headers of glibc {glibc} are known to break CUDA {}", release.line());
-    Some(Finding::warning("glibc", message, "use CUDA 13.3 or later, or an older image such as ubuntu-24.04"))
+    let glibc = toolkit
+        .nvcc()
+        .and_then(|_| machine::glibc(&context.settings.sysroot))?;
+    compatibility()
+        .glibc
+        .iter()
+        .find(|clash| clash.cuda.matches(release) && clash.breaks.matches(&glibc))?;
+    let message = format!(
+        "the headers of glibc {glibc} are known to break CUDA {}",
+        release.line()
+    );
+    Some(Finding::warning(
+        "glibc",
+        message,
+        "use CUDA 13.3 or later, or an older image such as ubuntu-24.04",
+    ))
 }
 
 fn driver(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
     let cuda = toolkit.plan.release.line();
     let Driver { version, runs } =
         Driver::too_old_for(&cuda, vars).filter(|_| toolkit.plan.target.is_none())?;
-    let effect =
-        if runs.major() == cuda.major() { "may run, but cannot load PTX" } else { "will not run here" };
-    let upgrade = Driver::needed_for(&cuda).map_or(String::new(), |needed| format!(" to {needed} or later"));
-    let message =
-        format!("the driver {version} runs CUDA up to {runs}, so what is built with {cuda} {effect}");
+    let effect = if runs.major() == cuda.major() {
+        "may run, but cannot load PTX"
+    } else {
+        "will not run here"
+    };
+    let upgrade =
+        Driver::needed_for(&cuda).map_or(String::new(), |needed| format!(" to {needed} or later"));
+    let message = format!(
+        "the driver {version} runs CUDA up to {runs}, so what is built with {cuda} {effect}"
+    );
     Some(Finding::warning(
         "driver",
         message,

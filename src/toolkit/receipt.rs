@@ -30,7 +30,12 @@ impl Receipt {
 
     pub fn read(dir: &Path) -> Result<Option<Self>> {
         let is_sound = |receipt: &Self| {
-            receipt.listing.is_safe() && receipt.plan.packages.iter().all(|p| p.objection().is_none())
+            receipt.listing.is_safe()
+                && receipt
+                    .plan
+                    .packages
+                    .iter()
+                    .all(|p| p.objection().is_none())
         };
         Ok(record::read(&Self::path(dir))?.filter(is_sound))
     }
@@ -43,17 +48,29 @@ impl Receipt {
     pub fn all(store: &Store) -> Vec<(PathBuf, Self)> {
         let mut dirs = files::children(&store.toolkits());
         dirs.sort_by_cached_key(|dir| std::cmp::Reverse(store.last_used(dir)));
-        dirs.into_iter().filter_map(|dir| Self::read(&dir).ok()?.map(|receipt| (dir, receipt))).collect()
+        dirs.into_iter()
+            .filter_map(|dir| Self::read(&dir).ok()?.map(|receipt| (dir, receipt)))
+            .collect()
     }
 
     /// The paths that are missing or changed. `in_full` reads even the files whose time is right.
     pub fn damage<'a>(&'a self, dir: &'a Path, in_full: bool) -> impl Iterator<Item = &'a String> {
-        let files = self.listing.files.iter().filter(move |(path, facts)| match in_full {
-            true => !facts.hold_in_full_for(&files::join(dir, path)),
-            false => !facts.hold_for(&files::join(dir, path)),
-        });
-        let links = self.listing.links.iter().filter(|(link, target)| !link_holds(dir, link, target));
-        files.map(|(path, _)| path).chain(links.map(|(link, _)| link))
+        let files = self
+            .listing
+            .files
+            .iter()
+            .filter(move |(path, facts)| match in_full {
+                true => !facts.hold_in_full_for(&files::join(dir, path)),
+                false => !facts.hold_for(&files::join(dir, path)),
+            });
+        let links = self
+            .listing
+            .links
+            .iter()
+            .filter(|(link, target)| !link_holds(dir, link, target));
+        files
+            .map(|(path, _)| path)
+            .chain(links.map(|(link, _)| link))
     }
 }
 

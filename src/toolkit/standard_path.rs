@@ -14,24 +14,35 @@ pub fn link(toolkit: &Toolkit, context: &Context) {
     let links = match toolkit.plan.platform.is_windows() {
         _ if !toolkit.plan.platform.is_host() => Vec::new(),
         true => vec![standard_folder(release, context.vars)],
-        false => vec![local.join(format!("cuda-{}", release.line())), local.join("cuda")],
+        false => vec![
+            local.join(format!("cuda-{}", release.line())),
+            local.join("cuda"),
+        ],
     };
     let is_same = |link: &Path| {
-        dunce::canonicalize(link).is_ok_and(|to| dunce::canonicalize(dir).is_ok_and(|dir| to == dir))
+        dunce::canonicalize(link)
+            .is_ok_and(|to| dunce::canonicalize(dir).is_ok_and(|dir| to == dir))
     };
     for link in links.iter().filter(|link| !is_same(link)) {
         let made = match link.exists() && !link.is_symlink() {
             // The Windows installer has just put this very toolkit there.
-            true if cfg!(windows) && toolkit.plan.packages.iter().any(|package| package.is_installer()) => {
+            true if cfg!(windows)
+                && toolkit
+                    .plan
+                    .packages
+                    .iter()
+                    .any(|package| package.is_installer()) =>
+            {
                 Ok(())
             }
             true => Err(Error::machine("something else is installed there")),
             false => make(link, dir, context),
         };
         if let Err(error) = made {
-            context
-                .reporter
-                .warn(&format!("The toolkit is not at {}: {error}. Use CUDA_PATH instead.", link.display()));
+            context.reporter.warn(&format!(
+                "The toolkit is not at {}: {error}. Use CUDA_PATH instead.",
+                link.display()
+            ));
             return;
         }
     }
@@ -39,9 +50,17 @@ pub fn link(toolkit: &Toolkit, context: &Context) {
 
 /// Removes the links to toolkits of this root that are gone, where that is allowed.
 pub fn unlink_dangling(context: &Context) {
-    let versions = standard_folder(&crate::request::Version::new(&[]), context.vars).with_file_name("");
-    let dir = if cfg!(windows) { versions } else { context.settings.sysroot.join("usr/local") };
-    for link in files::children(&dir).into_iter().filter(|link| !link.exists()) {
+    let versions =
+        standard_folder(&crate::request::Version::new(&[]), context.vars).with_file_name("");
+    let dir = if cfg!(windows) {
+        versions
+    } else {
+        context.settings.sysroot.join("usr/local")
+    };
+    for link in files::children(&dir)
+        .into_iter()
+        .filter(|link| !link.exists())
+    {
         if link
             .read_link()
             .is_ok_and(|target| dunce::simplified(&target).starts_with(context.store.toolkits()))
@@ -62,7 +81,11 @@ fn make(link: &Path, dir: &Path, context: &Context) -> Result<()> {
     let mut command = process::as_root("ln", limit, context.vars)?;
     command.arg("-sfn").arg(dir).arg(link);
     let finished = process::run(command, limit)?;
-    if finished.succeeded() { Ok(()) } else { Err(finished.explain(Error::machine("that needs root"))) }
+    if finished.succeeded() {
+        Ok(())
+    } else {
+        Err(finished.explain(Error::machine("that needs root")))
+    }
 }
 
 /// A junction needs no administrator, unlike a symbolic link.

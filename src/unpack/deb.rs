@@ -17,11 +17,20 @@ pub fn extract(
         let mut member = member.map_err(damaged)?;
         if member.header().identifier().starts_with(b"data.tar") {
             let mut head = Vec::new();
-            member.by_ref().take(2).read_to_end(&mut head).map_err(damaged)?;
+            member
+                .by_ref()
+                .take(2)
+                .read_to_end(&mut head)
+                .map_err(damaged)?;
             if head == b"!<" {
                 break;
             }
-            return super::unpack(&mut head.as_slice().chain(member), tree, scratch, digest_follows);
+            return super::unpack(
+                &mut head.as_slice().chain(member),
+                tree,
+                scratch,
+                digest_follows,
+            );
         }
     }
     Err(refused("it has no data.tar"))

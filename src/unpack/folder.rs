@@ -10,15 +10,25 @@ use crate::files;
 /// `wanted` decides on each top-level name. With `consume`, a file is deleted once it is copied,
 /// so that the disk never holds two toolkits.
 pub fn import(dir: &Path, tree: &Tree, wanted: impl Fn(&str) -> bool, consume: bool) -> Result<()> {
-    let relative = |path: &Path| Some(path.strip_prefix(dir).ok()?.to_string_lossy().replace('\\', "/"));
+    let relative = |path: &Path| {
+        Some(
+            path.strip_prefix(dir)
+                .ok()?
+                .to_string_lossy()
+                .replace('\\', "/"),
+        )
+    };
     let walk = walkdir::WalkDir::new(dir).min_depth(1).into_iter();
-    for item in walk.filter_entry(|item| item.depth() > 1 || wanted(&item.file_name().to_string_lossy())) {
+    for item in
+        walk.filter_entry(|item| item.depth() > 1 || wanted(&item.file_name().to_string_lossy()))
+    {
         let item = item.map_err(std::io::Error::from).cannot("read", dir)?;
         let (path, name) = (item.path(), relative(item.path()).unwrap_or_default());
         if item.file_type().is_symlink() {
             let target = fs::read_link(path).cannot("read", path)?;
-            let target =
-                relative(&target).map_or(target.to_string_lossy().into(), |to| paths::relative(&name, &to));
+            let target = relative(&target).map_or(target.to_string_lossy().into(), |to| {
+                paths::relative(&name, &to)
+            });
             // Installers also link to places on the machine, which mean nothing elsewhere.
             if paths::resolve(&name, &target).is_some() {
                 tree.link(&name, &target)?;

@@ -54,12 +54,20 @@ pub fn run<T>(
     std::thread::scope(|scope| {
         let (sender, outputs) = channel();
         scope.spawn(move || {
-            let lanes = Lanes { scope, outputs: sender };
+            let lanes = Lanes {
+                scope,
+                outputs: sender,
+            };
             if let Err(cause) = split(&lanes) {
                 let _ = lanes.outputs.send(Err(cause));
             }
         });
-        consume(&mut Decoded { outputs, lane: None, chunk: Chunk::new(), position: 0 })
+        consume(&mut Decoded {
+            outputs,
+            lane: None,
+            chunk: Chunk::new(),
+            position: 0,
+        })
     })
 }
 
@@ -69,21 +77,28 @@ fn reader_left<T>(_: T) -> io::Error {
 
 impl Lanes<'_, '_> {
     pub fn open(&self, block: &Block, decoder: impl Decode + 'static) -> io::Result<Feed> {
-        let depth = |size: Option<u64>| size.map_or(USUAL_DEPTH, |size| size.min(DEEPEST as u64) as usize);
+        let depth =
+            |size: Option<u64>| size.map_or(USUAL_DEPTH, |size| size.min(DEEPEST as u64) as usize);
         let chunks = |size| depth(size) / Chunk::CAPACITY + 2;
         let (packed, plain) = (chunks(block.packed), chunks(block.plain));
         // The floor bounds the number of threads.
-        let mut memory = MEMORY.acquire(((packed + plain) * Chunk::CAPACITY + block.window).max(4 * MIB));
+        let mut memory =
+            MEMORY.acquire(((packed + plain) * Chunk::CAPACITY + block.window).max(4 * MIB));
         let (sender, input) = sync_channel(packed);
         let (output, decoded) = sync_channel(plain);
-        self.outputs.send(Ok((decoded, memory.split(plain * Chunk::CAPACITY)))).map_err(reader_left)?;
+        self.outputs
+            .send(Ok((decoded, memory.split(plain * Chunk::CAPACITY))))
+            .map_err(reader_left)?;
         std::thread::Builder::new().spawn_scoped(self.scope, move || {
             if let Err(cause) = work(decoder, input, &output) {
                 let _ = output.send(Err(cause));
             }
             drop(memory);
         })?;
-        Ok(Feed { sender, pending: Chunk::new() })
+        Ok(Feed {
+            sender,
+            pending: Chunk::new(),
+        })
     }
 }
 
@@ -101,7 +116,9 @@ fn work(
             drop(core);
             rest = &rest[taken..];
             if plain.room() == 0 {
-                output.send(Ok(std::mem::replace(&mut plain, Chunk::new()))).map_err(reader_left)?;
+                output
+                    .send(Ok(std::mem::replace(&mut plain, Chunk::new())))
+                    .map_err(reader_left)?;
             } else if rest.is_empty() {
                 break;
             } else if taken == 0 && plain.len() == before {
@@ -122,7 +139,9 @@ impl Feed {
             input.read_exact(&mut self.pending[start..])?;
             left -= step;
             if self.pending.room() == 0 {
-                self.sender.send(std::mem::replace(&mut self.pending, Chunk::new())).map_err(reader_left)?;
+                self.sender
+                    .send(std::mem::replace(&mut self.pending, Chunk::new()))
+                    .map_err(reader_left)?;
             }
         }
         Ok(())
@@ -141,12 +160,18 @@ impl Feed {
 impl Read for Decoded {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.position == self.chunk.len() {
-            match self.lane.as_ref().and_then(|(chunks, _)| chunks.recv().ok()) {
+            match self
+                .lane
+                .as_ref()
+                .and_then(|(chunks, _)| chunks.recv().ok())
+            {
                 Some(chunk) => (self.chunk, self.position) = (chunk?, 0),
                 None => {
                     // The splitter may be waiting for this lane's memory.
                     self.lane = None;
-                    let Ok(next) = self.outputs.recv() else { return Ok(0) };
+                    let Ok(next) = self.outputs.recv() else {
+                        return Ok(0);
+                    };
                     self.lane = Some(next?);
                 }
             }

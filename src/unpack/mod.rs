@@ -39,9 +39,10 @@ pub fn unpack(
             |plain| tar::extract(plain, tree),
         ),
         [0x1f, 0x8b, ..] => tar::extract(&mut flate2::bufread::MultiGzDecoder::new(whole), tree),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            tar::extract(&mut zstd::Decoder::with_buffer(whole).map_err(damaged)?, tree)
-        }
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => tar::extract(
+            &mut zstd::Decoder::with_buffer(whole).map_err(damaged)?,
+            tree,
+        ),
         [b'P', b'K', ..] => {
             let path = scratch.join("archive.zip");
             files::create(&path)
@@ -50,15 +51,21 @@ pub fn unpack(
             zip::extract(&path, tree)?;
             files::remove(&path)
         }
-        _ if head.starts_with(b"!<arch>\n") => deb::extract(&mut whole, tree, scratch, digest_follows),
+        _ if head.starts_with(b"!<arch>\n") => {
+            deb::extract(&mut whole, tree, scratch, digest_follows)
+        }
         _ if head.ends_with(b"ustar") => tar::extract(&mut whole, tree),
-        _ => Err(refused("it is not a zip, tar, tgz, tar.xz, tar.zst or deb archive")),
+        _ => Err(refused(
+            "it is not a zip, tar, tgz, tar.xz, tar.zst or deb archive",
+        )),
     }
 }
 
 /// A failure to read an archive, unless it only carries an error from further up.
 pub fn damaged(cause: io::Error) -> Error {
-    cause.downcast().unwrap_or_else(|cause| refused(format!("it is damaged: {cause}")))
+    cause
+        .downcast()
+        .unwrap_or_else(|cause| refused(format!("it is damaged: {cause}")))
 }
 
 pub fn refused(why: impl std::fmt::Display) -> Error {

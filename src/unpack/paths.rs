@@ -7,14 +7,22 @@ const LONGEST_PATH: usize = 1024;
 
 /// `name` as plain parts joined by `/`; empty for the top folder itself.
 pub fn clean(name: &str, windows: bool) -> Result<String> {
-    let bad = |why| refused(format!("the path `{}` {why}", name.chars().take(200).collect::<String>()));
+    let bad = |why| {
+        refused(format!(
+            "the path `{}` {why}",
+            name.chars().take(200).collect::<String>()
+        ))
+    };
     if name.len() > LONGEST_PATH {
         return Err(bad("is too long"));
     }
     if name.starts_with(['/', '\\']) {
         return Err(bad("is absolute"));
     }
-    let parts: Vec<_> = name.split(['/', '\\']).filter(|part| !["", "."].contains(part)).collect();
+    let parts: Vec<_> = name
+        .split(['/', '\\'])
+        .filter(|part| !["", "."].contains(part))
+        .collect();
     match parts.iter().find_map(|part| objection(part, windows)) {
         Some(why) => Err(bad(why)),
         None => Ok(parts.join("/")),
@@ -37,10 +45,17 @@ fn objection(part: &str, windows: bool) -> Option<&'static str> {
 }
 
 fn is_reserved(part: &str) -> bool {
-    let stem = part.split('.').next().unwrap_or(part).trim_end().to_ascii_uppercase();
+    let stem = part
+        .split('.')
+        .next()
+        .unwrap_or(part)
+        .trim_end()
+        .to_ascii_uppercase();
     let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
     ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&stem.as_str())
-        || port.is_some_and(|number| number.chars().count() == 1 && number.chars().all(char::is_numeric))
+        || port.is_some_and(|number| {
+            number.chars().count() == 1 && number.chars().all(char::is_numeric)
+        })
         || part.ends_with(['.', ' '])
         || part.contains(['<', '>', ':', '"', '|', '?', '*'])
 }
@@ -64,10 +79,19 @@ pub fn resolve(link: &str, target: &str) -> Option<String> {
 pub fn relative(link: &str, target: &str) -> String {
     let from: Vec<_> = link.split('/').collect();
     let to: Vec<_> = target.split('/').filter(|part| !part.is_empty()).collect();
-    let shared = from[..from.len() - 1].iter().zip(&to).take_while(|(a, b)| a == b).count();
-    let parts: Vec<_> =
-        std::iter::repeat_n("..", from.len() - 1 - shared).chain(to[shared..].iter().copied()).collect();
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    let shared = from[..from.len() - 1]
+        .iter()
+        .zip(&to)
+        .take_while(|(a, b)| a == b)
+        .count();
+    let parts: Vec<_> = std::iter::repeat_n("..", from.len() - 1 - shared)
+        .chain(to[shared..].iter().copied())
+        .collect();
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
 }
 
 /// The folders above `path`, the deepest first.
@@ -83,10 +107,18 @@ mod tests {
 
     #[test]
     fn windows_refuses_more_names() {
-        for name in ["a/NUL", "con.txt", "a/COM1.h", "C:/x", "a:stream", "dot.", "space "] {
-            assert!(clean(name, true).is_err() && clean(name, false).is_ok(), "{name}");
+        for name in [
+            "a/NUL", "con.txt", "a/COM1.h", "C:/x", "a:stream", "dot.", "space ",
+        ] {
+            assert!(
+                clean(name, true).is_err() && clean(name, false).is_ok(),
+                "{name}"
+            );
         }
-        assert_eq!(clean("./a\\common//console.h", true).unwrap(), "a/common/console.h");
+        assert_eq!(
+            clean("./a\\common//console.h", true).unwrap(),
+            "a/common/console.h"
+        );
     }
 
     proptest! {

@@ -20,22 +20,29 @@ impl Read for Rationed<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         let left = self.allowance.get().checked_sub(length as u64);
-        self.allowance.set(left.ok_or_else(|| refused("it has a header of over 1 MiB"))?);
+        self.allowance
+            .set(left.ok_or_else(|| refused("it has a header of over 1 MiB"))?);
         Ok(length)
     }
 }
 
 pub fn extract(input: &mut dyn Read, tree: &Tree) -> Result<()> {
     let allowance = Cell::new(LONGEST_HEADER);
-    let mut archive = tar::Archive::new(Rationed { inner: input, allowance: &allowance });
+    let mut archive = tar::Archive::new(Rationed {
+        inner: input,
+        allowance: &allowance,
+    });
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         allowance.set(entry.size().saturating_add(LONGEST_HEADER));
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+        let target =
+            String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
         let (header, size) = (entry.header(), entry.size());
-        let (mtime, executable) =
-            (header.mtime().unwrap_or(0), header.mode().is_ok_and(|mode| mode & 0o111 != 0));
+        let (mtime, executable) = (
+            header.mtime().unwrap_or(0),
+            header.mode().is_ok_and(|mode| mode & 0o111 != 0),
+        );
         match header.entry_type() {
             EntryType::Regular | EntryType::Continuous => {
                 drop(tree.file(&name, size, mtime, executable, &mut entry)?)
@@ -43,12 +50,18 @@ pub fn extract(input: &mut dyn Read, tree: &Tree) -> Result<()> {
             EntryType::Symlink if size == 0 => tree.link(&name, &target)?,
             EntryType::Link if size == 0 => tree.hard_link(&name, &target)?,
             EntryType::Directory | EntryType::XGlobalHeader => drop(tree.count(&name, size)?),
-            _ => return Err(refused(format!("`{name}` is a device or another special file"))),
+            _ => {
+                return Err(refused(format!(
+                    "`{name}` is a device or another special file"
+                )));
+            }
         }
         io::copy(&mut entry, &mut io::sink()).map_err(damaged)?;
         allowance.set(LONGEST_HEADER);
     }
     // The padding leads up to the compressor's checksum.
     allowance.set(64 * LONGEST_HEADER);
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(damaged)
+    io::copy(&mut archive.into_inner(), &mut io::sink())
+        .map(drop)
+        .map_err(damaged)
 }

@@ -38,14 +38,22 @@ struct State {
 impl Tree {
     /// With `windows`, that system's rules for names apply on any machine.
     pub fn new(dir: &Path, windows: bool, skips: fn(&str) -> bool) -> Self {
-        Self { dir: dir.to_owned(), windows: windows || cfg!(windows), skips, state: Mutex::default() }
+        Self {
+            dir: dir.to_owned(),
+            windows: windows || cfg!(windows),
+            skips,
+            state: Mutex::default(),
+        }
     }
 
     /// Refuses at once an archive that announces more than the limits.
     pub fn admit(entries: usize, bytes: u64) -> Result<()> {
         match (entries > MOST_ENTRIES, bytes > MOST_BYTES) {
             (true, _) => Err(refused(format!("it has more than {MOST_ENTRIES} entries"))),
-            (_, true) => Err(refused(format!("it unpacks to more than {}", text::size(MOST_BYTES)))),
+            (_, true) => Err(refused(format!(
+                "it unpacks to more than {}",
+                text::size(MOST_BYTES)
+            ))),
             _ => Ok(()),
         }
     }
@@ -68,7 +76,9 @@ impl Tree {
         executable: bool,
         content: impl Read,
     ) -> Result<Option<FileFacts>> {
-        let Some(path) = self.claim(name, size)? else { return Ok(None) };
+        let Some(path) = self.claim(name, size)? else {
+            return Ok(None);
+        };
         let on_disk = files::join(&self.dir, &path);
         let mut file = files::create(&on_disk).cannot("write", &on_disk)?;
         let (mut content, mut hasher) = (content.take(size), blake3::Hasher::new());
@@ -83,16 +93,26 @@ impl Tree {
         // Zip and FAT keep only even seconds.
         let mtime = mtime.min(u32::MAX.into()) & !1;
         files::seal(&file, mtime, executable, false).cannot("write", &on_disk)?;
-        let facts = FileFacts { size, mtime, blake3: hasher.finalize().to_hex().to_string(), executable };
-        locked(&self.state).listing.files.insert(path, facts.clone());
+        let facts = FileFacts {
+            size,
+            mtime,
+            blake3: hasher.finalize().to_hex().to_string(),
+            executable,
+        };
+        locked(&self.state)
+            .listing
+            .files
+            .insert(path, facts.clone());
         Ok(Some(facts))
     }
 
     pub fn link(&self, name: &str, target: &str) -> Result<()> {
-        let Some(path) = self.claim(name, 0)? else { return Ok(()) };
+        let Some(path) = self.claim(name, 0)? else {
+            return Ok(());
+        };
         let outside = || refused(format!("the link `{path}` leads outside it"));
-        let target =
-            paths::resolve(&path, &target.chars().take(2048).collect::<String>()).ok_or_else(outside)?;
+        let target = paths::resolve(&path, &target.chars().take(2048).collect::<String>())
+            .ok_or_else(outside)?;
         locked(&self.state).listing.links.insert(path, target);
         Ok(())
     }
@@ -102,11 +122,16 @@ impl Tree {
         let existing = paths::clean(existing, self.windows)?;
         let Some(facts) = locked(&self.state).listing.files.get(&existing).cloned() else {
             let missing = refused(format!("`{name}` is a hard link to a file that it lacks"));
-            return if (self.skips)(&existing) { Ok(()) } else { Err(missing) };
+            return if (self.skips)(&existing) {
+                Ok(())
+            } else {
+                Err(missing)
+            };
         };
         let original = files::join(&self.dir, &existing);
         let content = std::fs::File::open(&original).cannot("read", &original)?;
-        self.file(name, facts.size, facts.mtime, facts.executable, content).map(drop)
+        self.file(name, facts.size, facts.mtime, facts.executable, content)
+            .map(drop)
     }
 
     pub fn finish(self) -> Listing {
@@ -119,17 +144,31 @@ impl Tree {
         if (self.skips)(&path) {
             return Ok(None);
         }
-        let fold = |path: &str| if self.windows { path.to_lowercase() } else { path.to_owned() };
+        let fold = |path: &str| {
+            if self.windows {
+                path.to_lowercase()
+            } else {
+                path.to_owned()
+            }
+        };
         let mut state = locked(&self.state);
-        if path.is_empty() || state.folders.contains_key(&fold(&path)) || !state.leaves.insert(fold(&path)) {
+        if path.is_empty()
+            || state.folders.contains_key(&fold(&path))
+            || !state.leaves.insert(fold(&path))
+        {
             return Err(refused(format!("it has two entries for `{path}`")));
         }
         let mut is_new_folder = false;
         for folder in paths::ancestors(&path) {
             if state.leaves.contains(&fold(folder)) {
-                return Err(refused(format!("`{path}` lies below `{folder}`, which is a link or a file")));
+                return Err(refused(format!(
+                    "`{path}` lies below `{folder}`, which is a link or a file"
+                )));
             }
-            if state.folders.insert(fold(folder), folder.to_owned()).is_some_and(|spelled| spelled == folder)
+            if state
+                .folders
+                .insert(fold(folder), folder.to_owned())
+                .is_some_and(|spelled| spelled == folder)
             {
                 break;
             }

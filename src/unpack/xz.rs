@@ -31,8 +31,10 @@ pub fn split(input: &mut impl BufRead, lanes: &Lanes, skip_check: bool) -> io::R
         while let [size @ 1..=255] = bytes(input)? {
             let mut header = vec![size; (usize::from(size) + 1) * 4];
             input.read_exact(&mut header[1..])?;
-            let decoder =
-                Stream::new_stream_decoder(MOST_MEMORY as u64, if skip_check { IGNORE_CHECK } else { 0 })?;
+            let decoder = Stream::new_stream_decoder(
+                MOST_MEMORY as u64,
+                if skip_check { IGNORE_CHECK } else { 0 },
+            )?;
             let mut feed = lanes.open(&describe(&header)?, decoder)?;
             feed.push(&stream_header)?;
             feed.push(&header)?;
@@ -53,8 +55,12 @@ pub fn split(input: &mut impl BufRead, lanes: &Lanes, skip_check: bool) -> io::R
 fn describe(header: &[u8]) -> io::Result<Block> {
     const LZMA2: u64 = 0x21;
     let (flags, mut fields) = (header[1], &header[2..]);
-    let packed = (flags & 0x40 != 0).then(|| number(&mut fields)).transpose()?;
-    let plain = (flags & 0x80 != 0).then(|| number(&mut fields)).transpose()?;
+    let packed = (flags & 0x40 != 0)
+        .then(|| number(&mut fields))
+        .transpose()?;
+    let plain = (flags & 0x80 != 0)
+        .then(|| number(&mut fields))
+        .transpose()?;
     let mut window = 0;
     for _ in 0..=flags & 3 {
         let (filter, length) = (number(&mut fields)?, number(&mut fields)?);
@@ -66,7 +72,9 @@ fn describe(header: &[u8]) -> io::Result<Block> {
     Ok(Block {
         packed,
         plain,
-        window: window.min(plain.unwrap_or(u64::MAX)).min(MOST_MEMORY as u64) as usize,
+        window: window
+            .min(plain.unwrap_or(u64::MAX))
+            .min(MOST_MEMORY as u64) as usize,
     })
 }
 
@@ -99,7 +107,11 @@ fn skip_index_and_footer(input: &mut impl Read) -> io::Result<()> {
     let length = 1 + (u64::MAX - counted.limit());
     let mut tail = vec![0; (length.next_multiple_of(4) - length) as usize + 4 + 12];
     input.read_exact(&mut tail)?;
-    if tail.ends_with(b"YZ") { Ok(()) } else { Err(io::Error::other("the xz footer is missing")) }
+    if tail.ends_with(b"YZ") {
+        Ok(())
+    } else {
+        Err(io::Error::other("the xz footer is missing"))
+    }
 }
 
 fn bytes<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
@@ -151,8 +163,15 @@ mod tests {
         plain.extend((0..900_000).map(|n| (n / 1000) as u8));
         let single = packed(&plain, Stream::new_easy_encoder(0, Check::Sha256).unwrap());
         let mut blocks = MtStreamBuilder::new();
-        let blocks =
-            packed(&plain, blocks.preset(0).block_size(100_000).check(Check::Crc64).encoder().unwrap());
+        let blocks = packed(
+            &plain,
+            blocks
+                .preset(0)
+                .block_size(100_000)
+                .check(Check::Crc64)
+                .encoder()
+                .unwrap(),
+        );
 
         assert!(decoded(&single).unwrap() == plain);
         assert!(decoded(&blocks).unwrap() == plain);

@@ -35,8 +35,19 @@ impl Archive {
         Self::default()
     }
 
-    pub fn member(mut self, path: &str, kind: EntryType, mode: u32, data: impl AsRef<[u8]>) -> Self {
-        self.0.push(Member { path: path.into(), kind, mode, data: data.as_ref().to_vec() });
+    pub fn member(
+        mut self,
+        path: &str,
+        kind: EntryType,
+        mode: u32,
+        data: impl AsRef<[u8]>,
+    ) -> Self {
+        self.0.push(Member {
+            path: path.into(),
+            kind,
+            mode,
+            data: data.as_ref().to_vec(),
+        });
         self
     }
 
@@ -54,21 +65,35 @@ impl Archive {
 
     /// Files whose content is their path.
     pub fn of(paths: &[&str]) -> Self {
-        paths.iter().fold(Self::new(), |archive, path| archive.file(path, path))
+        paths
+            .iter()
+            .fold(Self::new(), |archive, path| archive.file(path, path))
     }
 
     pub fn under(mut self, top: &str) -> Self {
-        self.0.iter_mut().for_each(|member| member.path = format!("{top}/{}", member.path));
+        self.0
+            .iter_mut()
+            .for_each(|member| member.path = format!("{top}/{}", member.path));
         self
     }
 
     pub fn pack(&self, format: Format) -> Vec<u8> {
-        if format == Format::Zip { self.zip() } else { compress(&self.tar(), format) }
+        if format == Format::Zip {
+            self.zip()
+        } else {
+            compress(&self.tar(), format)
+        }
     }
 
     fn tar(&self) -> Vec<u8> {
         let mut builder = tar::Builder::new(Vec::new());
-        for Member { path, kind, mode, data } in &self.0 {
+        for Member {
+            path,
+            kind,
+            mode,
+            data,
+        } in &self.0
+        {
             let content = if kind.is_file() { &data[..] } else { &[] };
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(*kind);
@@ -93,14 +118,24 @@ impl Archive {
 
     fn zip(&self) -> Vec<u8> {
         let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for Member { path, kind, mode, data } in &self.0 {
+        for Member {
+            path,
+            kind,
+            mode,
+            data,
+        } in &self.0
+        {
             let options = zip::write::SimpleFileOptions::default()
                 .unix_permissions(*mode)
                 .last_modified_time(zip::DateTime::default());
             if kind.is_symlink() {
-                writer.add_symlink(path, String::from_utf8_lossy(data), options).unwrap();
+                writer
+                    .add_symlink(path, String::from_utf8_lossy(data), options)
+                    .unwrap();
             } else {
-                writer.start_file(path, options.compression_level(Some(1))).unwrap();
+                writer
+                    .start_file(path, options.compression_level(Some(1)))
+                    .unwrap();
                 writer.write_all(data).unwrap();
             }
         }
@@ -112,11 +147,17 @@ pub fn compress(plain: &[u8], format: Format) -> Vec<u8> {
     let mut packed = Vec::new();
     let mut encoder: Box<dyn Write> = match format {
         Format::Tar | Format::Zip => Box::new(&mut packed),
-        Format::Gzip => Box::new(flate2::write::GzEncoder::new(&mut packed, flate2::Compression::fast())),
+        Format::Gzip => Box::new(flate2::write::GzEncoder::new(
+            &mut packed,
+            flate2::Compression::fast(),
+        )),
         Format::Zstd => Box::new(zstd::Encoder::new(&mut packed, 1).unwrap().auto_finish()),
         Format::Xz => {
-            let stream =
-                liblzma::stream::MtStreamBuilder::new().preset(0).block_size(1 << 20).encoder().unwrap();
+            let stream = liblzma::stream::MtStreamBuilder::new()
+                .preset(0)
+                .block_size(1 << 20)
+                .encoder()
+                .unwrap();
             Box::new(liblzma::write::XzEncoder::new_stream(&mut packed, stream).auto_finish())
         }
     };

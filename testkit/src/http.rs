@@ -21,30 +21,55 @@ impl Request {
     pub(crate) fn read(input: &mut impl BufRead) -> Option<Self> {
         let mut line = || {
             let mut line = String::new();
-            input.read_line(&mut line).ok().filter(|length| *length > 0).map(|_| line.trim_end().to_owned())
+            input
+                .read_line(&mut line)
+                .ok()
+                .filter(|length| *length > 0)
+                .map(|_| line.trim_end().to_owned())
         };
         let first = line()?;
         let (method, target) = first.split_once(' ')?;
         let target = target.split(' ').next()?;
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let fields = std::iter::from_fn(|| {
-            line()?.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().into()))
+            line()?
+                .split_once(':')
+                .map(|(name, value)| (name.to_lowercase(), value.trim().into()))
         });
         let headers: HashMap<String, String> = fields.collect();
-        let mut body = vec![0; headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?];
+        let mut body = vec![
+            0;
+            headers
+                .get("content-length")
+                .map_or(Some(0), |length| length.parse().ok())?
+        ];
         input.read_exact(&mut body).ok()?;
         while headers.contains_key("transfer-encoding") {
             let mut size = String::new();
             input.read_line(&mut size).ok()?;
             let size = u64::from_str_radix(size.trim(), 16).ok()?;
-            input.take(size).read_to_end(&mut body).and_then(|_| input.read_exact(&mut [0; 2])).ok()?;
+            input
+                .take(size)
+                .read_to_end(&mut body)
+                .and_then(|_| input.read_exact(&mut [0; 2]))
+                .ok()?;
             if size == 0 {
                 break;
             }
         }
-        let query = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
-        Some(Self { method: method.into(), path, query, headers, body })
+        let query = url::form_urlencoded::parse(query.as_bytes())
+            .into_owned()
+            .collect();
+        let path = percent_encoding::percent_decode_str(path)
+            .decode_utf8_lossy()
+            .into_owned();
+        Some(Self {
+            method: method.into(),
+            path,
+            query,
+            headers,
+            body,
+        })
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -53,7 +78,10 @@ impl Request {
 
     /// The first and last byte asked for.
     pub fn range(&self) -> Option<(u64, u64)> {
-        let (first, last) = self.header("range")?.strip_prefix("bytes=")?.split_once('-')?;
+        let (first, last) = self
+            .header("range")?
+            .strip_prefix("bytes=")?
+            .split_once('-')?;
         Some((first.parse().ok()?, last.parse().unwrap_or(u64::MAX - 1)))
     }
 
@@ -102,13 +130,18 @@ impl Reply {
 
     /// Never answers.
     pub fn silence() -> Self {
-        Self { stalls: true, ..Self::new(0, "") }
+        Self {
+            stalls: true,
+            ..Self::new(0, "")
+        }
     }
 
     pub fn file(path: &Path, request: &Request) -> Self {
         let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
         match opened {
-            Ok((found, file)) if found.is_file() => Self::ranged(file, found.len(), request).unwrap(),
+            Ok((found, file)) if found.is_file() => {
+                Self::ranged(file, found.len(), request).unwrap()
+            }
             _ => Self::new(404, "not found"),
         }
     }
@@ -126,12 +159,20 @@ impl Reply {
             Some((first, _)) if first >= size => return Ok(Self::new(416, "")),
             Some((first, last)) => {
                 let range = format!("bytes {first}-{}/{size}", last.min(size - 1));
-                (Self::new(206, "").header("content-range", &range), first, size.min(last + 1))
+                (
+                    Self::new(206, "").header("content-range", &range),
+                    first,
+                    size.min(last + 1),
+                )
             }
             None => (Self::new(200, ""), 0, size),
         };
         content.seek(SeekFrom::Start(first))?;
-        Ok(Self { length: Some(end - first), body: Box::new(content.take(end - first)), ..reply })
+        Ok(Self {
+            length: Some(end - first),
+            body: Box::new(content.take(end - first)),
+            ..reply
+        })
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -140,10 +181,17 @@ impl Reply {
     }
 
     pub fn cut_after(self, bytes: u64) -> Self {
-        Self { cut: Some(bytes), ..self }
+        Self {
+            cut: Some(bytes),
+            ..self
+        }
     }
 
     pub fn stall_after(self, bytes: u64) -> Self {
-        Self { cut: Some(bytes), stalls: true, ..self }
+        Self {
+            cut: Some(bytes),
+            stalls: true,
+            ..self
+        }
     }
 }

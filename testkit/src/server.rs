@@ -35,8 +35,15 @@ struct Shared {
 
 /// Answers as a static web server does.
 pub fn serve_folder(dir: &Path, request: &Request) -> Reply {
-    let index = if request.path.ends_with('/') { "index.html" } else { "" };
-    Reply::file(&dir.join(format!("{}{index}", request.path.trim_start_matches('/'))), request)
+    let index = if request.path.ends_with('/') {
+        "index.html"
+    } else {
+        ""
+    };
+    Reply::file(
+        &dir.join(format!("{}{index}", request.path.trim_start_matches('/'))),
+        request,
+    )
 }
 
 impl Server {
@@ -48,9 +55,12 @@ impl Server {
     pub fn tls(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let mut authority = rcgen::CertificateParams::default();
         authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(rcgen::DnType::CommonName, "test authority");
+        authority
+            .distinguished_name
+            .push(rcgen::DnType::CommonName, "test authority");
         let authority =
-            rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
+            rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap())
+                .unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
         let certificate = rcgen::CertificateParams::new(["127.0.0.1".to_owned()])
             .unwrap()
@@ -83,12 +93,29 @@ impl Server {
         tls: Option<Arc<rustls::ServerConfig>>,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (requests, throttle, line) = (Mutex::default(), Mutex::default(), Mutex::new(Instant::now()));
-        let shared = Arc::new(Shared { handler, requests, throttle, line, stopped: AtomicBool::new(false) });
-        let server =
-            Self { address: listener.local_addr().unwrap(), authority: None, shared: shared.clone() };
+        let (requests, throttle, line) = (
+            Mutex::default(),
+            Mutex::default(),
+            Mutex::new(Instant::now()),
+        );
+        let shared = Arc::new(Shared {
+            handler,
+            requests,
+            throttle,
+            line,
+            stopped: AtomicBool::new(false),
+        });
+        let server = Self {
+            address: listener.local_addr().unwrap(),
+            authority: None,
+            shared: shared.clone(),
+        };
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !shared.stopped.load(SeqCst)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !shared.stopped.load(SeqCst))
+            {
                 let (shared, tls, _) = (shared.clone(), tls.clone(), stream.set_nodelay(true));
                 std::thread::spawn(move || match tls {
                     Some(tls) => shared.converse(rustls::StreamOwned::new(
@@ -104,7 +131,15 @@ impl Server {
 
     /// Without a slash at its end.
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.authority.is_some() { "https" } else { "http" }, self.address)
+        format!(
+            "{}://{}",
+            if self.authority.is_some() {
+                "https"
+            } else {
+                "http"
+            },
+            self.address
+        )
     }
 
     pub fn ca_pem(&self) -> String {
@@ -132,23 +167,33 @@ impl Shared {
     fn converse(&self, stream: impl Read + Write) -> io::Result<()> {
         let (mut stream, mut own_line) = (BufReader::new(stream), Instant::now());
         let mut buffer = vec![0; 128 * 1024];
-        while let Some(mut request) = Request::read(&mut stream).filter(|_| !self.stopped.load(SeqCst)) {
+        while let Some(mut request) =
+            Request::read(&mut stream).filter(|_| !self.stopped.load(SeqCst))
+        {
             let reply = (self.handler)(&request);
             let is_head = request.method == "HEAD";
             request.body = Vec::new();
             self.requests.lock().unwrap().push(request);
-            let is_whole = reply.cut.is_none_or(|cut| Some(cut) >= reply.length) && reply.status != 0;
+            let is_whole =
+                reply.cut.is_none_or(|cut| Some(cut) >= reply.length) && reply.status != 0;
             if reply.status != 0 {
-                let length = reply
-                    .length
-                    .map_or("connection: close".into(), |length| format!("content-length: {length}"));
-                let headers: String =
-                    reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+                let length = reply.length.map_or("connection: close".into(), |length| {
+                    format!("content-length: {length}")
+                });
+                let headers: String = reply
+                    .headers
+                    .iter()
+                    .map(|(name, value)| format!("{name}: {value}\r\n"))
+                    .collect();
                 stream.get_mut().write_all(
                     format!("HTTP/1.1 {} -\r\n{headers}{length}\r\n\r\n", reply.status).as_bytes(),
                 )?;
             }
-            let mut body = reply.body.take(if is_head { 0 } else { reply.cut.unwrap_or(u64::MAX) });
+            let mut body = reply.body.take(if is_head {
+                0
+            } else {
+                reply.cut.unwrap_or(u64::MAX)
+            });
             while let length @ 1.. = body.read(&mut buffer)? {
                 self.pace(length, &mut own_line);
                 stream.get_mut().write_all(&buffer[..length])?;
@@ -173,7 +218,9 @@ impl Shared {
                 + Duration::from_secs_f64(bytes as f64 / rate as f64);
             *line
         };
-        let shared = throttle.in_all.map(|rate| book(&mut self.line.lock().unwrap(), rate));
+        let shared = throttle
+            .in_all
+            .map(|rate| book(&mut self.line.lock().unwrap(), rate));
         if let Some(until) = shared.max(throttle.each_connection.map(|rate| book(own_line, rate))) {
             std::thread::sleep(until.saturating_duration_since(Instant::now()));
         }

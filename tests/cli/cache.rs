@@ -24,24 +24,49 @@ impl Jobs {
             .file("top/include/curand.h", noise(curand_size, 5))
             .link("top/include/alias.h", "curand.h");
         release.add_bytes("libcurand", "1", &curand.pack(Format::Tar));
-        service.variables(v2).into_iter().for_each(|(name, value)| _ = sandbox.set(name, value));
-        sandbox.set("RUNNER_ENVIRONMENT", "github-hosted").set("SETUP_CUDA_TIMEOUT", 3);
-        Self { origin: sandbox.serve(), sandbox, service, run_id: 0 }
+        service
+            .variables(v2)
+            .into_iter()
+            .for_each(|(name, value)| _ = sandbox.set(name, value));
+        sandbox
+            .set("RUNNER_ENVIRONMENT", "github-hosted")
+            .set("SETUP_CUDA_TIMEOUT", 3);
+        Self {
+            origin: sandbox.serve(),
+            sandbox,
+            service,
+            run_id: 0,
+        }
     }
 
     fn start(&mut self, components: &str) -> Step {
         self.run_id += 1;
-        self.sandbox.set("GITHUB_RUN_ID", self.run_id).use_new_root();
+        self.sandbox
+            .set("GITHUB_RUN_ID", self.run_id)
+            .use_new_root();
         let _ = std::fs::remove_file(self.sandbox.path("temp/setup-cuda-cache-budget"));
-        self.sandbox.action("main", &[("cuda-version", "13.0.99"), ("components", components)])
+        self.sandbox.action(
+            "main",
+            &[("cuda-version", "13.0.99"), ("components", components)],
+        )
     }
 
     fn finish(&self, step: Step) -> Job {
         let post = self.sandbox.post(&step).all();
         let log = step.run.ok().all() + &post;
-        assert!(!log.contains(TOKEN) && !log.contains(SIGNATURE) && !log.contains("/blob/"), "{log}");
-        let downloaded = requested(&self.origin).replace("redistrib_13.0.99.json", "").trim().to_owned();
-        Job { log, hit: step.outputs["cache-hit"] == "true", downloaded }
+        assert!(
+            !log.contains(TOKEN) && !log.contains(SIGNATURE) && !log.contains("/blob/"),
+            "{log}"
+        );
+        let downloaded = requested(&self.origin)
+            .replace("redistrib_13.0.99.json", "")
+            .trim()
+            .to_owned();
+        Job {
+            log,
+            hit: step.outputs["cache-hit"] == "true",
+            downloaded,
+        }
     }
 
     fn run(&mut self, components: &str) -> Job {
@@ -53,7 +78,15 @@ impl Jobs {
 impl Job {
     #[track_caller]
     fn complained_once(&self, start: &str) {
-        assert_eq!(self.log.lines().filter(|line| line.starts_with(start)).count(), 1, "{}", self.log);
+        assert_eq!(
+            self.log
+                .lines()
+                .filter(|line| line.starts_with(start))
+                .count(),
+            1,
+            "{}",
+            self.log
+        );
     }
 }
 
@@ -70,7 +103,11 @@ fn both_protocols_save_in_the_post_step_and_restore_package_by_package() {
         assert!(!jobs.finish(step).hit);
         assert_eq!(jobs.service.saved_keys().len(), 3);
         assert_eq!(
-            jobs.service.server.take_requests().iter().any(|request| request.path.starts_with("/twirp")),
+            jobs.service
+                .server
+                .take_requests()
+                .iter()
+                .any(|request| request.path.starts_with("/twirp")),
             v2
         );
 
@@ -83,18 +120,30 @@ fn both_protocols_save_in_the_post_step_and_restore_package_by_package() {
         assert!(std::fs::read(header).unwrap() == noise(9_000_000, 5));
         let full = jobs.finish(step);
         assert!(full.hit && full.downloaded.is_empty(), "{}", full.log);
-        assert_eq!((jobs.run("cublas").downloaded, jobs.service.saved_keys().len()), ("libcublas".into(), 4));
+        assert_eq!(
+            (
+                jobs.run("cublas").downloaded,
+                jobs.service.saved_keys().len()
+            ),
+            ("libcublas".into(), 4)
+        );
     }
 }
 
 #[test]
 fn enterprise_server_speaks_v1_whatever_the_flag_says() {
     let mut jobs = Jobs::new(true, 10);
-    jobs.sandbox.set("GITHUB_SERVER_URL", "https://git.example.test");
+    jobs.sandbox
+        .set("GITHUB_SERVER_URL", "https://git.example.test");
     jobs.run("");
     assert!(
         jobs.run("").hit
-            && !jobs.service.server.take_requests().iter().any(|request| request.path.starts_with("/twirp"))
+            && !jobs
+                .service
+                .server
+                .take_requests()
+                .iter()
+                .any(|request| request.path.starts_with("/twirp"))
     );
 }
 
@@ -115,7 +164,10 @@ fn the_input_and_the_runner_decide_what_is_read_and_written() {
         jobs.sandbox.set(variable, value);
         let job = jobs.run("curand");
         assert_eq!(
-            (job.downloaded == "libcurand", jobs.service.saved_keys().len() == 3),
+            (
+                job.downloaded == "libcurand",
+                jobs.service.saved_keys().len() == 3
+            ),
             (reads, writes),
             "{variable}={value}"
         );
@@ -138,13 +190,24 @@ fn a_file_that_a_step_changed_is_never_saved() {
     for keep_time in [true, false] {
         let mut jobs = Jobs::new(true, 10);
         let step = jobs.start("curand");
-        let key = jobs.sandbox.listed("store").into_iter().find(|key| key.starts_with("libcurand")).unwrap();
+        let key = jobs
+            .sandbox
+            .listed("store")
+            .into_iter()
+            .find(|key| key.starts_with("libcurand"))
+            .unwrap();
         tamper(
-            &jobs.sandbox.path(&format!("root/store/{key}/files/top/include/curand.h")),
+            &jobs
+                .sandbox
+                .path(&format!("root/store/{key}/files/top/include/curand.h")),
             "0123456789",
             keep_time,
         );
-        assert!(jobs.finish(step).log.contains("Not saving libcurand: a later step changed"));
+        assert!(
+            jobs.finish(step)
+                .log
+                .contains("Not saving libcurand: a later step changed")
+        );
         assert_eq!(jobs.service.state().entries.len(), 2);
     }
 }
@@ -160,7 +223,11 @@ fn the_budget_goes_first_to_what_saves_most_time() {
     );
     let step = jobs.start("curand cublas");
     write(jobs.sandbox.path("temp/setup-cuda-cache-budget"), "60000");
-    assert!(jobs.finish(step).log.contains("Not saving libcurand: over the budget"));
+    assert!(
+        jobs.finish(step)
+            .log
+            .contains("Not saving libcurand: over the budget")
+    );
     assert_eq!(jobs.run("curand cublas").downloaded, "libcurand");
 }
 
@@ -172,7 +239,8 @@ fn a_failing_restore_costs_one_line() {
         |request, _| is_lookup(request).then(|| Reply::new(503, "")),
         |request, _| is_lookup(request).then(|| Reply::new(200, "<html>")),
         |request, _| {
-            is_lookup(request).then(|| Reply::json(403, json!({ "msg": "cache read denied: ##[x]" })))
+            is_lookup(request)
+                .then(|| Reply::json(403, json!({ "msg": "cache read denied: ##[x]" })))
         },
         |request, _| is_lookup(request).then(Reply::silence),
         |request, state| (request.method == "GET").then(|| state.answer(request).stall_after(0)),
@@ -181,7 +249,9 @@ fn a_failing_restore_costs_one_line() {
         let mut jobs = Jobs::new(true, 10);
         jobs.run("");
         jobs.service.inject(fault);
-        jobs.sandbox.set("SETUP_CUDA_TIMEOUT", 1).set("SETUP_CUDA_CACHE", "restore-only");
+        jobs.sandbox
+            .set("SETUP_CUDA_TIMEOUT", 1)
+            .set("SETUP_CUDA_CACHE", "restore-only");
         let job = jobs.run("");
         job.complained_once("Not restoring");
         assert_eq!(job.downloaded, "cuda_cudart cuda_nvcc");
@@ -190,13 +260,20 @@ fn a_failing_restore_costs_one_line() {
 
 #[test]
 fn a_corrupt_or_lost_entry_is_replaced_by_a_new_generation() {
-    let spoilers: [fn(&mut Vec<u8>); 3] =
-        [|bytes| bytes[30_000] ^= 1, |bytes| bytes.truncate(20_000), |bytes| bytes[20] ^= 1];
+    let spoilers: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes[30_000] ^= 1,
+        |bytes| bytes.truncate(20_000),
+        |bytes| bytes[20] ^= 1,
+    ];
     for spoil in spoilers {
         let mut jobs = Jobs::new(true, 50_000);
         jobs.run("curand");
         let mut state = jobs.service.state();
-        let entry = state.entries.iter_mut().find(|entry| entry.key.contains("libcurand")).unwrap();
+        let entry = state
+            .entries
+            .iter_mut()
+            .find(|entry| entry.key.contains("libcurand"))
+            .unwrap();
         let mut bytes = entry.bytes.to_vec();
         spoil(&mut bytes);
         entry.bytes = bytes.into();
@@ -210,7 +287,8 @@ fn a_corrupt_or_lost_entry_is_replaced_by_a_new_generation() {
     }
     let mut jobs = Jobs::new(true, 10);
     jobs.run("");
-    jobs.service.inject(|request, _| (request.path == "/blob/0").then(|| Reply::new(404, "")));
+    jobs.service
+        .inject(|request, _| (request.path == "/blob/0").then(|| Reply::new(404, "")));
     assert!(!jobs.run("").hit && jobs.run("").hit);
 }
 
@@ -241,7 +319,15 @@ fn a_url_that_expires_in_mid_restore_is_renewed() {
     });
     jobs.service.server.take_requests();
     assert!(jobs.run("-compiler -cudart curand").hit);
-    assert_eq!(jobs.service.server.take_requests().iter().filter(|request| is_lookup(request)).count(), 2);
+    assert_eq!(
+        jobs.service
+            .server
+            .take_requests()
+            .iter()
+            .filter(|request| is_lookup(request))
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -249,7 +335,10 @@ fn a_failing_save_costs_one_line_and_dooms_no_later_run() {
     let reserving = |status, body: serde_json::Value| ("CreateCacheEntry", status, body);
     for (step, status, body) in [
         reserving(409, json!({ "code": "already_exists" })),
-        reserving(200, json!({ "ok": false, "message": "cache write denied: read-only token" })),
+        reserving(
+            200,
+            json!({ "ok": false, "message": "cache write denied: read-only token" }),
+        ),
         reserving(403, json!({ "msg": "insufficient usage" })),
         reserving(429, json!({})),
         // These two abandon a reservation.
@@ -258,7 +347,10 @@ fn a_failing_save_costs_one_line_and_dooms_no_later_run() {
     ] {
         let mut jobs = Jobs::new(true, 10);
         jobs.service.inject(move |request, _| {
-            request.path.ends_with(step).then(|| Reply::json(status, body.clone()))
+            request
+                .path
+                .ends_with(step)
+                .then(|| Reply::json(status, body.clone()))
         });
         jobs.run("").complained_once("Not saving");
         jobs.service.inject(|_, _| None);
@@ -272,8 +364,8 @@ fn a_matrix_saves_each_package_once_and_a_lagging_finalize_is_retried() {
     let mut lagged = false;
     // Lookups lag too, so the second job learns of the first only when it reserves.
     jobs.service.inject(move |request, _| {
-        let lags =
-            is_lookup(request) || request.path.ends_with("Upload") && !std::mem::replace(&mut lagged, true);
+        let lags = is_lookup(request)
+            || request.path.ends_with("Upload") && !std::mem::replace(&mut lagged, true);
         lags.then(|| Reply::json(404, json!({ "code": "not_found" })))
     });
     jobs.run("");

@@ -9,7 +9,13 @@ fn github() -> (Sandbox, Server) {
         if request.header("authorization") != Some("Bearer gh-token") {
             return Reply::json(401, json!({ "message": "Bad credentials" }));
         }
-        assert!(request.path.starts_with("/api/v3/repos/org/app/actions/caches"), "{}", request.path);
+        assert!(
+            request
+                .path
+                .starts_with("/api/v3/repos/org/app/actions/caches"),
+            "{}",
+            request.path
+        );
         if request.method == "DELETE" {
             return Reply::new(204, "");
         }
@@ -18,13 +24,25 @@ fn github() -> (Sandbox, Server) {
                 2 => "setup-cuda-toolkit-linux-x64-ubuntu-24.04-12.6.3-network".to_owned(),
                 _ => format!("setup-cuda-{}-libx-1-{id:032x}-0000000a", u8::from(id != 1)),
             };
-            let used = format!("{}-01-01T00:00:00Z", if id < 200 { 2100 - id / 100 } else { 2020 });
+            let used = format!(
+                "{}-01-01T00:00:00Z",
+                if id < 200 { 2100 - id / 100 } else { 2020 }
+            );
             json!({ "id": id, "ref": "refs/heads/main", "key": key, "version": "v", "last_accessed_at": used, "created_at": used, "size_in_bytes": 1_000_000 })
         };
-        let (page, size): (usize, usize) =
-            (request.query["page"].parse().unwrap(), request.query["per_page"].parse().unwrap());
-        let entries: Vec<_> = (0..250).skip((page - 1) * size).take(size).map(entry).collect();
-        Reply::json(200, json!({ "total_count": 250, "actions_caches": entries }))
+        let (page, size): (usize, usize) = (
+            request.query["page"].parse().unwrap(),
+            request.query["per_page"].parse().unwrap(),
+        );
+        let entries: Vec<_> = (0..250)
+            .skip((page - 1) * size)
+            .take(size)
+            .map(entry)
+            .collect();
+        Reply::json(
+            200,
+            json!({ "total_count": 250, "actions_caches": entries }),
+        )
     });
     let mut sandbox = Sandbox::new();
     sandbox
@@ -37,14 +55,26 @@ fn github() -> (Sandbox, Server) {
 #[test]
 fn listing_pages_through_our_keys_alone() {
     let (mut sandbox, _server) = github();
-    assert_eq!(sandbox.run("cache list --json").json().as_array().unwrap().len(), 249);
+    assert_eq!(
+        sandbox
+            .run("cache list --json")
+            .json()
+            .as_array()
+            .unwrap()
+            .len(),
+        249
+    );
     sandbox
         .set("GITHUB_TOKEN", "wrong")
         .run("cache list")
         .exits(1)
         .says("Bad credentials")
         .says("actions: read");
-    sandbox.set("GITHUB_TOKEN", "").run("cache list").exits(2).says("set GITHUB_TOKEN");
+    sandbox
+        .set("GITHUB_TOKEN", "")
+        .run("cache list")
+        .exits(2)
+        .says("set GITHUB_TOKEN");
 }
 
 #[test]
@@ -52,8 +82,13 @@ fn pruning_goes_by_age_size_or_format() {
     let (sandbox, server) = github();
     let deleted = |arguments: &str| -> Vec<usize> {
         sandbox.run(&format!("cache prune {arguments}")).ok();
-        let deletions = server.take_requests().into_iter().filter(|request| request.method == "DELETE");
-        deletions.map(|request| request.path.rsplit('/').next().unwrap().parse().unwrap()).collect()
+        let deletions = server
+            .take_requests()
+            .into_iter()
+            .filter(|request| request.method == "DELETE");
+        deletions
+            .map(|request| request.path.rsplit('/').next().unwrap().parse().unwrap())
+            .collect()
     };
     assert_eq!(deleted("--unreadable"), [1]);
     assert_eq!(deleted("--older-than 30d"), Vec::from_iter(200..250));

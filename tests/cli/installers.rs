@@ -18,14 +18,20 @@ ln -s /usr/bin/env bin/elsewhere
 "#;
 
 fn installer() -> Vec<u8> {
-    if cfg!(windows) { std::fs::read(stand_in()).unwrap() } else { RUNFILE.into() }
+    if cfg!(windows) {
+        std::fs::read(stand_in()).unwrap()
+    } else {
+        RUNFILE.into()
+    }
 }
 
 fn sandbox(line: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
-    let known =
-        "nvcc cudart thrust nvtx cuda_profiler_api visual_studio_integration nvprof cublas cublas_dev";
-    sandbox.set("STAND_IN", stand_in().display()).set("STAND_IN_LINE", line).set("STAND_IN_KNOWS", known);
+    let known = "nvcc cudart thrust nvtx cuda_profiler_api visual_studio_integration nvprof cublas cublas_dev";
+    sandbox
+        .set("STAND_IN", stand_in().display())
+        .set("STAND_IN_LINE", line)
+        .set("STAND_IN_KNOWS", known);
     sandbox
 }
 
@@ -39,7 +45,10 @@ fn with_unknown_release() -> Sandbox {
         ("local", "561.1_windows.exe"),
         ("network", "windows_network.exe"),
     ] {
-        write(dir.join(format!("{folder}_installers/cuda_12.6.99_{file}")), installer());
+        write(
+            dir.join(format!("{folder}_installers/cuda_12.6.99_{file}")),
+            installer(),
+        );
         list += &format!("{} \t cuda_12.6.99_{file}\r\n", testkit::md5(&installer()));
     }
     write(dir.join("docs/sidebar/md5sum.txt"), list);
@@ -52,19 +61,31 @@ fn with_unknown_release() -> Sandbox {
 fn with_old_release(line: &str, md5_list: &str) -> Sandbox {
     let sandbox = sandbox(line);
     let (plan, mut list) = (sandbox.plan(line), String::new());
-    for url in plan["components"].as_array().unwrap().iter().map(|download| download["url"].as_str().unwrap())
+    for url in plan["components"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|download| download["url"].as_str().unwrap())
     {
         write(url, installer());
-        list += &format!("{} {}\n", testkit::md5(&installer()), url.rsplit(['/', '\\']).next().unwrap());
+        list += &format!(
+            "{} {}\n",
+            testkit::md5(&installer()),
+            url.rsplit(['/', '\\']).next().unwrap()
+        );
     }
     write(sandbox.mirror.0.join("compute/cuda").join(md5_list), list);
     let lockfile = sandbox.run(&format!("lock {line} -o -")).ok().stdout;
-    let forged =
-        lockfile.lines().filter(|line| !line.contains("size:")).map(|line| match line.split_once(": ") {
+    let forged = lockfile
+        .lines()
+        .filter(|line| !line.contains("size:"))
+        .map(|line| match line.split_once(": ") {
             Some((key, _)) if key.ends_with("sha256") => {
                 format!("{key}: '{}'\n", testkit::sha256(&installer()))
             }
-            Some((key, _)) if key.ends_with("md5") => format!("{key}: '{}'\n", testkit::md5(&installer())),
+            Some((key, _)) if key.ends_with("md5") => {
+                format!("{key}: '{}'\n", testkit::md5(&installer()))
+            }
             _ => format!("{line}\n"),
         });
     write(sandbox.path("work/cuda.lock"), forged.collect::<String>());
@@ -91,7 +112,10 @@ fn subpackages_are_named_as_each_release_names_them() {
     ] {
         let line = &arguments[..4];
         write(
-            sandbox.mirror.0.join("compute/cuda/13.5.0/docs/sidebar/md5sum.txt"),
+            sandbox
+                .mirror
+                .0
+                .join("compute/cuda/13.5.0/docs/sidebar/md5sum.txt"),
             format!("{} cuda_13.5.0_windows_x86_64.exe", "0".repeat(32)),
         );
         let lockfile = sandbox
@@ -99,7 +123,9 @@ fn subpackages_are_named_as_each_release_names_them() {
             .ok()
             .omits("nsight_vse")
             .omits("Driver");
-        expected.split(' ').fold(lockfile, |lockfile, name| lockfile.says(&format!("- {name}_{line}\n")));
+        expected.split(' ').fold(lockfile, |lockfile, name| {
+            lockfile.says(&format!("- {name}_{line}\n"))
+        });
     }
     sandbox
         .run("install 11.0 --components nvgraph --platform windows-x86_64")
@@ -115,12 +141,19 @@ fn subpackages_are_named_as_each_release_names_them() {
 fn every_release_from_9_2_has_a_plan() {
     let sandbox = Sandbox::new();
     for platform in ["linux-x86_64", "windows-x86_64"] {
-        let releases =
-            sandbox.run(&format!("list <11.4.2 --newest-per minor --platform {platform}")).ok().stdout;
+        let releases = sandbox
+            .run(&format!(
+                "list <11.4.2 --newest-per minor --platform {platform}"
+            ))
+            .ok()
+            .stdout;
         assert_eq!(releases.lines().count(), 9);
         for release in releases.lines() {
             assert!(
-                component(&sandbox.plan(&format!("{release} --platform {platform}")), "installer")["sha256"]
+                component(
+                    &sandbox.plan(&format!("{release} --platform {platform}")),
+                    "installer"
+                )["sha256"]
                     .is_string(),
                 "{release}"
             );
@@ -130,23 +163,41 @@ fn every_release_from_9_2_has_a_plan() {
 
 #[test]
 fn what_an_installer_installed_is_stored_and_cached_so_it_runs_once() {
-    let (mut sandbox, service) = (with_unknown_release(), testkit::cache_service::CacheService::start());
-    service.variables(true).into_iter().for_each(|(name, value)| _ = sandbox.set(name, value));
-    let report =
-        sandbox.set("SETUP_CUDA_CACHE", "true").run("install 12.6.99 --components cublas --json").json();
-    assert!(component(&report, "installer")["verified-by"] == "md5" && report["nvcc-path"].is_string());
+    let (mut sandbox, service) = (
+        with_unknown_release(),
+        testkit::cache_service::CacheService::start(),
+    );
+    service
+        .variables(true)
+        .into_iter()
+        .for_each(|(name, value)| _ = sandbox.set(name, value));
+    let report = sandbox
+        .set("SETUP_CUDA_CACHE", "true")
+        .run("install 12.6.99 --components cublas --json")
+        .json();
+    assert!(
+        component(&report, "installer")["verified-by"] == "md5" && report["nvcc-path"].is_string()
+    );
     let calls = sandbox.take_calls();
     let flags = if cfg!(windows) {
         "installer -s nvcc_12.6 cudart_12.6 "
     } else {
         "installer --silent --override --toolkit --installpath="
     };
-    assert!(calls.starts_with(flags) && !calls.contains("saw"), "{calls}");
+    assert!(
+        calls.starts_with(flags) && !calls.contains("saw"),
+        "{calls}"
+    );
     assert!(sandbox.listed("staging").is_empty());
 
     sandbox.install("12.6.99 --components cublas");
     sandbox.use_new_root();
-    assert_eq!(sandbox.run("install 12.6.99 --components cublas --json").json()["cache-hit"], true);
+    assert_eq!(
+        sandbox
+            .run("install 12.6.99 --components cublas --json")
+            .json()["cache-hit"],
+        true
+    );
     assert_eq!(sandbox.take_calls(), "");
 }
 
@@ -167,9 +218,10 @@ fn patches_follow_in_order_with_the_flags_of_their_era() {
                 && !toolkit.join("nsight-compute").exists()
                 && !toolkit.join("bin/elsewhere").exists()
         );
-        for (line, flag) in
-            [("9.2", "patch-1 --silent --accept-eula --installdir="), ("10.1", " --librarypath=")]
-        {
+        for (line, flag) in [
+            ("9.2", "patch-1 --silent --accept-eula --installdir="),
+            ("10.1", " --librarypath="),
+        ] {
             let sandbox = with_old_release(line, "unused");
             sandbox.install("--lockfile cuda.lock");
             assert!(sandbox.take_calls().contains(flag), "{line}");
@@ -181,20 +233,35 @@ fn patches_follow_in_order_with_the_flags_of_their_era() {
 fn nothing_unverified_is_run() {
     let sandbox = with_unknown_release();
     write(
-        component(&sandbox.plan("12.6.99"), "installer")["url"].as_str().unwrap(),
+        component(&sandbox.plan("12.6.99"), "installer")["url"]
+            .as_str()
+            .unwrap(),
         [installer(), b"\n".to_vec()].concat(),
     );
     sandbox.run("install 12.6.99").exits(1).says("wrong MD5");
-    sandbox.run("lock 10.1.105 --platform linux-x86_64").exits(2).says("so it is not run");
-    sandbox.run("lock 10.2 --platform linux-x86_64 -o -").ok().says("lacks a patch").omits("patch-1");
+    sandbox
+        .run("lock 10.1.105 --platform linux-x86_64")
+        .exits(2)
+        .says("so it is not run");
+    sandbox
+        .run("lock 10.2 --platform linux-x86_64 -o -")
+        .ok()
+        .says("lacks a patch")
+        .omits("patch-1");
     assert_eq!(sandbox.take_calls(), "");
 }
 
 #[test]
 fn an_installer_that_hangs_or_does_nothing_is_an_error() {
     let mut sandbox = with_unknown_release();
-    sandbox.set("STAND_IN_MODE", "nothing").run("install 12.6.99").exits(1).says("it reported success, but");
-    sandbox.set("STAND_IN_MODE", "hang").set("SETUP_CUDA_INSTALLER_TIMEOUT", 5);
+    sandbox
+        .set("STAND_IN_MODE", "nothing")
+        .run("install 12.6.99")
+        .exits(1)
+        .says("it reported success, but");
+    sandbox
+        .set("STAND_IN_MODE", "hang")
+        .set("SETUP_CUDA_INSTALLER_TIMEOUT", 5);
     sandbox
         .run("install 12.6.99")
         .exits(1)
@@ -202,7 +269,10 @@ fn an_installer_that_hangs_or_does_nothing_is_an_error() {
         .says("| the last line of the log");
     assert_no_survivor(&sandbox);
     assert!(sandbox.listed("store").is_empty());
-    sandbox.set("STAND_IN_MODE", "").set("SETUP_CUDA_INSTALLER_TIMEOUT", 60).install("12.6.99");
+    sandbox
+        .set("STAND_IN_MODE", "")
+        .set("SETUP_CUDA_INSTALLER_TIMEOUT", 60)
+        .install("12.6.99");
 }
 
 #[cfg(unix)]
@@ -230,7 +300,17 @@ fn exit_codes_are_decoded_and_an_earlier_install_is_noticed() {
         .run("install 12.6.99 --components cufft")
         .exits(1)
         .says("0xE0E00019: it does not know one of the subpackages");
-    sandbox.run("install 12.6.99 --source network-installer").ok().omits("earlier install");
-    assert!(sandbox.take_calls().contains("network-installer -s nvcc_12.6"));
-    sandbox.run("install 12.6.99 --components cublas").ok().says("held an earlier install");
+    sandbox
+        .run("install 12.6.99 --source network-installer")
+        .ok()
+        .omits("earlier install");
+    assert!(
+        sandbox
+            .take_calls()
+            .contains("network-installer -s nvcc_12.6")
+    );
+    sandbox
+        .run("install 12.6.99 --components cublas")
+        .ok()
+        .says("held an earlier install");
 }

@@ -15,7 +15,9 @@ fn with_many_files() -> Sandbox {
     release.add(
         "libcurand",
         "1",
-        (0..HEADERS).fold(Archive::new(), |all, n| all.file(&format!("include/{n}.h"), noise(20_000, n))),
+        (0..HEADERS).fold(Archive::new(), |all, n| {
+            all.file(&format!("include/{n}.h"), noise(20_000, n))
+        }),
     );
     sandbox
 }
@@ -29,7 +31,8 @@ fn kill_repeatedly(
     let rounds = std::env::var("KILL_ROUNDS").map_or(6, |rounds| rounds.parse().unwrap());
     let is_whole = |toolkit: &std::path::Path| {
         (0..HEADERS).all(|n| {
-            std::fs::read(toolkit.join(format!("include/{n}.h"))).is_ok_and(|bytes| bytes == noise(20_000, n))
+            std::fs::read(toolkit.join(format!("include/{n}.h")))
+                .is_ok_and(|bytes| bytes == noise(20_000, n))
         })
     };
     prepare(sandbox);
@@ -38,7 +41,11 @@ fn kill_repeatedly(
     let (usual, mut random, mut interrupted) = (start.elapsed(), fastrand::Rng::with_seed(7), 0);
     for round in 0..rounds {
         prepare(sandbox);
-        let mut child = command(sandbox).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command(sandbox)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         std::thread::sleep(usual.mul_f64(if round == 0 { 0.0 } else { random.f64() }));
         let _ = child.kill();
         interrupted += usize::from(!child.wait().unwrap().success());
@@ -52,7 +59,11 @@ fn kill_repeatedly(
     }
     assert!(interrupted > 0);
     sandbox.run("prune --max-size 0").ok();
-    assert!(["staging", "store", "toolkits"].iter().all(|folder| sandbox.listed(folder).is_empty()));
+    assert!(
+        ["staging", "store", "toolkits"]
+            .iter()
+            .all(|folder| sandbox.listed(folder).is_empty())
+    );
 }
 
 #[test]
@@ -69,7 +80,10 @@ fn an_install_can_be_killed() {
 #[test]
 fn a_restore_can_be_killed() {
     let (mut sandbox, service) = (with_many_files(), CacheService::start());
-    service.variables(true).into_iter().for_each(|(name, value)| _ = sandbox.set(name, value));
+    service
+        .variables(true)
+        .into_iter()
+        .for_each(|(name, value)| _ = sandbox.set(name, value));
     sandbox.set("SETUP_CUDA_CACHE", "true").install(WANTED);
     std::fs::remove_dir_all(sandbox.mirror.0.join("compute/cuda/redist/libcurand")).unwrap();
     kill_repeatedly(
@@ -92,11 +106,18 @@ fn a_prune_can_be_killed() {
 #[test]
 fn an_interrupt_ends_a_stalled_download() {
     let mut sandbox = with_many_files();
-    let server =
-        sandbox.serve_with(
-            |request, reply| if request.path.contains("libcurand") { reply.stall_after(9000) } else { reply },
-        );
-    let mut child = sandbox.command(&format!("install {WANTED}")).stderr(Stdio::null()).spawn().unwrap();
+    let server = sandbox.serve_with(|request, reply| {
+        if request.path.contains("libcurand") {
+            reply.stall_after(9000)
+        } else {
+            reply
+        }
+    });
+    let mut child = sandbox
+        .command(&format!("install {WANTED}"))
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     while !requested(&server).contains("libcurand") {
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -116,7 +137,9 @@ pub fn interrupt(child: &mut std::process::Child) {
             .success()
     );
     let pause = |()| std::thread::sleep(Duration::from_millis(20));
-    let status = std::iter::repeat_n((), 100).map(pause).find_map(|()| child.try_wait().unwrap());
+    let status = std::iter::repeat_n((), 100)
+        .map(pause)
+        .find_map(|()| child.try_wait().unwrap());
     assert_eq!(status.and_then(|status| status.code()), Some(130));
 }
 

@@ -3,7 +3,11 @@ use crate::sandbox::*;
 fn locked() -> Sandbox {
     let (sandbox, _) = Sandbox::with_cuda();
     sandbox.mirror.cuda("13.0.99", "linux-ppc64le");
-    sandbox.run(&format!("lock 13 --components cublas --platform linux-ppc64le,{HOST}")).ok();
+    sandbox
+        .run(&format!(
+            "lock 13 --components cublas --platform linux-ppc64le,{HOST}"
+        ))
+        .ok();
     sandbox
 }
 
@@ -24,8 +28,16 @@ fn a_lockfile_is_stable_and_installs_its_bytes_with_no_metadata() {
 
     sandbox.mirror.cuda("13.1.99", HOST);
     let server = sandbox.serve();
-    let report = sandbox.run("install 13 --components cublas --lockfile cuda.lock --json").json();
-    assert_eq!([&report["cuda-version"], &report["components"][0]["verified-by"]], ["13.0.99", "lockfile"]);
+    let report = sandbox
+        .run("install 13 --components cublas --lockfile cuda.lock --json")
+        .json();
+    assert_eq!(
+        [
+            &report["cuda-version"],
+            &report["components"][0]["verified-by"]
+        ],
+        ["13.0.99", "lockfile"]
+    );
     assert_eq!(requested(&server), "cuda_cudart cuda_nvcc libcublas");
 
     sandbox.use_new_root();
@@ -34,7 +46,10 @@ fn a_lockfile_is_stable_and_installs_its_bytes_with_no_metadata() {
         "13.0.1",
         Archive::of(&["include/other.h"]),
     );
-    sandbox.run("install --lockfile cuda.lock").exits(1).says("is not the expected file");
+    sandbox
+        .run("install --lockfile cuda.lock")
+        .exits(1)
+        .says("is not the expected file");
 }
 
 #[test]
@@ -49,32 +64,60 @@ fn inputs_that_disagree_are_an_error() {
         ("--static-libraries false", "`static-libraries`"),
         ("--platform linux-aarch64", "has no plan for linux-aarch64"),
     ] {
-        sandbox.run(&format!("install --lockfile cuda.lock {arguments}")).exits(2).says(why);
+        sandbox
+            .run(&format!("install --lockfile cuda.lock {arguments}"))
+            .exits(2)
+            .says(why);
     }
 }
 
 #[test]
 fn a_lockfile_is_read_however_it_was_saved_or_refused_with_a_cause() {
     let sandbox = locked();
-    let (path, expected) = (sandbox.path("work/cuda.lock"), sandbox.plan("--lockfile cuda.lock"));
+    let (path, expected) = (
+        sandbox.path("work/cuda.lock"),
+        sandbox.plan("--lockfile cuda.lock"),
+    );
     let clean = read(&path);
-    let edited =
-        format!("\u{feff}\n{}\n\n", clean.replace("plans:", "\n# ours\nplans:  ").replace('\n', "\r\n"));
-    for content in [edited.clone().into_bytes(), edited.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    let edited = format!(
+        "\u{feff}\n{}\n\n",
+        clean
+            .replace("plans:", "\n# ours\nplans:  ")
+            .replace('\n', "\r\n")
+    );
+    for content in [
+        edited.clone().into_bytes(),
+        edited.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
         write(&path, content);
         assert_eq!(sandbox.plan("--lockfile cuda.lock"), expected);
     }
-    let without_digests: String =
-        clean.lines().filter(|line| !line.contains("sha256")).map(|line| format!("{line}\n")).collect();
+    let without_digests: String = clean
+        .lines()
+        .filter(|line| !line.contains("sha256"))
+        .map(|line| format!("{line}\n"))
+        .collect();
     for (content, why) in [
-        (clean.replace("lockfile-version: 1", "lockfile-version: 2"), "upgrade setup-cuda"),
-        (clean.replace("name: libcublas", "name: ../x"), "not a plain name"),
+        (
+            clean.replace("lockfile-version: 1", "lockfile-version: 2"),
+            "upgrade setup-cuda",
+        ),
+        (
+            clean.replace("name: libcublas", "name: ../x"),
+            "not a plain name",
+        ),
         (without_digests, "lacks a digest"),
         ("notes".into(), "not a usable lockfile"),
     ] {
         write(&path, content);
-        sandbox.run("install --lockfile cuda.lock").exits(2).says(why);
+        sandbox
+            .run("install --lockfile cuda.lock")
+            .exits(2)
+            .says(why);
     }
-    sandbox.run("lock 13.0.99").exits(2).says("is not a lockfile");
+    sandbox
+        .run("lock 13.0.99")
+        .exits(2)
+        .says("is not a lockfile");
     assert_eq!(read(path), "notes");
 }

@@ -12,7 +12,9 @@ fn with_large_file() -> Sandbox {
     release.add_bytes(
         "libcurand",
         "1",
-        &Archive::new().file("top/include/curand.h", noise(SIZE, 3)).pack(Format::Tar),
+        &Archive::new()
+            .file("top/include/curand.h", noise(SIZE, 3))
+            .pack(Format::Tar),
     );
     sandbox.set("SETUP_CUDA_TIMEOUT", 2);
     sandbox
@@ -66,8 +68,11 @@ fn cuts_and_stalls_resume_from_the_last_byte() {
 fn a_seeded_mix_of_faults_ends_in_a_correct_toolkit() {
     for seed in 0..3 {
         let mut sandbox = with_large_file();
-        let (random, dir, faults) =
-            (Mutex::new(fastrand::Rng::with_seed(seed)), sandbox.mirror.0.clone(), AtomicUsize::new(0));
+        let (random, dir, faults) = (
+            Mutex::new(fastrand::Rng::with_seed(seed)),
+            sandbox.mirror.0.clone(),
+            AtomicUsize::new(0),
+        );
         let _server = sandbox.serve_with(move |request, reply| {
             let mut random = random.lock().unwrap();
             // Every other answer at most, since a server that only fails is rightly given up.
@@ -90,10 +95,21 @@ fn a_server_without_ranges_or_lengths_works_even_when_cut() {
     let server = sandbox.serve_with(move |request, _| {
         let mut reply = serve_folder(&dir, &request.without_range());
         reply.length = None;
-        if is_large(request) && count.fetch_add(1, SeqCst) == 0 { reply.cut_after(5_000_000) } else { reply }
+        if is_large(request) && count.fetch_add(1, SeqCst) == 0 {
+            reply.cut_after(5_000_000)
+        } else {
+            reply
+        }
     });
     installs_correctly(&sandbox);
-    assert_eq!(server.take_requests().iter().filter(|request| is_large(request)).count(), 2);
+    assert_eq!(
+        server
+            .take_requests()
+            .iter()
+            .filter(|request| is_large(request))
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -103,7 +119,11 @@ fn retry_after_is_waited_for_unless_it_is_too_long() {
     let seen = times.clone();
     let _server = sandbox.serve_with(move |_, reply| {
         seen.lock().unwrap().push(std::time::Instant::now());
-        if seen.lock().unwrap().len() == 1 { Reply::new(429, "").header("retry-after", "2") } else { reply }
+        if seen.lock().unwrap().len() == 1 {
+            Reply::new(429, "").header("retry-after", "2")
+        } else {
+            reply
+        }
     });
     sandbox.plan("13.0.99");
     let times = times.lock().unwrap();
@@ -115,8 +135,10 @@ fn retry_after_is_waited_for_unless_it_is_too_long() {
 
 #[test]
 fn the_wrong_bytes_are_refused() {
-    let changed: Arc<[u8]> =
-        Archive::new().file("top/include/curand.h", noise(SIZE, 4)).pack(Format::Tar).into();
+    let changed: Arc<[u8]> = Archive::new()
+        .file("top/include/curand.h", noise(SIZE, 4))
+        .pack(Format::Tar)
+        .into();
     let mut sandbox = with_large_file();
     let _server = sandbox.serve_with(move |request, reply| match request.range() {
         Some((1.., _)) => Reply::bytes(&changed, request),
@@ -128,8 +150,10 @@ fn the_wrong_bytes_are_refused() {
     let dir = sandbox.mirror.0.clone();
     let _server = sandbox.serve_with(move |request, reply| {
         let mut endless = serve_folder(&dir, &request.without_range());
-        (endless.length, endless.body) =
-            (None, Box::new(std::io::Read::chain(endless.body, std::io::repeat(0))));
+        (endless.length, endless.body) = (
+            None,
+            Box::new(std::io::Read::chain(endless.body, std::io::repeat(0))),
+        );
         if is_large(request) { endless } else { reply }
     });
     fails_cleanly(&mut sandbox, "longer than promised");
@@ -145,17 +169,33 @@ fn credentials_go_to_the_mirror_alone() {
     let elsewhere = Server::folder(&sandbox.mirror.0);
     let target = elsewhere.url().replace("127.0.0.1", "localhost");
     let mirror = Server::new(move |request| match request.header("authorization") {
-        Some("Bearer s3cret" | "Basic Y2k6czNjcmV0") => Reply::redirect(&format!("{target}{}", request.path)),
+        Some("Bearer s3cret" | "Basic Y2k6czNjcmV0") => {
+            Reply::redirect(&format!("{target}{}", request.path))
+        }
         _ => Reply::new(401, ""),
     });
     sandbox.set("SETUP_CUDA_MIRROR", mirror.url());
-    sandbox.run(INSTALL).exits(1).says("SETUP_CUDA_MIRROR_TOKEN");
+    sandbox
+        .run(INSTALL)
+        .exits(1)
+        .says("SETUP_CUDA_MIRROR_TOKEN");
     let with_password = mirror.url().replace("//", "//ci:s3cret@");
-    sandbox.run(&format!("install 13.0.99 --json --mirror {with_password}")).ok().omits("s3cret");
-    sandbox.run(&format!("install 13.0.98 --mirror {with_password}")).exits(2).omits("s3cret");
+    sandbox
+        .run(&format!("install 13.0.99 --json --mirror {with_password}"))
+        .ok()
+        .omits("s3cret");
+    sandbox
+        .run(&format!("install 13.0.98 --mirror {with_password}"))
+        .exits(2)
+        .omits("s3cret");
     sandbox.set("SETUP_CUDA_MIRROR_TOKEN", "s3cret");
     installs_correctly(&sandbox);
-    assert!(elsewhere.take_requests().iter().all(|request| request.header("authorization").is_none()));
+    assert!(
+        elsewhere
+            .take_requests()
+            .iter()
+            .all(|request| request.header("authorization").is_none())
+    );
 }
 
 #[test]
@@ -165,10 +205,15 @@ fn a_proxy_is_used_except_for_loopback() {
     let proxy = Server::new(move |request| {
         serve_folder(
             &dir,
-            &Request { path: request.path.replace("http://mirror.test", ""), ..request.clone() },
+            &Request {
+                path: request.path.replace("http://mirror.test", ""),
+                ..request.clone()
+            },
         )
     });
-    sandbox.set("http_proxy", proxy.url()).set("SETUP_CUDA_MIRROR", "http://mirror.test");
+    sandbox
+        .set("http_proxy", proxy.url())
+        .set("SETUP_CUDA_MIRROR", "http://mirror.test");
     installs_correctly(&sandbox);
     assert!(requested(&proxy).contains("libcurand"));
     let _direct = sandbox.serve();
@@ -181,21 +226,40 @@ fn tls_is_verified_and_never_given_up() {
     let (mut sandbox, _) = Sandbox::with_cuda();
     let server = Server::folder_tls(&sandbox.mirror.0);
     // With these, the system has no certificates at all.
-    sandbox.set("SSL_CERT_DIR", sandbox.path("temp").display()).set("SETUP_CUDA_MIRROR", server.url());
-    sandbox.run("install 13.0.99").exits(1).says("certificate").says("NODE_EXTRA_CA_CERTS");
+    sandbox
+        .set("SSL_CERT_DIR", sandbox.path("temp").display())
+        .set("SETUP_CUDA_MIRROR", server.url());
+    sandbox
+        .run("install 13.0.99")
+        .exits(1)
+        .says("certificate")
+        .says("NODE_EXTRA_CA_CERTS");
     let authority = sandbox.path("ca.pem");
     write(&authority, server.ca_pem());
     for variable in ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"] {
         sandbox.use_new_root();
-        Run::from(sandbox.command("install 13.0.99").env(variable, &authority).output().unwrap()).ok();
+        Run::from(
+            sandbox
+                .command("install 13.0.99")
+                .env(variable, &authority)
+                .output()
+                .unwrap(),
+        )
+        .ok();
     }
 
     let plain = Server::folder(&sandbox.mirror.0);
     let target = plain.url();
-    let downgrading = Server::tls(move |request| Reply::redirect(&format!("{target}{}", request.path)));
+    let downgrading =
+        Server::tls(move |request| Reply::redirect(&format!("{target}{}", request.path)));
     write(&authority, downgrading.ca_pem());
-    sandbox.set("NODE_EXTRA_CA_CERTS", authority.display()).set("SETUP_CUDA_MIRROR", downgrading.url());
-    sandbox.run("install 13.0.99").exits(1).says("from HTTPS to plain HTTP");
+    sandbox
+        .set("NODE_EXTRA_CA_CERTS", authority.display())
+        .set("SETUP_CUDA_MIRROR", downgrading.url());
+    sandbox
+        .run("install 13.0.99")
+        .exits(1)
+        .says("from HTTPS to plain HTTP");
     assert_eq!(requested(&plain), "");
 }
 

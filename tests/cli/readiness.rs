@@ -6,7 +6,9 @@ fn accepting_gcc_12(label: &str) -> Sandbox {
     sandbox.mirror.cuda(label, HOST).add(
         "cuda_nvcc",
         "1",
-        Archive::new().program("bin/nvcc", "#!/bin/sh\n").file("include/crt/host_config.h", limits),
+        Archive::new()
+            .program("bin/nvcc", "#!/bin/sh\n")
+            .file("include/crt/host_config.h", limits),
     );
     sandbox.stand_in("bin/g++", Some("g++ (Ubuntu 13.2.0-4ubuntu3) 13.2.0"));
     sandbox
@@ -16,34 +18,75 @@ fn accepting_gcc_12(label: &str) -> Sandbox {
 fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
     let mut sandbox = accepting_gcc_12("12.2.99");
     let set_up = |sandbox: &Sandbox, wish| {
-        sandbox.action("main", &[("cuda-version", "12.2.99"), ("host-compiler", wish)])
+        sandbox.action(
+            "main",
+            &[("cuda-version", "12.2.99"), ("host-compiler", wish)],
+        )
     };
-    set_up(&sandbox, "auto").run.ok().says("::warning::GCC 13 (").says("apt-get install g++-12");
-    sandbox.run("doctor").exits(1).says("error   host-compiler: ");
+    set_up(&sandbox, "auto")
+        .run
+        .ok()
+        .says("::warning::GCC 13 (")
+        .says("apt-get install g++-12");
+    sandbox
+        .run("doctor")
+        .exits(1)
+        .says("error   host-compiler: ");
     sandbox.stand_in("bin/clang++-16", Some("Debian clang version 16.0.6"));
     [11, 12, 14].iter().for_each(|major| {
-        sandbox.stand_in(&format!("bin/g++-{major}"), Some(&format!("g++ (GCC) {major}.1.0")))
+        sandbox.stand_in(
+            &format!("bin/g++-{major}"),
+            Some(&format!("g++ (GCC) {major}.1.0")),
+        )
     });
 
-    let (step, chosen) = (set_up(&sandbox, "auto"), sandbox.path("bin/g++-12").display().to_string());
+    let (step, chosen) = (
+        set_up(&sandbox, "auto"),
+        sandbox.path("bin/g++-12").display().to_string(),
+    );
     assert_eq!(
-        [&step.env["CUDAHOSTCXX"], &step.env["NVCC_CCBIN"], &step.env["NVCC_PREPEND_FLAGS"]],
+        [
+            &step.env["CUDAHOSTCXX"],
+            &step.env["NVCC_CCBIN"],
+            &step.env["NVCC_PREPEND_FLAGS"]
+        ],
         [&chosen, &chosen, &format!("-ccbin {chosen}")]
     );
     step.run.omits("::warning::");
     assert!(set_up(&sandbox, "g++-11").env["CUDAHOSTCXX"].ends_with("g++-11"));
-    set_up(&sandbox, "g++-14").run.ok().says("::warning::GCC 14");
-    set_up(&sandbox, "/no/g++").run.exits(2).says("does not exist");
+    set_up(&sandbox, "g++-14")
+        .run
+        .ok()
+        .says("::warning::GCC 14");
+    set_up(&sandbox, "/no/g++")
+        .run
+        .exits(2)
+        .says("does not exist");
     assert!(!set_up(&sandbox, "none").env.contains_key("CUDAHOSTCXX"));
     // The next toolkit takes the compiler back, but nvcc fails on an empty variable.
     let mut next = accepting_gcc_12("12.6.99");
-    step.env.iter().for_each(|(name, value)| _ = next.set(name, value));
-    let taken_back = next.action("main", &[("cuda-version", "12.6.99"), ("host-compiler", "none")]).env;
+    step.env
+        .iter()
+        .for_each(|(name, value)| _ = next.set(name, value));
+    let taken_back = next
+        .action(
+            "main",
+            &[("cuda-version", "12.6.99"), ("host-compiler", "none")],
+        )
+        .env;
     assert_eq!(
-        [&taken_back["NVCC_CCBIN"], &taken_back["CUDAHOSTCXX"], &taken_back["NVCC_PREPEND_FLAGS"]],
+        [
+            &taken_back["NVCC_CCBIN"],
+            &taken_back["CUDAHOSTCXX"],
+            &taken_back["NVCC_PREPEND_FLAGS"]
+        ],
         ["g++", "", ""]
     );
-    assert!(!set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto").env.contains_key("CUDAHOSTCXX"));
+    assert!(
+        !set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto")
+            .env
+            .contains_key("CUDAHOSTCXX")
+    );
 }
 
 #[test]
@@ -54,14 +97,24 @@ fn a_glibc_that_breaks_the_release_is_named() {
             sandbox.path("system/usr/include/features.h"),
             format!("#define\t__GLIBC__\t2\n#define\t__GLIBC_MINOR__\t{minor}\n"),
         );
-        assert_eq!(sandbox.run("install 13.0.99").ok().stderr.contains("known to break CUDA 13.0"), is_named);
+        assert_eq!(
+            sandbox
+                .run("install 13.0.99")
+                .ok()
+                .stderr
+                .contains("known to break CUDA 13.0"),
+            is_named
+        );
     }
 }
 
 #[test]
 fn the_driver_picks_a_release_or_warns_of_one() {
     let (sandbox, _) = Sandbox::with_cuda();
-    sandbox.run("install driver").exits(2).says("needs an NVIDIA driver");
+    sandbox
+        .run("install driver")
+        .exits(2)
+        .says("needs an NVIDIA driver");
     sandbox.stand_in(
         "bin/nvidia-smi",
         Some("| NVIDIA-SMI 550.90.07    Driver Version: 550.90.07    CUDA Version: 12.4  |"),
@@ -77,9 +130,19 @@ fn the_driver_picks_a_release_or_warns_of_one() {
 #[test]
 fn runtime_stubs_are_only_the_drivers_and_never_hide_a_real_one() {
     let (sandbox, release) = Sandbox::with_cuda();
-    release.add("cuda_nvml_dev", "1", Archive::of(&["lib/stubs/libnvidia-ml.so", "lib/stubs/libcublas.so"]));
+    release.add(
+        "cuda_nvml_dev",
+        "1",
+        Archive::of(&["lib/stubs/libnvidia-ml.so", "lib/stubs/libcublas.so"]),
+    );
     let loaded = || {
-        sandbox.action("main", &[("cuda-version", "13.0.99"), ("runtime-stubs", "true")]).env["LD_LIBRARY_PATH"].clone()
+        sandbox
+            .action(
+                "main",
+                &[("cuda-version", "13.0.99"), ("runtime-stubs", "true")],
+            )
+            .env["LD_LIBRARY_PATH"]
+            .clone()
     };
     let stubs = std::fs::read_dir(loaded().split_once(':').unwrap().1).unwrap();
     let mut stubs: Vec<_> = stubs.map(|entry| entry.unwrap().file_name()).collect();
@@ -87,8 +150,11 @@ fn runtime_stubs_are_only_the_drivers_and_never_hide_a_real_one() {
     assert_eq!(stubs, ["libcuda.so.1", "libnvidia-ml.so.1"]);
 
     write(sandbox.path("system/usr/lib64/libcuda.so.570.86.10"), "");
-    std::os::unix::fs::symlink("libcuda.so.570.86.10", sandbox.path("system/usr/lib64/libcuda.so.1"))
-        .unwrap();
+    std::os::unix::fs::symlink(
+        "libcuda.so.570.86.10",
+        sandbox.path("system/usr/lib64/libcuda.so.1"),
+    )
+    .unwrap();
     assert!(!loaded().contains("stubs"));
     assert_eq!(sandbox.plan("driver")["cuda-version"], "12.8.1");
 }
@@ -113,8 +179,11 @@ fn doctor_names_each_fault_with_its_remedy() {
         let report: serde_json::Value =
             serde_json::from_str(&sandbox.run("doctor --json").exits(code).stdout).unwrap();
         assert_eq!(report["ok"], code == 0);
-        let faults =
-            report["checks"].as_array().unwrap().iter().filter(|finding| finding["remedy"].is_string());
+        let faults = report["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["remedy"].is_string());
         faults
             .map(|finding| format!("{}:{}", finding["check"], finding["status"]).replace('"', ""))
             .collect::<Vec<_>>()
@@ -124,6 +193,13 @@ fn doctor_names_each_fault_with_its_remedy() {
     let toolkit = sandbox.install("12.2.99");
     assert_eq!(faults(0), "path:warning spaces:warning");
     sandbox.stand_in("bin/nvcc", Some(""));
-    tamper(&toolkit.join("bin/nvcc"), "#!/bin/sh\necho fatal: no; exit 1", true);
-    assert_eq!(faults(1), "integrity:error path:error spaces:warning trial-build:error");
+    tamper(
+        &toolkit.join("bin/nvcc"),
+        "#!/bin/sh\necho fatal: no; exit 1",
+        true,
+    );
+    assert_eq!(
+        faults(1),
+        "integrity:error path:error spaces:warning trial-build:error"
+    );
 }

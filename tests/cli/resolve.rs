@@ -45,9 +45,16 @@ fn open_specs_ask_the_index_and_fall_back_on_the_catalog() {
         ("12.6", "12.6.3"),
         ("12.6 --check-latest", "12.6.99"),
     ] {
-        assert_eq!(sandbox.plan(&format!("{arguments} {LINUX}"))["cuda-version"], release, "{arguments}");
+        assert_eq!(
+            sandbox.plan(&format!("{arguments} {LINUX}"))["cuda-version"],
+            release,
+            "{arguments}"
+        );
     }
-    assert_eq!(sandbox.plan("latest --platform windows-arm64")["cuda-version"], "13.9.0");
+    assert_eq!(
+        sandbox.plan("latest --platform windows-arm64")["cuda-version"],
+        "13.9.0"
+    );
 }
 
 #[test]
@@ -58,26 +65,49 @@ fn what_does_not_exist_is_named_with_its_neighbours() {
         .run("install 12.7")
         .exits(2)
         .says("error: CUDA 12.7 does not exist\n  nearest releases: 12.6.3, 12.8.0\n  hint: ");
-    sandbox.run("install 12.6.9").exits(2).says("12.6.3, 12.8.0");
-    sandbox.run("install twelve").exits(2).says("not a CUDA version");
-    sandbox.run("install 12.6 --platform windows-arm64").exits(2).says("not built for windows-arm64");
-    sandbox.run("install 12.6 --components cubals").exits(2).says("nearest names: cublas");
-    sandbox.run("install 12.6 --components cusolverdn").exits(2).says("nearest names: cusolver");
-    sandbox.run("install 12.6 --components cufile --platform windows-x86_64").exits(2).says("`cufile?`");
-    sandbox.run("install 12.6 --components driver").exits(2).says("never installs a driver");
-    assert!(
-        server
-            .take_requests()
+    sandbox
+        .run("install 12.6.9")
+        .exits(2)
+        .says("12.6.3, 12.8.0");
+    sandbox
+        .run("install twelve")
+        .exits(2)
+        .says("not a CUDA version");
+    sandbox
+        .run("install 12.6 --platform windows-arm64")
+        .exits(2)
+        .says("not built for windows-arm64");
+    sandbox
+        .run("install 12.6 --components cubals")
+        .exits(2)
+        .says("nearest names: cublas");
+    sandbox
+        .run("install 12.6 --components cusolverdn")
+        .exits(2)
+        .says("nearest names: cusolver");
+    sandbox
+        .run("install 12.6 --components cufile --platform windows-x86_64")
+        .exits(2)
+        .says("`cufile?`");
+    sandbox
+        .run("install 12.6 --components driver")
+        .exits(2)
+        .says("never installs a driver");
+    assert!(server.take_requests().iter().all(|request| {
+        ["/", ".json", ".html"]
             .iter()
-            .all(|request| ["/", ".json", ".html"].iter().any(|end| request.path.ends_with(end)))
-    );
+            .any(|end| request.path.ends_with(end))
+    }));
 }
 
 #[test]
 fn dependencies_follow_across_splits() {
     let sandbox = Sandbox::new();
     for (arguments, expected) in [
-        ("11.4.4", "cuda_cccl cuda_cudart cuda_nvcc cuda_nvprof cuda_nvtx"),
+        (
+            "11.4.4",
+            "cuda_cccl cuda_cudart cuda_nvcc cuda_nvprof cuda_nvtx",
+        ),
         (
             "12.6 --components crt,libcudart-dev",
             "cuda_cccl cuda_cudart cuda_nvcc cuda_nvtx cuda_profiler_api",
@@ -90,16 +120,32 @@ fn dependencies_follow_across_splits() {
             "12.6 --components -compiler,cuSOLVER",
             "cuda_cccl cuda_cudart libcublas libcusolver libcusparse libnvjitlink",
         ),
-        ("11.8 --components -compiler,cusparse,nvfatbin?", "cuda_cccl cuda_cudart libcusparse"),
-        ("13.0 --components -compiler,nvrtc", "cuda_nvrtc libnvptxcompiler"),
-        ("13.0 --components -compiler,nvrtc --static-libraries false", "cuda_nvrtc"),
-        ("12.6 --components -compiler,nsight_compute", "nsight_compute"),
+        (
+            "11.8 --components -compiler,cusparse,nvfatbin?",
+            "cuda_cccl cuda_cudart libcusparse",
+        ),
+        (
+            "13.0 --components -compiler,nvrtc",
+            "cuda_nvrtc libnvptxcompiler",
+        ),
+        (
+            "13.0 --components -compiler,nvrtc --static-libraries false",
+            "cuda_nvrtc",
+        ),
+        (
+            "12.6 --components -compiler,nsight_compute",
+            "nsight_compute",
+        ),
         (
             "12.6 --components none,libraries,-libraries",
             "cuda_cccl cuda_cudart cuda_nvcc cuda_nvtx cuda_profiler_api",
         ),
     ] {
-        assert_eq!(names(&sandbox.plan(&format!("{arguments} {LINUX}"))), expected, "{arguments}");
+        assert_eq!(
+            names(&sandbox.plan(&format!("{arguments} {LINUX}"))),
+            expected,
+            "{arguments}"
+        );
     }
     let whole = names(&sandbox.plan("12.6 --components toolkit --platform windows-x86_64"));
     assert!(
@@ -116,8 +162,12 @@ fn the_quirks_of_newer_manifests_are_read() {
     let release = sandbox.mirror.cuda("13.5.0", HOST);
     release.add("cccl", "13.3.5.0.6", Archive::of(&["include/cccl/cub.h"]));
     release.add("cuda_future", "1.0", Archive::of(&["include/future.h"]));
-    release.variant("cuda13.3").add("cuda_compat", "610.1", Archive::of(&["compat/old"]));
-    release.variant("cuda13.6").add("cuda_compat", "610.1", Archive::of(&["compat/new"]));
+    release
+        .variant("cuda13.3")
+        .add("cuda_compat", "610.1", Archive::of(&["compat/old"]));
+    release
+        .variant("cuda13.6")
+        .add("cuda_compat", "610.1", Archive::of(&["compat/new"]));
     let pooled = Archive::of(&["top/bin/tileiras"]).pack(Format::Tar);
     write(sandbox.mirror.0.join("pool/a1/t.tar"), &pooled);
     release.edit(|manifest| {
@@ -127,7 +177,12 @@ fn the_quirks_of_newer_manifests_are_read() {
         manifest["samples"] = json!({ "version": "1", "source": { "cuda12": { "relative_path": "x" } } });
     });
     let toolkit = sandbox.install("13.5.0 --components future,cuda_compat,tileiras");
-    for file in ["include/cccl/cub.h", "include/future.h", "compat/old", "bin/tileiras"] {
+    for file in [
+        "include/cccl/cub.h",
+        "include/future.h",
+        "compat/old",
+        "bin/tileiras",
+    ] {
         assert!(toolkit.join(file).exists(), "{file}");
     }
 }
@@ -135,7 +190,10 @@ fn the_quirks_of_newer_manifests_are_read() {
 #[test]
 fn a_server_cannot_replace_a_pinned_digest() {
     let sandbox = Sandbox::new();
-    let url = component(&sandbox.plan("12.6.3"), "cuda_nvtx")["url"].as_str().unwrap().to_owned();
+    let url = component(&sandbox.plan("12.6.3"), "cuda_nvtx")["url"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let forged = sandbox.mirror.release("cuda", "12.6.3", HOST).add(
         "cuda_nvtx",
         "12.6.77",
@@ -153,29 +211,59 @@ fn a_server_cannot_replace_a_pinned_digest() {
 #[test]
 fn version_files_are_read_however_they_were_saved() {
     let sandbox = Sandbox::new();
-    let utf16: Vec<u8> = "\u{feff}12.4\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for content in [&b"12.4"[..], b"\xef\xbb\xbf# pinned\r\n\r\n 'v12.4' \r\n", b"12.4,\n", &utf16] {
+    let utf16: Vec<u8> = "\u{feff}12.4\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for content in [
+        &b"12.4"[..],
+        b"\xef\xbb\xbf# pinned\r\n\r\n 'v12.4' \r\n",
+        b"12.4,\n",
+        &utf16,
+    ] {
         write(sandbox.path("work/.cuda-version"), content);
         assert_eq!(sandbox.plan("")["cuda-version"], "12.4.1");
     }
     assert_eq!(sandbox.plan("12.6")["cuda-version"], "12.6.3");
-    write(sandbox.path("work/.tool-versions"), "python 3.12\ncuda 12.1.0\n");
-    assert_eq!(sandbox.plan("--cuda-version-file .tool-versions")["cuda-version"], "12.1.0");
-    sandbox.run("install --cuda-version-file nothing").exits(2).says("cannot read the version file");
+    write(
+        sandbox.path("work/.tool-versions"),
+        "python 3.12\ncuda 12.1.0\n",
+    );
+    assert_eq!(
+        sandbox.plan("--cuda-version-file .tool-versions")["cuda-version"],
+        "12.1.0"
+    );
+    sandbox
+        .run("install --cuda-version-file nothing")
+        .exits(2)
+        .says("cannot read the version file");
 }
 
 #[test]
 fn list_feeds_a_matrix() {
     let sandbox = Sandbox::new();
     let list = |arguments: &str| sandbox.run(&format!("list --json {arguments}")).ok().stdout;
-    assert_eq!(list(">=12.4~<12.7 --newest-per minor"), "[\"12.4.1\",\"12.5.1\",\"12.6.3\"]\n");
+    assert_eq!(
+        list(">=12.4~<12.7 --newest-per minor"),
+        "[\"12.4.1\",\"12.5.1\",\"12.6.3\"]\n"
+    );
     assert_eq!(
         list("<12 --newest-per major --platform windows-x86_64"),
         "[\"9.2.148\",\"10.2.89\",\"11.8.0\"]\n"
     );
     assert_eq!(list("12.3 --platform linux-aarch64"), "[]\n");
     sandbox.mirror.cuda("14.1.0", "linux-sbsa");
-    assert_eq!([list("14"), list("14 --platform linux-x86_64")], ["[\"14.1.0\"]\n", "[]\n"]);
-    sandbox.run("list --components").ok().says("cusolver").says("nccl");
-    sandbox.run("completions fish").ok().says("static-libraries");
+    assert_eq!(
+        [list("14"), list("14 --platform linux-x86_64")],
+        ["[\"14.1.0\"]\n", "[]\n"]
+    );
+    sandbox
+        .run("list --components")
+        .ok()
+        .says("cusolver")
+        .says("nccl");
+    sandbox
+        .run("completions fish")
+        .ok()
+        .says("static-libraries");
 }

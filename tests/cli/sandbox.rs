@@ -42,8 +42,11 @@ pub struct Step {
 impl Sandbox {
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let mut sandbox =
-            Self { mirror: Mirror::new(&dir.path().join("mirror")), dir, vars: BTreeMap::new() };
+        let mut sandbox = Self {
+            mirror: Mirror::new(&dir.path().join("mirror")),
+            dir,
+            vars: BTreeMap::new(),
+        };
         for (name, folder) in [
             ("SETUP_CUDA_MIRROR", "mirror"),
             ("SETUP_CUDA_ROOT", "root"),
@@ -56,11 +59,15 @@ impl Sandbox {
         ] {
             sandbox.set(name, sandbox.path(folder).display());
         }
-        ["work", "temp"].iter().for_each(|folder| std::fs::create_dir(sandbox.path(folder)).unwrap());
+        ["work", "temp"]
+            .iter()
+            .for_each(|folder| std::fs::create_dir(sandbox.path(folder)).unwrap());
         // Whatever ignored the mirror would end here.
         sandbox.set("all_proxy", "http://127.0.0.1:9");
         sandbox.set("PATHEXT", ".EXE");
-        sandbox.vars.extend(std::env::var("SYSTEMROOT").map(|dir| ("SYSTEMROOT".into(), dir)));
+        sandbox
+            .vars
+            .extend(std::env::var("SYSTEMROOT").map(|dir| ("SYSTEMROOT".into(), dir)));
         sandbox
     }
 
@@ -72,7 +79,9 @@ impl Sandbox {
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
-        relative.split('/').fold(self.dir.path().to_owned(), |path, part| path.join(part))
+        relative
+            .split('/')
+            .fold(self.dir.path().to_owned(), |path, part| path.join(part))
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) -> &mut Self {
@@ -120,7 +129,10 @@ impl Sandbox {
 
     pub fn command_of(&self, mut command: Command, line: &str) -> Command {
         command.args(line.split_whitespace().map(|word| word.replace('~', " ")));
-        command.env_clear().envs(&self.vars).current_dir(self.path("work"));
+        command
+            .env_clear()
+            .envs(&self.vars)
+            .current_dir(self.path("work"));
         command
     }
 
@@ -129,18 +141,32 @@ impl Sandbox {
     }
 
     pub fn plan(&self, arguments: &str) -> Value {
-        self.run(&format!("install --dry-run --json {arguments}")).json()
+        self.run(&format!("install --dry-run --json {arguments}"))
+            .json()
     }
 
     /// Installs, and returns the toolkit's folder.
     pub fn install(&self, arguments: &str) -> PathBuf {
-        self.run(&format!("install --json {arguments}")).json()["cuda-path"].as_str().unwrap().into()
+        self.run(&format!("install --json {arguments}")).json()["cuda-path"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 
     pub fn action(&self, step: &str, inputs: &[(&str, &str)]) -> Step {
         let mut command = self.command(&format!("action {step}"));
-        command.envs(inputs.iter().map(|(name, value)| (format!("INPUT_{}", name.to_uppercase()), value)));
-        let names = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"];
+        command.envs(
+            inputs
+                .iter()
+                .map(|(name, value)| (format!("INPUT_{}", name.to_uppercase()), value)),
+        );
+        let names = [
+            "GITHUB_ENV",
+            "GITHUB_OUTPUT",
+            "GITHUB_STATE",
+            "GITHUB_PATH",
+            "GITHUB_STEP_SUMMARY",
+        ];
         for name in names {
             write(self.path(name), "");
             command.env(name, self.path(name));
@@ -148,24 +174,42 @@ impl Sandbox {
         let run = command.output().unwrap().into();
         let [env, outputs, state, path, summary] = names.map(|name| read(self.path(name)));
         let path = path.lines().rev().map(str::to_owned).collect();
-        Step { run, env: records(&env), outputs: records(&outputs), state: records(&state), path, summary }
+        Step {
+            run,
+            env: records(&env),
+            outputs: records(&outputs),
+            state: records(&state),
+            path,
+            summary,
+        }
     }
 
     pub fn post(&self, step: &Step) -> Run {
-        let state = step.state.iter().map(|(name, value)| (format!("STATE_{name}"), value));
+        let state = step
+            .state
+            .iter()
+            .map(|(name, value)| (format!("STATE_{name}"), value));
         Run::from(self.command("action post").envs(state).output().unwrap()).ok()
     }
 
     /// The names in a folder of the root.
     pub fn listed(&self, folder: &str) -> Vec<String> {
-        let entries = std::fs::read_dir(self.path("root").join(folder)).into_iter().flatten();
-        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+        let entries = std::fs::read_dir(self.path("root").join(folder))
+            .into_iter()
+            .flatten();
+        entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect()
     }
 
     /// As on a fresh runner.
     pub fn use_new_root(&mut self) {
         if self.path("root").exists() {
-            std::fs::rename(self.path("root"), self.path(&format!("old-{}", fastrand::u64(..)))).unwrap();
+            std::fs::rename(
+                self.path("root"),
+                self.path(&format!("old-{}", fastrand::u64(..))),
+            )
+            .unwrap();
         }
     }
 }
@@ -174,7 +218,10 @@ pub fn stand_in() -> PathBuf {
     let program = Path::new(BINARY)
         .with_file_name("examples")
         .join(format!("stand-in{}", std::env::consts::EXE_SUFFIX));
-    assert!(program.exists(), "build the stand-in first: `cargo build --examples`");
+    assert!(
+        program.exists(),
+        "build the stand-in first: `cargo build --examples`"
+    );
     program
 }
 
@@ -185,7 +232,11 @@ fn records(text: &str) -> BTreeMap<String, String> {
         let (name, fence) = line.split_once("<<").unwrap();
         records.insert(
             name.to_owned(),
-            lines.by_ref().take_while(|line| *line != fence).collect::<Vec<_>>().join("\n"),
+            lines
+                .by_ref()
+                .take_while(|line| *line != fence)
+                .collect::<Vec<_>>()
+                .join("\n"),
         );
     }
     records
@@ -194,7 +245,11 @@ fn records(text: &str) -> BTreeMap<String, String> {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -222,7 +277,11 @@ impl Run {
 
     #[track_caller]
     pub fn omits(self, text: &str) -> Self {
-        assert!(!self.all().contains(text), "`{text}` is in:\n{}", self.all());
+        assert!(
+            !self.all().contains(text),
+            "`{text}` is in:\n{}",
+            self.all()
+        );
         self
     }
 
@@ -234,31 +293,50 @@ impl Run {
 
 #[track_caller]
 pub fn read(path: impl AsRef<Path>) -> String {
-    std::fs::read_to_string(&path).unwrap_or_else(|cause| panic!("{}: {cause}", path.as_ref().display()))
+    std::fs::read_to_string(&path)
+        .unwrap_or_else(|cause| panic!("{}: {cause}", path.as_ref().display()))
 }
 
 /// The names of a report's components, sorted.
 pub fn names(report: &Value) -> String {
-    let mut names: Vec<_> =
-        report["components"].as_array().unwrap().iter().map(|c| c["name"].as_str().unwrap()).collect();
+    let mut names: Vec<_> = report["components"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|c| c["name"].as_str().unwrap())
+        .collect();
     names.sort_unstable();
     names.join(" ")
 }
 
 #[track_caller]
 pub fn component<'a>(report: &'a Value, name: &str) -> &'a Value {
-    report["components"].as_array().unwrap().iter().find(|component| component["name"] == name).unwrap()
+    report["components"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|component| component["name"] == name)
+        .unwrap()
 }
 
 /// The file names that a server was asked for since the last call, sorted and without repeats.
 pub fn requested(server: &Server) -> String {
-    let mut names: Vec<_> =
-        server.take_requests().into_iter().map(|r| r.path.rsplit('/').next().unwrap().to_owned()).collect();
+    let mut names: Vec<_> = server
+        .take_requests()
+        .into_iter()
+        .map(|r| r.path.rsplit('/').next().unwrap().to_owned())
+        .collect();
     names.sort();
     names.dedup();
     names
         .iter()
-        .map(|name| if name.is_empty() { "index" } else { name.split('-').next().unwrap() })
+        .map(|name| {
+            if name.is_empty() {
+                "index"
+            } else {
+                name.split('-').next().unwrap()
+            }
+        })
         .collect::<Vec<_>>()
         .join(" ")
 }

@@ -19,25 +19,43 @@ fn sandbox() -> Sandbox {
 #[test]
 fn a_lockfile_of_version_1() {
     let plan = sandbox().plan("--lockfile cuda.lock --platform windows-x86_64");
-    assert_eq!([&plan["cuda-version"], &plan["cudnn-version"]], ["12.6.3", "9.5.1.17"]);
+    assert_eq!(
+        [&plan["cuda-version"], &plan["cudnn-version"]],
+        ["12.6.3", "9.5.1.17"]
+    );
 }
 
 #[test]
 fn a_store_and_a_toolkit_of_format_1() {
     let sandbox = sandbox();
-    tar::Archive::new(flate2::read::GzDecoder::new(&include_bytes!("../stored/root-1.tar.gz")[..]))
-        .unpack(sandbox.path(""))
-        .unwrap();
+    tar::Archive::new(flate2::read::GzDecoder::new(
+        &include_bytes!("../stored/root-1.tar.gz")[..],
+    ))
+    .unpack(sandbox.path(""))
+    .unwrap();
     let stored = sandbox.run("list --installed --json").json()[0]["path"].clone();
     assert_eq!(
-        sandbox.run(&format!("install {WANTED} --json")).omits("Repaired").json()["cuda-path"],
+        sandbox
+            .run(&format!("install {WANTED} --json"))
+            .omits("Repaired")
+            .json()["cuda-path"],
         stored
     );
-    assert_eq!(read(sandbox.install(&format!("{WANTED} --install-dir copy")).join("lib64/libx.so")), "x\n");
+    assert_eq!(
+        read(
+            sandbox
+                .install(&format!("{WANTED} --install-dir copy"))
+                .join("lib64/libx.so")
+        ),
+        "x\n"
+    );
 
     let receipt = std::path::Path::new(stored.as_str().unwrap()).join(".setup-cuda/receipt.json");
     write(&receipt, r#"{"format": 2}"#);
-    sandbox.run(&format!("install {WANTED}")).exits(1).says("written by a newer setup-cuda");
+    sandbox
+        .run(&format!("install {WANTED}"))
+        .exits(1)
+        .says("written by a newer setup-cuda");
     sandbox.run("prune --max-size 0").ok();
     assert!(receipt.exists());
 }
@@ -45,8 +63,23 @@ fn a_store_and_a_toolkit_of_format_1() {
 #[test]
 fn a_cache_entry_of_format_1() {
     let (mut sandbox, service) = (sandbox(), CacheService::start());
-    service.variables(true).into_iter().for_each(|(name, value)| _ = sandbox.set(name, value));
-    let (key, version) = include_str!("../stored/cache-1.key").trim().split_once(' ').unwrap();
-    service.state().add(key, version, include_bytes!("../stored/cache-1.bin"));
-    assert_eq!(read(sandbox.install(&format!("{WANTED} --cache true")).join("lib64/libx.so")), "x\n");
+    service
+        .variables(true)
+        .into_iter()
+        .for_each(|(name, value)| _ = sandbox.set(name, value));
+    let (key, version) = include_str!("../stored/cache-1.key")
+        .trim()
+        .split_once(' ')
+        .unwrap();
+    service
+        .state()
+        .add(key, version, include_bytes!("../stored/cache-1.bin"));
+    assert_eq!(
+        read(
+            sandbox
+                .install(&format!("{WANTED} --cache true"))
+                .join("lib64/libx.so")
+        ),
+        "x\n"
+    );
 }

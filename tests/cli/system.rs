@@ -10,7 +10,11 @@ fn container() -> (Sandbox, PathBuf) {
         "system/usr/local/cuda-12.6/bin/nvcc",
         Some("Cuda compilation tools, release 12.6, V12.6.85"),
     );
-    for file in ["include/cuda_runtime.h", "include/curand.h", "lib64/stubs/libcuda.so"] {
+    for file in [
+        "include/cuda_runtime.h",
+        "include/curand.h",
+        "lib64/stubs/libcuda.so",
+    ] {
         write(dir.join(file), file);
     }
     write(
@@ -32,34 +36,64 @@ fn a_toolkit_is_used_when_its_version_and_components_fit() {
             ))
             .json();
         assert_eq!(
-            [&report["cuda-path"], &report["cuda-version"], &report["cudnn-version"]],
+            [
+                &report["cuda-path"],
+                &report["cuda-version"],
+                &report["cudnn-version"]
+            ],
             [dir.to_str().unwrap(), "12.6.3", "9.5.1"]
         );
     }
     assert_eq!(requested(&server), "");
-    sandbox.run("install 12.6.2").exits(2).says("it is CUDA 12.6.3");
+    sandbox
+        .run("install 12.6.2")
+        .exits(2)
+        .says("it is CUDA 12.6.3");
     sandbox
         .run("install 12.6 --components cublas")
         .exits(2)
         .says("it lacks cublas")
         .says("`source: system, auto`");
-    sandbox.run("install 12.6 --components libraries").exits(2).says("cufft");
-    sandbox.run("install 12.6 --install-dir copy").exits(2).says("cannot fill an `install-dir`");
-    assert_eq!(sandbox.plan("12.6 --components cublas --source system,auto")["source"], "redist");
+    sandbox
+        .run("install 12.6 --components libraries")
+        .exits(2)
+        .says("cufft");
+    sandbox
+        .run("install 12.6 --install-dir copy")
+        .exits(2)
+        .says("cannot fill an `install-dir`");
+    assert_eq!(
+        sandbox.plan("12.6 --components cublas --source system,auto")["source"],
+        "redist"
+    );
 }
 
 #[test]
 fn what_it_lacks_goes_in_a_side_prefix() {
     let (sandbox, dir) = container();
-    sandbox.mirror.release("cudnn", "9.99.0", HOST).variant("cuda12").add(
-        "cudnn",
-        "9.99.0",
-        Archive::of(&["include/cudnn.h", "lib/libcudnn.so.9"]),
-    );
-    let tree = || walkdir::WalkDir::new(sandbox.path("system")).into_iter().count();
+    sandbox
+        .mirror
+        .release("cudnn", "9.99.0", HOST)
+        .variant("cuda12")
+        .add(
+            "cudnn",
+            "9.99.0",
+            Archive::of(&["include/cudnn.h", "lib/libcudnn.so.9"]),
+        );
+    let tree = || {
+        walkdir::WalkDir::new(sandbox.path("system"))
+            .into_iter()
+            .count()
+    };
     let before = tree();
-    let step = sandbox
-        .action("main", &[("cuda-version", "12.6"), ("cudnn", "9.99"), ("components", "-cublas -nvrtc")]);
+    let step = sandbox.action(
+        "main",
+        &[
+            ("cuda-version", "12.6"),
+            ("cudnn", "9.99"),
+            ("components", "-cublas -nvrtc"),
+        ],
+    );
     step.run.ok();
     let side = &step.env["CUDNN_HOME"];
     assert_eq!(

@@ -13,13 +13,21 @@ fn main() {
     if arguments == ["beat"] {
         beat();
     }
-    let secrets =
-        env::vars().filter(|(name, _)| name.contains("TOKEN")).map(|(name, _)| format!(" saw {name}"));
+    let secrets = env::vars()
+        .filter(|(name, _)| name.contains("TOKEN"))
+        .map(|(name, _)| format!(" saw {name}"));
     append(
         &var("STAND_IN_LOG").unwrap(),
-        &format!("{name} {}{}\n", arguments.join(" "), secrets.collect::<String>()),
+        &format!(
+            "{name} {}{}\n",
+            arguments.join(" "),
+            secrets.collect::<String>()
+        ),
     );
-    match (name, std::fs::read_to_string(program.with_file_name(format!("{name}.says")))) {
+    match (
+        name,
+        std::fs::read_to_string(program.with_file_name(format!("{name}.says"))),
+    ) {
         (_, Ok(text)) => println!("{text}"),
         ("pip", _) => pip(&arguments),
         ("print", _) => println!("{}", var(&arguments[0]).unwrap_or_else(|_| exit(7))),
@@ -57,15 +65,27 @@ fn pip(arguments: &[String]) {
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     if arguments[0] == "index" {
         let versions: Vec<_> = names
-            .filter_map(|name| Some(name.strip_prefix(&format!("{}-", arguments[2]))?.replace(".whl", "")))
+            .filter_map(|name| {
+                Some(
+                    name.strip_prefix(&format!("{}-", arguments[2]))?
+                        .replace(".whl", ""),
+                )
+            })
             .collect();
         if !versions.is_empty() {
             return println!("Available versions: {}", versions.join(", "));
         }
     } else {
-        let file =
-            format!("{}.whl", arguments.iter().find(|word| word.contains("==")).unwrap().replace("==", "-"));
-        let destination = &arguments[arguments.iter().position(|word| word == "--dest").unwrap() + 1];
+        let file = format!(
+            "{}.whl",
+            arguments
+                .iter()
+                .find(|word| word.contains("=="))
+                .unwrap()
+                .replace("==", "-")
+        );
+        let destination =
+            &arguments[arguments.iter().position(|word| word == "--dest").unwrap() + 1];
         if std::fs::copy(dir.join(&file), Path::new(destination).join(&file)).is_ok() {
             return;
         }
@@ -75,26 +95,52 @@ fn pip(arguments: &[String]) {
 }
 
 fn installed() -> PathBuf {
-    Path::new(&var("ProgramFiles").unwrap())
-        .join(format!("NVIDIA GPU Computing Toolkit/CUDA/v{}", var("STAND_IN_LINE").unwrap()))
+    Path::new(&var("ProgramFiles").unwrap()).join(format!(
+        "NVIDIA GPU Computing Toolkit/CUDA/v{}",
+        var("STAND_IN_LINE").unwrap()
+    ))
 }
 
 /// NVIDIA's Windows installer, with the subpackages in STAND_IN_KNOWS.
 fn installer(arguments: &[String]) {
-    let log = arguments.iter().find_map(|word| word.strip_prefix("-log:")).unwrap();
-    append(&format!("{log}/LOG.setup.exe.log"), "the last line of the log\n");
-    let subpackages: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+    let log = arguments
+        .iter()
+        .find_map(|word| word.strip_prefix("-log:"))
+        .unwrap();
+    append(
+        &format!("{log}/LOG.setup.exe.log"),
+        "the last line of the log\n",
+    );
+    let subpackages: Vec<_> = arguments
+        .iter()
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     assert!(arguments[0] == "-s" && arguments.contains(&"-n".into()) && !subpackages.is_empty());
     match var("STAND_IN_MODE").as_deref() {
-        Ok("hang") => drop(Command::new(env::current_exe().unwrap()).arg("beat").status()),
+        Ok("hang") => drop(
+            Command::new(env::current_exe().unwrap())
+                .arg("beat")
+                .status(),
+        ),
         Ok("nothing") => return,
         _ => {}
     }
-    let (known, line) = (var("STAND_IN_KNOWS").unwrap(), var("STAND_IN_LINE").unwrap());
-    if !subpackages.iter().all(|asked| known.split(' ').any(|name| **asked == format!("{name}_{line}"))) {
+    let (known, line) = (
+        var("STAND_IN_KNOWS").unwrap(),
+        var("STAND_IN_LINE").unwrap(),
+    );
+    if !subpackages.iter().all(|asked| {
+        known
+            .split(' ')
+            .any(|name| **asked == format!("{name}_{line}"))
+    }) {
         exit(0xE0E0_0019_u32 as i32);
     }
-    for file in subpackages.iter().map(|name| format!("include/{name}.h")).chain(["bin/nvcc.exe".into()]) {
+    for file in subpackages
+        .iter()
+        .map(|name| format!("include/{name}.h"))
+        .chain(["bin/nvcc.exe".into()])
+    {
         append(installed().join(file).to_str().unwrap(), "x");
     }
 }

@@ -14,16 +14,34 @@ const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-saniti
 
 pub fn run(seconds: u32) -> Result<()> {
     let build_dir = target_dir().join("fuzzing");
-    let mut build = cmd!("cargo", "build", "--quiet", "-p", "fuzz", "--profile", "fuzz", "--target", HOST);
-    build.arg("--target-dir").arg(&build_dir).env("RUSTFLAGS", COVERAGE).current_dir(repository()).run()?;
+    let mut build = cmd!(
+        "cargo",
+        "build",
+        "--quiet",
+        "-p",
+        "fuzz",
+        "--profile",
+        "fuzz",
+        "--target",
+        HOST
+    );
+    build
+        .arg("--target-dir")
+        .arg(&build_dir)
+        .env("RUSTFLAGS", COVERAGE)
+        .current_dir(repository())
+        .run()?;
     for (target, seeds) in seeds() {
         let corpus = dev_dir()?.join("corpus").join(target);
         seeds
             .iter()
             .enumerate()
             .try_for_each(|(number, seed)| write(&corpus.join(format!("seed-{number}")), seed))?;
-        let mut fuzzer =
-            cmd!(build_dir.join(HOST).join("fuzz/fuzz"), &corpus, format!("-max_total_time={seconds}"));
+        let mut fuzzer = cmd!(
+            build_dir.join(HOST).join("fuzz/fuzz"),
+            &corpus,
+            format!("-max_total_time={seconds}")
+        );
         fuzzer.args([
             "-timeout=20",
             "-max_len=8192",
@@ -32,7 +50,10 @@ pub fn run(seconds: u32) -> Result<()> {
             "-print_final_stats=1",
         ]);
         println!("fuzzing {target}");
-        fuzzer.env("FUZZ_TARGET", target).current_dir(&corpus).run()?;
+        fuzzer
+            .env("FUZZ_TARGET", target)
+            .current_dir(&corpus)
+            .run()?;
     }
     Ok(())
 }
@@ -69,7 +90,17 @@ fn seeds() -> [(&'static str, Vec<Vec<u8>>); 4] {
                 "-----BEGIN\n\nmAEE\n=AAAA\n-----END",
             ]),
         ),
-        ("archive", Format::ALL.iter().map(|format| archive.pack(*format)).chain([deb.pack()]).collect()),
-        ("cache-entry", vec![[index.as_bytes(), b"\n", &frame].concat()]),
+        (
+            "archive",
+            Format::ALL
+                .iter()
+                .map(|format| archive.pack(*format))
+                .chain([deb.pack()])
+                .collect(),
+        ),
+        (
+            "cache-entry",
+            vec![[index.as_bytes(), b"\n", &frame].concat()],
+        ),
     ]
 }

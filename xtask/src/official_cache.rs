@@ -21,7 +21,10 @@ pub fn prepare() -> Result<PathBuf> {
             "@actions/cache@6",
             "azurite@3"
         );
-        npm.env("PATH", tools::path()?).current_dir(dir).text().map(drop)
+        npm.env("PATH", tools::path()?)
+            .current_dir(dir)
+            .text()
+            .map(drop)
     })?;
     write(&dir.join("client.mjs"), include_str!("official_cache.mjs"))?;
     Ok(dir)
@@ -37,8 +40,10 @@ pub fn client(arguments: &[&str]) -> Result<Command> {
 /// Starts Azurite, and returns it with a signed URL that has `{}` for a blob's name.
 pub fn azurite() -> Result<(Background, String)> {
     let port = crate::shell::free_port()?.to_string();
-    let mut azurite =
-        cmd!(tools::bin()?.join("node"), prepare()?.join("node_modules/azurite/dist/src/blob/main.js"));
+    let mut azurite = cmd!(
+        tools::bin()?.join("node"),
+        prepare()?.join("node_modules/azurite/dist/src/blob/main.js")
+    );
     azurite.args([
         "--blobHost",
         "127.0.0.1",
@@ -48,7 +53,17 @@ pub fn azurite() -> Result<(Background, String)> {
         "--disableTelemetry",
         "--skipApiVersionCheck",
     ]);
-    let server =
-        Background::listening(azurite.env("AZURITE_ACCOUNTS", "test:dGVzdA==").stdout(Stdio::null()), &port)?;
-    Ok((server, client(&["sign", &port])?.text()?.trim().replacen('?', "/{}?", 1)))
+    let server = Background::listening(
+        azurite
+            .env("AZURITE_ACCOUNTS", "test:dGVzdA==")
+            .stdout(Stdio::null()),
+        &port,
+    )?;
+    Ok((
+        server,
+        client(&["sign", &port])?
+            .text()?
+            .trim()
+            .replacen('?', "/{}?", 1),
+    ))
 }

@@ -49,24 +49,35 @@ fn capture(command: &mut Command) -> Result<(bool, String, String)> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.with_context(|| format!("cannot start {}", describe(command)))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok((output.status.success(), text(&output.stdout), text(&output.stderr)))
+    Ok((
+        output.status.success(),
+        text(&output.stdout),
+        text(&output.stderr),
+    ))
 }
 
 /// The command line without the environment, which may hold secrets.
 fn describe(command: &Command) -> String {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
-    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+    words
+        .map(|word| word.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is inside the repository")
 }
 
 /// Holds fixtures and tools. It lies outside the checkout, so that it outlives it.
 pub fn dev_dir() -> Result<PathBuf> {
     let dir = match std::env::var_os("SETUP_CUDA_DEV_DIR") {
         Some(dir) => PathBuf::from(dir),
-        None => std::env::home_dir().context("no home folder")?.join(".cache/setup-cuda-dev"),
+        None => std::env::home_dir()
+            .context("no home folder")?
+            .join(".cache/setup-cuda-dev"),
     };
     std::fs::create_dir_all(&dir)?;
     Ok(dir)
@@ -74,7 +85,9 @@ pub fn dev_dir() -> Result<PathBuf> {
 
 /// A temporary folder on the same disk as the fixtures.
 pub fn scratch() -> Result<tempfile::TempDir> {
-    Ok(tempfile::Builder::new().prefix("scratch-").tempdir_in(dev_dir()?)?)
+    Ok(tempfile::Builder::new()
+        .prefix("scratch-")
+        .tempdir_in(dev_dir()?)?)
 }
 
 /// Makes `<dev dir>/<name>` with `fill`, unless an earlier run finished doing so.
@@ -109,7 +122,9 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Builds the release binary and returns its path.
 pub fn release_binary() -> Result<PathBuf> {
-    cmd!("cargo", "build", "--quiet", "--release", "--locked").current_dir(repository()).run()?;
+    cmd!("cargo", "build", "--quiet", "--release", "--locked")
+        .current_dir(repository())
+        .run()?;
     Ok(target_dir().join("release/setup-cuda"))
 }
 
@@ -124,7 +139,11 @@ impl Background {
     pub fn listening(command: &mut Command, port: &str) -> Result<Self> {
         let mut server = Self(command.spawn().with_context(|| describe(command))?);
         while std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_err() {
-            ensure!(server.0.try_wait()?.is_none(), "{} ended", describe(command));
+            ensure!(
+                server.0.try_wait()?.is_none(),
+                "{} ended",
+                describe(command)
+            );
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
         Ok(server)
@@ -138,5 +157,7 @@ impl Drop for Background {
 }
 
 pub fn free_port() -> Result<u16> {
-    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+    Ok(std::net::TcpListener::bind("127.0.0.1:0")?
+        .local_addr()?
+        .port())
 }

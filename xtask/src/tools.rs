@@ -20,6 +20,14 @@ pub fn path() -> Result<String> {
 
 /// Creates a conda-forge environment.
 pub fn conda(prefix: &Path, arguments: &[&str]) -> Result<()> {
-    let mut create = cmd!("micromamba", "create", "-qy", "-c", "conda-forge", "-p", prefix);
+    let mut create = cmd!(
+        "micromamba",
+        "create",
+        "-qy",
+        "-c",
+        "conda-forge",
+        "-p",
+        prefix
+    );
     create.args(arguments).text().map(drop)
 }

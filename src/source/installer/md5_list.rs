@@ -10,8 +10,11 @@ use crate::text;
 
 /// Each file's name and MD5. A release that has no list has none.
 fn read(release: &Version, context: &Context) -> Result<Vec<(String, String)>> {
-    let path =
-        native().md5_lists.get(release).cloned().unwrap_or(format!("{release}/docs/sidebar/md5sum.txt"));
+    let path = native()
+        .md5_lists
+        .get(release)
+        .cloned()
+        .unwrap_or(format!("{release}/docs/sidebar/md5sum.txt"));
     let listed = context.documents.read(
         &context.fetcher,
         &format!("{NVIDIA}/compute/cuda/{path}"),
@@ -20,12 +23,23 @@ fn read(release: &Version, context: &Context) -> Result<Vec<(String, String)>> {
             let list = String::from_utf8_lossy(list);
             let lines = text::matches(r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)", &list);
             if lines.is_empty() {
-                return Err(Error::unreachable(format!("{location} lists no MD5s")).hint(FOREIGN_PAGE_HINT));
+                return Err(
+                    Error::unreachable(format!("{location} lists no MD5s")).hint(FOREIGN_PAGE_HINT)
+                );
             }
-            Ok(lines.into_iter().map(|[md5, name]| (name.to_owned(), md5.to_lowercase())).collect())
+            Ok(lines
+                .into_iter()
+                .map(|[md5, name]| (name.to_owned(), md5.to_lowercase()))
+                .collect())
         },
     );
-    listed.or_else(|error| if error.is_not_found() { Ok(Vec::new()) } else { Err(error) })
+    listed.or_else(|error| {
+        if error.is_not_found() {
+            Ok(Vec::new())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// Finds an installer by its name, since names cannot be derived from a version.
@@ -49,14 +63,25 @@ pub fn discover(
     };
     let listed = read(release, context)?;
     if listed.is_empty() && !releases::catalogued().contains(release) {
-        return Err(releases::no_such_release(&Spec::of(Op::Is, release.clone()), &[]));
+        return Err(releases::no_such_release(
+            &Spec::of(Op::Is, release.clone()),
+            &[],
+        ));
     }
     let found = listed
         .into_iter()
         .find(|(file, _)| file.starts_with("cuda_") && text::is_plain_name(file) && is_it(file));
-    let lacking = || Error::lacking(format!("NVIDIA lists no {name} of CUDA {release} for {platform}"));
+    let lacking = || {
+        Error::lacking(format!(
+            "NVIDIA lists no {name} of CUDA {release} for {platform}"
+        ))
+    };
     let (file, md5) = found.ok_or_else(|| lacking().hint("choose another release or source"))?;
-    let folder = if kind == Kind::Network { "network_installers" } else { "local_installers" };
+    let folder = if kind == Kind::Network {
+        "network_installers"
+    } else {
+        "local_installers"
+    };
     Ok(Download {
         name: name.to_owned(),
         version: release.to_string(),
@@ -78,12 +103,21 @@ pub fn with_digest(
         return Ok(Some(download.clone()));
     }
     let file = download.file_name();
-    let unknown =
-        format!("neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, so it is not run");
-    match read(release, context)?.into_iter().find(|(name, _)| name == file) {
-        Some((_, md5)) => Ok(Some(Download { md5: Some(md5), ..download.clone() })),
+    let unknown = format!(
+        "neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, so it is not run"
+    );
+    match read(release, context)?
+        .into_iter()
+        .find(|(name, _)| name == file)
+    {
+        Some((_, md5)) => Ok(Some(Download {
+            md5: Some(md5),
+            ..download.clone()
+        })),
         None if is_patch => {
-            context.reporter.warn(&format!("CUDA {release} lacks a patch: {unknown}."));
+            context
+                .reporter
+                .warn(&format!("CUDA {release} lacks a patch: {unknown}."));
             Ok(None)
         }
         None => Err(Error::lacking(unknown).hint("choose another release or source")),

@@ -23,22 +23,38 @@ use crate::unpack::Tree;
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {
     let platform = request.platform;
-    let kind = if source == Source::NetworkInstaller { Kind::Network } else { Kind::Local };
+    let kind = if source == Source::NetworkInstaller {
+        Kind::Network
+    } else {
+        Kind::Local
+    };
     if kind == Kind::Network && !platform.is_windows() {
         let error = Error::lacking("NVIDIA has network installers only for Windows");
         return Err(error.hint("on Linux, use `source: packages` or `source: installer`"));
     }
-    let matching = releases::matching(request, &downloads::installer_releases(Some(platform)), context)?;
-    let release =
-        matching.into_iter().next().ok_or_else(|| releases::no_such_release(&request.spec(), &[]))?;
+    let matching = releases::matching(
+        request,
+        &downloads::installer_releases(Some(platform)),
+        context,
+    )?;
+    let release = matching
+        .into_iter()
+        .next()
+        .ok_or_else(|| releases::no_such_release(&request.spec(), &[]))?;
     let offer = offer(&release, platform);
     let chosen = offer.choose(request)?;
 
     let rows = |kind| {
-        let rows = INSTALLERS.iter().filter(move |row| row.platform == platform && row.kind == Some(kind));
+        let rows = INSTALLERS
+            .iter()
+            .filter(move |row| row.platform == platform && row.kind == Some(kind));
         rows.filter(|row| row.version == release)
     };
-    let name = if kind == Kind::Network { "network-installer" } else { "installer" };
+    let name = if kind == Kind::Network {
+        "network-installer"
+    } else {
+        "installer"
+    };
     let installer = match rows(kind).next() {
         Some(row) => Download::pinned(name, row),
         None => md5_list::discover(name, &release, platform, kind, context)?,
@@ -52,19 +68,33 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
             .hint("remove `-compiler`, or add a component"));
     }
     let mut package = Package::new("cuda", platform, recipe, installer);
-    package
-        .downloads
-        .extend(rows(Kind::Patch).zip(1..).map(|(row, n)| Download::pinned(&format!("patch-{n}"), row)));
-    Ok(Resolved { plan: Plan::new(release, platform, source, vec![package]), chosen, offer })
+    package.downloads.extend(
+        rows(Kind::Patch)
+            .zip(1..)
+            .map(|(row, n)| Download::pinned(&format!("patch-{n}"), row)),
+    );
+    Ok(Resolved {
+        plan: Plan::new(release, platform, source, vec![package]),
+        chosen,
+        offer,
+    })
 }
 
 /// The runfile has no subsets, so on Linux this only decides which names are errors.
 fn offer(release: &Version, platform: Platform) -> Offer {
-    let subpackages = native().subpackages.iter().filter(|subpackage| subpackage.cuda.matches(release));
-    let mut ids: Vec<_> = subpackages.map(|subpackage| subpackage.component.clone()).collect();
+    let subpackages = native()
+        .subpackages
+        .iter()
+        .filter(|subpackage| subpackage.cuda.matches(release));
+    let mut ids: Vec<_> = subpackages
+        .map(|subpackage| subpackage.component.clone())
+        .collect();
     if !platform.is_windows() {
         let known = pinned::releases();
-        let nearest = known.iter().rfind(|known| *known <= release).or(known.first());
+        let nearest = known
+            .iter()
+            .rfind(|known| *known <= release)
+            .or(known.first());
         let archives = nearest
             .and_then(|label| pinned::manifest("cuda", &label.to_string()))
             .into_iter()
@@ -75,7 +105,10 @@ fn offer(release: &Version, platform: Platform) -> Offer {
         ids.extend(listed.filter(|id| components().components.contains_key(id)));
         ids.retain(|id| id != "visual_studio_integration");
     }
-    Offer { ids: ids.into_iter().collect(), title: format!("the installer of CUDA {release} for {platform}") }
+    Offer {
+        ids: ids.into_iter().collect(),
+        title: format!("the installer of CUDA {release} for {platform}"),
+    }
 }
 
 /// Downloads and verifies the installer and its patches, and only then runs them.
@@ -104,25 +137,38 @@ pub fn run(
         let file = scratch.join(format!(
             "{}.{}",
             download.name,
-            if package.platform.is_windows() { "exe" } else { "run" }
+            if package.platform.is_windows() {
+                "exe"
+            } else {
+                "run"
+            }
         ));
         observed.push(Some(context.fetcher.save(&download, &file, progress)?));
         programs.push(file);
     }
     // Installers share logs and folders, and two at once break each other.
     let _alone = context.store.lock("native-installer", context.reporter)?;
-    context.reporter.info(&format!("Running NVIDIA's installer of CUDA {release}, which takes minutes"));
+    context.reporter.info(&format!(
+        "Running NVIDIA's installer of CUDA {release}, which takes minutes"
+    ));
     let provenance = match &package.recipe {
         Recipe::WindowsInstaller(subpackages) => {
             windows::install(&programs, subpackages, release, tree, scratch, context)?
         }
-        _ => runfile::install(&programs, release, tree, scratch, context).map(|()| Provenance::Origin)?,
+        _ => runfile::install(&programs, release, tree, scratch, context)
+            .map(|()| Provenance::Origin)?,
     };
     Ok((provenance, observed))
 }
 
 /// Why `program` failed, with the end of what it printed and of its log.
-fn failure(program: &Path, why: &str, finished: &Finished, logs: &[PathBuf], context: &Context) -> Error {
+fn failure(
+    program: &Path,
+    why: &str,
+    finished: &Finished,
+    logs: &[PathBuf],
+    context: &Context,
+) -> Error {
     let name = crate::files::name_of(program);
     let mut error = finished.explain(match finished.status {
         None => Error::machine(format!(
@@ -132,9 +178,13 @@ fn failure(program: &Path, why: &str, finished: &Finished, logs: &[PathBuf], con
         Some(_) => Error::machine(format!("{name} failed: {why}")),
     });
     for log in logs {
-        let Ok(bytes) = std::fs::read(log) else { continue };
+        let Ok(bytes) = std::fs::read(log) else {
+            continue;
+        };
         error = error.detail(format!("the end of {}:", crate::files::name_of(log)));
-        error.details.extend(crate::process::last_lines(&encoding_rs::UTF_8.decode(&bytes).0));
+        error.details.extend(crate::process::last_lines(
+            &encoding_rs::UTF_8.decode(&bytes).0,
+        ));
     }
     error.hint("from CUDA 11.4.2 on, `source: redist` needs no installer; SETUP_CUDA_INSTALLER_TIMEOUT sets the time limit")
 }

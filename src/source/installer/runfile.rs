@@ -22,8 +22,12 @@ pub fn install(
     scratch: &Path,
     context: &Context,
 ) -> Result<()> {
-    let era = native().runfiles.iter().find(|era| era.cuda.matches(release));
-    let era = era.ok_or_else(|| Error::lacking(format!("the runfile of CUDA {release} is unknown")))?;
+    let era = native()
+        .runfiles
+        .iter()
+        .find(|era| era.cuda.matches(release));
+    let era =
+        era.ok_or_else(|| Error::lacking(format!("the runfile of CUDA {release} is unknown")))?;
     let (prefix, temporary) = (scratch.join("toolkit"), scratch.join("tmp"));
     files::create_dir(&prefix)?;
     files::create_dir(&temporary)?;
@@ -34,15 +38,29 @@ pub fn install(
             files::remove(LOGS[1].as_ref()).map_err(|error| error.hint(hint))?;
         }
         let mut command = process::command("/bin/sh", context.vars);
-        let flags = if position == 0 { &era.install } else { &era.patch };
-        command.arg(program).args(flags.iter().map(|flag| flag.replace("{}", &prefix.to_string_lossy())));
-        command.current_dir(&temporary).env("TMPDIR", &temporary).env("LANG", "C");
+        let flags = if position == 0 {
+            &era.install
+        } else {
+            &era.patch
+        };
+        command.arg(program).args(
+            flags
+                .iter()
+                .map(|flag| flag.replace("{}", &prefix.to_string_lossy())),
+        );
+        command
+            .current_dir(&temporary)
+            .env("TMPDIR", &temporary)
+            .env("LANG", "C");
         command.env_remove("DISPLAY").env_remove("SUDO_USER");
         let standard_link = context.settings.sysroot.join("usr/local/cuda");
         let earlier_target = standard_link.read_link().ok();
         let finished = process::run(command, context.settings.installer_timeout)?;
         // As root it may point that link at our folder, which is about to go.
-        if standard_link.read_link().is_ok_and(|target| target.starts_with(&prefix)) {
+        if standard_link
+            .read_link()
+            .is_ok_and(|target| target.starts_with(&prefix))
+        {
             files::remove(&standard_link)?;
             earlier_target
                 .iter()
@@ -60,11 +78,18 @@ pub fn install(
             }
             _ => "it reported success, but installed no nvcc".to_owned(),
         };
-        let is_fresh =
-            |log: &PathBuf| log.metadata().and_then(|log| log.modified()).is_ok_and(|time| time >= start);
-        let logs = LOGS.map(PathBuf::from).into_iter().chain(files::children(&temporary));
-        let logs: Vec<_> =
-            logs.filter(|log| log.extension().is_some_and(|end| end == "log") && is_fresh(log)).collect();
+        let is_fresh = |log: &PathBuf| {
+            log.metadata()
+                .and_then(|log| log.modified())
+                .is_ok_and(|time| time >= start)
+        };
+        let logs = LOGS
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(files::children(&temporary));
+        let logs: Vec<_> = logs
+            .filter(|log| log.extension().is_some_and(|end| end == "log") && is_fresh(log))
+            .collect();
         return Err(failure(program, &why, &finished, &logs, context));
     }
     files::remove(&temporary)?;

@@ -18,13 +18,21 @@ pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<Stri
         .subpackages
         .iter()
         .filter(|sub| sub.cuda.matches(release) && components.contains(&sub.component));
-    chosen.flat_map(|sub| &sub.names).map(|name| format!("{name}_{}", release.line())).collect()
+    chosen
+        .flat_map(|sub| &sub.names)
+        .map(|name| format!("{name}_{}", release.line()))
+        .collect()
 }
 
 /// Where the installer puts a release. No flag changes that.
 pub fn standard_folder(release: &Version, vars: &Vars) -> PathBuf {
-    let programs = vars.path("ProgramFiles").unwrap_or(r"C:\Program Files".into());
-    files::join(&programs, &format!("NVIDIA GPU Computing Toolkit/CUDA/v{}", release.line()))
+    let programs = vars
+        .path("ProgramFiles")
+        .unwrap_or(r"C:\Program Files".into());
+    files::join(
+        &programs,
+        &format!("NVIDIA GPU Computing Toolkit/CUDA/v{}", release.line()),
+    )
 }
 
 /// `programs` are the installer, then its patches.
@@ -48,25 +56,42 @@ pub fn install(
         let mut command = process::command(program, context.vars);
         command.arg("-s").current_dir(scratch);
         if position == 0 {
-            command.args(subpackages).args(["-n", &format!("-log:{}", logs.display()), "-loglevel:6"]);
+            command.args(subpackages).args([
+                "-n",
+                &format!("-log:{}", logs.display()),
+                "-loglevel:6",
+            ]);
         }
         let finished = process::run(command, context.settings.installer_timeout);
-        let finished = finished.map_err(|error| error.hint("NVIDIA's installer needs an administrator"))?;
-        let code = finished.status.and_then(|status| status.code()).map(i32::cast_unsigned);
-        let is_there =
-            if wants_nvcc { folder.join("bin").join("nvcc.exe").is_file() } else { folder.is_dir() };
-        let why = match code.filter(|code| *code != 0 && !native().harmless_exit_codes.contains(code)) {
-            Some(code) => {
-                let meaning =
-                    native().exit_codes.get(&code).map_or(String::new(), |meaning| format!(": {meaning}"));
-                format!("exit code {code:#010X}{meaning}")
-            }
-            None if code.is_some() && is_there => {
-                files::remove(program)?;
-                continue;
-            }
-            None => format!("it reported success, but {} has no nvcc.exe", folder.display()),
+        let finished =
+            finished.map_err(|error| error.hint("NVIDIA's installer needs an administrator"))?;
+        let code = finished
+            .status
+            .and_then(|status| status.code())
+            .map(i32::cast_unsigned);
+        let is_there = if wants_nvcc {
+            folder.join("bin").join("nvcc.exe").is_file()
+        } else {
+            folder.is_dir()
         };
+        let why =
+            match code.filter(|code| *code != 0 && !native().harmless_exit_codes.contains(code)) {
+                Some(code) => {
+                    let meaning = native()
+                        .exit_codes
+                        .get(&code)
+                        .map_or(String::new(), |meaning| format!(": {meaning}"));
+                    format!("exit code {code:#010X}{meaning}")
+                }
+                None if code.is_some() && is_there => {
+                    files::remove(program)?;
+                    continue;
+                }
+                None => format!(
+                    "it reported success, but {} has no nvcc.exe",
+                    folder.display()
+                ),
+            };
         let error = failure(program, &why, &finished, &files::children(&logs), context);
         return Err(error.detail(format!("subpackages: {}", subpackages.join(" "))));
     }
@@ -77,5 +102,9 @@ pub fn install(
             folder.display()
         ));
     }
-    Ok(if is_shared { Provenance::Machine } else { Provenance::Origin })
+    Ok(if is_shared {
+        Provenance::Machine
+    } else {
+        Provenance::Origin
+    })
 }

@@ -18,17 +18,22 @@ pub struct Distribution {
 
 impl Distribution {
     pub fn detect(platform: Platform, context: &Context) -> Result<Self> {
-        let os_release =
-            std::fs::read_to_string(context.settings.sysroot.join("etc/os-release")).unwrap_or_default();
-        let (repository, folder) =
-            repository(&os_release).zip(platform.repository_folder()).ok_or_else(|| {
+        let os_release = std::fs::read_to_string(context.settings.sysroot.join("etc/os-release"))
+            .unwrap_or_default();
+        let (repository, folder) = repository(&os_release)
+            .zip(platform.repository_folder())
+            .ok_or_else(|| {
                 Error::lacking(format!(
                     "NVIDIA has no package repository for this distribution on {platform}"
                 ))
                 .hint(REDIST_HINT)
             })?;
         let uses_apt = repository.starts_with("ubuntu") || repository.starts_with("debian");
-        Ok(Self { url: format!("{NVIDIA}/compute/cuda/repos/{repository}/{folder}/"), repository, uses_apt })
+        Ok(Self {
+            url: format!("{NVIDIA}/compute/cuda/repos/{repository}/{folder}/"),
+            repository,
+            uses_apt,
+        })
     }
 
     pub fn index(&self, reuse: Reuse, context: &Context) -> Result<Index> {
@@ -37,9 +42,12 @@ impl Distribution {
             false => Index::dnf(&self.url, reuse, context),
         };
         index.map_err(|error| match error.is_not_found() {
-            true => Error::lacking(format!("there is no CUDA repository for {}", self.repository))
-                .detail(error.message)
-                .hint(REDIST_HINT),
+            true => Error::lacking(format!(
+                "there is no CUDA repository for {}",
+                self.repository
+            ))
+            .detail(error.message)
+            .hint(REDIST_HINT),
             false => error,
         })
     }
@@ -47,7 +55,10 @@ impl Distribution {
 
 fn repository(os_release: &str) -> Option<String> {
     let field = |name: &str| {
-        os_release.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).map(text::unquoted)
+        os_release
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
+            .map(text::unquoted)
     };
     let (id, version) = (field("ID")?, field("VERSION_ID")?);
     let major = version.split('.').next()?;
@@ -65,9 +76,15 @@ mod tests {
     #[test]
     fn rebuilds_use_their_upstreams_repository() {
         for (os_release, expected) in [
-            ("ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"24.04\"", Some("ubuntu2404")),
+            (
+                "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"24.04\"",
+                Some("ubuntu2404"),
+            ),
             ("VERSION_ID=\"12\"\nID=debian", Some("debian12")),
-            ("ID=\"almalinux\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"8.10\"", Some("rhel8")),
+            (
+                "ID=\"almalinux\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"8.10\"",
+                Some("rhel8"),
+            ),
             ("ID=alpine\nVERSION_ID=3.20.0", None),
         ] {
             assert_eq!(super::repository(os_release).as_deref(), expected);

@@ -16,23 +16,44 @@ pub struct SigningKey {
 }
 
 pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKey> {
-    let known = native().keys.iter().find(|key| key.repositories.contains(&distribution.repository));
+    let known = native()
+        .keys
+        .iter()
+        .find(|key| key.repositories.contains(&distribution.repository));
     let unknown = || {
-        Error::lacking(format!("no signing key is pinned for {}", distribution.repository)).hint(REDIST_HINT)
+        Error::lacking(format!(
+            "no signing key is pinned for {}",
+            distribution.repository
+        ))
+        .hint(REDIST_HINT)
     };
     let Key { file, pin, .. } = known.ok_or_else(unknown)?;
     // A mirror that signs its own copy of the repository names its key in this variable.
-    let pin = context.vars.get("SETUP_CUDA_REPOSITORY_KEY").unwrap_or(pin).replace(' ', "").to_lowercase();
-    let served = context.fetcher.document(&format!("{}{file}", distribution.url), 1 << 20)?;
+    let pin = context
+        .vars
+        .get("SETUP_CUDA_REPOSITORY_KEY")
+        .unwrap_or(pin)
+        .replace(' ', "")
+        .to_lowercase();
+    let served = context
+        .fetcher
+        .document(&format!("{}{file}", distribution.url), 1 << 20)?;
     let served = String::from_utf8_lossy(&served).into_owned();
-    let unversioned: String =
-        served.split_inclusive('\n').filter(|line| !line.starts_with("Version")).collect();
+    let unversioned: String = served
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with("Version"))
+        .collect();
     let binary = dearmoured(&served).unwrap_or_default();
     let fingerprints = fingerprints(&binary).unwrap_or_default();
     // A second block or key would be trusted along with the pinned one.
     let is_alone = served.matches("-----BEGIN").count() == 1;
-    if is_alone && (fingerprints == [pin.clone()] || hex::encode(sha2::Sha256::digest(&unversioned)) == pin) {
-        return Ok(SigningKey { armoured: served, binary });
+    if is_alone
+        && (fingerprints == [pin.clone()] || hex::encode(sha2::Sha256::digest(&unversioned)) == pin)
+    {
+        return Ok(SigningKey {
+            armoured: served,
+            binary,
+        });
     }
     Err(Error::integrity(format!("{file} is not the pinned signing key of {}", distribution.repository))
         .detail(format!("expected: {pin}"))
@@ -41,9 +62,15 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
 }
 
 pub fn dearmoured(text: &str) -> Option<Vec<u8>> {
-    let lines = text.lines().map(str::trim).skip_while(|line| !line.starts_with("-----BEGIN")).skip(1);
-    let body: String =
-        lines.filter(|line| !line.contains(':')).take_while(|line| !line.starts_with(['=', '-'])).collect();
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .skip_while(|line| !line.starts_with("-----BEGIN"))
+        .skip(1);
+    let body: String = lines
+        .filter(|line| !line.contains(':'))
+        .take_while(|line| !line.starts_with(['=', '-']))
+        .collect();
     base64::prelude::BASE64_STANDARD.decode(body).ok()
 }
 
@@ -51,22 +78,35 @@ pub fn dearmoured(text: &str) -> Option<Vec<u8>> {
 pub fn fingerprints(mut packets: &[u8]) -> Option<Vec<String>> {
     const SECRET_KEY: u8 = 5;
     const PUBLIC_KEY: u8 = 6;
-    let number = |bytes: &[u8]| bytes.iter().fold(0, |sum, byte| sum << 8 | usize::from(*byte));
+    let number = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .fold(0, |sum, byte| sum << 8 | usize::from(*byte))
+    };
     let mut found = Vec::new();
     while let [first, rest @ ..] = packets {
         let (tag, header, length) = match (first & 0xc0, rest) {
-            (0x80, _) if first & 3 < 3 => {
-                (first >> 2 & 15, 1 << (first & 3), number(rest.get(..1 << (first & 3))?))
-            }
+            (0x80, _) if first & 3 < 3 => (
+                first >> 2 & 15,
+                1 << (first & 3),
+                number(rest.get(..1 << (first & 3))?),
+            ),
             (0xc0, [short @ ..192, ..]) => (first & 63, 1, usize::from(*short)),
-            (0xc0, [high @ 192..224, low, ..]) => (first & 63, 2, number(&[high - 192, *low]) + 192),
+            (0xc0, [high @ 192..224, low, ..]) => {
+                (first & 63, 2, number(&[high - 192, *low]) + 192)
+            }
             (0xc0, [255, ..]) => (first & 63, 5, number(rest.get(1..5)?)),
             _ => return None,
         };
         let body;
         (body, packets) = rest.get(header..)?.split_at_checked(length)?;
         if [SECRET_KEY, PUBLIC_KEY].contains(&tag) {
-            let framed = [&[0x99][..], &u16::try_from(length).ok()?.to_be_bytes(), body].concat();
+            let framed = [
+                &[0x99][..],
+                &u16::try_from(length).ok()?.to_be_bytes(),
+                body,
+            ]
+            .concat();
             found.push(hex::encode(sha1::Sha1::digest(framed)));
         }
     }

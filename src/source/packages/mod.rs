@@ -25,15 +25,27 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let distribution = Distribution::detect(request.platform, context)?;
     let (spec, repository) = (request.spec(), distribution.repository.clone());
     let is_settled = spec.precision() >= 2 && !request.check_latest;
-    let mut index = distribution.index(if is_settled { Reuse::ForADay } else { Reuse::Never }, context)?;
+    let mut index = distribution.index(
+        if is_settled {
+            Reuse::ForADay
+        } else {
+            Reuse::Never
+        },
+        context,
+    )?;
     if spec.newest(&releases(&index)).is_none() {
         index = distribution.index(Reuse::Never, context)?;
     }
     let known = releases(&index);
     let release = spec.newest(&known).cloned().ok_or_else(|| {
-        Error::lacking(format!("NVIDIA's repository for {repository} has no CUDA {spec}"))
-            .detail(format!("nearest releases there: {}", text::list(spec.neighbours(&known))))
-            .hint(REDIST_HINT)
+        Error::lacking(format!(
+            "NVIDIA's repository for {repository} has no CUDA {spec}"
+        ))
+        .detail(format!(
+            "nearest releases there: {}",
+            text::list(spec.neighbours(&known))
+        ))
+        .hint(REDIST_HINT)
     })?;
     let by_id = packages_of(&index, &release);
     let offer = Offer {
@@ -41,20 +53,41 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         title: format!("NVIDIA's packages of CUDA {release} for {repository}"),
     };
     let chosen = offer.choose(request)?;
-    let mut ordered: Vec<&Listed> =
-        chosen.components.iter().filter_map(|id| by_id.get(id)).flatten().copied().collect();
+    let mut ordered: Vec<&Listed> = chosen
+        .components
+        .iter()
+        .filter_map(|id| by_id.get(id))
+        .flatten()
+        .copied()
+        .collect();
     // What the package manager would add by itself would come at the newest patch.
     while let Some(needed) = by_id.values().flatten().find(|listed| {
         !ordered.contains(listed)
-            && ordered.iter().flat_map(|other| &other.needs).any(|(name, _)| *name == listed.name)
+            && ordered
+                .iter()
+                .flat_map(|other| &other.needs)
+                .any(|(name, _)| *name == listed.name)
     }) {
         ordered.push(needed);
     }
     let packages = ordered.iter().map(|listed| listed.download()).collect();
-    let dir = context.settings.sysroot.join(format!("usr/local/cuda-{}", release.line()));
-    let external = Some(External { dir, libraries: Vec::new(), order: Some(Order { repository, packages }) });
+    let dir = context
+        .settings
+        .sysroot
+        .join(format!("usr/local/cuda-{}", release.line()));
+    let external = Some(External {
+        dir,
+        libraries: Vec::new(),
+        order: Some(Order {
+            repository,
+            packages,
+        }),
+    });
     Ok(Resolved {
-        plan: Plan { external, ..Plan::new(release, request.platform, Source::Packages, Vec::new()) },
+        plan: Plan {
+            external,
+            ..Plan::new(release, request.platform, Source::Packages, Vec::new())
+        },
         chosen,
         offer,
     })
@@ -64,14 +97,18 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 fn releases(index: &Index) -> Vec<Version> {
     let is_meta = |listed: &&Listed| {
         ["cuda-toolkit-", "cuda-compiler-"].iter().any(|stem| {
-            listed
-                .name
-                .strip_prefix(stem)
-                .is_some_and(|line| line.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-'))
+            listed.name.strip_prefix(stem).is_some_and(|line| {
+                line.bytes()
+                    .all(|byte| byte.is_ascii_digit() || byte == b'-')
+            })
         })
     };
-    let mut found: Vec<_> =
-        index.0.iter().filter(is_meta).filter_map(|listed| Version::leading(&listed.version)).collect();
+    let mut found: Vec<_> = index
+        .0
+        .iter()
+        .filter(is_meta)
+        .filter_map(|listed| Version::leading(&listed.version))
+        .collect();
     found.dedup();
     found
 }
@@ -80,18 +117,30 @@ fn releases(index: &Index) -> Vec<Version> {
 /// or newer", so pinning it alone would bring the newest patch.
 fn packages_of<'a>(index: &'a Index, release: &Version) -> BTreeMap<String, Vec<&'a Listed>> {
     let suffix = format!("-{}-{}", release.major(), release.minor());
-    let is_at =
-        |listed: &Listed, version: &Version| Version::leading(&listed.version).as_ref() == Some(version);
+    let is_at = |listed: &Listed, version: &Version| {
+        Version::leading(&listed.version).as_ref() == Some(version)
+    };
     let mut pinned: BTreeMap<&str, &Listed> = BTreeMap::new();
-    let mut queue: Vec<_> =
-        index.0.iter().filter(|listed| listed.name.ends_with(&suffix) && is_at(listed, release)).collect();
+    let mut queue: Vec<_> = index
+        .0
+        .iter()
+        .filter(|listed| listed.name.ends_with(&suffix) && is_at(listed, release))
+        .collect();
     while let Some(listed) = queue.pop() {
         if pinned.insert(&listed.name, listed).is_none() {
             let exact = |(name, least): &(String, Option<Version>)| {
-                let least = least.as_ref().filter(|_| !pinned.contains_key(name.as_str()))?;
-                index.0.iter().rfind(|other| other.name == *name && is_at(other, least))
+                let least = least
+                    .as_ref()
+                    .filter(|_| !pinned.contains_key(name.as_str()))?;
+                index
+                    .0
+                    .iter()
+                    .rfind(|other| other.name == *name && is_at(other, least))
             };
-            queue.splice(0..0, listed.needs.iter().filter_map(exact).collect::<Vec<_>>());
+            queue.splice(
+                0..0,
+                listed.needs.iter().filter_map(exact).collect::<Vec<_>>(),
+            );
         }
     }
     // What nothing pins takes the manifest's version, or else the newest.
@@ -103,7 +152,13 @@ fn packages_of<'a>(index: &'a Index, release: &Version) -> BTreeMap<String, Vec<
                 && components().id_of(&a.name) == components().id_of(&listed.name)
         })
     };
-    let of_line = || index.0.iter().rev().filter(|listed| listed.name.ends_with(&suffix));
+    let of_line = || {
+        index
+            .0
+            .iter()
+            .rev()
+            .filter(|listed| listed.name.ends_with(&suffix))
+    };
     for listed in of_line().filter(|listed| stated(listed)).chain(of_line()) {
         pinned.entry(&listed.name).or_insert(listed);
     }
@@ -128,27 +183,56 @@ pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> Result
     let index = Distribution::detect(plan.platform, context)?.index(Reuse::ForADay, context)?;
     let (cuda, stem) = (plan.release.clone(), format!("lib{}", library.id));
     let parts = index.0.iter().filter_map(|listed| {
-        let rest = listed.name.strip_prefix(&stem)?.trim_start_matches(|c: char| c.is_ascii_digit());
-        let (kind, major) =
-            rest.split_once("-cuda-").map_or((rest, None), |(kind, major)| (kind, Version::leading(major)));
-        let (built, version) = (major.or(listed.built_for())?, Version::leading(&listed.version)?);
+        let rest = listed
+            .name
+            .strip_prefix(&stem)?
+            .trim_start_matches(|c: char| c.is_ascii_digit());
+        let (kind, major) = rest
+            .split_once("-cuda-")
+            .map_or((rest, None), |(kind, major)| {
+                (kind, Version::leading(major))
+            });
+        let (built, version) = (
+            major.or(listed.built_for())?,
+            Version::leading(&listed.version)?,
+        );
         let is_part = ["", "-dev", "-devel", "-headers"].contains(&kind);
         // One cuDNN serves a whole major from CUDA 11; NCCL is matched to the minor.
         let is_loose = library.id == "cudnn" && cuda.major() >= 11;
-        let fits =
-            if is_loose { built.major() == cuda.major() } else { crate::plan::runs_with(&built, &cuda) };
-        let rank = if is_loose { (version.clone(), built) } else { (built, version.clone()) };
+        let fits = if is_loose {
+            built.major() == cuda.major()
+        } else {
+            crate::plan::runs_with(&built, &cuda)
+        };
+        let rank = if is_loose {
+            (version.clone(), built)
+        } else {
+            (built, version.clone())
+        };
         (is_part && fits && library.accepts(&version)).then_some((rank, version, listed))
     });
     let parts: Vec<_> = parts.collect();
-    let best = parts.iter().filter(|(.., listed)| listed.name.contains("-dev")).max_by_key(|(rank, ..)| rank);
-    let (Some((rank, version, best)), Some(External { libraries, order: Some(order), .. })) =
-        (best, &mut plan.external)
+    let best = parts
+        .iter()
+        .filter(|(.., listed)| listed.name.contains("-dev"))
+        .max_by_key(|(rank, ..)| rank);
+    let (
+        Some((rank, version, best)),
+        Some(External {
+            libraries,
+            order: Some(order),
+            ..
+        }),
+    ) = (best, &mut plan.external)
     else {
         return Ok(false);
     };
-    let together = parts.iter().filter(|(other, _, listed)| other == rank && listed.version == best.version);
-    order.packages.extend(together.map(|(.., listed)| listed.download()));
+    let together = parts
+        .iter()
+        .filter(|(other, _, listed)| other == rank && listed.version == best.version);
+    order
+        .packages
+        .extend(together.map(|(.., listed)| listed.download()));
     libraries.push(ExternalLibrary {
         id: library.id.clone(),
         version: version.clone(),

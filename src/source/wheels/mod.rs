@@ -21,8 +21,10 @@ const TOOLKIT: &str = "cuda-toolkit";
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let version = find(request, context)?;
     let release = version.truncated(3);
-    let metadata =
-        context.documents.answer(&format!("pip metadata {TOOLKIT} {version}"), Reuse::Always, || {
+    let metadata = context.documents.answer(
+        &format!("pip metadata {TOOLKIT} {version}"),
+        Reuse::Always,
+        || {
             let dir = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
             metadata::read(&pip::download(
                 &format!("{TOOLKIT}=={version}"),
@@ -30,18 +32,28 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
                 dir.path(),
                 context,
             )?)
-        })?;
+        },
+    )?;
     let wheels = metadata::wheels(&metadata, request.platform);
     let title = format!("NVIDIA's wheels of CUDA {release} for {}", request.platform);
-    let offer = Offer { ids: wheels.keys().cloned().collect(), title };
+    let offer = Offer {
+        ids: wheels.keys().cloned().collect(),
+        title,
+    };
     let chosen = offer.choose(request)?;
 
     let selection = &request.selection;
-    let wants_nvcc =
-        !selection.leaves_out("compiler") || selection.wanted.iter().any(|wanted| wanted.id == "nvcc");
-    if wants_nvcc && !selection.leaves_out("nvcc") && (release.major() < 13 || !wheels.contains_key("nvcc")) {
-        return Err(Error::lacking(format!("{} have no nvcc; wheels have it from CUDA 13 on", offer.title))
-            .hint("use `source: redist`, or add `-compiler` to `components` for the libraries alone"));
+    let wants_nvcc = !selection.leaves_out("compiler")
+        || selection.wanted.iter().any(|wanted| wanted.id == "nvcc");
+    if wants_nvcc
+        && !selection.leaves_out("nvcc")
+        && (release.major() < 13 || !wheels.contains_key("nvcc"))
+    {
+        return Err(Error::lacking(format!(
+            "{} have no nvcc; wheels have it from CUDA 13 on",
+            offer.title
+        ))
+        .hint("use `source: redist`, or add `-compiler` to `components` for the libraries alone"));
     }
     context
         .reporter
@@ -53,26 +65,44 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         .collect();
     if let Some(target) = request.target {
         let wheels = metadata::wheels(&metadata, target);
-        packages.extend(for_target(&chosen).filter_map(|id| Some(component(id, wheels.get(id)?, target))));
+        packages.extend(
+            for_target(&chosen).filter_map(|id| Some(component(id, wheels.get(id)?, target))),
+        );
     }
-    let plan =
-        Plan { target: request.target, ..Plan::new(release, request.platform, Source::Wheels, packages) };
-    Ok(Resolved { plan, chosen, offer })
+    let plan = Plan {
+        target: request.target,
+        ..Plan::new(release, request.platform, Source::Wheels, packages)
+    };
+    Ok(Resolved {
+        plan,
+        chosen,
+        offer,
+    })
 }
 
 fn find(request: &Request, context: &Context) -> Result<Version> {
     let spec = request.spec();
     let list = |reuse| pip::versions(TOOLKIT, request.platform, reuse, context);
     let is_settled = spec.precision() > 2 || spec.precision() == 2 && !request.check_latest;
-    let mut versions = list(if is_settled { Reuse::Always } else { Reuse::Never })?;
+    let mut versions = list(if is_settled {
+        Reuse::Always
+    } else {
+        Reuse::Never
+    })?;
     if spec.newest(&versions).is_none() {
         versions = list(Reuse::Never)?;
     }
     spec.newest(&versions).cloned().ok_or_else(|| {
-        let mut releases: Vec<_> = versions.iter().map(|version| version.truncated(3)).collect();
+        let mut releases: Vec<_> = versions
+            .iter()
+            .map(|version| version.truncated(3))
+            .collect();
         releases.sort();
         Error::lacking(format!("pip's index has no wheels of CUDA {spec}"))
-            .detail(format!("nearest releases: {}", text::list(spec.neighbours(&releases))))
+            .detail(format!(
+                "nearest releases: {}",
+                text::list(spec.neighbours(&releases))
+            ))
             .hint("choose one of those, or use `source: redist`")
     })
 }
@@ -89,22 +119,48 @@ fn package(product: &str, name: &str, wheel: &Wheel, platform: Platform) -> Pack
         verified_by: VerifiedBy::Pip,
         ..Download::default()
     };
-    Package::new(product, platform, Recipe::Wheel(wheel.project.clone()), download)
+    Package::new(
+        product,
+        platform,
+        Recipe::Wheel(wheel.project.clone()),
+        download,
+    )
 }
 
-pub fn library(library: &Library, plan: &Plan, request: &Request, context: &Context) -> Result<Vec<Package>> {
+pub fn library(
+    library: &Library,
+    plan: &Plan,
+    request: &Request,
+    context: &Context,
+) -> Result<Vec<Package>> {
     let Some(stem) = &catalog::library(&library.id).wheel else {
-        let error = Error::lacking(format!("the `wheels` source does not offer {}", library.title()));
+        let error = Error::lacking(format!(
+            "the `wheels` source does not offer {}",
+            library.title()
+        ));
         return Err(error.status(404).hint("use `source: redist`"));
     };
     let project = format!("{stem}-cu{}", plan.release.major());
-    let reuse = if request.check_latest { Reuse::Never } else { Reuse::ForADay };
+    let reuse = if request.check_latest {
+        Reuse::Never
+    } else {
+        Reuse::ForADay
+    };
     let versions = pip::versions(&project, plan.built_for(), reuse, context)?;
-    let newest = versions.iter().filter(|version| library.accepts(version)).max();
-    match newest.or(versions.iter().max().filter(|_| library.customary)).map(Version::to_string) {
-        Some(version) => {
-            Ok(vec![package(&library.id, &library.id, &Wheel { project, version }, plan.built_for())])
-        }
+    let newest = versions
+        .iter()
+        .filter(|version| library.accepts(version))
+        .max();
+    match newest
+        .or(versions.iter().max().filter(|_| library.customary))
+        .map(Version::to_string)
+    {
+        Some(version) => Ok(vec![package(
+            &library.id,
+            &library.id,
+            &Wheel { project, version },
+            plan.built_for(),
+        )]),
         None => Err(library.impossible(plan, versions)),
     }
 }
@@ -118,7 +174,15 @@ pub fn download(
 ) -> Result<(PathBuf, Observed)> {
     let dir = scratch.join("wheel");
     crate::files::create_dir(&dir)?;
-    let wheel = pip::download(&format!("{project}=={}", package.version), package.platform, &dir, context)?;
-    let observed = Verifying::check_file(&wheel, &package.downloads.first().cloned().unwrap_or_default())?;
+    let wheel = pip::download(
+        &format!("{project}=={}", package.version),
+        package.platform,
+        &dir,
+        context,
+    )?;
+    let observed = Verifying::check_file(
+        &wheel,
+        &package.downloads.first().cloned().unwrap_or_default(),
+    )?;
     Ok((wheel, observed))
 }

@@ -14,21 +14,41 @@ use crate::{files, text};
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
 
 /// The versions of a project that have a wheel for the platform. None if the index lacks it.
-pub fn versions(project: &str, platform: Platform, reuse: Reuse, context: &Context) -> Result<Vec<Version>> {
-    let answer = context.documents.answer(&format!("pip versions {project} {platform}"), reuse, || {
-        let finished = run(&["index", "versions", project], platform, context)?;
-        let is_absent = finished.output.contains("No matching distribution") && !could_not_connect(&finished);
-        match text::find(r"Available versions: (.*)", &finished.output) {
-            Some(versions) => Ok(versions),
-            None if is_absent => Ok(String::new()),
-            None => Err(failure(&format!("list the versions of {project}"), &finished)),
-        }
-    })?;
-    Ok(answer.split(',').filter_map(|version| version.trim().parse().ok()).collect())
+pub fn versions(
+    project: &str,
+    platform: Platform,
+    reuse: Reuse,
+    context: &Context,
+) -> Result<Vec<Version>> {
+    let answer =
+        context
+            .documents
+            .answer(&format!("pip versions {project} {platform}"), reuse, || {
+                let finished = run(&["index", "versions", project], platform, context)?;
+                let is_absent = finished.output.contains("No matching distribution")
+                    && !could_not_connect(&finished);
+                match text::find(r"Available versions: (.*)", &finished.output) {
+                    Some(versions) => Ok(versions),
+                    None if is_absent => Ok(String::new()),
+                    None => Err(failure(
+                        &format!("list the versions of {project}"),
+                        &finished,
+                    )),
+                }
+            })?;
+    Ok(answer
+        .split(',')
+        .filter_map(|version| version.trim().parse().ok())
+        .collect())
 }
 
 /// Downloads one wheel into `dir`, which is empty. pip checks it against its index's digest.
-pub fn download(requirement: &str, platform: Platform, dir: &Path, context: &Context) -> Result<PathBuf> {
+pub fn download(
+    requirement: &str,
+    platform: Platform,
+    dir: &Path,
+    context: &Context,
+) -> Result<PathBuf> {
     let arguments = [
         "download",
         "--no-deps",
@@ -39,8 +59,9 @@ pub fn download(requirement: &str, platform: Platform, dir: &Path, context: &Con
         &dir.to_string_lossy(),
     ];
     let finished = run(&arguments, platform, context)?;
-    let wheel =
-        files::children(dir).into_iter().find(|file| file.extension().is_some_and(|end| end == "whl"));
+    let wheel = files::children(dir)
+        .into_iter()
+        .find(|file| file.extension().is_some_and(|end| end == "whl"));
     wheel
         .filter(|_| finished.succeeded())
         .ok_or_else(|| failure(&format!("download {requirement}"), &finished))
@@ -49,12 +70,20 @@ pub fn download(requirement: &str, platform: Platform, dir: &Path, context: &Con
 fn run(arguments: &[&str], platform: Platform, context: &Context) -> Result<Finished> {
     let mut last = None;
     for mut pip in candidates(context) {
-        pip.args(arguments).args(["--only-binary=:all:", "--disable-pip-version-check", "--no-input"]);
+        pip.args(arguments).args([
+            "--only-binary=:all:",
+            "--disable-pip-version-check",
+            "--no-input",
+        ]);
         pip.args(tags(platform).iter().map(|tag| format!("--platform={tag}")));
         // These would hide the answer that is read here, or refuse to work outside a virtualenv.
-        pip.env("PIP_QUIET", "0").env("PIP_REQUIRE_VIRTUALENV", "0").env("NO_COLOR", "1");
+        pip.env("PIP_QUIET", "0")
+            .env("PIP_REQUIRE_VIRTUALENV", "0")
+            .env("NO_COLOR", "1");
         let finished = process::run(pip, TIME_LIMIT)?;
-        if !["No module named pip", "Python was not found"].iter().any(|text| finished.output.contains(text))
+        if !["No module named pip", "Python was not found"]
+            .iter()
+            .any(|text| finished.output.contains(text))
         {
             return Ok(finished);
         }
@@ -62,12 +91,18 @@ fn run(arguments: &[&str], platform: Platform, context: &Context) -> Result<Fini
     }
     let error = Error::unreachable("the `wheels` source needs pip, and this machine has none")
         .hint("install pip 21.2 or later, or use `source: redist`");
-    Err(last.into_iter().fold(error, |error, finished| finished.explain(error)))
+    Err(last
+        .into_iter()
+        .fold(error, |error, finished| finished.explain(error)))
 }
 
 fn candidates<'a>(context: &'a Context) -> impl Iterator<Item = Command> + 'a {
-    let ways: [(&str, &[&str]); 4] =
-        [("pip", &[]), ("pip3", &[]), ("python3", &["-m", "pip"]), ("python", &["-m", "pip"])];
+    let ways: [(&str, &[&str]); 4] = [
+        ("pip", &[]),
+        ("pip3", &[]),
+        ("python3", &["-m", "pip"]),
+        ("python", &["-m", "pip"]),
+    ];
     ways.into_iter().filter_map(|(program, arguments)| {
         let mut command = process::command(context.vars.which(program)?, context.vars);
         command.args(arguments);
@@ -78,7 +113,10 @@ fn candidates<'a>(context: &'a Context) -> impl Iterator<Item = Command> + 'a {
 /// pip infers no older glibc tags from one that it is given, so each is named.
 fn tags(platform: Platform) -> Vec<String> {
     let linux = |machine: &str| {
-        let modern = (17..=39).rev().chain([12, 5]).map(|glibc| format!("manylinux_2_{glibc}_{machine}"));
+        let modern = (17..=39)
+            .rev()
+            .chain([12, 5])
+            .map(|glibc| format!("manylinux_2_{glibc}_{machine}"));
         modern.chain([format!("manylinux2014_{machine}")]).collect()
     };
     match platform {
@@ -91,7 +129,9 @@ fn tags(platform: Platform) -> Vec<String> {
 }
 
 fn could_not_connect(finished: &Finished) -> bool {
-    ["Retrying", "Could not fetch URL"].iter().any(|sign| finished.output.contains(sign))
+    ["Retrying", "Could not fetch URL"]
+        .iter()
+        .any(|sign| finished.output.contains(sign))
 }
 
 fn failure(action: &str, finished: &Finished) -> Error {
@@ -101,5 +141,7 @@ fn failure(action: &str, finished: &Finished) -> Error {
     } else {
         Error::unreachable(message)
     };
-    finished.explain(error).hint("check pip's index and proxy settings; pip must be 21.2 or later")
+    finished
+        .explain(error)
+        .hint("check pip's index and proxy settings; pip must be 21.2 or later")
 }

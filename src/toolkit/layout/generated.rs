@@ -25,7 +25,11 @@ pub fn add(layout: &mut Layout, plan: &Plan) {
         link_to(layout, "extras/CUPTI/include", &format!("{own}/include"));
         link_to(layout, "extras/CUPTI/lib64", &format!("{own}/lib"));
     }
-    for dir in [format!("{own}/lib"), format!("{}/lib", target_dir(plan.built_for())), "nvvm/lib64".into()] {
+    for dir in [
+        format!("{own}/lib"),
+        format!("{}/lib", target_dir(plan.built_for())),
+        "nvvm/lib64".into(),
+    ] {
         unversioned_libraries(layout, &dir);
     }
     stubs(layout, plan);
@@ -40,8 +44,11 @@ fn link_to(layout: &mut Layout, link: &str, target: &str) {
 
 /// Wheels have only `libx.so.1`, which the linker does not look for.
 fn unversioned_libraries(layout: &mut Layout, dir: &str) {
-    let libraries: Vec<_> =
-        layout.below(dir).filter(|path| !path[dir.len() + 1..].contains('/')).cloned().collect();
+    let libraries: Vec<_> = layout
+        .below(dir)
+        .filter(|path| !path[dir.len() + 1..].contains('/'))
+        .cloned()
+        .collect();
     for library in libraries {
         if let Some((stem, _)) = library.split_once(".so.") {
             link_to(layout, &format!("{stem}.so"), &library);
@@ -61,8 +68,14 @@ fn stubs(layout: &mut Layout, plan: &Plan) {
             .as_ref()
             .map(|external| std::fs::read(external.dir.join("lib64/stubs").join(name)))
         {
-            Some(stub) => stub.into_iter().for_each(|bytes| layout.offer(path.clone(), Item::Written(bytes))),
-            None => link_to(layout, &path, &format!("{}/lib/stubs/{name}", target_dir(platform))),
+            Some(stub) => stub
+                .into_iter()
+                .for_each(|bytes| layout.offer(path.clone(), Item::Written(bytes))),
+            None => link_to(
+                layout,
+                &path,
+                &format!("{}/lib/stubs/{name}", target_dir(platform)),
+            ),
         }
     }
 }
@@ -70,9 +83,15 @@ fn stubs(layout: &mut Layout, plan: &Plan) {
 /// Each file goes by `cudart-12.6`, as NVIDIA has it, and by `cudart`.
 fn pkg_config(layout: &mut Layout, plan: &Plan) {
     let (line, target) = (plan.release.line(), target_dir(plan.platform));
-    for library in plan.packages.iter().flat_map(|package| &components().facts(&package.id()).pkg_config) {
+    for library in plan
+        .packages
+        .iter()
+        .flat_map(|package| &components().facts(&package.id()).pkg_config)
+    {
         let dirs = ["lib", "lib/stubs"].into_iter();
-        let Some(dir) = dirs.into_iter().find(|dir| layout.has(&format!("{target}/{dir}/lib{library}.so")))
+        let Some(dir) = dirs
+            .into_iter()
+            .find(|dir| layout.has(&format!("{target}/{dir}/lib{library}.so")))
         else {
             continue;
         };
@@ -101,15 +120,25 @@ pub fn relocatable(file: &Path) -> Result<Vec<u8>> {
         Some(("libdir", dir)) if dir.starts_with('/') || dir.ends_with("-gnu") => {
             "libdir=${pcfiledir}/../lib64\n".into()
         }
-        Some(("includedir", dir)) if dir.starts_with('/') => "includedir=${pcfiledir}/../include\n".into(),
+        Some(("includedir", dir)) if dir.starts_with('/') => {
+            "includedir=${pcfiledir}/../include\n".into()
+        }
         _ => format!("{line}\n"),
     };
-    Ok(String::from_utf8_lossy(&bytes).lines().map(rewrite).collect::<String>().into_bytes())
+    Ok(String::from_utf8_lossy(&bytes)
+        .lines()
+        .map(rewrite)
+        .collect::<String>()
+        .into_bytes())
 }
 
 fn version_json(plan: &Plan) -> Item {
     let mut json = json!({ "cuda": { "name": "CUDA SDK", "version": plan.release } });
-    for package in plan.packages.iter().filter(|package| !package.is_installer() && package.name != "cuda") {
+    for package in plan
+        .packages
+        .iter()
+        .filter(|package| !package.is_installer() && package.name != "cuda")
+    {
         json[&package.name] = json!({ "name": package.name, "version": package.version });
     }
     Item::Written(format!("{json:#}\n").into_bytes())

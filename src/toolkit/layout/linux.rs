@@ -9,10 +9,15 @@ pub fn target_dir(platform: Platform) -> String {
 
 pub fn place(path: &str, package: &Package, plan: &Plan) -> Option<String> {
     let target = target_dir(package.platform);
-    let path = path.strip_prefix(&target).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path);
+    let path = path
+        .strip_prefix(&target)
+        .and_then(|rest| rest.strip_prefix('/'))
+        .unwrap_or(path);
     let (top, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
     // The runfile of 10.1 gives cuBLAS a distribution's folder.
-    let rest = rest.strip_prefix(&format!("/{}", package.platform.triple())).unwrap_or(rest);
+    let rest = rest
+        .strip_prefix(&format!("/{}", package.platform.triple()))
+        .unwrap_or(rest);
     let is_pkg_config = ["pkg-config", "pkgconfig"].contains(&top)
         || top.starts_with("lib") && rest.starts_with("/pkgconfig/");
     match top {

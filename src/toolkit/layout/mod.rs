@@ -48,7 +48,12 @@ impl Item {
             Self::Stored(_, facts) => Some(facts.clone()),
             Self::Written(bytes) => {
                 let blake3 = blake3::hash(bytes).to_hex().to_string();
-                Some(FileFacts { size: bytes.len() as u64, mtime: YEAR_2000, blake3, executable: false })
+                Some(FileFacts {
+                    size: bytes.len() as u64,
+                    mtime: YEAR_2000,
+                    blake3,
+                    executable: false,
+                })
             }
             Self::Link(_) => None,
         }
@@ -58,7 +63,10 @@ impl Item {
 impl Layout {
     /// `entries` are those of the plan's packages, in order.
     pub fn new(plan: &Plan, entries: &[Entry]) -> Result<Self> {
-        let mut layout = Self { ignores_case: plan.platform.is_windows(), ..Self::default() };
+        let mut layout = Self {
+            ignores_case: plan.platform.is_windows(),
+            ..Self::default()
+        };
         let dll_folder = windows::dll_folder(plan, entries);
         for (package, entry) in plan.packages.iter().zip(entries) {
             let unwrapper = Unwrapper::new(package, &plan.release, &entry.contents.listing)?;
@@ -68,15 +76,23 @@ impl Layout {
                 match () {
                     () if is_licence(&path) => Some(format!("licenses/{}/{path}", package.name)),
                     () if stays_apart => Some(format!("{}/{path}", package.name)),
-                    () if plan.platform.is_windows() => windows::place(&path, package, plan, &dll_folder),
+                    () if plan.platform.is_windows() => {
+                        windows::place(&path, package, plan, &dll_folder)
+                    }
                     () => linux::place(&path, package, plan),
                 }
             };
             layout.add_package(package, entry, place)?;
             // The compiler's own headers are the same for every target, and nvcc looks only there.
-            if let Some(target) = plan.target.filter(|target| !target.is_windows() && package.id() == "nvcc")
+            if let Some(target) = plan
+                .target
+                .filter(|target| !target.is_windows() && package.id() == "nvcc")
             {
-                let header = |path: &str| unwrapper.unwrap(path).filter(|path| path.starts_with("include/"));
+                let header = |path: &str| {
+                    unwrapper
+                        .unwrap(path)
+                        .filter(|path| path.starts_with("include/"))
+                };
                 layout.add_package(package, entry, |path| {
                     Some(format!("{}/{}", linux::target_dir(target), header(path)?))
                 })?;
@@ -115,13 +131,18 @@ impl Layout {
     }
 
     fn fold(&self, path: &str) -> String {
-        if self.ignores_case { path.to_lowercase() } else { path.to_owned() }
+        if self.ignores_case {
+            path.to_lowercase()
+        } else {
+            path.to_owned()
+        }
     }
 
     /// Two READMEs do no harm, and the first stays. Two headers, libraries or programs would.
     fn claim(&mut self, path: String, item: Item, package: &str) -> Result<()> {
         let Some((spelled, owner)) = self.owners.get(&self.fold(&path)) else {
-            self.owners.insert(self.fold(&path), (path.clone(), package.to_owned()));
+            self.owners
+                .insert(self.fold(&path), (path.clone(), package.to_owned()));
             self.items.insert(path, item);
             return Ok(());
         };
@@ -129,9 +150,15 @@ impl Layout {
             Item::Link(target) => target.clone(),
             file => file.facts().map(|facts| facts.blake3).unwrap_or_default(),
         };
-        let matters =
-            ["bin/", "lib/", "include/", "targets/", "nvvm/"].iter().any(|dir| path.starts_with(dir));
-        match matters && self.items.get(spelled).is_some_and(|first| content(first) != content(&item)) {
+        let matters = ["bin/", "lib/", "include/", "targets/", "nvvm/"]
+            .iter()
+            .any(|dir| path.starts_with(dir));
+        match matters
+            && self
+                .items
+                .get(spelled)
+                .is_some_and(|first| content(first) != content(&item))
+        {
             true => Err(conflict(owner, package, &path)),
             false => Ok(()),
         }
@@ -150,15 +177,21 @@ impl Layout {
     }
 
     fn below(&self, dir: &str) -> impl Iterator<Item = &String> {
-        self.items.range(format!("{dir}/")..format!("{dir}0")).map(|(path, _)| path)
+        self.items
+            .range(format!("{dir}/")..format!("{dir}0"))
+            .map(|(path, _)| path)
     }
 
     /// Nothing may be written through a link, least of all another package's.
     fn check_nesting(&self) -> Result<()> {
-        let owner = |path: &str| self.owners.get(&self.fold(path)).map(|(_, owner)| owner.as_str());
+        let owner = |path: &str| {
+            self.owners
+                .get(&self.fold(path))
+                .map(|(_, owner)| owner.as_str())
+        };
         for path in self.items.keys() {
-            if let Some(above) =
-                paths::ancestors(path).find(|above| owner(above).is_some() || self.items.contains_key(*above))
+            if let Some(above) = paths::ancestors(path)
+                .find(|above| owner(above).is_some() || self.items.contains_key(*above))
             {
                 return Err(conflict(
                     owner(above).unwrap_or("the layout"),
@@ -175,7 +208,9 @@ impl Layout {
         for (path, item) in &self.items {
             match item {
                 Item::Link(target) => drop(listing.links.insert(path.clone(), target.clone())),
-                file => listing.files.extend(file.facts().map(|facts| (path.clone(), facts))),
+                file => listing
+                    .files
+                    .extend(file.facts().map(|facts| (path.clone(), facts))),
             }
         }
         listing
@@ -183,11 +218,16 @@ impl Layout {
 }
 
 fn conflict(first: &str, second: &str, path: &str) -> Error {
-    Error::integrity(format!("{first} and {second} both claim {path}, with different contents"))
-        .hint("leave one of them out, with `-name` in `components`")
+    Error::integrity(format!(
+        "{first} and {second} both claim {path}, with different contents"
+    ))
+    .hint("leave one of them out, with `-name` in `components`")
 }
 
 fn is_licence(path: &str) -> bool {
     let name = path.to_lowercase();
-    !name.contains('/') && ["license", "nvidia_sla", "eula"].iter().any(|stem| name.starts_with(stem))
+    !name.contains('/')
+        && ["license", "nvidia_sla", "eula"]
+            .iter()
+            .any(|stem| name.starts_with(stem))
 }

@@ -11,18 +11,35 @@ pub fn dll_folder(plan: &Plan, entries: &[Entry]) -> String {
         let listing = &entry.contents.listing;
         let unwrapper = Unwrapper::new(package, &plan.release, listing);
         unwrapper.is_ok_and(|u| {
-            listing.files.keys().filter_map(|path| u.unwrap(path)).any(|path| path.starts_with(&nested))
+            listing
+                .files
+                .keys()
+                .filter_map(|path| u.unwrap(path))
+                .any(|path| path.starts_with(&nested))
         })
     };
-    let mut toolkit = plan.packages.iter().zip(entries).filter(|(package, _)| package.product == "cuda");
-    if plan.platform.is_windows() && toolkit.any(has_nested) { nested } else { "bin".to_owned() }
+    let mut toolkit = plan
+        .packages
+        .iter()
+        .zip(entries)
+        .filter(|(package, _)| package.product == "cuda");
+    if plan.platform.is_windows() && toolkit.any(has_nested) {
+        nested
+    } else {
+        "bin".to_owned()
+    }
 }
 
 pub fn place(path: &str, package: &Package, plan: &Plan, dll_folder: &str) -> Option<String> {
     let (arch, is_native) = (package.platform.folder(), package.platform == plan.platform);
     let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let is_ours =
-        |top: &str| dir == top || dir.strip_prefix(top).and_then(|rest| rest.strip_prefix('/')) == Some(arch);
+    let is_ours = |top: &str| {
+        dir == top
+            || dir
+                .strip_prefix(top)
+                .and_then(|rest| rest.strip_prefix('/'))
+                == Some(arch)
+    };
     let has_end = |end: &str| name.to_lowercase().ends_with(end);
     // The toolkit's own DLLs in bin stay beside the programs that load them.
     let dll_moves = is_ours("lib") || is_ours("bin") && (package.product != "cuda" || !is_native);

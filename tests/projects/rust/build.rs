@@ -1,3 +1,7 @@
 fn main() {
-    cc::Build::new().cuda(true).define("LIBRARY", None).file("../kernel/small.cu").compile("small");
+    cc::Build::new()
+        .cuda(true)
+        .define("LIBRARY", None)
+        .file("../kernel/small.cu")
+        .compile("small");
 }

@@ -12,9 +12,14 @@ use crate::shell::Run;
 use crate::{fixtures, official_cache};
 
 pub fn run(bench: &mut Bench) -> Result<()> {
-    let (set, service) = (Set::new(&fixtures::mirror(true)?, true), CacheService::start());
+    let (set, service) = (
+        Set::new(&fixtures::mirror(true)?, true),
+        CacheService::start(),
+    );
     let with_cache = |mut command: Command| {
-        command.envs(service.variables(true)).env("SETUP_CUDA_CACHE", "true");
+        command
+            .envs(service.variables(true))
+            .env("SETUP_CUDA_CACHE", "true");
         command
             .env("RUNNER_TEMP", bench.work())
             .env("GITHUB_WORKSPACE", bench.work())
@@ -31,19 +36,30 @@ pub fn run(bench: &mut Bench) -> Result<()> {
     };
     let our_save = || {
         forget(true);
-        let (mut main, state) =
-            (with_cache(bench.ours(&set.server.url(), "action main")), bench.work().join("state"));
+        let (mut main, state) = (
+            with_cache(bench.ours(&set.server.url(), "action main")),
+            bench.work().join("state"),
+        );
         main.env("INPUT_CUDA-VERSION", "13.0.99")
             .env("INPUT_COMPONENTS", set.components)
             .env("GITHUB_STATE", &state)
             .text()?;
         let mut post = with_cache(bench.ours(&set.server.url(), "action post"));
-        post.env("STATE_pending", std::fs::read_to_string(state)?.lines().nth(1).context("no state")?);
+        post.env(
+            "STATE_pending",
+            std::fs::read_to_string(state)?
+                .lines()
+                .nth(1)
+                .context("no state")?,
+        );
         Ok(post)
     };
     let their_save = || {
         forget(false);
-        set.ours(bench).arg("--install-dir").arg(bench.work().join("cuda")).text()?;
+        set.ours(bench)
+            .arg("--install-dir")
+            .arg(bench.work().join("cuda"))
+            .text()?;
         official_cache::client(&["save", "official", "cuda"]).map(with_cache)
     };
     let [saved, official_saved] = bench.race([&our_save, &their_save])?;
@@ -52,11 +68,17 @@ pub fn run(bench: &mut Bench) -> Result<()> {
     let their_restore = || official_cache::client(&["restore", "official", "cuda"]).map(with_cache);
     let [restored, official_restored, cold] =
         bench.race([&our_restore, &their_restore, &|| Ok(set.ours(bench))])?;
-    service.server.throttle(Throttle { in_all: Some(150_000_000), each_connection: None });
+    service.server.throttle(Throttle {
+        in_all: Some(150_000_000),
+        each_connection: None,
+    });
     set.server.take_requests();
     let [limited] = bench.race([&our_restore])?;
     ensure!(
-        set.server.take_requests().iter().all(|request| request.path.ends_with(".json")),
+        set.server
+            .take_requests()
+            .iter()
+            .all(|request| request.path.ends_with(".json")),
         "the restore downloaded a package"
     );
 
@@ -77,8 +99,26 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         official_saved.seconds,
         Goal::AtMost(1.0),
     );
-    bench.report("restore", restored, "our cold install", cold.seconds, Goal::FasterBy(2.5));
-    bench.report("restore", restored, "official client", official_restored.seconds, Goal::FasterBy(1.5));
-    bench.report("restore, 150 MB/s in all", limited, "transfer", megabytes(true) / 150.0, Goal::AtMost(1.2));
+    bench.report(
+        "restore",
+        restored,
+        "our cold install",
+        cold.seconds,
+        Goal::FasterBy(2.5),
+    );
+    bench.report(
+        "restore",
+        restored,
+        "official client",
+        official_restored.seconds,
+        Goal::FasterBy(1.5),
+    );
+    bench.report(
+        "restore, 150 MB/s in all",
+        limited,
+        "transfer",
+        megabytes(true) / 150.0,
+        Goal::AtMost(1.2),
+    );
     Ok(())
 }

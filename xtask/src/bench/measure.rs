@@ -38,7 +38,12 @@ pub type Contender<'a> = &'a dyn Fn() -> Result<Command>;
 
 impl Bench {
     pub fn new(runs: usize) -> Result<Self> {
-        Ok(Self { binary: release_binary()?, scratch: scratch()?, runs, missed: Vec::new() })
+        Ok(Self {
+            binary: release_binary()?,
+            scratch: scratch()?,
+            runs,
+            missed: Vec::new(),
+        })
     }
 
     pub fn work(&self) -> PathBuf {
@@ -82,27 +87,44 @@ impl Bench {
         let mut timed = cmd!("/usr/bin/time", "-f%M", "-o", &report, inner.get_program());
         timed
             .args(inner.get_args())
-            .envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))))
+            .envs(
+                inner
+                    .get_envs()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            )
             .current_dir(self.work());
         cmd!("sync").run()?;
         let start = Instant::now();
         timed.text()?;
         let seconds = start.elapsed().as_secs_f64();
-        Ok(Measured { seconds, peak_mib: std::fs::read_to_string(report)?.trim().parse::<u64>()? / 1024 })
+        Ok(Measured {
+            seconds,
+            peak_mib: std::fs::read_to_string(report)?.trim().parse::<u64>()? / 1024,
+        })
     }
 
     pub fn report(&mut self, case: &str, ours: Measured, baseline: &str, seconds: f64, goal: Goal) {
         let (slower, faster) = (ours.seconds / seconds, seconds / ours.seconds);
         let (ratio, goal, is_met) = match goal {
             Goal::None => (format!("{slower:.2} ×"), String::new(), true),
-            Goal::AtMost(most) => (format!("{slower:.2} ×"), format!("at most {most} ×"), slower <= most),
-            Goal::FasterBy(least) => {
-                (format!("{faster:.1} × faster"), format!("{least} × faster"), faster >= least)
-            }
+            Goal::AtMost(most) => (
+                format!("{slower:.2} ×"),
+                format!("at most {most} ×"),
+                slower <= most,
+            ),
+            Goal::FasterBy(least) => (
+                format!("{faster:.1} × faster"),
+                format!("{least} × faster"),
+                faster >= least,
+            ),
         };
         let is_met = is_met && ours.peak_mib < MOST_MEMORY_MIB;
         let time = |seconds: f64| {
-            if seconds < 0.2 { format!("{:.0} ms", seconds * 1e3) } else { format!("{seconds:.2} s") }
+            if seconds < 0.2 {
+                format!("{:.0} ms", seconds * 1e3)
+            } else {
+                format!("{seconds:.2} s")
+            }
         };
         let mark = if is_met { "" } else { " **missed**" };
         println!(
@@ -111,6 +133,7 @@ impl Bench {
             ours.peak_mib,
             time(seconds)
         );
-        self.missed.extend((!is_met).then(|| format!("{case} against {baseline}")));
+        self.missed
+            .extend((!is_met).then(|| format!("{case} against {baseline}")));
     }
 }

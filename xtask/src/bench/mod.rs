@@ -34,11 +34,16 @@ pub fn run(args: &Args) -> Result<()> {
     apt::install(&["curl", "time"])?;
     let mut bench = Bench::new(args.runs)?;
     println!("| Case | Ours | Peak memory | Baseline | Ratio | Goal |\n|---|--:|--:|---|--:|---|");
-    for (_, part) in
-        PARTS.iter().filter(|(name, _)| args.only.is_empty() || args.only.iter().any(|only| only == name))
+    for (_, part) in PARTS
+        .iter()
+        .filter(|(name, _)| args.only.is_empty() || args.only.iter().any(|only| only == name))
     {
         part(&mut bench)?;
     }
-    ensure!(bench.missed.is_empty(), "goals missed: {}", bench.missed.join("; "));
+    ensure!(
+        bench.missed.is_empty(),
+        "goals missed: {}",
+        bench.missed.join("; ")
+    );
     Ok(())
 }

@@ -27,10 +27,21 @@ pub fn read_all(dir: &Path) -> Result<Vec<Manifest>> {
     let mut all = Vec::new();
     for file in walkdir::WalkDir::new(dir).min_depth(2).max_depth(2) {
         let path = file?.into_path();
-        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = |path: &Path| {
+            path.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
         let file_name = name(&path);
-        let Some(label) = label_of(&file_name) else { continue };
-        let manifest = Manifest::parse(&name(&path.with_file_name("")), label, &fs::read_to_string(&path)?);
+        let Some(label) = label_of(&file_name) else {
+            continue;
+        };
+        let manifest = Manifest::parse(
+            &name(&path.with_file_name("")),
+            label,
+            &fs::read_to_string(&path)?,
+        );
         all.push(manifest.with_context(|| format!("cannot read {}", path.display()))?);
     }
     all.sort_by_key(|manifest| (manifest.product.clone(), super::numbers(&manifest.label)));
@@ -48,7 +59,9 @@ fn archives(manifest: &Value) -> Option<Vec<Archive>> {
         for (platform, entry) in objects(component) {
             let variants: Vec<_> = match entry.get("relative_path") {
                 Some(_) => vec![(None, entry)],
-                None => objects(entry).map(|(variant, entry)| (Some(variant.clone()), entry)).collect(),
+                None => objects(entry)
+                    .map(|(variant, entry)| (Some(variant.clone()), entry))
+                    .collect(),
             };
             for (variant, entry) in variants {
                 found.push(Archive {
@@ -67,17 +80,29 @@ fn archives(manifest: &Value) -> Option<Vec<Archive>> {
 }
 
 fn objects(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten().filter(|(_, value)| value.is_object())
+    value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| value.is_object())
 }
 
 impl Manifest {
     pub fn parse(product: &str, label: &str, json: &str) -> Result<Self> {
-        let archives = archives(&serde_json::from_str(json)?).filter(|archives| !archives.is_empty());
+        let archives =
+            archives(&serde_json::from_str(json)?).filter(|archives| !archives.is_empty());
         let archives = archives.context("it has an unknown shape")?;
         if let Some(archive) = archives.iter().find(|archive| !archive.fits_the_catalog()) {
-            bail!("the entry of {:?} has a malformed name, path or digest", archive.path);
+            bail!(
+                "the entry of {:?} has a malformed name, path or digest",
+                archive.path
+            );
         }
-        Ok(Self { product: product.into(), label: label.into(), archives })
+        Ok(Self {
+            product: product.into(),
+            label: label.into(),
+            archives,
+        })
     }
 
     pub fn to_yaml(&self) -> String {
@@ -94,19 +119,47 @@ impl Archive {
     /// The catalog quotes nothing, and separates fields by spaces.
     fn fits_the_catalog(&self) -> bool {
         let is_word = |text: &String| {
-            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c))
+            !text.is_empty()
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c))
         };
-        [&self.name, &self.version, &self.platform, &self.path].into_iter().chain(&self.variant).all(is_word)
+        [&self.name, &self.version, &self.platform, &self.path]
+            .into_iter()
+            .chain(&self.variant)
+            .all(is_word)
             && hex::decode(&self.sha256).is_ok_and(|digest| digest.len() == 32)
     }
 
     fn to_yaml(&self) -> String {
-        let Self { name, version, platform, path, size, sha256, .. } = self;
-        let variant = |joint| self.variant.as_ref().map_or(String::new(), |v| format!("{joint}{v}"));
-        let extension = if platform.starts_with("windows") { "zip" } else { "tar.xz" };
-        let usual =
-            format!("{name}/{platform}/{name}-{platform}-{version}{}-archive.{extension}", variant("_"));
-        let path = if *path == usual { String::new() } else { format!(" {path}") };
+        let Self {
+            name,
+            version,
+            platform,
+            path,
+            size,
+            sha256,
+            ..
+        } = self;
+        let variant = |joint| {
+            self.variant
+                .as_ref()
+                .map_or(String::new(), |v| format!("{joint}{v}"))
+        };
+        let extension = if platform.starts_with("windows") {
+            "zip"
+        } else {
+            "tar.xz"
+        };
+        let usual = format!(
+            "{name}/{platform}/{name}-{platform}-{version}{}-archive.{extension}",
+            variant("_")
+        );
+        let path = if *path == usual {
+            String::new()
+        } else {
+            format!(" {path}")
+        };
         format!("    {platform}{}: {size} {sha256}{path}\n", variant(" "))
     }
 }

@@ -23,33 +23,56 @@ pub fn run(data: &Path, check: bool) -> Result<()> {
     ];
     for (name, is_cuda) in [("cuda.yaml", true), ("products.yaml", false)] {
         // Releases that only the catalog has came from `catalog-update`, and stay.
-        let current = std::fs::read_to_string(repository().join("catalog").join(name)).unwrap_or_default();
-        let kept = current.split("---\n").skip(1).map(|document| format!("---\n{document}"));
-        let fresh =
-            all.iter().filter(|manifest| (manifest.product == "cuda") == is_cuda).map(|m| m.to_yaml());
-        let by_release: BTreeMap<_, _> =
-            kept.chain(fresh).map(|document| (release_of(&document), document)).collect();
+        let current =
+            std::fs::read_to_string(repository().join("catalog").join(name)).unwrap_or_default();
+        let kept = current
+            .split("---\n")
+            .skip(1)
+            .map(|document| format!("---\n{document}"));
+        let fresh = all
+            .iter()
+            .filter(|manifest| (manifest.product == "cuda") == is_cuda)
+            .map(|m| m.to_yaml());
+        let by_release: BTreeMap<_, _> = kept
+            .chain(fresh)
+            .map(|document| (release_of(&document), document))
+            .collect();
         files.push((name, by_release.into_values().collect()));
     }
     for (name, body) in files {
-        let (path, text) = (repository().join("catalog").join(name), format!("{HEADER}{body}"));
+        let (path, text) = (
+            repository().join("catalog").join(name),
+            format!("{HEADER}{body}"),
+        );
         if check {
             let current = std::fs::read_to_string(&path)? == text;
-            ensure!(current, "catalog/{name} is out of date: run `cargo xtask catalog`");
+            ensure!(
+                current,
+                "catalog/{name} is out of date: run `cargo xtask catalog`"
+            );
         } else {
             write(&path, text)?;
         }
     }
-    if check { verify::run(&all, &data.join("manifests")) } else { Ok(()) }
+    if check {
+        verify::run(&all, &data.join("manifests"))
+    } else {
+        Ok(())
+    }
 }
 
 /// The product and label of a document, in the order of the file.
 fn release_of(document: &str) -> (String, Vec<u64>) {
     let mut words = document.split_whitespace().skip(2);
-    (words.next().unwrap_or_default().to_owned(), numbers(words.next().unwrap_or_default()))
+    (
+        words.next().unwrap_or_default().to_owned(),
+        numbers(words.next().unwrap_or_default()),
+    )
 }
 
 /// Orders versions and labels by their numbers.
 fn numbers(text: &str) -> Vec<u64> {
-    text.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|part| part.parse().ok())
+        .collect()
 }

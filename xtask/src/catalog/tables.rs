@@ -8,11 +8,16 @@ use anyhow::{Context, Result};
 type Row = HashMap<String, String>;
 
 fn read(path: &Path) -> Result<Vec<Row>> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text =
+        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut lines = text.lines().map(|line| line.split('\t').map(str::to_owned));
     let columns: Vec<_> = lines.next().context("the table is empty")?.collect();
     let row = |cells| {
-        columns.iter().cloned().zip(Iterator::chain(cells, std::iter::repeat(String::new()))).collect()
+        columns
+            .iter()
+            .cloned()
+            .zip(Iterator::chain(cells, std::iter::repeat(String::new())))
+            .collect()
     };
     Ok(lines.map(row).collect())
 }
@@ -23,7 +28,10 @@ fn line(fields: &[(&str, &str)]) -> String {
         "size" | "kind" | "platform" => format!("{key}: {value}"),
         _ => format!("{key}: \"{value}\""),
     };
-    format!("- {{{}}}\n", known.map(spell).collect::<Vec<_>>().join(", "))
+    format!(
+        "- {{{}}}\n",
+        known.map(spell).collect::<Vec<_>>().join(", ")
+    )
 }
 
 fn platform(row: &Row) -> String {
@@ -32,9 +40,15 @@ fn platform(row: &Row) -> String {
 
 pub fn installers(data: &Path) -> Result<String> {
     let rows = read(&data.join("installers.tsv"))?;
-    let usable = rows.iter().filter(|row| !row["note"].starts_with("DO NOT USE"));
+    let usable = rows
+        .iter()
+        .filter(|row| !row["note"].starts_with("DO NOT USE"));
     let spell = |row: &Row| {
-        let head = [("version", &*row["release"]), ("platform", &platform(row)), ("kind", &row["kind"])];
+        let head = [
+            ("version", &*row["release"]),
+            ("platform", &platform(row)),
+            ("kind", &row["kind"]),
+        ];
         let file = [
             ("url", &*row["url"]),
             ("size", &row["bytes"]),
@@ -49,11 +63,22 @@ pub fn installers(data: &Path) -> Result<String> {
 /// The archives from before cuDNN had manifests.
 pub fn cudnn(data: &Path) -> Result<String> {
     let rows = read(&data.join("cudnn-legacy.tsv"))?;
-    let is_old =
-        |row: &&Row| super::numbers(&row["cudnn"]) < vec![8, 5] && !["deb", "rpm"].contains(&&*row["format"]);
+    let is_old = |row: &&Row| {
+        super::numbers(&row["cudnn"]) < vec![8, 5] && !["deb", "rpm"].contains(&&*row["format"])
+    };
     let spell = |row: &Row| {
-        let head = [("version", &*row["cudnn"]), ("platform", &platform(row)), ("cuda", &row["cuda"])];
-        line(&[&head[..], &[("url", &row["url"]), ("sha256", &row["sha256"])]].concat())
+        let head = [
+            ("version", &*row["cudnn"]),
+            ("platform", &platform(row)),
+            ("cuda", &row["cuda"]),
+        ];
+        line(
+            &[
+                &head[..],
+                &[("url", &row["url"]), ("sha256", &row["sha256"])],
+            ]
+            .concat(),
+        )
     };
     Ok(rows.iter().filter(is_old).map(spell).collect())
 }
@@ -62,7 +87,17 @@ pub fn hip(data: &Path) -> Result<String> {
     let rows = read(&data.join("hip.tsv"))?;
     let spell = |row: &Row| {
         let head = [("version", &*row["rocm"]), ("platform", "linux-x86_64")];
-        line(&[&head[..], &[("url", &row["url"]), ("sha256", &row["sha256"])]].concat())
+        line(
+            &[
+                &head[..],
+                &[("url", &row["url"]), ("sha256", &row["sha256"])],
+            ]
+            .concat(),
+        )
     };
-    Ok(rows.iter().filter(|row| row["what"].ends_with(" deb")).map(spell).collect())
+    Ok(rows
+        .iter()
+        .filter(|row| row["what"].ends_with(" deb"))
+        .map(spell)
+        .collect())
 }

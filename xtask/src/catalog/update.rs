@@ -35,16 +35,25 @@ fn update(file: &Path, base: &str) -> Result<Vec<String>> {
     let header = documents.next().unwrap_or_default();
     let mut products = BTreeMap::<&str, Releases>::new();
     for document in documents {
-        let release =
-            document.lines().next().and_then(|line| line.strip_prefix("release: ")?.split_once(' '));
-        let (product, label) = release.with_context(|| format!("{} is malformed", file.display()))?;
-        products.entry(product).or_default().insert(numbers(label), format!("{SEPARATOR}{document}"));
+        let release = document
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("release: ")?.split_once(' '));
+        let (product, label) =
+            release.with_context(|| format!("{} is malformed", file.display()))?;
+        products
+            .entry(product)
+            .or_default()
+            .insert(numbers(label), format!("{SEPARATOR}{document}"));
     }
     let mut report = Vec::new();
     for (product, releases) in &mut products {
         report.extend(add_missing(product, releases, base)?);
     }
-    let body: String = products.into_values().flat_map(Releases::into_values).collect();
+    let body: String = products
+        .into_values()
+        .flat_map(Releases::into_values)
+        .collect();
     write(file, format!("{header}{body}"))?;
     Ok(report)
 }
@@ -53,7 +62,10 @@ fn add_missing(product: &str, releases: &mut Releases, base: &str) -> Result<Vec
     let folder = format!("{}/compute/{product}/redist/", base.trim_end_matches('/'));
     let index = fetch(&folder)?;
     let listed = labels(&index);
-    ensure!(!listed.is_empty(), "{folder} links to no manifest: check whether its format has changed");
+    ensure!(
+        !listed.is_empty(),
+        "{folder} links to no manifest: check whether its format has changed"
+    );
     let mut report = Vec::new();
     for (order, label) in listed {
         // Manifests before the oldest pin hold nothing installable: for CUDA, those below 11.4.2.
@@ -64,7 +76,11 @@ fn add_missing(product: &str, releases: &mut Releases, base: &str) -> Result<Vec
             continue;
         }
         // One odd manifest must not hold back all later releases.
-        match Manifest::parse(product, label, &fetch(&format!("{folder}redistrib_{label}.json"))?) {
+        match Manifest::parse(
+            product,
+            label,
+            &fetch(&format!("{folder}redistrib_{label}.json"))?,
+        ) {
             Ok(manifest) => {
                 releases.insert(order, manifest.to_yaml());
                 report.push(format!("Added {product} {label}"));
@@ -79,16 +95,41 @@ fn add_missing(product: &str, releases: &mut Releases, base: &str) -> Result<Vec
 fn labels(index: &str) -> BTreeSet<(Vec<u64>, &str)> {
     let is_numeric = |label: &&str| label.split('.').all(|part| part.parse::<u64>().is_ok());
     let quoted = index.split(['\'', '"']);
-    quoted.filter_map(label_of).filter(is_numeric).map(|label| (numbers(label), label)).collect()
+    quoted
+        .filter_map(label_of)
+        .filter(is_numeric)
+        .map(|label| (numbers(label), label))
+        .collect()
 }
 
 /// Reads a URL or a path. One that ends in `/` gives its index page.
 fn fetch(address: &str) -> Result<String> {
     if address.contains("://") {
-        let mut curl = cmd!("curl", "--fail", "--silent", "--show-error", "--location", "--retry", "5");
-        return curl.args(["--proto-redir", "=https", "--max-time", "120", "--url", address]).text();
+        let mut curl = cmd!(
+            "curl",
+            "--fail",
+            "--silent",
+            "--show-error",
+            "--location",
+            "--retry",
+            "5"
+        );
+        return curl
+            .args([
+                "--proto-redir",
+                "=https",
+                "--max-time",
+                "120",
+                "--url",
+                address,
+            ])
+            .text();
     }
-    let path = if address.ends_with('/') { format!("{address}index.html") } else { address.into() };
+    let path = if address.ends_with('/') {
+        format!("{address}index.html")
+    } else {
+        address.into()
+    };
     fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))
 }
 
@@ -99,19 +140,31 @@ mod tests {
     use super::*;
 
     fn manifest(version: &str) -> String {
-        let archive = json!({ "relative_path": "a.tar.xz", "size": "1", "sha256": "ab".repeat(32) });
+        let archive =
+            json!({ "relative_path": "a.tar.xz", "size": "1", "sha256": "ab".repeat(32) });
         json!({ "part": { "version": version, "linux-x86_64": archive } }).to_string()
     }
 
     fn catalog(product: &str, labels: &[&str]) -> String {
-        let pin = |label: &&str| Manifest::parse(product, label, &manifest(label)).unwrap().to_yaml();
+        let pin = |label: &&str| {
+            Manifest::parse(product, label, &manifest(label))
+                .unwrap()
+                .to_yaml()
+        };
         format!("# Header\n{}", labels.iter().map(pin).collect::<String>())
     }
 
     /// The catalog and the report, after an update from a folder with these manifests.
-    fn updated(product: &str, pinned: &[&str], served: &[(&str, &str)]) -> Result<(String, Vec<String>)> {
+    fn updated(
+        product: &str,
+        pinned: &[&str],
+        served: &[(&str, &str)],
+    ) -> Result<(String, Vec<String>)> {
         let dir = tempfile::tempdir()?;
-        let (file, folder) = (dir.path().join("pins"), dir.path().join(format!("compute/{product}/redist")));
+        let (file, folder) = (
+            dir.path().join("pins"),
+            dir.path().join(format!("compute/{product}/redist")),
+        );
         let mut index = String::from("<a href='..'>..</a>");
         for (label, json) in served {
             write(&folder.join(format!("redistrib_{label}.json")), json)?;
@@ -125,9 +178,15 @@ mod tests {
 
     #[test]
     fn new_releases_and_late_patches_are_merged_in_order() {
-        let served = [("12.10.0", &*manifest("12.10.0")), ("12.8.2", &manifest("12.8.2"))];
+        let served = [
+            ("12.10.0", &*manifest("12.10.0")),
+            ("12.8.2", &manifest("12.8.2")),
+        ];
         let (text, report) = updated("cuda", &["12.8.1", "12.9.0"], &served).unwrap();
-        assert_eq!(text, catalog("cuda", &["12.8.1", "12.8.2", "12.9.0", "12.10.0"]));
+        assert_eq!(
+            text,
+            catalog("cuda", &["12.8.1", "12.8.2", "12.9.0", "12.10.0"])
+        );
         assert_eq!(report, ["Added cuda 12.8.2", "Added cuda 12.10.0"]);
     }
 
@@ -135,7 +194,10 @@ mod tests {
     fn pinned_older_and_repeated_releases_change_nothing() {
         let other = manifest("0");
         let served = ["8.4.0", "8.5.0", "8.5.0.96", "9.0.0-rc"].map(|label| (label, &*other));
-        assert_eq!(updated("cudnn", &["8.5.0"], &served).unwrap(), (catalog("cudnn", &["8.5.0"]), vec![]));
+        assert_eq!(
+            updated("cudnn", &["8.5.0"], &served).unwrap(),
+            (catalog("cudnn", &["8.5.0"]), vec![])
+        );
     }
 
     #[test]
@@ -145,13 +207,19 @@ mod tests {
             let served = [("13.1.0", odd), ("13.2.0", &manifest("13.2.0"))];
             let (text, report) = updated("cuda", &["13.0.0"], &served).unwrap();
             assert_eq!(text, catalog("cuda", &["13.0.0", "13.2.0"]));
-            assert!(report[0].starts_with("Left out cuda 13.1.0: "), "{report:?}");
+            assert!(
+                report[0].starts_with("Left out cuda 13.1.0: "),
+                "{report:?}"
+            );
         }
     }
 
     #[test]
     fn an_index_without_manifests_is_an_error() {
         let error = updated("cuda", &["13.0.0"], &[]).unwrap_err();
-        assert!(error.to_string().contains("links to no manifest"), "{error}");
+        assert!(
+            error.to_string().contains("links to no manifest"),
+            "{error}"
+        );
     }
 }

@@ -20,13 +20,21 @@ pub const MUSL_ARM64: &str = "aarch64-unknown-linux-musl";
 
 /// `cargo xtask cross <target> <subcommand> <arguments…>`
 pub fn run(target: &str, arguments: &[String]) -> Result<()> {
-    let (subcommand, rest) = arguments.split_first().context("name a cargo command, such as `test`")?;
+    let (subcommand, rest) = arguments
+        .split_first()
+        .context("name a cargo command, such as `test`")?;
     cargo(target, subcommand)?.args(rest).run()
 }
 
 /// `cargo <subcommand>` for `target`, in the repository. What it runs goes through Wine or qemu.
 pub fn cargo(target: &str, subcommand: &str) -> Result<Command> {
-    let mut cargo = cmd!("cargo", subcommand, "-Zbuild-std=std,panic_abort", "--target", target);
+    let mut cargo = cmd!(
+        "cargo",
+        subcommand,
+        "-Zbuild-std=std,panic_abort",
+        "--target",
+        target
+    );
     match target {
         WINDOWS => windows::configure(&mut cargo)?,
         MUSL_X64 => musl::configure_x64(&mut cargo)?,
@@ -37,7 +45,10 @@ pub fn cargo(target: &str, subcommand: &str) -> Result<Command> {
         .current_dir(repository())
         .env("CARGO_TARGET_DIR", target_dir())
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source()?.join("library"));
+        .env(
+            "__CARGO_TESTS_ONLY_SRC_ROOT",
+            rust_source()?.join("library"),
+        );
     Ok(cargo)
 }
 
@@ -50,14 +61,22 @@ pub fn wine(program: &Path) -> Result<Command> {
 
 /// Builds the release binary for `target` and returns its path.
 pub fn release_binary(target: &str) -> Result<PathBuf> {
-    cargo(target, "build")?.args(["--quiet", "--release", "--locked"]).run()?;
-    let name = if target == WINDOWS { "setup-cuda.exe" } else { "setup-cuda" };
+    cargo(target, "build")?
+        .args(["--quiet", "--release", "--locked"])
+        .run()?;
+    let name = if target == WINDOWS {
+        "setup-cuda.exe"
+    } else {
+        "setup-cuda"
+    };
     Ok(target_dir().join(target).join("release").join(name))
 }
 
 /// The Windows binary that the tests build. `cargo build` would compile every dependency again.
 pub fn windows_test_binary() -> Result<PathBuf> {
-    cargo(WINDOWS, "test")?.args(["--quiet", "--locked", "--no-run"]).run()?;
+    cargo(WINDOWS, "test")?
+        .args(["--quiet", "--locked", "--no-run"])
+        .run()?;
     Ok(target_dir().join(WINDOWS).join("debug/setup-cuda.exe"))
 }
 
@@ -73,17 +92,26 @@ fn target_dir() -> PathBuf {
 fn rust_source() -> Result<PathBuf> {
     let version = rustc_version()?;
     let dir = kept(&format!("rust-src-{version}"), |dir| {
-        tools::conda(&dir.join("env"), &["--no-deps", &format!("rust-src={version}")])
+        tools::conda(
+            &dir.join("env"),
+            &["--no-deps", &format!("rust-src={version}")],
+        )
     })?;
     Ok(dir.join("env/lib/rustlib/src/rust"))
 }
 
 fn rustc_version() -> Result<String> {
     let banner = cmd!("rustc", "--version").text()?;
-    Ok(banner.split(' ').nth(1).context("`rustc --version` printed no version")?.into())
+    Ok(banner
+        .split(' ')
+        .nth(1)
+        .context("`rustc --version` printed no version")?
+        .into())
 }
 
 /// The name of the variable for cargo's `target.<target>.<key>` setting.
 fn setting(target: &str, key: &str) -> String {
-    format!("CARGO_TARGET_{target}_{key}").replace('-', "_").to_uppercase()
+    format!("CARGO_TARGET_{target}_{key}")
+        .replace('-', "_")
+        .to_uppercase()
 }

@@ -27,7 +27,10 @@ pub fn configure(cargo: &mut Command) -> Result<()> {
 
 pub fn use_prefix<'a>(command: &'a mut Command, prefix: &Path) -> &'a mut Command {
     // Without the overrides, Wine offers to download Mono and Gecko.
-    command.env("WINEPREFIX", prefix).env("WINEDEBUG", "-all").env("WINEDLLOVERRIDES", "mscoree=;mshtml=")
+    command
+        .env("WINEPREFIX", prefix)
+        .env("WINEDEBUG", "-all")
+        .env("WINEDLLOVERRIDES", "mscoree=;mshtml=")
 }
 
 pub fn prefix() -> Result<PathBuf> {
@@ -39,7 +42,15 @@ pub fn prefix() -> Result<PathBuf> {
         if !dll.exists() {
             let source = prefix.join("process_prng.c");
             write(&source, PROCESS_PRNG)?;
-            cmd!("x86_64-w64-mingw32-gcc", "-shared", "-o", dll, source, "-lbcrypt").run()?;
+            cmd!(
+                "x86_64-w64-mingw32-gcc",
+                "-shared",
+                "-o",
+                dll,
+                source,
+                "-lbcrypt"
+            )
+            .run()?;
         }
         Ok(())
     })

@@ -23,8 +23,10 @@ pub fn nginx(job: &Job) -> Result<()> {
         "daemon off; master_process off; pid {dir}/pid; events {{}} http {{ access_log off; {temporary} server {{ {site} }} }}"
     );
     write(&job.path("nginx.conf"), settings)?;
-    let _nginx =
-        Background::listening(&mut cmd!("nginx", "-e", "stderr", "-c", job.path("nginx.conf")), &port)?;
+    let _nginx = Background::listening(
+        &mut cmd!("nginx", "-e", "stderr", "-c", job.path("nginx.conf")),
+        &port,
+    )?;
     for mirror in [format!("http://127.0.0.1:{port}"), "www".into()] {
         let mut build = job.script("rm -rf root; use latest; nvcc kernel/small.cu; ./a.out");
         build
@@ -61,7 +63,11 @@ pub fn users(job: &Job) -> Result<()> {
 pub fn disks(job: &Job) -> Result<()> {
     let release = Mirror::new(&job.path("small")).cuda("13.0.99", "linux-x86_64");
     // It unpacks to far more than its size lets the check for free space expect.
-    release.add("libcurand", "1", Archive::new().file("include/curand.h", vec![0; 20 << 20]));
+    release.add(
+        "libcurand",
+        "1",
+        Archive::new().file("include/curand.h", vec![0; 20 << 20]),
+    );
     let run = |script: &str| {
         let mut command = job.script(script);
         command.env("SETUP_CUDA_MIRROR", job.path("small"));

@@ -34,8 +34,7 @@ const PACKAGES: [(&str, &str, &str); 7] = [
     ("cuda-drivers", "560.1", ""),
 ];
 
-const MAKE_KEY: &str =
-    "gpg -q --batch --passphrase '' --quick-gen-key test rsa2048 sign; gpg --armor --export > $KEY_FILE";
+const MAKE_KEY: &str = "gpg -q --batch --passphrase '' --quick-gen-key test rsa2048 sign; gpg --armor --export > $KEY_FILE";
 const PIN_KEY: &str = "export SETUP_CUDA_REPOSITORY_KEY=$(gpg --with-colons -k | awk -F: '/^fpr/ { print $10 }'); gpgconf --kill all";
 const INSTALL: &str = "setup-cuda install 12.6.2 --source packages --json";
 
@@ -69,15 +68,23 @@ pub fn apt(job: &Job) -> Result<()> {
         needs
             .split_once(' ')
             .into_iter()
-            .fold(package, |package, (other, least)| package.depends(&format!("{other} (>= {least})")))
+            .fold(package, |package, (other, least)| {
+                package.depends(&format!("{other} (>= {least})"))
+            })
     });
     publish(&dir, "", &packages);
-    write(&job.path("system/etc/os-release"), "ID=debian\nVERSION_ID=12\n")?;
+    write(
+        &job.path("system/etc/os-release"),
+        "ID=debian\nVERSION_ID=12\n",
+    )?;
     let sign = format!(
         "mkdir -p system/{{etc/apt/{{apt.conf.d,preferences.d}},var/{{lib/{{dpkg,apt/lists/partial}},cache/apt/archives/partial,log/apt}}}}
         touch system/var/lib/dpkg/status; cd $DIR; {MAKE_KEY}; apt-ftparchive release . | gpg --clearsign > ~/InRelease; mv ~/InRelease ."
     );
-    job.script(&sign).env("DIR", &dir).env("KEY_FILE", "3bf863cc.pub").text()?;
+    job.script(&sign)
+        .env("DIR", &dir)
+        .env("KEY_FILE", "3bf863cc.pub")
+        .text()?;
     // Another process holds dpkg's lock for the first seconds.
     let hold = r#"perl -MFcntl -e 'open F, ">", "system/var/lib/dpkg/lock-frontend"; fcntl F, F_SETLK, my $l = pack "ssqqq", F_WRLCK or die; sleep 4' &"#;
     check(job, hold)
@@ -89,7 +96,9 @@ pub fn dnf(job: &Job) -> Result<()> {
     for (name, version, needs) in PACKAGES {
         let requires = needs
             .split_once(' ')
-            .map_or(String::new(), |(other, least)| format!("Requires: {other} >= {least}\n"));
+            .map_or(String::new(), |(other, least)| {
+                format!("Requires: {other} >= {least}\n")
+            });
         let file = format!("/usr/local/cuda-12.6/{name}");
         let head = format!(
             "Name: {name}\nVersion: {version}\nRelease: 1\nSummary: a stand-in\nLicense: none\n{requires}%description\n"
@@ -102,11 +111,17 @@ pub fn dnf(job: &Job) -> Result<()> {
             format!("{head}{install}%files\n{file}\n"),
         )?;
     }
-    write(&job.path("system/etc/os-release"), "ID=rocky\nID_LIKE=\"rhel fedora\"\nVERSION_ID=9.4\n")?;
+    write(
+        &job.path("system/etc/os-release"),
+        "ID=rocky\nID_LIKE=\"rhel fedora\"\nVERSION_ID=9.4\n",
+    )?;
     let build = format!(
         "for spec in specs/*; do rpmbuild --quiet -bb $spec; done; mv rpmbuild/RPMS/*/*.rpm $DIR; cd $DIR; {MAKE_KEY}
         rpmsign --define '_gpg_name test' --define '__gpg /usr/bin/gpg' --addsign *.rpm; createrepo_c --quiet ."
     );
-    job.script(&build).env("DIR", &dir).env("KEY_FILE", "D42D0685.pub").text()?;
+    job.script(&build)
+        .env("DIR", &dir)
+        .env("KEY_FILE", "D42D0685.pub")
+        .text()?;
     check(job, "")
 }

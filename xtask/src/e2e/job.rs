@@ -16,9 +16,17 @@ pub struct Job {
 impl Job {
     /// In the system's temporary folder, which other users can reach too.
     pub fn new() -> Result<Self> {
-        let job = Self { dir: tempfile::tempdir()?, mirror: dev_dir()?.join("mirror") };
+        let job = Self {
+            dir: tempfile::tempdir()?,
+            mirror: dev_dir()?.join("mirror"),
+        };
         std::fs::create_dir(job.path("bin"))?;
-        cmd!("cp", target_dir().join("release/setup-cuda"), job.path("bin")).run()?;
+        cmd!(
+            "cp",
+            target_dir().join("release/setup-cuda"),
+            job.path("bin")
+        )
+        .run()?;
         cmd!("cp", "-r", repository().join("tests/projects/."), job.dir()).run()?;
         cmd!("chmod", "755", job.dir()).run()?;
         Ok(job)
@@ -34,11 +42,24 @@ impl Job {
 
     /// Stops at the first command that fails. `use ARGS` installs a toolkit and exports its variables.
     pub fn script(&self, script: &str) -> Command {
-        let prelude =
-            r#"use() { setup-cuda install "$@" >&2; variables=$(setup-cuda env "$@"); eval "$variables"; }"#;
-        let mut bash = cmd!("bash", "-euo", "pipefail", "-c", format!("{prelude}\n{script}"));
-        bash.current_dir(self.dir()).env_clear().env("HOME", self.dir());
-        bash.env("PATH", format!("{}:/usr/sbin:/usr/bin:/sbin:/bin", self.path("bin").display()));
+        let prelude = r#"use() { setup-cuda install "$@" >&2; variables=$(setup-cuda env "$@"); eval "$variables"; }"#;
+        let mut bash = cmd!(
+            "bash",
+            "-euo",
+            "pipefail",
+            "-c",
+            format!("{prelude}\n{script}")
+        );
+        bash.current_dir(self.dir())
+            .env_clear()
+            .env("HOME", self.dir());
+        bash.env(
+            "PATH",
+            format!(
+                "{}:/usr/sbin:/usr/bin:/sbin:/bin",
+                self.path("bin").display()
+            ),
+        );
         bash.env("SETUP_CUDA_MIRROR", &self.mirror)
             .env("SETUP_CUDA_ROOT", self.path("root"))
             .env("SETUP_CUDA_SYSROOT", self.path("system"));
@@ -55,7 +76,10 @@ pub trait Expect {
 impl Expect for Command {
     fn prints(&mut self, texts: &[&str]) -> Result<()> {
         let output = self.text()?;
-        let missing: Vec<_> = texts.iter().filter(|text| !output.contains(**text)).collect();
+        let missing: Vec<_> = texts
+            .iter()
+            .filter(|text| !output.contains(**text))
+            .collect();
         ensure!(missing.is_empty(), "{missing:?} is not in:\n{output}");
         Ok(())
     }

@@ -44,11 +44,20 @@ struct Scenario {
 }
 
 const fn small(name: &'static str, needs: &'static str, run: fn(&Job) -> Result<()>) -> Scenario {
-    Scenario { name, is_large: false, needs, prepare: || Ok(()), run }
+    Scenario {
+        name,
+        is_large: false,
+        needs,
+        prepare: || Ok(()),
+        run,
+    }
 }
 
 const fn large(name: &'static str, needs: &'static str, run: fn(&Job) -> Result<()>) -> Scenario {
-    Scenario { is_large: true, ..small(name, needs, run) }
+    Scenario {
+        is_large: true,
+        ..small(name, needs, run)
+    }
 }
 
 const CMAKE: &str = "g++ cmake ninja-build";
@@ -61,7 +70,11 @@ const SCENARIOS: &[Scenario] = &[
     small("driver-api", CMAKE, builds::driver_api),
     Scenario {
         prepare: builds::prepare_other_tools,
-        ..small("other-build-tools", "pkg-config ninja-build", builds::other_tools)
+        ..small(
+            "other-build-tools",
+            "pkg-config ninja-build",
+            builds::other_tools,
+        )
     },
     Scenario {
         prepare: || builds::newer_gcc().map(drop),
@@ -83,10 +96,24 @@ const SCENARIOS: &[Scenario] = &[
         ..small("wine", "", platforms::wine)
     },
     large("dnf", "gnupg dnf rpm createrepo-c", installers::dnf),
-    large("arm-target", "g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user", platforms::arm_target),
-    Scenario { prepare: || platforms::hip_headers().map(drop), ..large("hip", "", platforms::hip) },
-    Scenario { prepare: || fixtures::mirror(true).map(drop), ..large("libraries", "", builds::libraries) },
-    large("act-with-cargo", "git", actions::workflow_building_the_binary),
+    large(
+        "arm-target",
+        "g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user",
+        platforms::arm_target,
+    ),
+    Scenario {
+        prepare: || platforms::hip_headers().map(drop),
+        ..large("hip", "", platforms::hip)
+    },
+    Scenario {
+        prepare: || fixtures::mirror(true).map(drop),
+        ..large("libraries", "", builds::libraries)
+    },
+    large(
+        "act-with-cargo",
+        "git",
+        actions::workflow_building_the_binary,
+    ),
 ];
 
 pub fn run(args: &Args) -> Result<()> {
@@ -104,9 +131,13 @@ pub fn run(args: &Args) -> Result<()> {
         SCENARIOS.iter().map(|s| s.name).collect::<Vec<_>>()
     );
     if args.isolated {
-        return chosen.iter().try_for_each(|scenario| (scenario.run)(&Job::new()?));
+        return chosen
+            .iter()
+            .try_for_each(|scenario| (scenario.run)(&Job::new()?));
     }
-    let needs = chosen.iter().flat_map(|scenario| scenario.needs.split_whitespace());
+    let needs = chosen
+        .iter()
+        .flat_map(|scenario| scenario.needs.split_whitespace());
     apt::install(&needs.chain(["iproute2"]).collect::<Vec<_>>())?;
     fixtures::mirror(false)?;
     for scenario in &chosen {
@@ -117,8 +148,11 @@ pub fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
     // Most of a scenario is one compiler on one core.
-    let (queue, failed, itself) =
-        (Mutex::new(chosen.into_iter()), Mutex::new(Vec::new()), std::env::current_exe()?);
+    let (queue, failed, itself) = (
+        Mutex::new(chosen.into_iter()),
+        Mutex::new(Vec::new()),
+        std::env::current_exe()?,
+    );
     let work = || {
         while let Some(scenario) = queue.lock().ok().and_then(|mut queue| queue.next()) {
             if !passes(scenario, &itself) {
@@ -136,9 +170,21 @@ fn passes(scenario: &Scenario, xtask: &Path) -> bool {
     let start = Instant::now();
     let mut command = match scenario.name {
         WHEELS => cmd!(xtask),
-        _ => cmd!("unshare", "--net", "--mount", "sh", "-c", r#"ip link set lo up && exec "$@""#, "-", xtask),
+        _ => cmd!(
+            "unshare",
+            "--net",
+            "--mount",
+            "sh",
+            "-c",
+            r#"ip link set lo up && exec "$@""#,
+            "-",
+            xtask
+        ),
     };
-    let passed = command.args(["e2e", "--isolated", scenario.name]).run().is_ok();
+    let passed = command
+        .args(["e2e", "--isolated", scenario.name])
+        .run()
+        .is_ok();
     println!(
         "{} {} ({:.0} s)",
         if passed { "ok:" } else { "FAILED:" },

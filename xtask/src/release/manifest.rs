@@ -11,7 +11,12 @@ use super::package::{Platform, unpack};
 const FORMAT: u32 = 1;
 
 /// Pins the binaries rather than their packages, so that one digest also checks the kept copy.
-pub fn render(version: &str, base_url: &str, packages: &Path, platforms: &[Platform]) -> Result<String> {
+pub fn render(
+    version: &str,
+    base_url: &str,
+    packages: &Path,
+    platforms: &[Platform],
+) -> Result<String> {
     let mut binaries = Map::new();
     for platform in platforms {
         let binary = unpack(&packages.join(platform.file_name()))?;
@@ -42,7 +47,12 @@ mod tests {
             std::fs::write(&binary, platform.target)?;
             pack(platform.target, &binary, dir.path())?;
         }
-        Ok(serde_json::from_str(&render("1.2.3", "https://host.invalid/v1.2.3/", dir.path(), &PLATFORMS)?)?)
+        Ok(serde_json::from_str(&render(
+            "1.2.3",
+            "https://host.invalid/v1.2.3/",
+            dir.path(),
+            &PLATFORMS,
+        )?)?)
     }
 
     #[test]
@@ -62,6 +72,9 @@ mod tests {
     #[test]
     fn a_missing_platform_stops_the_release() {
         let error = render_with(&PLATFORMS[..3]).unwrap_err();
-        assert!(error.to_string().contains("setup-cuda-windows-arm64.gz"), "{error}");
+        assert!(
+            error.to_string().contains("setup-cuda-windows-arm64.gz"),
+            "{error}"
+        );
     }
 }

@@ -19,7 +19,11 @@ pub enum Step {
     /// Print the tag that the version in Cargo.toml is released under
     Tag,
     /// Compress a target's binary into a folder, within the download limit
-    Package { target: String, binary: PathBuf, packages: PathBuf },
+    Package {
+        target: String,
+        binary: PathBuf,
+        packages: PathBuf,
+    },
     /// Pin a folder of packages, one for each platform, in dist/release.json
     Manifest {
         packages: PathBuf,
@@ -34,7 +38,11 @@ pub enum Step {
 pub fn run(step: Step) -> Result<()> {
     match step {
         Step::Tag => println!("{}", version::tag(&version::current()?)?),
-        Step::Package { target, binary, packages } => {
+        Step::Package {
+            target,
+            binary,
+            packages,
+        } => {
             let file = package::pack(&target, &binary, &packages)?;
             println!("{}: {} bytes", file.display(), file.metadata()?.len());
         }

@@ -20,12 +20,24 @@ pub struct Platform {
     pub target: &'static str,
 }
 
-pub const LINUX_X64: Platform = Platform { name: "linux-x64", target: "x86_64-unknown-linux-musl" };
+pub const LINUX_X64: Platform = Platform {
+    name: "linux-x64",
+    target: "x86_64-unknown-linux-musl",
+};
 pub const PLATFORMS: [Platform; 4] = [
     LINUX_X64,
-    Platform { name: "linux-arm64", target: "aarch64-unknown-linux-musl" },
-    Platform { name: "windows-x64", target: "x86_64-pc-windows-msvc" },
-    Platform { name: "windows-arm64", target: "aarch64-pc-windows-msvc" },
+    Platform {
+        name: "linux-arm64",
+        target: "aarch64-unknown-linux-musl",
+    },
+    Platform {
+        name: "windows-x64",
+        target: "x86_64-pc-windows-msvc",
+    },
+    Platform {
+        name: "windows-arm64",
+        target: "aarch64-pc-windows-msvc",
+    },
 ];
 
 impl Platform {
@@ -36,11 +48,19 @@ impl Platform {
 
 /// Writes the package of `target` into `packages` and returns its path.
 pub fn pack(target: &str, binary: &Path, packages: &Path) -> Result<PathBuf> {
-    let platform = PLATFORMS.iter().find(|platform| platform.target == target).with_context(|| {
-        format!("{target} is not released: choose one of {}", PLATFORMS.map(|p| p.target).join(", "))
-    })?;
+    let platform = PLATFORMS
+        .iter()
+        .find(|platform| platform.target == target)
+        .with_context(|| {
+            format!(
+                "{target} is not released: choose one of {}",
+                PLATFORMS.map(|p| p.target).join(", ")
+            )
+        })?;
     let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-    gzip.write_all(&fs::read(binary).with_context(|| format!("cannot read {}", binary.display()))?)?;
+    gzip.write_all(
+        &fs::read(binary).with_context(|| format!("cannot read {}", binary.display()))?,
+    )?;
     let bytes = gzip.finish()?;
     ensure!(
         bytes.len() < MAX_BYTES,
@@ -57,7 +77,12 @@ pub fn unpack(file: &Path) -> Result<Vec<u8>> {
     let mut binary = Vec::new();
     fs::File::open(file)
         .and_then(|file| GzDecoder::new(file).read_to_end(&mut binary))
-        .with_context(|| format!("cannot read {}: run `cargo xtask release package`", file.display()))?;
+        .with_context(|| {
+            format!(
+                "cannot read {}: run `cargo xtask release package`",
+                file.display()
+            )
+        })?;
     Ok(binary)
 }
 
@@ -69,20 +94,29 @@ mod tests {
         let dir = tempfile::tempdir()?;
         write(&dir.path().join("binary"), bytes)?;
         let file = pack(target, &dir.path().join("binary"), dir.path())?;
-        Ok((file.strip_prefix(&dir)?.display().to_string(), unpack(&file)?))
+        Ok((
+            file.strip_prefix(&dir)?.display().to_string(),
+            unpack(&file)?,
+        ))
     }
 
     #[test]
     fn a_package_is_named_for_its_platform_and_holds_the_binary() {
         let packed = pack_bytes("aarch64-pc-windows-msvc", b"program").unwrap();
-        assert_eq!(packed, ("setup-cuda-windows-arm64.gz".into(), b"program".into()));
+        assert_eq!(
+            packed,
+            ("setup-cuda-windows-arm64.gz".into(), b"program".into())
+        );
     }
 
     #[test]
     fn a_download_over_the_limit_is_refused() {
         let noise = testkit::archive::noise(MAX_BYTES, 1);
         let error = pack_bytes(LINUX_X64.target, &noise).unwrap_err();
-        assert!(error.to_string().contains("the limit is 6000000"), "{error}");
+        assert!(
+            error.to_string().contains("the limit is 6000000"),
+            "{error}"
+        );
     }
 
     #[test]

@@ -6,15 +6,24 @@ use crate::cmd;
 use crate::shell::{Run, repository};
 
 pub fn current() -> Result<String> {
-    let id = cmd!("cargo", "pkgid", "--package", "setup-cuda").current_dir(repository()).text()?;
-    let (_, version) = id.trim().rsplit_once(['#', '@']).context("`cargo pkgid` printed no version")?;
+    let id = cmd!("cargo", "pkgid", "--package", "setup-cuda")
+        .current_dir(repository())
+        .text()?;
+    let (_, version) = id
+        .trim()
+        .rsplit_once(['#', '@'])
+        .context("`cargo pkgid` printed no version")?;
     Ok(version.into())
 }
 
 /// Every release moves its major tag, such as `v1`, so only a stable version has a tag.
 pub fn tag(version: &str) -> Result<String> {
-    let stable = !version.starts_with("0.") && version.split('.').all(|part| part.parse::<u32>().is_ok());
-    ensure!(stable, "{version} is not a stable version: set 1.0.0 or later in Cargo.toml");
+    let stable =
+        !version.starts_with("0.") && version.split('.').all(|part| part.parse::<u32>().is_ok());
+    ensure!(
+        stable,
+        "{version} is not a stable version: set 1.0.0 or later in Cargo.toml"
+    );
     Ok(format!("v{version}"))
 }
 

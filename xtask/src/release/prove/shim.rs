@@ -21,7 +21,10 @@ pub fn installs(binary: &Path, mirror: &Path, work: &Path) -> Result<()> {
     compile_a_kernel(Path::new(nvcc), work)?;
 
     fs::remove_file(packages.join(LINUX_X64.file_name()))?;
-    step(mirror, work)?.text().context("a second run should need no download").map(drop)
+    step(mirror, work)?
+        .text()
+        .context("a second run should need no download")
+        .map(drop)
 }
 
 pub fn refuses_a_change(binary: &Path, mirror: &Path, work: &Path) -> Result<()> {
@@ -32,8 +35,14 @@ pub fn refuses_a_change(binary: &Path, mirror: &Path, work: &Path) -> Result<()>
     pack(LINUX_X64.target, &work.join("changed"), &packages)?;
 
     let log = step(mirror, work)?.failure()?;
-    ensure!(log.contains("is not the binary that this action pins"), "it failed otherwise:\n{log}");
-    ensure!(fs::read_dir(work.join("RUNNER_TOOL_CACHE"))?.count() == 0, "the tool cache is not empty");
+    ensure!(
+        log.contains("is not the binary that this action pins"),
+        "it failed otherwise:\n{log}"
+    );
+    ensure!(
+        fs::read_dir(work.join("RUNNER_TOOL_CACHE"))?.count() == 0,
+        "the tool cache is not empty"
+    );
     Ok(())
 }
 
@@ -51,15 +60,28 @@ fn publish(binary: &Path, work: &Path) -> Result<(Server, PathBuf)> {
 /// The action's step, with each of the runner's files and folders named after its variable.
 fn step(mirror: &Path, work: &Path) -> Result<Command> {
     let mut node = isolated(cmd!(tools::bin()?.join("node"), "dist/main.js"), work);
-    for name in ["RUNNER_TOOL_CACHE", "RUNNER_TEMP", "GITHUB_WORKSPACE", "HOME"] {
+    for name in [
+        "RUNNER_TOOL_CACHE",
+        "RUNNER_TEMP",
+        "GITHUB_WORKSPACE",
+        "HOME",
+    ] {
         fs::create_dir_all(work.join(name))?;
         node.env(name, work.join(name));
     }
-    for name in ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"] {
+    for name in [
+        "GITHUB_OUTPUT",
+        "GITHUB_ENV",
+        "GITHUB_PATH",
+        "GITHUB_STATE",
+        "GITHUB_STEP_SUMMARY",
+    ] {
         write(&work.join(name), "")?;
         node.env(name, work.join(name));
     }
-    node.env("GITHUB_ACTIONS", "true").env("INPUT_CUDA-VERSION", RELEASE).env("INPUT_MIRROR", mirror);
+    node.env("GITHUB_ACTIONS", "true")
+        .env("INPUT_CUDA-VERSION", RELEASE)
+        .env("INPUT_MIRROR", mirror);
     Ok(node)
 }
 

@@ -28,6 +28,8 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 pub(super) fn build(vars: &Vars) -> Result<Client> {
+    // This fails only if a provider is already installed.
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let (private, proxies) = (private_roots(vars)?, proxies(vars)?);
     let builder = || {
         let builder = Client::builder()

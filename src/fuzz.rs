@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use crate::plan::repository::Index;
-use crate::plan::{lockfile, manifest};
-use crate::request::{Platform, Selection, Spec, version_file};
+use crate::base::{paths, text};
+use crate::cache;
+use crate::index::manifest;
+use crate::index::repository::Index;
+use crate::model::{Platform, Spec};
+use crate::request::{Selection, version_file};
+use crate::select::lockfile;
 use crate::source::{packages, wheels};
-use crate::unpack::{self, Tree, paths};
-use crate::{cache, text};
+use crate::unpack::{self, Tree};
 
 /// What people type.
 pub fn typed(bytes: &[u8]) {

@@ -8,33 +8,40 @@
 )]
 
 mod action;
-mod budget;
+mod base;
 mod cache;
 mod catalog;
 mod cli;
-mod context;
-mod error;
 mod fetch;
-mod files;
 #[cfg(fuzzing)]
 pub mod fuzz;
+mod index;
+mod library;
 mod machine;
-mod outputs;
-mod plan;
-mod process;
-mod replica;
-mod reporter;
+mod model;
+mod ops;
 mod request;
-mod setup;
+mod select;
 mod source;
 mod store;
-mod supply;
-mod text;
 mod toolkit;
 mod unpack;
-mod vars;
+
+use std::process::ExitCode;
+
+use crate::base::process;
+use crate::base::vars::Vars;
 
 /// Runs the program with this process's arguments and environment.
-pub fn main() -> std::process::ExitCode {
-    cli::main()
+pub fn main() -> ExitCode {
+    process::end_children_on_signals();
+    let vars = Vars::from_process();
+    // The shim runs `setup-cuda action STEP`.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|word| word == "action")
+    {
+        return action::main(std::env::args_os().skip(1), &vars);
+    }
+    cli::main(std::env::args_os(), &vars)
 }

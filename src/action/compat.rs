@@ -7,13 +7,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Log;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::reporter::Reporter;
+use crate::base::text::{self, words};
 use crate::catalog::{self, components};
-use crate::error::{Error, Result};
-use crate::reporter::Reporter;
-use crate::request::{Inputs, Platform, boolean, given, words};
+use crate::model::Platform;
+use crate::request::{Inputs, boolean, given};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
-use crate::{files, text};
 
 /// The inputs that still matter. The others are accepted and never read.
 #[derive(Default, Deserialize)]

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use crate::error::{Error, IoResult, Result};
-use crate::files;
-use crate::vars::Vars;
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::files;
+use crate::base::vars::Vars;
 
 pub struct FileCommands<'a>(pub &'a Vars);
 

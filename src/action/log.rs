@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use crate::error::Error;
-use crate::reporter::Reporter;
-use crate::text;
+use crate::base::error::Error;
+use crate::base::reporter::Reporter;
+use crate::base::text;
 
 pub struct Log;
 

@@ -6,30 +6,48 @@ mod log;
 mod post;
 mod summary;
 
+use std::ffi::OsString;
+use std::process::ExitCode;
 use std::time::Instant;
 
+use clap::Parser;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::file_commands::FileCommands;
-pub use self::log::Log;
+use self::log::Log;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
 use crate::catalog::pinned;
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::reporter::Reporter;
-use crate::request::{Inputs, Request, given};
-use crate::setup::{self, Outcome};
-use crate::vars::Vars;
-use crate::{files, outputs};
+use crate::ops::install::{self, Outcome, outputs};
+use crate::request::{Context, Inputs, Request, given};
+
+/// Runs as a step of the action
+#[derive(Parser)]
+struct Args {
+    step: Step,
+}
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Step {
+enum Step {
     Main,
     Compat,
     Post,
 }
 
-pub fn run(step: Step, vars: &Vars) -> Result<()> {
+pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
+    match run(Args::parse_from(arguments).step, vars) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            Log.error(&error);
+            ExitCode::from(error.exit_code())
+        }
+    }
+}
+
+fn run(step: Step, vars: &Vars) -> Result<()> {
     if step == Step::Post {
         post::run(vars);
         return Ok(());
@@ -42,7 +60,7 @@ pub fn run(step: Step, vars: &Vars) -> Result<()> {
     };
     let request = Request::new(&inputs, vars)?;
     let context = Context::new(&request.settings, vars, &Log);
-    let outcome = Log.group("Set up CUDA", || setup::run(&request, &context))?;
+    let outcome = Log.group("Set up CUDA", || install::run(&request, &context))?;
 
     let (runner, mut outputs) = (FileCommands(vars), outputs::of(&outcome, &context));
     advise_quotes(&inputs, &outputs);

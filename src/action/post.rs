@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Log;
 use super::file_commands::FileCommands;
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
 use crate::cache::{self, Unsaved};
-use crate::context::Context;
-use crate::error::Result;
-use crate::files;
-use crate::reporter::Reporter;
-use crate::request::{Inputs, Settings};
-use crate::setup::Outcome;
-use crate::vars::Vars;
+use crate::ops::install::Outcome;
+use crate::request::{Context, Inputs, Settings};
 
 /// The shim starts the binary for the post step only if this state is set.
 const STATE: &str = "pending";

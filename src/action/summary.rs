@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::setup::Outcome;
-use crate::text;
+use crate::base::text;
+use crate::ops::install::Outcome;
 
 pub fn markdown(outcome: &Outcome, dry_run: bool, time: Duration) -> String {
     let plan = &outcome.toolkit.plan;

@@ -7,9 +7,8 @@ use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
-use crate::fetch::Observed;
-use crate::store::Listing;
+use crate::base::error::{Error, Result};
+use crate::model::{Listing, Observed};
 use crate::unpack::damaged;
 
 pub const VERSION: u32 = 1;

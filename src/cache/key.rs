@@ -7,8 +7,8 @@
 use sha2::{Digest, Sha256};
 
 use super::format::VERSION;
-use crate::vars::Vars;
-use crate::{files, text};
+use crate::base::vars::Vars;
+use crate::base::{files, text};
 
 pub const STEM: &str = "setup-cuda-";
 

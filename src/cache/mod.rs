@@ -17,14 +17,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use self::save::Candidate;
 pub use self::save::{Unsaved, save};
 use self::service::Service;
-use crate::budget::locked;
-use crate::context::Context;
-use crate::error::{Error, Kind};
+use crate::base::budget::locked;
+use crate::base::error::{Error, Kind};
+use crate::base::vars::Vars;
 use crate::fetch::Progress;
-use crate::plan::Package;
-use crate::request::CacheMode;
+use crate::model::Package;
+use crate::request::{CacheMode, Context};
 use crate::store::{Contents, Staging};
-use crate::vars::Vars;
 
 pub struct Cache<'a> {
     service: Service<'a>,

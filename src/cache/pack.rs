@@ -6,9 +6,10 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::format::Index;
-use crate::budget::{CORES, MIB, map_parallel};
-use crate::error::{Error, IoResult, Result};
-use crate::store::{Entry, FileFacts};
+use crate::base::budget::{CORES, MIB, map_parallel};
+use crate::base::error::{Error, IoResult, Result};
+use crate::model::FileFacts;
+use crate::store::Entry;
 
 /// docs/performance.md has the measurements behind these.
 pub const FRAME: usize = 8 * MIB;

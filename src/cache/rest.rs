@@ -5,10 +5,10 @@ use std::time::SystemTime;
 use octocrab::Octocrab;
 
 use super::{format, key};
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::{files, text};
 use crate::fetch::block_on;
-use crate::{files, text};
+use crate::request::Context;
 
 const PAGE: u8 = 100;
 

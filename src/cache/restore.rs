@@ -6,12 +6,13 @@ use zstd::stream::raw::{DParameter, Decoder, InBuffer, Operation, OutBuffer};
 
 use super::format::{Index, WINDOW_LOG};
 use super::service::{Hit, Service};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
 use crate::fetch::{Body, Progress};
-use crate::plan::Package;
+use crate::model::Package;
 use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::lanes::{self, Block, Decode, Lanes};
-use crate::unpack::{Tree, paths};
+use crate::unpack::Tree;
+use crate::unpack::parallel::{self, Block, Decode, Lanes};
 
 /// The contents, and the size of the entry.
 pub fn restore(
@@ -33,7 +34,7 @@ pub fn restore(
     let tree = Tree::new(&staging.files(), package.platform.is_windows(), |_| false);
     let index = unpack(&mut blob, &package.key(), &tree)?;
     let is_its_own =
-        |(planned, observed): (&crate::plan::Download, &Option<crate::fetch::Observed>)| {
+        |(planned, observed): (&crate::model::Download, &Option<crate::model::Observed>)| {
             planned.sha256.as_ref().is_none_or(|digest| {
                 observed
                     .as_ref()
@@ -68,7 +69,7 @@ pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &Tree) -> R
         index.listing.files.len() + index.listing.links.len(),
         index.listing.size(),
     )?;
-    lanes::run(
+    parallel::run(
         |lanes| split(input, &index, lanes),
         |plain| {
             index.listing.files.iter().try_for_each(|(name, facts)| {

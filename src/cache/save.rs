@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::service::Service;
 use super::{key, pack, upload};
-use crate::context::Context;
-use crate::error::{Kind, Result};
-use crate::plan::Package;
-use crate::request::CacheMode;
+use crate::base::error::{Kind, Result};
+use crate::base::{files, text};
+use crate::model::Package;
+use crate::request::{CacheMode, Context};
 use crate::store::{Access, Entry, Provenance};
-use crate::{files, text};
 
 /// What `auto` lets one job's packages take of the repository's 10 GB.
 const BUDGET: u64 = 1_500_000_000;

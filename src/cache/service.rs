@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::key;
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::fetch::{Body, Patience, Remote, block_on};
+use crate::request::Context;
 
 const NAME: &str = "an answer from the cache service";
 /// Silence for longer than this costs more than the cache can save.

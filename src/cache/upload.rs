@@ -11,10 +11,10 @@ use url::Url;
 
 use super::pack::Packed;
 use super::service::{Service, Slot};
-use crate::budget::{locked, map_parallel};
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::base::budget::{locked, map_parallel};
+use crate::base::error::{Error, Result};
 use crate::fetch::{Patience, block_on};
+use crate::request::Context;
 
 /// Small enough that a time limit on one block tells a stall from a slow line.
 const BLOCK: u64 = 8 << 20;

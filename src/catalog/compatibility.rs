@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::request::{Spec, Version};
+use crate::model::{Spec, Version};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

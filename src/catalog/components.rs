@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use crate::model::{Package, Recipe};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -92,6 +93,23 @@ impl Vocabulary {
             .chain(self.components.keys())
             .chain(super::libraries().keys())
             .map(String::as_str)
+    }
+}
+
+/// A package's name in our vocabulary.
+pub fn component_id(package: &Package) -> String {
+    components().id_of(&package.name)
+}
+
+/// Whether `static-libraries: false` changes the package. Others are the same with both settings.
+pub fn has_static_math(package: &Package) -> bool {
+    if package.platform.is_windows() || matches!(package.recipe, Recipe::Wheel(_)) {
+        return false;
+    }
+    match package.product.as_str() {
+        "cuda" => package.is_installer() || components().facts(&component_id(package)).math,
+        "hip" => false,
+        _ => true,
     }
 }
 

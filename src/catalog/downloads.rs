@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::request::{Platform, Version};
+use crate::model::{Download, VerifiedBy};
+use crate::model::{Platform, Version};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,4 +45,25 @@ pub fn installer_releases(platform: Option<Platform>) -> Vec<Version> {
     releases.sort();
     releases.dedup();
     releases
+}
+
+impl Row {
+    /// The row as a download named `name`. Its MD5 counts only where it has no SHA-256.
+    pub fn download(&self, name: &str) -> Download {
+        let mut download = Download {
+            name: name.to_owned(),
+            version: self.version.to_string(),
+            url: Some(self.url.clone()),
+            size: self.size,
+            ..Download::default()
+        };
+        if self.sha256.is_some() {
+            download.sha256 = self.sha256.clone();
+            download.verified_by = VerifiedBy::Catalog;
+        } else {
+            download.md5 = self.md5.clone();
+            download.verified_by = VerifiedBy::Md5;
+        }
+        download
+    }
 }

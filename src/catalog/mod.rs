@@ -13,10 +13,12 @@ use serde::de::DeserializeOwned;
 
 pub use self::compat::compat;
 pub use self::compatibility::compatibility;
-pub use self::components::components;
+pub use self::components::{component_id, components, has_static_math};
 pub use self::libraries::{Debs, libraries, library};
 pub use self::native::{Key, native};
-use crate::request::Version;
+use crate::model::Version;
+
+pub const NVIDIA: &str = "https://developer.download.nvidia.com";
 
 /// Reads compiled-in YAML. The tests read all of it, so a failure here cannot reach a user.
 #[allow(clippy::expect_used)]

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::plan::manifest::{Archive, Manifest};
-use crate::request::Version;
+use crate::model::{Archive, Manifest, Version};
 
 const CUDA: &str = include_str!("../../catalog/cuda.yaml");
 const PRODUCTS: &str = include_str!("../../catalog/products.yaml");

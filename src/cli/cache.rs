@@ -4,13 +4,12 @@ use serde_json::json;
 
 use super::limits::{Limits, date};
 use super::{Terminal, print, print_json};
+use crate::base::error::Result;
+use crate::base::reporter::Reporter;
+use crate::base::text;
+use crate::base::vars::Vars;
 use crate::cache::rest::{Listed, Repository};
-use crate::context::Context;
-use crate::error::Result;
-use crate::reporter::Reporter;
-use crate::request::{Inputs, Settings};
-use crate::text;
-use crate::vars::Vars;
+use crate::request::{Context, Inputs, Settings};
 
 #[derive(clap::Args)]
 pub struct Args {

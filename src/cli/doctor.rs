@@ -4,15 +4,17 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::{Terminal, Wish, installed, print, print_json};
-use crate::context::Context;
-use crate::error::Result;
-use crate::request::{Request, Source};
+use super::{Terminal, Wish, print, print_json};
+use crate::base::error::Result;
+use crate::base::text;
+use crate::base::vars::Vars;
+use crate::model::Source;
+use crate::ops::find;
+use crate::ops::resolve;
+use crate::request::{Context, Request};
 use crate::toolkit::environment::{self, Environment};
 use crate::toolkit::readiness::{Finding, Readiness, Status};
 use crate::toolkit::{Receipt, Toolkit, doctor};
-use crate::vars::Vars;
-use crate::{plan, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +49,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
         }
         None => vec![Finding::failure(
             "toolkit",
-            installed::none_found(&request).message,
+            find::none_found(&request).message,
             "run `setup-cuda install`",
         )],
     };
@@ -84,14 +86,13 @@ fn patient(request: &Request, context: &Context) -> Result<Option<(Toolkit, Opti
     let is_meant = |(_, receipt): &(_, Receipt)| {
         request.install_dir.is_none() && request.spec().matches(&receipt.plan.release)
     };
-    let ours = installed::active(context).filter(is_meant).map_or_else(
-        || installed::find(request, context),
-        |active| Ok(Some(active)),
-    )?;
+    let ours = find::active(context)
+        .filter(is_meant)
+        .map_or_else(|| find::find(request, context), |active| Ok(Some(active)))?;
     if let Some((dir, receipt)) = ours {
         return Ok(Some((Toolkit::from_receipt(&dir, &receipt), Some(receipt))));
     }
-    let theirs = plan::resolve(request, Source::System, context)
+    let theirs = resolve::resolve(request, Source::System, context)
         .ok()
         .filter(|_| request.install_dir.is_none());
     Ok(theirs.map(|plan| (Toolkit::planned(plan, None, &context.store), None)))

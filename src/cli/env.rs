@@ -1,10 +1,10 @@
 //! `setup-cuda env`.
 
-use super::{Terminal, Wish, installed, print};
-use crate::context::Context;
-use crate::error::Result;
-use crate::request::Request;
-use crate::vars::Vars;
+use super::{Terminal, Wish, print};
+use crate::base::error::Result;
+use crate::base::vars::Vars;
+use crate::ops::find;
+use crate::request::{Context, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,9 +32,8 @@ enum Shell {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.wish.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
-    let found =
-        installed::find(&request, &context)?.ok_or_else(|| installed::none_found(&request))?;
-    let outcome = installed::open(found, &request, &context)?;
+    let found = find::find(&request, &context)?.ok_or_else(|| find::none_found(&request))?;
+    let outcome = find::open(found, &request, &context)?;
     let shell = args.shell.unwrap_or(match vars.get("SHELL") {
         Some(shell) if shell.ends_with("fish") => Shell::Fish,
         None if cfg!(windows) => Shell::Powershell,

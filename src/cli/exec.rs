@@ -3,13 +3,12 @@
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use super::{Terminal, Wish, installed};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::request::Request;
-use crate::setup;
+use super::{Terminal, Wish};
+use crate::base::error::{Error, Result};
+use crate::base::vars::Vars;
+use crate::ops::{find, install};
+use crate::request::{Context, Request};
 use crate::store::Lease;
-use crate::vars::Vars;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,12 +28,12 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
         );
     }
     let context = Context::new(&request.settings, vars, terminal);
-    let outcome = match installed::find(&request, &context)? {
-        Some(found) => installed::open(found, &request, &context)?,
+    let outcome = match find::find(&request, &context)? {
+        Some(found) => find::open(found, &request, &context)?,
         None if request.version.is_some() || request.lockfile.is_some() => {
-            setup::run(&request, &context)?
+            install::run(&request, &context)?
         }
-        None => return Err(installed::none_found(&request)),
+        None => return Err(find::none_found(&request)),
     };
     let (environment, mut vars) = (outcome.environment(&request, None, &context), vars.clone());
     environment

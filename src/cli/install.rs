@@ -3,12 +3,13 @@
 use std::time::Instant;
 
 use super::{Terminal, Wish, print, print_json};
-use crate::context::Context;
-use crate::error::Result;
-use crate::reporter::Reporter;
-use crate::request::Request;
-use crate::vars::Vars;
-use crate::{cache, outputs, setup, text};
+use crate::base::error::Result;
+use crate::base::reporter::Reporter;
+use crate::base::text;
+use crate::base::vars::Vars;
+use crate::cache;
+use crate::ops::install::{self, outputs};
+use crate::request::{Context, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +25,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let start = Instant::now();
     let request = Request::new(&args.wish.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
-    let outcome = setup::run(&request, &context)?;
+    let outcome = install::run(&request, &context)?;
     // A command has no post step to leave this to.
     outcome
         .unsaved

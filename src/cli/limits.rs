@@ -18,7 +18,7 @@ pub struct Limits {
 }
 
 fn quantity(typed: &str) -> Option<(f64, String)> {
-    let typed = crate::text::unquoted(typed).to_lowercase();
+    let typed = crate::base::text::unquoted(typed).to_lowercase();
     let (number, unit) = typed.split_at(
         typed
             .find(|c: char| !c.is_ascii_digit() && c != '.')

@@ -3,16 +3,18 @@
 use serde_json::{Value, json};
 
 use super::{Terminal, print, print_json};
+use crate::base::error::{Kind, Result};
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
+use crate::base::{budget, text};
+use crate::catalog::component_id;
 use crate::catalog::{components, downloads, libraries, pinned};
-use crate::context::Context;
-use crate::error::{Kind, Result};
-use crate::plan::manifest::Manifest;
-use crate::plan::{Reuse, releases};
-use crate::reporter::Reporter;
-use crate::request::{Inputs, Platform, Settings, Spec, Version};
+use crate::index::manifest;
+use crate::index::releases;
+use crate::model::{Platform, Spec, Version};
+use crate::request::{Context, Inputs, Settings};
+use crate::store::Reuse;
 use crate::toolkit::Receipt;
-use crate::vars::Vars;
-use crate::{budget, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -121,7 +123,7 @@ fn releases(
         );
         let is_built =
             |release: &Version| match pinned.contains(release) || listed.contains(release) {
-                true => Manifest::load("cuda", &release.to_string(), context)
+                true => manifest::load("cuda", &release.to_string(), context)
                     .map(|manifest| manifest.has_platform(platform)),
                 false => Ok(installers.contains(release)),
             };
@@ -153,7 +155,11 @@ fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> Vec<R
             ..
         },
     ): (std::path::PathBuf, Receipt)| {
-        let ids: Vec<_> = plan.packages.iter().map(|package| package.id()).collect();
+        let ids: Vec<_> = plan
+            .packages
+            .iter()
+            .map(|package| component_id(package))
+            .collect();
         let used = super::limits::date(context.store.last_used(&dir));
         let json = json!({
             "name": name, "cuda-version": plan.release, "platform": plan.platform, "source": plan.source,

@@ -1,15 +1,16 @@
 //! `setup-cuda lock`.
 
 use super::{Terminal, Wish, print};
-use crate::budget::map_parallel;
-use crate::context::Context;
-use crate::error::{Error, IoResult, Result};
-use crate::plan::{self, Package, Plan, Recipe, lockfile};
-use crate::reporter::Reporter;
-use crate::request::{Inputs, Op, Request, Spec, Version, given};
+use crate::base::budget::map_parallel;
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
+use crate::base::{files, text};
+use crate::model::{Op, Package, Plan, Recipe, Spec, Version};
+use crate::ops::resolve;
+use crate::request::{Context, Inputs, Request, given};
+use crate::select::lockfile;
 use crate::source::{installer, wheels};
-use crate::vars::Vars;
-use crate::{files, text};
 
 #[derive(clap::Args)]
 #[command(mut_arg("lockfile", |arg| arg.short('o').visible_alias("output").help("The file to write, or - [default: cuda.lock]")))]
@@ -35,7 +36,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
             request.version = Some(Spec::of(Op::Is, first.release.clone()));
         }
         let context = Context::new(&request.settings, vars, terminal);
-        plans.push(plan::first_that_works(request, &context, |plan| {
+        plans.push(resolve::first_that_works(request, &context, |plan| {
             with_all_digests(plan, &context)
         })?);
     }
@@ -51,7 +52,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     if output == "-" || request.dry_run {
         return print(content.trim_end());
     }
-    let path = crate::request::path("lockfile", output)?;
+    let path = crate::base::files::user_path("lockfile", output)?;
     if path.exists()
         && !text::read_typed(&path, "lockfile")
             .is_ok_and(|old| old.trim().is_empty() || old.contains("lockfile-version"))

@@ -1,13 +1,13 @@
 //! `setup-cuda mirror`.
 
 use super::{Terminal, print};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::{self, Documents};
-use crate::replica::Replica;
-use crate::request::{Inputs, Request};
-use crate::text;
-use crate::vars::Vars;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::base::vars::Vars;
+use crate::ops::mirror::Replica;
+use crate::ops::resolve;
+use crate::request::{Context, Inputs, Request};
+use crate::store::Documents;
 
 #[derive(clap::Args)]
 #[command(mut_arg("mirror", |arg| arg.visible_alias("from").help("Copy from this URL or folder, not from NVIDIA")))]
@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     if args.releases.is_empty()
         && args.inputs.cuda_version.is_none()
-        && crate::request::Spec::parse(&args.dir, "CUDA").is_ok()
+        && crate::model::Spec::parse(&args.dir, "CUDA").is_ok()
     {
         let error = Error::request(format!(
             "`{}` looks like a version, and the folder comes first",
@@ -35,7 +35,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         ));
         return Err(error.hint("write `setup-cuda mirror DIR VERSION...`"));
     }
-    let dir = crate::request::path("mirror", &args.dir)?;
+    let dir = crate::base::files::user_path("mirror", &args.dir)?;
     let mut versions: Vec<_> = args.releases.iter().cloned().map(Some).collect();
     if versions.is_empty() {
         versions.push(args.inputs.cuda_version.clone());
@@ -60,7 +60,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     // All are resolved first, so that a bad request fails before any download.
     let plans = requests
         .iter()
-        .map(|request| plan::first_that_works(request, &context, Replica::accept));
+        .map(|request| resolve::first_that_works(request, &context, Replica::accept));
     let plans = plans.collect::<Result<Vec<_>>>()?;
     if first.dry_run {
         return plans

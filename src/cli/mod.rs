@@ -5,7 +5,6 @@ mod doctor;
 mod env;
 mod exec;
 mod install;
-mod installed;
 mod limits;
 mod list;
 mod lock;
@@ -20,10 +19,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::vars::Vars;
 use crate::request::{Inputs, Settings};
-use crate::vars::Vars;
-use crate::{action, process};
 
 /// Installs a verified CUDA toolkit in seconds, without root
 #[derive(Parser)]
@@ -57,9 +55,6 @@ enum Command {
     Cache(cache::Args),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
-    /// Run as a step of the action
-    #[command(hide = true)]
-    Action { step: action::Step },
 }
 
 /// The inputs, with the version also as a plain argument.
@@ -101,11 +96,10 @@ impl Root {
     }
 }
 
-pub fn main() -> ExitCode {
-    process::end_children_on_signals();
-    let Cli { command } = Cli::parse_from(with_booleans_joined(std::env::args_os()));
-    let (vars, terminal) = (&Vars::from_process(), &Terminal::new());
-    let is_action = matches!(command, Command::Action { .. });
+pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
+    let Cli { command } = Cli::parse_from(with_booleans_joined(arguments));
+    let terminal = &Terminal::new();
+
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     let result = match command {
         Command::Install(args) => done(install::run(&args, vars, terminal)),
@@ -119,14 +113,9 @@ pub fn main() -> ExitCode {
         Command::Prune(args) => done(prune::prune(&args, vars, terminal)),
         Command::Cache(args) => done(cache::run(&args, vars, terminal)),
         Command::Completions { shell } => done(completions(shell)),
-        Command::Action { step } => done(action::run(step, vars)),
     };
     result.unwrap_or_else(|error| {
-        if is_action {
-            action::Log.error(&error)
-        } else {
-            terminal.error(&error)
-        }
+        terminal.error(&error);
         ExitCode::from(error.exit_code())
     })
 }

@@ -2,16 +2,15 @@
 
 use super::limits::Limits;
 use super::{Root, Terminal, print};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::Package;
-use crate::reporter::Reporter;
-use crate::request::{Platform, Spec};
+use crate::base::error::{Error, Result};
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
+use crate::base::{files, text};
+use crate::model::{Package, Platform, Spec};
+use crate::request::Context;
 use crate::store::Store;
 use crate::store::prune::{Holder, Pruner};
 use crate::toolkit::{self, Receipt};
-use crate::vars::Vars;
-use crate::{files, text};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("rule").required(true).multiple(true))]

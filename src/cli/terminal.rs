@@ -6,10 +6,10 @@ use std::sync::Mutex;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::budget::locked;
-use crate::error::Error;
-use crate::reporter::{Arrival, Reporter};
-use crate::text;
+use crate::base::budget::locked;
+use crate::base::error::Error;
+use crate::base::reporter::{Arrival, Reporter};
+use crate::base::text;
 
 pub struct Terminal {
     /// It draws nothing unless standard error is a terminal.

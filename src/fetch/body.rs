@@ -12,8 +12,8 @@ use tokio::task::AbortHandle;
 use super::client::runtime;
 use super::retry::Failure;
 use super::{Patience, Remote, describe_failure};
-use crate::budget::{Permit, Semaphore};
-use crate::error::{Error, Result};
+use crate::base::budget::{Permit, Semaphore};
+use crate::base::error::{Error, Result};
 
 const RANGE: u64 = 4 << 20;
 /// Ranges in flight for one download.

@@ -6,12 +6,12 @@ use std::time::Duration;
 use reqwest::{Certificate, Client, NoProxy, Proxy, redirect};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::error::{Error, Result};
-use crate::vars::Vars;
+use crate::base::error::{Error, Result};
+use crate::base::vars::Vars;
 
 pub(super) fn runtime() -> Result<&'static Runtime> {
     static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
-    let threads = (*crate::budget::CORES / 2).clamp(1, 4);
+    let threads = (*crate::base::budget::CORES / 2).clamp(1, 4);
     let runtime = RUNTIME.get_or_init(|| {
         Builder::new_multi_thread()
             .worker_threads(threads)
@@ -28,8 +28,13 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 pub(super) fn build(vars: &Vars) -> Result<Client> {
+    #[expect(
+        deprecated,
+        reason = "ring builds far faster; docs/security.md says what it lacks"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
     // This fails only if a provider is already installed.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = provider.install_default();
     let (private, proxies) = (private_roots(vars)?, proxies(vars)?);
     let builder = || {
         let builder = Client::builder()

@@ -4,25 +4,18 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use md5::Md5;
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Location, Progress};
-use crate::budget::Chunk;
-use crate::error::{Error, IoResult, Result};
-use crate::plan::Download;
+use crate::base::budget::Chunk;
+use crate::base::error::{Error, IoResult, Result};
+use crate::model::Download;
+use crate::model::Observed;
 
 pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, and if it persists, check the mirror or proxy in between";
 
 /// No download of unknown size may be larger. NVIDIA's largest installers have 6 GB.
 const LARGEST_DOWNLOAD: u64 = 32 << 30;
-
-/// What a download turned out to be.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Observed {
-    pub sha256: String,
-    pub size: u64,
-}
 
 pub struct Verifying<'a> {
     inner: Box<dyn Read + Send>,

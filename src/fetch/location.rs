@@ -6,8 +6,8 @@ use std::{fmt, io};
 use base64::Engine;
 use url::Url;
 
-use crate::error::{Error, Result};
-use crate::files;
+use crate::base::error::{Error, Result};
+use crate::base::files;
 
 #[derive(Clone)]
 pub enum Location {
@@ -28,9 +28,9 @@ pub struct Remote {
 impl Location {
     pub fn parse(typed: &str) -> Result<Self> {
         // A URL that lost its scheme or a slash must not be printed as a path.
-        let is_mangled = !crate::text::matches::<0>(r"^[\w.%-]{2,}:.*[@?]", typed).is_empty();
+        let is_mangled = !crate::base::text::matches::<0>(r"^[\w.%-]{2,}:.*[@?]", typed).is_empty();
         if !typed.contains("://") && !is_mangled {
-            return crate::request::path("path", typed).map(Self::File);
+            return crate::base::files::user_path("path", typed).map(Self::File);
         }
         let bad = |why: &str| {
             Error::request(format!("`{}` is not a usable URL: {why}", redacted(typed)))

@@ -14,13 +14,14 @@ use std::time::Duration;
 
 pub use self::body::Body;
 pub use self::client::{block_on, describe_failure};
-pub use self::digest::{Observed, Verifying};
+pub use self::digest::Verifying;
 pub use self::location::{Location, Mirror, Remote, redacted};
 pub use self::retry::Patience;
-use crate::error::{Error, IoResult, Result};
-use crate::plan::Download;
-use crate::vars::Vars;
-use crate::{files, text};
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::vars::Vars;
+use crate::base::{files, text};
+use crate::model::Download;
+use crate::model::Observed;
 
 pub struct Fetcher {
     mirror: Option<Mirror>,

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::{RequestBuilder, Response, header};
 
 use super::describe_failure;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Patience {

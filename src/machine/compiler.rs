@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::vars::Vars;
-use crate::{files, process, text};
+use crate::base::vars::Vars;
+use crate::base::{files, process, text};
 
 /// In rising order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::base::vars::Vars;
+use crate::base::{files, process, text};
 use crate::catalog::compatibility;
-use crate::request::Version;
-use crate::vars::Vars;
-use crate::{files, process, text};
+use crate::model::Version;
 
 pub struct Driver {
     pub version: Version,

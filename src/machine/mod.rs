@@ -2,15 +2,17 @@
 
 mod compiler;
 mod driver;
+mod installed;
 mod visual_studio;
 
 use std::path::Path;
 
 pub use self::compiler::{Compiler, Family};
 pub use self::driver::Driver;
+pub use self::installed::{header_folder, header_version, standard_folder};
 pub use self::visual_studio::VisualStudio;
-use crate::request::Version;
-use crate::text;
+use crate::base::text;
+use crate::model::Version;
 
 /// The version of glibc's headers, which are what nvcc trips over.
 pub fn glibc(sysroot: &Path) -> Option<Version> {

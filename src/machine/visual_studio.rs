@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::request::Version;
-use crate::vars::Vars;
-use crate::{files, process};
+use crate::base::vars::Vars;
+use crate::base::{files, process};
+use crate::model::Version;
 
 pub struct VisualStudio(pub PathBuf);
 
@@ -58,7 +58,7 @@ impl VisualStudio {
 
     /// Toolset 14.44 is `_MSC_VER` 1944.
     pub fn msc_ver(toolset: &str) -> Option<u32> {
-        Version::leading(crate::text::unquoted(toolset))
+        Version::leading(crate::base::text::unquoted(toolset))
             .filter(|toolset| toolset.major() == 14)
             .map(|toolset| 1900 + toolset.minor() % 100)
     }

@@ -1,9 +1,10 @@
 //! The inputs for what goes with a toolkit: cuDNN, HIP and the host compiler.
 
 use super::settings::as_boolean;
-use super::{Inputs, Selection, Spec, given};
-use crate::error::{Error, Result};
-use crate::text;
+use super::{Inputs, Selection, given};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::model::Spec;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {

@@ -1,29 +1,26 @@
 //! What the user asked for, parsed into types. Nothing behind it knows which front built it.
 
+mod context;
 mod extras;
 mod inputs;
-mod platform;
 mod selection;
 mod settings;
-mod source;
-mod spec;
-mod version;
 pub mod version_file;
 
 use std::path::{Path, PathBuf};
 
+pub use self::context::Context;
 pub use self::extras::{Choice, Cudnn, HostCompiler};
 pub use self::inputs::Inputs;
-pub use self::platform::Platform;
-pub use self::selection::{Selection, Wanted, words};
-pub use self::settings::{CacheMode, Exports, Settings, as_boolean, boolean, given, path};
-pub use self::source::Source;
-pub use self::spec::{Op, Spec};
-pub use self::version::Version;
-use crate::error::{Error, Result};
+pub use self::selection::{Selection, Wanted};
+pub use self::settings::{CacheMode, Exports, Settings, as_boolean, boolean, given};
+use crate::base::error::{Error, Result};
+use crate::base::files::user_path;
+use crate::base::text;
+use crate::base::text::words;
+use crate::base::vars::Vars;
 use crate::machine::Driver;
-use crate::text;
-use crate::vars::Vars;
+use crate::model::{Op, Platform, Source, Spec};
 
 #[derive(Clone)]
 pub struct Request {
@@ -62,7 +59,7 @@ impl Request {
         let mut selection = Selection::parse(&inputs.components.join(","))?;
         let static_libraries = given(&inputs.static_libraries);
         let lockfile = given(&inputs.lockfile)
-            .map(|file| path("lockfile", file))
+            .map(|file| user_path("lockfile", file))
             .transpose()?;
         // A lockfile names its source, so only an input can disagree with it.
         let default_source = vars.get("SETUP_CUDA_SOURCE").filter(|_| lockfile.is_none());
@@ -147,7 +144,7 @@ fn version_text(inputs: &Inputs) -> Result<Option<String>> {
     let default = Some(version_file::DEFAULT_NAME).filter(|name| Path::new(name).is_file());
     given(&inputs.cuda_version_file)
         .or(default)
-        .map(|file| version_file::read(&path("cuda-version-file", file)?))
+        .map(|file| version_file::read(&user_path("cuda-version-file", file)?))
         .transpose()
 }
 

@@ -1,9 +1,10 @@
 //! The `components` input: what to add to the compiler, and what to leave out.
 
-use super::Spec;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::base::text::words;
 use crate::catalog::components;
-use crate::error::{Error, Result};
-use crate::text;
+use crate::model::Spec;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
@@ -88,19 +89,6 @@ impl Selection {
     pub fn leaves_out(&self, id: &str) -> bool {
         self.left_out.iter().any(|name| name == id)
     }
-}
-
-/// The items of a list that is separated by commas, spaces or lines, or is a JSON or YAML array.
-pub fn words(typed: &str) -> impl Iterator<Item = &str> {
-    let lines = typed
-        .lines()
-        .map(|line| line.split('#').next().unwrap_or(line));
-    let words =
-        lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;[]".contains(c)));
-    // A dash on its own is a YAML bullet; one that touches a name leaves that name out.
-    words
-        .map(text::unquoted)
-        .filter(|word| !["", "-", "*"].contains(word))
 }
 
 #[cfg(test)]

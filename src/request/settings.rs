@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Inputs, words};
-use crate::error::{Error, Result};
+use super::Inputs;
+use crate::base::error::{Error, Result};
+use crate::base::files::user_path;
+use crate::base::text::{self, words};
+use crate::base::vars::{LIST_SEPARATOR, Vars};
 use crate::fetch::Mirror;
-use crate::text;
-use crate::vars::{LIST_SEPARATOR, Vars};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -42,13 +43,13 @@ impl Settings {
                 .map(|mirror| Mirror::parse(mirror, token))
                 .transpose()?,
             shared_stores: shared
-                .map(|dir| path("SETUP_CUDA_SHARED_STORES", dir))
+                .map(|dir| user_path("SETUP_CUDA_SHARED_STORES", dir))
                 .collect::<Result<_>>()?,
             cache: CacheMode::parse(cache, vars)?,
             cache_is_auto: cache.eq_ignore_ascii_case("auto"),
             timeout: seconds(vars, "SETUP_CUDA_TIMEOUT", 30)?,
             installer_timeout: seconds(vars, "SETUP_CUDA_INSTALLER_TIMEOUT", 45 * 60)?,
-            sysroot: path(
+            sysroot: user_path(
                 "SETUP_CUDA_SYSROOT",
                 variable("SETUP_CUDA_SYSROOT").unwrap_or("/"),
             )?,
@@ -116,24 +117,9 @@ fn default_root(vars: &Vars) -> Result<PathBuf> {
     folder("root", &parent.join("setup-cuda").to_string_lossy())
 }
 
-/// An absolute path. A workflow's `~` reaches us unexpanded.
-pub fn path(input: &str, typed: &str) -> Result<PathBuf> {
-    let below_home = typed
-        .strip_prefix("~/")
-        .or(typed.strip_prefix("~\\"))
-        .or((typed == "~").then_some(""));
-    let expanded = below_home
-        .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
-        .unwrap_or(typed.into());
-    let absolute = std::path::absolute(expanded);
-    let absolute = absolute
-        .map_err(|cause| Error::request(format!("`{input}` is not a usable path: {cause}")))?;
-    Ok(absolute.components().collect())
-}
-
 /// A folder whose subfolders will go into `PATH` and its like, which have no escapes.
 pub fn folder(input: &str, typed: &str) -> Result<PathBuf> {
-    let path = path(input, typed)?;
+    let path = user_path(input, typed)?;
     if path
         .to_string_lossy()
         .contains(|c: char| c == LIST_SEPARATOR || c.is_control())

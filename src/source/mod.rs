@@ -8,13 +8,13 @@ pub mod wheels;
 
 use std::path::Path;
 
+use crate::base::error::{Error, Kind, Result};
 use crate::catalog::{downloads, pinned};
-use crate::context::Context;
-use crate::error::{Error, Kind, Result};
 use crate::fetch::Progress;
-use crate::plan::select::{Chosen, Offer};
-use crate::plan::{Library, Package, Plan, Recipe, releases};
-use crate::request::{Request, Source};
+use crate::index::releases;
+use crate::model::{Package, Plan, Recipe, Source};
+use crate::request::{Context, Request};
+use crate::select::{Chosen, LibraryRequest, Offer};
 use crate::store::{Contents, Provenance, Staging};
 use crate::unpack::{self, Tree};
 
@@ -61,7 +61,7 @@ fn predates_redist(request: &Request) -> bool {
 }
 
 /// Whether a toolkit that is not ours brings the library. If so, the plan now says so.
-pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> Result<bool> {
+pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) -> Result<bool> {
     match plan.source {
         Source::System => Ok(system::provides(plan, library, context)),
         Source::Packages => packages::provides(plan, library, context),
@@ -105,7 +105,7 @@ pub fn fill(
     })
 }
 
-type Downloaded = Vec<Option<crate::fetch::Observed>>;
+type Downloaded = Vec<Option<crate::model::Observed>>;
 
 /// Downloads, hashes, decodes and writes in one pass.
 fn stream(

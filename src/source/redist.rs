@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::{Resolved, for_target};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::text;
 use crate::catalog::{components, pinned};
-use crate::context::Context;
-use crate::error::{Error, Kind, Result};
-use crate::plan::manifest::{Archive, Manifest};
-use crate::plan::select::Offer;
-use crate::plan::{Plan, Reuse, releases};
-use crate::request::{Platform, Request, Source, Version};
-use crate::text;
+use crate::index::manifest;
+use crate::index::releases;
+use crate::model::{Archive, Manifest, Plan, Platform, Source, Version};
+use crate::request::{Context, Request};
+use crate::select::Offer;
+use crate::store::Reuse;
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let (release, manifest) = find(request, context)?;
@@ -30,12 +31,12 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 
     let native = chosen.components.iter().filter_map(|id| archives.get(id));
     let mut packages: Vec<_> = native
-        .map(|archive| manifest.package(archive, request.platform))
+        .map(|archive| manifest::package(&manifest, archive, request.platform))
         .collect::<Result<_>>()?;
     if let Some(target) = request.target {
         let archives = by_id(target);
         for archive in for_target(&chosen).filter_map(|id| archives.get(id)) {
-            packages.push(manifest.package(archive, target)?);
+            packages.push(manifest::package(&manifest, archive, target)?);
         }
     }
     let plan = Plan {
@@ -53,7 +54,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 fn find(request: &Request, context: &Context) -> Result<(Version, Manifest)> {
     let (spec, mut newest) = (request.spec(), None);
     for release in releases::matching(request, &pinned::releases(), context)? {
-        let manifest = Manifest::load("cuda", &release.to_string(), context).map_err(|error| {
+        let manifest = manifest::load("cuda", &release.to_string(), context).map_err(|error| {
             match error.kind {
                 _ if error.is_not_found() && spec.precision() > 2 => releases::no_such_release(
                     &spec,

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Resolved, installer};
-use crate::catalog::{self, components, pinned};
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::manifest::Archive;
-use crate::plan::select::Offer;
-use crate::plan::{External, ExternalLibrary, Library, Plan};
-use crate::request::{Platform, Request, Source, Version};
-use crate::{files, process, text};
+use super::Resolved;
+use crate::base::error::{Error, Result};
+use crate::base::{files, process, text};
+use crate::catalog::{components, pinned};
+use crate::machine::{header_version, standard_folder};
+use crate::model::{Archive, External, ExternalLibrary, Plan, Platform, Source, Version};
+use crate::request::{Context, Request};
+use crate::select::{LibraryRequest, Offer};
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let spec = request.spec();
@@ -37,7 +36,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         };
         match found {
             Ok(resolved) => return Ok(resolved),
-            Err(why) if why.kind == crate::error::Kind::Request => return Err(why),
+            Err(why) if why.kind == crate::base::error::Kind::Request => return Err(why),
             Err(why) => error = error.detail(format!("{}: {}", dir.display(), why.message)),
         }
     }
@@ -60,9 +59,7 @@ fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
         )
     });
     let mut standard = match platform.is_windows() {
-        true => files::children(
-            &installer::standard_folder(&Version::new(&[]), vars).with_file_name(""),
-        ),
+        true => files::children(&standard_folder(&Version::new(&[]), vars).with_file_name("")),
         false => [
             files::children(&sysroot.join("usr/local")),
             files::children(&sysroot.join("opt")),
@@ -214,7 +211,7 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
     })
 }
 
-pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> bool {
+pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) -> bool {
     let Some(external) = &mut plan.external else {
         return false;
     };
@@ -232,42 +229,4 @@ pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> bool {
             })
         })
         .is_some()
-}
-
-/// Debian packages may put a header in their architecture's folder.
-pub fn header_folder(prefix: &Path, id: &str) -> Option<PathBuf> {
-    let include = prefix.join("include");
-    let of_architecture = Platform::host()
-        .ok()
-        .map(|host| include.join(host.triple()));
-    let has_header = |dir: &PathBuf| {
-        catalog::library(id)
-            .headers
-            .iter()
-            .any(|header| dir.join(header).is_file())
-    };
-    std::iter::once(include)
-        .chain(of_architecture)
-        .find(has_header)
-}
-
-/// The version that a library's header below `prefix` states.
-pub fn header_version(prefix: &Path, id: &str) -> Option<Version> {
-    let facts = catalog::library(id);
-    let dir = header_folder(prefix, id)?;
-    facts.headers.iter().find_map(|header| {
-        let header = std::fs::read_to_string(dir.join(header)).ok()?;
-        let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);
-        let number = |name: &String| {
-            defines.iter().find(|[defined, _]| defined == name)?[1]
-                .parse()
-                .ok()
-        };
-        facts
-            .version_macros
-            .iter()
-            .map(number)
-            .collect::<Option<Vec<u32>>>()
-            .map(|numbers| Version::new(&numbers))
-    })
 }

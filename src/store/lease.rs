@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Access, Lock, Store};
-use crate::error::Result;
-use crate::files;
+use crate::base::error::Result;
+use crate::base::files;
 
 /// No job runs longer, so an older marker is from a runner that died.
 const LONGEST_JOB: Duration = Duration::from_secs(5 * 24 * 3600);

@@ -4,8 +4,8 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use crate::error::{IoResult, Result};
-use crate::files;
+use crate::base::error::{IoResult, Result};
+use crate::base::files;
 
 pub struct Lock(File);
 

@@ -3,8 +3,8 @@
 //! An entry is filled in a staging folder and renamed into place under its lock, so one that is
 //! visible is whole. Nothing here needs cleaning up after a kill. docs/self-hosted.md has the layout.
 
+mod documents;
 mod lease;
-mod listing;
 mod lock;
 pub mod prune;
 pub mod record;
@@ -14,14 +14,15 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::documents::{Documents, Reuse};
 pub use self::lease::Lease;
-pub use self::listing::{FileFacts, Listing};
 pub use self::lock::{Access, Lock};
-use crate::error::{DISK_FULL_HINT, Error, Result};
-use crate::fetch::Observed;
-use crate::files::{self, Scratch};
-use crate::reporter::Reporter;
-use crate::text;
+use crate::base::error::{DISK_FULL_HINT, Error, Result};
+use crate::base::files::{self, Scratch};
+use crate::base::reporter::Reporter;
+use crate::base::text;
+use crate::model::Listing;
+use crate::model::Observed;
 
 const ROOT_LOCK: &str = "setup-cuda.lock";
 const RECORD: &str = "entry.json";

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{Access, Entry, Lease, Lock, Store};
-use crate::error::Result;
-use crate::files;
-use crate::reporter::Reporter;
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::reporter::Reporter;
 
 /// A toolkit, as far as pruning cares.
 pub struct Holder {

@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::layout::{Item, Layout};
 use super::receipt::{Receipt, link_holds};
-use crate::context::Context;
-use crate::error::{Error, IoResult, Result};
-use crate::files::{self, Scratch};
-use crate::store::{self, Listing};
-use crate::text;
-use crate::unpack::paths;
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::files::{self, Scratch};
+use crate::base::{paths, text};
+use crate::model::Listing;
+use crate::request::Context;
+use crate::store;
 
 pub struct Assembler<'a> {
     context: &'a Context<'a>,

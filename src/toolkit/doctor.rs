@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::environment::Environment;
 use super::readiness::{Finding, Readiness};
 use super::{Receipt, Toolkit};
+use crate::base::vars::Vars;
+use crate::base::{process, text};
 use crate::machine::Driver;
-use crate::vars::Vars;
-use crate::{process, text};
 
 const TRIAL: &str = "#include <cuda_runtime.h>\n\
     __global__ void set(int *value) { *value = 1; }\n\

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::Toolkit;
 use super::layout::{LINK_STUBS, RUNTIME_STUBS};
 use super::readiness::Readiness;
+use crate::base::files;
+use crate::base::vars::{LIST_SEPARATOR, Vars};
 use crate::catalog::libraries;
-use crate::files;
 use crate::request::Exports;
-use crate::vars::{LIST_SEPARATOR, Vars};
 
 const NOTE: &str = "SETUP_CUDA_EXPORTED";
 
@@ -196,8 +196,8 @@ impl Builder<'_> {
                         toolkit.library_folder(),
                     ]
                     .map(|dir| files::join(prefix, &dir));
-                    let include = crate::source::system::header_folder(prefix, id)
-                        .unwrap_or(prefix.join("include"));
+                    let include =
+                        crate::machine::header_folder(prefix, id).unwrap_or(prefix.join("include"));
                     [
                         prefix.clone(),
                         include,

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::Toolkit;
 use super::readiness::Finding;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::base::vars::Vars;
 use crate::catalog::compatibility;
-use crate::error::{Error, Result};
 use crate::machine::{Compiler, Family, VisualStudio};
 use crate::request::HostCompiler;
-use crate::text;
-use crate::vars::Vars;
 
 const CHECK: &str = "host-compiler";
 
@@ -157,7 +157,7 @@ pub fn choose(
 }
 
 fn locate(name: &str, vars: &Vars) -> Result<PathBuf> {
-    let path = crate::request::path("host-compiler", name)
+    let path = crate::base::files::user_path("host-compiler", name)
         .ok()
         .filter(|path| name.contains(['/', '\\']) && Path::is_file(path));
     path.or_else(|| vars.which(name)).ok_or_else(|| {

@@ -11,7 +11,6 @@ mod receipt;
 mod standard_path;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use self::assemble::Assembler;
 use self::layout::Layout;
@@ -20,13 +19,13 @@ pub use self::receipt::Receipt;
 pub use self::standard_path::{
     link as link_standard_path, unlink_dangling as unlink_standard_paths,
 };
-use crate::cache::Cache;
-use crate::context::Context;
-use crate::error::Result;
-use crate::plan::{Package, Plan};
-use crate::reporter::{Arrival, Route};
+use crate::base::error::Result;
+use crate::base::{files, text};
+use crate::catalog::component_id;
+use crate::model::{Package, Plan};
+use crate::request::Context;
+use crate::store::Entry;
 use crate::store::{Provenance, Store};
-use crate::{files, supply, text};
 
 #[derive(Clone)]
 pub struct Toolkit {
@@ -58,62 +57,68 @@ impl Toolkit {
         toolkit
     }
 
-    /// Makes the toolkit whole, downloading only what the store lacks. The caller has entered the store.
-    pub fn install(&mut self, cache: Option<&Cache>, context: &Context) -> Result<Vec<Arrival>> {
-        let (name, dir, store) = (name(&self.plan), self.own_dir.clone(), &context.store);
-        let private = dir.parent() != Some(&store.toolkits());
-        let is_ready = |receipt: &Receipt| {
-            receipt.name == name
-                && (!receipt.from_cache || supply::trusts_cache(context))
-                && receipt.damage(&dir, false).next().is_none()
+    /// Uses the toolkit as it is on the disk, if it is whole. Returns whether it was.
+    pub fn reuse(&mut self, trust_cache: bool, store: &Store) -> Result<bool> {
+        let Some(receipt) = Receipt::read(&self.own_dir)? else {
+            return Ok(false);
         };
-        let (receipt, arrivals) = match Receipt::read(&dir)?.filter(is_ready) {
-            Some(receipt) => {
-                let stored = |package| supply::arrival(package, Route::Store, Duration::ZERO);
-                (receipt, self.plan.packages.iter().map(stored).collect())
-            }
-            None => {
-                let (entries, arrivals) = supply::gather(&self.plan, cache, context)?;
-                let layout = Layout::new(&self.plan, &entries)?;
-                let receipt = Receipt {
-                    name: name.clone(),
-                    plan: self.plan.clone(),
-                    downloads: entries
-                        .iter()
-                        .map(|entry| entry.contents.downloads.clone())
-                        .collect(),
-                    from_cache: entries
-                        .iter()
-                        .any(|entry| entry.contents.provenance == Provenance::Cache),
-                    listing: layout.listing(),
-                };
-                let _lock = store.lock(
-                    &if private {
-                        text::fingerprint(&dir.to_string_lossy())
-                    } else {
-                        name.clone()
-                    },
-                    context.reporter,
-                )?;
-                Assembler::new(private, context).assemble(
-                    &dir,
-                    &layout,
-                    &receipt,
-                    Receipt::read(&dir)?.as_ref(),
-                )?;
-                entries
-                    .iter()
-                    .filter(|entry| entry.lies_in(store))
-                    .for_each(|entry| store.mark_used(&entry.key));
-                (receipt, arrivals)
-            }
+        let is_usable = receipt.name == name(&self.plan)
+            && (trust_cache || !receipt.from_cache)
+            && receipt.damage(&self.own_dir, false).next().is_none();
+        if is_usable {
+            self.mark_installed(&receipt, store);
+        }
+        Ok(is_usable)
+    }
+
+    /// Builds or repairs the toolkit from `entries`, which are those of the plan's packages.
+    pub fn assemble(&mut self, entries: &[Entry], context: &Context) -> Result<()> {
+        let store = &context.store;
+        let layout = Layout::new(&self.plan, entries)?;
+        let receipt = Receipt {
+            name: name(&self.plan),
+            plan: self.plan.clone(),
+            downloads: entries
+                .iter()
+                .map(|entry| entry.contents.downloads.clone())
+                .collect(),
+            from_cache: entries
+                .iter()
+                .any(|entry| entry.contents.provenance == Provenance::Cache),
+            listing: layout.listing(),
         };
-        if !private {
-            store.mark_used(&name);
+        let is_private = self.is_private(store);
+        let lock_name = if is_private {
+            text::fingerprint(&self.own_dir.to_string_lossy())
+        } else {
+            receipt.name.clone()
+        };
+        let _lock = store.lock(&lock_name, context.reporter)?;
+        let earlier = Receipt::read(&self.own_dir)?;
+        Assembler::new(is_private, context).assemble(
+            &self.own_dir,
+            &layout,
+            &receipt,
+            earlier.as_ref(),
+        )?;
+        for entry in entries.iter().filter(|entry| entry.lies_in(store)) {
+            store.mark_used(&entry.key);
+        }
+        self.mark_installed(&receipt, store);
+        Ok(())
+    }
+
+    /// Whether it is an `install-dir`, and so outside the root.
+    fn is_private(&self, store: &Store) -> bool {
+        self.own_dir.parent() != Some(&store.toolkits())
+    }
+
+    fn mark_installed(&mut self, receipt: &Receipt, store: &Store) {
+        if !self.is_private(store) {
+            store.mark_used(&receipt.name);
         }
         self.installed = true;
-        self.learn_digests(&receipt);
-        Ok(arrivals)
+        self.learn_digests(receipt);
     }
 
     /// Fills in what only a download could tell, and drops the patches that were left out.
@@ -155,7 +160,7 @@ impl Toolkit {
                 .plan
                 .packages
                 .iter()
-                .any(|package| package.is_installer() || ids.contains(&&*package.id()))
+                .any(|package| package.is_installer() || ids.contains(&&*component_id(package)))
     }
 
     pub fn nvcc(&self) -> Option<PathBuf> {
@@ -175,7 +180,7 @@ impl Toolkit {
     pub fn stubs(&self) -> Option<PathBuf> {
         let expected = self.plans(&["cudart"])
             && !self.plan.platform.is_windows()
-            && self.plan.source != crate::request::Source::Wheels;
+            && self.plan.source != crate::model::Source::Wheels;
         self.find(&format!("{}/stubs", self.library_folder()), expected)
     }
 
@@ -204,7 +209,7 @@ impl Toolkit {
     pub fn cudnn_version(&self) -> Option<String> {
         let is_own = self.plan.downloads().any(|download| download.own);
         let stated = is_own
-            .then(|| crate::source::system::header_version(&self.own_dir, "cudnn"))
+            .then(|| crate::machine::header_version(&self.own_dir, "cudnn"))
             .flatten();
         let planned = self.plan.version_of("cudnn");
         match stated.map(String::from) {

@@ -3,11 +3,11 @@
 use std::fs;
 
 use super::Toolkit;
-use crate::context::Context;
-use crate::error::{IoResult, Result};
-use crate::files;
+use crate::base::error::{IoResult, Result};
+use crate::base::files;
 use crate::machine::VisualStudio;
-use crate::request::Version;
+use crate::model::Version;
+use crate::request::Context;
 
 pub fn register(toolkit: &Toolkit, context: &Context) {
     let extensions = files::children(&files::join(

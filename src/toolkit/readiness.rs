@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{Toolkit, host_compiler};
+use crate::base::error::Result;
+use crate::base::vars::Vars;
 use crate::catalog::compatibility;
-use crate::context::Context;
-use crate::error::Result;
 use crate::machine::{self, Driver};
-use crate::request::Request;
-use crate::vars::Vars;
+use crate::request::{Context, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -101,7 +100,7 @@ impl Readiness {
         readiness.findings.extend(driver(toolkit, vars));
         if request.runtime_stubs {
             let has_stub =
-                crate::files::join(&toolkit.own_dir, super::layout::RUNTIME_STUBS).exists();
+                crate::base::files::join(&toolkit.own_dir, super::layout::RUNTIME_STUBS).exists();
             match Driver::library(vars) {
                 Some(real) => readiness.findings.push(Finding::note(
                     "driver",

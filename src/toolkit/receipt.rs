@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::fetch::Observed;
-use crate::files;
-use crate::plan::Plan;
-use crate::store::{Listing, Store, record};
-use crate::unpack::paths;
+use crate::base::error::Result;
+use crate::base::{files, paths};
+use crate::model::{Listing, Observed, Plan};
+use crate::store::{Store, record};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

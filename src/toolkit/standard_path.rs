@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::Toolkit;
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::source::installer::standard_folder;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::machine::standard_folder;
+use crate::request::Context;
 
 pub fn link(toolkit: &Toolkit, context: &Context) {
     let (release, dir) = (&toolkit.plan.release, toolkit.dir());
@@ -51,7 +51,7 @@ pub fn link(toolkit: &Toolkit, context: &Context) {
 /// Removes the links to toolkits of this root that are gone, where that is allowed.
 pub fn unlink_dangling(context: &Context) {
     let versions =
-        standard_folder(&crate::request::Version::new(&[]), context.vars).with_file_name("");
+        standard_folder(&crate::model::Version::new(&[]), context.vars).with_file_name("");
     let dir = if cfg!(windows) {
         versions
     } else {
@@ -72,7 +72,7 @@ pub fn unlink_dangling(context: &Context) {
 
 #[cfg(unix)]
 fn make(link: &Path, dir: &Path, context: &Context) -> Result<()> {
-    use crate::process;
+    use crate::base::process;
     let draft = link.with_file_name(format!(".cuda-{}", files::unique()));
     if files::create_parent(link).is_ok() && files::symlink(dir, &draft).is_ok() {
         return files::rename(&draft, link).inspect_err(|_| drop(files::remove(&draft)));
@@ -91,7 +91,7 @@ fn make(link: &Path, dir: &Path, context: &Context) -> Result<()> {
 /// A junction needs no administrator, unlike a symbolic link.
 #[cfg(windows)]
 fn make(link: &Path, dir: &Path, _context: &Context) -> Result<()> {
-    use crate::error::IoResult;
+    use crate::base::error::IoResult;
     files::create_parent(link)?;
     files::remove(link)?;
     junction::create(dir, link).cannot("create", link)

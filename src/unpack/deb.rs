@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{Tree, damaged, refused};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub fn extract(
     input: &mut (dyn Read + Send),

@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::{Tree, paths};
-use crate::error::{IoResult, Result};
-use crate::files;
+use super::Tree;
+use crate::base::error::{IoResult, Result};
+use crate::base::{files, paths};
 
 /// `wanted` decides on each top-level name. With `consume`, a file is deleted once it is copied,
 /// so that the disk never holds two toolkits.

@@ -2,8 +2,7 @@
 
 mod deb;
 mod folder;
-pub mod lanes;
-pub mod paths;
+pub mod parallel;
 mod tar;
 mod tree;
 mod xz;
@@ -15,12 +14,9 @@ use std::path::Path;
 pub use self::folder::import;
 pub use self::tree::Tree;
 pub use self::zip::extract as extract_zip;
-use crate::budget::Chunk;
-use crate::error::{Error, IoResult, Result};
-use crate::files;
-
-/// Raise this when the same archive would now unpack to another tree. It is part of every key.
-pub const REVISION: u32 = 1;
+use crate::base::budget::Chunk;
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::files;
 
 /// Unpacks a stream. Only a zip touches the disk first, in `scratch`: its index is at its end.
 /// With `digest_follows`, the caller checks a digest, so the format's own checksum is skipped.
@@ -34,7 +30,7 @@ pub fn unpack(
     input.take(262).read_to_end(&mut head).map_err(damaged)?;
     let mut whole = BufReader::with_capacity(Chunk::CAPACITY, head.as_slice().chain(input));
     match head.as_slice() {
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => lanes::run(
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => parallel::run(
             |lanes| xz::split(&mut whole, lanes, digest_follows),
             |plain| tar::extract(plain, tree),
         ),

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use tar::EntryType;
 
 use super::{Tree, damaged, refused};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The tar crate holds long names and extended headers in memory, so they need a limit.
 const LONGEST_HEADER: u64 = 1 << 20;

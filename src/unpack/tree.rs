@@ -8,11 +8,11 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{damaged, paths, refused};
-use crate::budget::{Chunk, locked};
-use crate::error::{IoResult, Result};
-use crate::store::{FileFacts, Listing};
-use crate::{files, text};
+use super::{damaged, refused};
+use crate::base::budget::{Chunk, locked};
+use crate::base::error::{IoResult, Result};
+use crate::base::{files, paths, text};
+use crate::model::{FileFacts, Listing};
 
 /// A whole toolkit has some 10,000 files and 10 GB.
 const MOST_ENTRIES: usize = 200_000;
@@ -64,7 +64,7 @@ impl Tree {
         state.entries += 1;
         state.bytes = state.bytes.saturating_add(size);
         Self::admit(state.entries + state.folders.len(), state.bytes)?;
-        paths::clean(name, self.windows)
+        self.clean(name)
     }
 
     /// Writes exactly `size` bytes, and returns what was recorded unless the file is filtered out.
@@ -119,7 +119,7 @@ impl Tree {
 
     /// A second name for a file that is already written.
     pub fn hard_link(&self, name: &str, existing: &str) -> Result<()> {
-        let existing = paths::clean(existing, self.windows)?;
+        let existing = self.clean(existing)?;
         let Some(facts) = locked(&self.state).listing.files.get(&existing).cloned() else {
             let missing = refused(format!("`{name}` is a hard link to a file that it lacks"));
             return if (self.skips)(&existing) {
@@ -136,6 +136,13 @@ impl Tree {
 
     pub fn finish(self) -> Listing {
         std::mem::take(&mut locked(&self.state).listing)
+    }
+
+    fn clean(&self, name: &str) -> Result<String> {
+        paths::clean(name, self.windows).map_err(|problem| {
+            let shown: String = name.chars().take(200).collect();
+            refused(format!("the path `{shown}` {problem}"))
+        })
     }
 
     /// Reserves a path and makes the folders above it.

@@ -7,8 +7,8 @@ use std::io::{self, BufRead, Read};
 
 use liblzma::stream::{Action, IGNORE_CHECK, Stream};
 
-use super::lanes::{Block, Decode, Feed, Lanes};
-use crate::budget::MIB;
+use super::parallel::{Block, Decode, Feed, Lanes};
+use crate::base::budget::MIB;
 
 /// `xz -9` needs 65 MiB.
 const MOST_MEMORY: usize = 130 * MIB;
@@ -142,7 +142,7 @@ mod tests {
 
     fn decoded(mut packed: &[u8]) -> io::Result<Vec<u8>> {
         let mut plain = Vec::new();
-        super::super::lanes::run(
+        super::super::parallel::run(
             |lanes| split(&mut packed, lanes, false),
             |out| out.read_to_end(&mut plain),
         )?;

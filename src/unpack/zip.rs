@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use zip::ZipArchive;
 
 use super::{Tree, damaged, refused};
-use crate::budget::{CORES, CPU, locked, map_parallel};
-use crate::error::{IoResult, Result};
+use crate::base::budget::{CORES, CPU, locked, map_parallel};
+use crate::base::error::{IoResult, Result};
 
 type Archive = ZipArchive<BufReader<File>>;
 

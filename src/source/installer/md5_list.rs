@@ -1,12 +1,13 @@
 //! NVIDIA's md5sum.txt, for the installers and digests that the catalog lacks.
 
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::downloads::Kind;
-use crate::catalog::native;
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::{Download, FOREIGN_PAGE_HINT, NVIDIA, Reuse, VerifiedBy, releases};
-use crate::request::{Op, Platform, Spec, Version};
-use crate::text;
+use crate::catalog::{NVIDIA, native};
+use crate::index::{FOREIGN_PAGE_HINT, releases};
+use crate::model::{Download, Op, Platform, Spec, VerifiedBy, Version};
+use crate::request::Context;
+use crate::store::Reuse;
 
 /// Each file's name and MD5. A release that has no list has none.
 fn read(release: &Version, context: &Context) -> Result<Vec<(String, String)>> {

@@ -7,17 +7,16 @@ mod windows;
 use std::path::{Path, PathBuf};
 
 pub use self::md5_list::with_digest;
-pub use self::windows::standard_folder;
 use super::{Downloaded, Resolved};
+use crate::base::error::{Error, Result};
+use crate::base::process::Finished;
 use crate::catalog::downloads::{self, INSTALLERS, Kind};
 use crate::catalog::{components, native, pinned};
-use crate::context::Context;
-use crate::error::{Error, Result};
 use crate::fetch::Progress;
-use crate::plan::select::Offer;
-use crate::plan::{Download, Package, Plan, Recipe, releases};
-use crate::process::Finished;
-use crate::request::{Platform, Request, Source, Version};
+use crate::index::releases;
+use crate::model::{Package, Plan, Platform, Recipe, Source, Version};
+use crate::request::{Context, Request};
+use crate::select::Offer;
 use crate::store::Provenance;
 use crate::unpack::Tree;
 
@@ -56,7 +55,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         "installer"
     };
     let installer = match rows(kind).next() {
-        Some(row) => Download::pinned(name, row),
+        Some(row) => row.download(name),
         None => md5_list::discover(name, &release, platform, kind, context)?,
     };
     let recipe = match platform.is_windows() {
@@ -71,7 +70,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
     package.downloads.extend(
         rows(Kind::Patch)
             .zip(1..)
-            .map(|(row, n)| Download::pinned(&format!("patch-{n}"), row)),
+            .map(|(row, n)| row.download(&format!("patch-{n}"))),
     );
     Ok(Resolved {
         plan: Plan::new(release, platform, source, vec![package]),
@@ -169,7 +168,7 @@ fn failure(
     logs: &[PathBuf],
     context: &Context,
 ) -> Error {
-    let name = crate::files::name_of(program);
+    let name = crate::base::files::name_of(program);
     let mut error = finished.explain(match finished.status {
         None => Error::machine(format!(
             "{name} hung, and was stopped after {} s",
@@ -181,8 +180,8 @@ fn failure(
         let Ok(bytes) = std::fs::read(log) else {
             continue;
         };
-        error = error.detail(format!("the end of {}:", crate::files::name_of(log)));
-        error.details.extend(crate::process::last_lines(
+        error = error.detail(format!("the end of {}:", crate::base::files::name_of(log)));
+        error.details.extend(crate::base::process::last_lines(
             &encoding_rs::UTF_8.decode(&bytes).0,
         ));
     }

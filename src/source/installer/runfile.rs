@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::failure;
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::{files, process};
 use crate::catalog::native;
-use crate::context::Context;
-use crate::error::{Error, IoResult, Result};
-use crate::request::Version;
+use crate::model::Version;
+use crate::request::Context;
 use crate::unpack::{self, Tree};
-use crate::{files, process};
 
 /// Where it logs as root, and as anyone else, whatever TMPDIR says.
 const LOGS: [&str; 2] = ["/var/log/cuda-installer.log", "/tmp/cuda-installer.log"];

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::failure;
+use crate::base::error::Result;
+use crate::base::{files, process};
 use crate::catalog::native;
-use crate::context::Context;
-use crate::error::Result;
-use crate::request::Version;
+use crate::machine::standard_folder;
+use crate::model::Version;
+use crate::request::Context;
 use crate::store::Provenance;
 use crate::unpack::{self, Tree};
-use crate::vars::Vars;
-use crate::{files, process};
 
 pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<String> {
     let chosen = native()
@@ -22,17 +22,6 @@ pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<Stri
         .flat_map(|sub| &sub.names)
         .map(|name| format!("{name}_{}", release.line()))
         .collect()
-}
-
-/// Where the installer puts a release. No flag changes that.
-pub fn standard_folder(release: &Version, vars: &Vars) -> PathBuf {
-    let programs = vars
-        .path("ProgramFiles")
-        .unwrap_or(r"C:\Program Files".into());
-    files::join(
-        &programs,
-        &format!("NVIDIA GPU Computing Toolkit/CUDA/v{}", release.line()),
-    )
 }
 
 /// `programs` are the installer, then its patches.

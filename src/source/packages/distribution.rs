@@ -1,12 +1,13 @@
 //! Which of NVIDIA's repositories serves this machine.
 
 use super::REDIST_HINT;
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::repository::Index;
-use crate::plan::{NVIDIA, Reuse};
-use crate::request::Platform;
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::NVIDIA;
+use crate::index::repository::Index;
+use crate::model::Platform;
+use crate::request::Context;
+use crate::store::Reuse;
 
 pub struct Distribution {
     /// As NVIDIA names it: `ubuntu2404`.

@@ -4,9 +4,9 @@ use base64::Engine;
 use sha2::Digest;
 
 use super::{Distribution, REDIST_HINT};
+use crate::base::error::{Error, Result};
 use crate::catalog::{Key, native};
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::request::Context;
 
 pub struct SigningKey {
     /// For rpm.
@@ -57,7 +57,7 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
     }
     Err(Error::integrity(format!("{file} is not the pinned signing key of {}", distribution.repository))
         .detail(format!("expected: {pin}"))
-        .detail(format!("actual:   {}", crate::text::list(fingerprints)))
+        .detail(format!("actual:   {}", crate::base::text::list(fingerprints)))
         .hint("for a mirror with a key of its own, set SETUP_CUDA_REPOSITORY_KEY to that key's fingerprint"))
 }
 

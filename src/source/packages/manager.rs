@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Distribution, REDIST_HINT, key};
-use crate::context::Context;
-use crate::error::{Error, IoResult, Result};
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::files;
+use crate::base::process::{self, Finished};
 use crate::fetch::Location;
-use crate::files;
-use crate::plan::Order;
-use crate::process::{self, Finished};
-use crate::request::Platform;
+use crate::model::{Order, Platform};
+use crate::request::Context;
 
 /// Returns whether anything had to be installed.
 pub fn install(order: &Order, platform: Platform, context: &Context) -> Result<bool> {

@@ -10,14 +10,14 @@ use std::collections::BTreeMap;
 use self::distribution::Distribution;
 pub use self::manager::install;
 use super::Resolved;
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::catalog::components;
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::repository::{Index, Listed};
-use crate::plan::select::Offer;
-use crate::plan::{External, ExternalLibrary, Library, Order, Plan, Reuse};
-use crate::request::{Request, Source, Version};
-use crate::text;
+use crate::index::repository::{Index, Listed};
+use crate::model::{External, ExternalLibrary, Order, Plan, Source, Version};
+use crate::request::{Context, Request};
+use crate::select::{LibraryRequest, Offer};
+use crate::store::Reuse;
 
 const REDIST_HINT: &str = "`source: redist` has every release from 11.4.2 on, on any distribution";
 
@@ -179,7 +179,7 @@ fn packages_of<'a>(index: &'a Index, release: &Version) -> BTreeMap<String, Vec<
 }
 
 /// Adds the repository's build of cuDNN or NCCL to the order, if it has one that fits.
-pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> Result<bool> {
+pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) -> Result<bool> {
     let index = Distribution::detect(plan.platform, context)?.index(Reuse::ForADay, context)?;
     let (cuda, stem) = (plan.release.clone(), format!("lib{}", library.id));
     let parts = index.0.iter().filter_map(|listed| {
@@ -202,7 +202,7 @@ pub fn provides(plan: &mut Plan, library: &Library, context: &Context) -> Result
         let fits = if is_loose {
             built.major() == cuda.major()
         } else {
-            crate::plan::runs_with(&built, &cuda)
+            built.runs_with(&cuda)
         };
         let rank = if is_loose {
             (version.clone(), built)

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
+use crate::base::error::{IoResult, Result};
+use crate::base::text;
 use crate::catalog::components;
-use crate::error::{IoResult, Result};
-use crate::request::Platform;
-use crate::text;
+use crate::model::Platform;
 use crate::unpack::{damaged, refused};
 
 #[derive(Debug, PartialEq)]

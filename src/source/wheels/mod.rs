@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 
 use self::metadata::Wheel;
 use super::{Resolved, for_target};
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::text;
 use crate::catalog::{self, components};
-use crate::context::Context;
-use crate::error::{Error, IoResult, Result};
-use crate::fetch::{Observed, Verifying};
-use crate::plan::select::Offer;
-use crate::plan::{Download, Library, Package, Plan, Recipe, Reuse, VerifiedBy};
-use crate::request::{Platform, Request, Source, Version};
-use crate::text;
+use crate::fetch::Verifying;
+use crate::model::{
+    Download, Observed, Package, Plan, Platform, Recipe, Source, VerifiedBy, Version,
+};
+use crate::request::{Context, Request};
+use crate::select::{LibraryRequest, Offer};
+use crate::store::Reuse;
 
 const TOOLKIT: &str = "cuda-toolkit";
 
@@ -128,7 +130,7 @@ fn package(product: &str, name: &str, wheel: &Wheel, platform: Platform) -> Pack
 }
 
 pub fn library(
-    library: &Library,
+    library: &LibraryRequest,
     plan: &Plan,
     request: &Request,
     context: &Context,
@@ -173,7 +175,7 @@ pub fn download(
     context: &Context,
 ) -> Result<(PathBuf, Observed)> {
     let dir = scratch.join("wheel");
-    crate::files::create_dir(&dir)?;
+    crate::base::files::create_dir(&dir)?;
     let wheel = pip::download(
         &format!("{project}=={}", package.version),
         package.platform,

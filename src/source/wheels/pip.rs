@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::plan::Reuse;
-use crate::process::{self, Finished};
-use crate::request::{Platform, Version};
-use crate::{files, text};
+use crate::base::error::{Error, Result};
+use crate::base::process::{self, Finished};
+use crate::base::{files, text};
+use crate::model::{Platform, Version};
+use crate::request::Context;
+use crate::store::Reuse;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
 

@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::linux::target_dir;
 use super::{Item, LINK_STUBS, Layout, RUNTIME_STUBS};
+use crate::base::error::{IoResult, Result};
+use crate::catalog::component_id;
 use crate::catalog::components;
-use crate::error::{IoResult, Result};
-use crate::plan::Plan;
+use crate::model::Plan;
 
 pub fn add(layout: &mut Layout, plan: &Plan) {
     if plan.external.is_none() {
@@ -86,7 +87,7 @@ fn pkg_config(layout: &mut Layout, plan: &Plan) {
     for library in plan
         .packages
         .iter()
-        .flat_map(|package| &components().facts(&package.id()).pkg_config)
+        .flat_map(|package| &components().facts(&component_id(package)).pkg_config)
     {
         let dirs = ["lib", "lib/stubs"].into_iter();
         let Some(dir) = dirs

@@ -1,7 +1,6 @@
 //! Linux: headers and libraries live under `targets/`, and `include`, `lib64` and `lib` link there.
 
-use crate::plan::{Package, Plan};
-use crate::request::Platform;
+use crate::model::{Package, Plan, Platform};
 
 pub fn target_dir(platform: Platform) -> String {
     format!("targets/{}", platform.folder())

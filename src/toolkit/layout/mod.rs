@@ -12,11 +12,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use self::unwrap::Unwrapper;
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::catalog::component_id;
 use crate::catalog::components;
-use crate::error::{Error, Result};
-use crate::plan::{Package, Plan};
-use crate::store::{Entry, FileFacts, Listing};
-use crate::unpack::paths;
+use crate::model::{FileFacts, Listing, Package, Plan};
+use crate::store::Entry;
 
 /// Raise this when the same packages would now be laid out differently.
 pub const REVISION: u32 = 1;
@@ -70,7 +71,7 @@ impl Layout {
         let dll_folder = windows::dll_folder(plan, entries);
         for (package, entry) in plan.packages.iter().zip(entries) {
             let unwrapper = Unwrapper::new(package, &plan.release, &entry.contents.listing)?;
-            let stays_apart = components().facts(&package.id()).apart;
+            let stays_apart = components().facts(&component_id(package)).apart;
             let place = |path: &str| {
                 let path = unwrapper.unwrap(path)?;
                 match () {
@@ -86,7 +87,7 @@ impl Layout {
             // The compiler's own headers are the same for every target, and nvcc looks only there.
             if let Some(target) = plan
                 .target
-                .filter(|target| !target.is_windows() && package.id() == "nvcc")
+                .filter(|target| !target.is_windows() && component_id(package) == "nvcc")
             {
                 let header = |path: &str| {
                     unwrapper

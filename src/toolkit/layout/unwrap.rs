@@ -1,10 +1,9 @@
 //! Removes a package's packaging from its paths, leaving `bin/`, `include/`, `lib/` and the like.
 
-use crate::error::{Error, Result};
-use crate::plan::{Package, Recipe};
-use crate::request::Version;
-use crate::store::Listing;
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::component_id;
+use crate::model::{Listing, Package, Recipe, Version};
 
 pub struct Unwrapper<'a> {
     package: &'a Package,
@@ -30,7 +29,7 @@ impl<'a> Unwrapper<'a> {
             top.filter(|top| tops().all(|other| other == Some(top) || other == Some("__MACOSX")));
         let mut unwrapper = Self {
             package,
-            is_nvvm: package.id() == "nvvm",
+            is_nvvm: component_id(package) == "nvvm",
             top,
             variant: None,
         };

@@ -1,7 +1,7 @@
 //! Windows: import libraries in `lib\x64`, and DLLs where this release keeps its own.
 
 use super::unwrap::Unwrapper;
-use crate::plan::{Package, Plan};
+use crate::model::{Package, Plan};
 use crate::store::Entry;
 
 /// `bin` or `bin/x64`, decided by content.

@@ -1,0 +1,158 @@
+//! The one error type. It says what failed, why, and what to do.
+
+use std::path::Path;
+use std::{fmt, io};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The request is malformed or contradicts itself.
+    Request,
+    /// The source does not have what was asked for. Another might.
+    Lacking,
+    /// The source could not be reached. Another might be.
+    Unreachable,
+    /// Bytes are not what they were promised to be. No other source is tried.
+    Integrity,
+    /// Something on this machine failed.
+    Machine,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub details: Vec<String>,
+    pub hint: Option<String>,
+    /// The HTTP status behind it. A file that a folder lacks counts as 404.
+    pub status: Option<u16>,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            details: Vec::new(),
+            hint: None,
+            status: None,
+        }
+    }
+
+    pub fn request(message: impl Into<String>) -> Self {
+        Self::new(Kind::Request, message)
+    }
+
+    pub fn lacking(message: impl Into<String>) -> Self {
+        Self::new(Kind::Lacking, message)
+    }
+
+    pub fn unreachable(message: impl Into<String>) -> Self {
+        Self::new(Kind::Unreachable, message)
+    }
+
+    pub fn integrity(message: impl Into<String>) -> Self {
+        Self::new(Kind::Integrity, message)
+    }
+
+    pub fn machine(message: impl Into<String>) -> Self {
+        Self::new(Kind::Machine, message)
+    }
+
+    /// A failed system call, as in "cannot `action` `path`".
+    pub fn io(action: &str, path: &Path, cause: io::Error) -> Self {
+        use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        let cause = match cause.downcast::<Self>() {
+            Ok(ours) => return ours,
+            Err(cause) => cause,
+        };
+        let error = Self::machine(format!("cannot {action} {}: {cause}", path.display()));
+        match cause.kind() {
+            StorageFull | QuotaExceeded => error.hint(DISK_FULL_HINT),
+            PermissionDenied | ReadOnlyFilesystem => {
+                error.hint("choose a `root` or `install-dir` that this user can write to")
+            }
+            _ => error,
+        }
+    }
+
+    pub fn detail(mut self, line: impl Into<String>) -> Self {
+        self.details.push(line.into());
+        self
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
+    }
+
+    pub fn status(self, status: u16) -> Self {
+        Self {
+            status: Some(status),
+            ..self
+        }
+    }
+
+    /// Puts the error under a heading that names what was being done.
+    pub fn within(mut self, heading: impl Into<String>) -> Self {
+        self.details
+            .insert(0, std::mem::replace(&mut self.message, heading.into()));
+        self
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.status == Some(404)
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        if matches!(self.kind, Kind::Request | Kind::Lacking) {
+            2
+        } else {
+            1
+        }
+    }
+
+    /// The error as lines, each safe to print in a job's log.
+    pub fn lines(&self) -> Vec<String> {
+        let hint = self.hint.iter().map(|hint| format!("hint: {hint}"));
+        let below = self.details.iter().cloned().chain(hint);
+        let below = below.map(|line| format!("  {}", crate::base::text::printable(&line)));
+        std::iter::once(crate::base::text::printable(&self.message))
+            .chain(below)
+            .collect()
+    }
+}
+
+pub const DISK_FULL_HINT: &str = "the disk is full: free some space, choose a `root` on a larger disk, \
+    or install less (`static-libraries: false`)";
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.details
+            .iter()
+            .try_for_each(|detail| write!(f, "; {detail}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Lets the error pass through a `Read`; [`Error::io`] takes it out again.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
+
+pub trait IoResult<T> {
+    fn cannot(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> IoResult<T> for io::Result<T> {
+    fn cannot(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::io(action, path, cause))
+    }
+}

@@ -1,0 +1,10 @@
+//! What every module needs and none is particular to: errors, text, files, variables, processes.
+
+pub mod budget;
+pub mod error;
+pub mod files;
+pub mod paths;
+pub mod process;
+pub mod reporter;
+pub mod text;
+pub mod vars;

@@ -1,0 +1,63 @@
+//! How the core tells a front what is happening. The core itself never prints.
+
+use std::time::Duration;
+
+use super::text;
+
+pub trait Reporter: Send + Sync {
+    fn info(&self, message: &str);
+    fn warn(&self, message: &str);
+    fn started(&self, _package: &str, _size: Option<u64>) {}
+    fn advanced(&self, _package: &str, _bytes: u64) {}
+
+    fn finished(&self, arrival: &Arrival) {
+        self.info(&arrival.describe());
+    }
+}
+
+/// Where a package came from in this run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    Store,
+    Cache,
+    Origin,
+}
+
+impl Route {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Store => "already installed",
+            Self::Cache => "restored from the Actions cache",
+            Self::Origin => "downloaded",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Arrival {
+    pub name: String,
+    pub version: String,
+    pub route: Route,
+    pub size: Option<u64>,
+    pub time: Duration,
+}
+
+impl Arrival {
+    pub fn describe(&self) -> String {
+        let size = self
+            .size
+            .map_or(String::new(), |size| format!(", {}", text::size(size)));
+        let Self {
+            name,
+            version,
+            route,
+            time,
+            ..
+        } = self;
+        format!(
+            "{name} {version}: {}{size}, {:.1} s",
+            route.describe(),
+            time.as_secs_f64()
+        )
+    }
+}

@@ -1,0 +1,164 @@
+//! What sets cuDNN apart from other products: pairings, archives from before 8.5, and the user's own.
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::downloads::{OLD_CUDNN, Row};
+use crate::catalog::library as facts;
+use crate::fetch::{Location, Verifying, redacted};
+use crate::model::{Download, Op, Package, Plan, Recipe, Spec, VerifiedBy, Version};
+use crate::request::{Choice, Context, Cudnn, Request};
+use crate::select::LibraryRequest;
+
+pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
+    let mut library = LibraryRequest {
+        id: "cudnn".into(),
+        spec: choice.version.spec().cloned(),
+        optional: false,
+        customary: false,
+    };
+    if let (Choice::Customary, Some(paired)) = (
+        &choice.version,
+        facts("cudnn").pairings.get(&plan.release.line()),
+    ) {
+        // Not every platform has the very build: Windows has 8.3.2 but no 8.3.3.
+        let exact = Spec::of(Op::Is, paired.clone());
+        let exists = paired.at_least(&[8, 5])
+            || old_rows("cudnn", plan).any(|row| exact.matches(&row.version));
+        library.spec = Some(if exists {
+            exact
+        } else {
+            Spec::of(Op::AtMost, paired.clone())
+        });
+        library.customary = true;
+    }
+    library
+}
+
+/// The archives without a manifest that work with the plan.
+pub fn old_rows<'a>(product: &str, plan: &'a Plan) -> impl Iterator<Item = &'static Row> + use<'a> {
+    let fits = |row: &Row, built: &Version| {
+        // From 8.1, one build serves all of CUDA 11.
+        built.runs_with(&plan.release)
+            || row.version.at_least(&[8, 1]) && [built.major(), plan.release.major()] == [11, 11]
+    };
+    let rows: &[Row] = if product == "cudnn" { &OLD_CUDNN } else { &[] };
+    rows.iter().filter(move |row| {
+        row.platform == plan.built_for() && row.cuda.as_ref().is_some_and(|built| fits(row, built))
+    })
+}
+
+pub fn old(library: &LibraryRequest, plan: &Plan) -> Option<Vec<Package>> {
+    let rows = old_rows(&library.id, plan).filter(|row| library.accepts(&row.version));
+    let row = rows.max_by_key(|row| (&row.version, &row.cuda))?;
+    Some(vec![Package::new(
+        "cudnn",
+        plan.built_for(),
+        Recipe::Archive,
+        row.download("cudnn"),
+    )])
+}
+
+pub fn own_archive(typed: &str, request: &Request) -> Result<Package> {
+    let mut download = Download {
+        name: "cudnn".into(),
+        url: Some(typed.to_owned()),
+        own: true,
+        ..Download::default()
+    };
+    match Location::parse(typed)? {
+        Location::Http(_) => {
+            (download.url, download.private_url) = (Some(redacted(typed)), Some(typed.to_owned()))
+        }
+        Location::File(path) if !path.is_file() => {
+            return Err(Error::request(format!(
+                "`cudnn-archive` is not a file: {}",
+                path.display()
+            ))
+            .hint("check the path"));
+        }
+        // A file can change under its name, so its content names its store entry.
+        Location::File(path)
+            if request
+                .cudnn
+                .as_ref()
+                .is_none_or(|cudnn| cudnn.sha256.is_none()) =>
+        {
+            let observed = Verifying::check_file(&path, &download)?;
+            (download.sha256, download.size) = (Some(observed.sha256), Some(observed.size));
+        }
+        Location::File(_) => {}
+    }
+    download.version =
+        text::find(r"[-v](\d+\.\d+\.\d+(?:\.\d+)?)", download.file_name()).unwrap_or("own".into());
+    let asked = request
+        .cudnn
+        .as_ref()
+        .and_then(|cudnn| cudnn.version.spec());
+    if let Some((asked, named)) = asked
+        .zip(Version::leading(&download.version))
+        .filter(|(asked, named)| !asked.matches(named))
+    {
+        return Err(Error::request(format!(
+            "`cudnn` asks for {asked}, but `cudnn-archive` is {named}"
+        ))
+        .hint("remove one of them"));
+    }
+    if typed.contains('?')
+        && download.private_url.is_some()
+        && request
+            .cudnn
+            .as_ref()
+            .is_none_or(|cudnn| cudnn.sha256.is_none())
+    {
+        // The query is not kept, and may be all that tells two archives apart.
+        download.version += &format!("+{}", &text::fingerprint(typed)[..12]);
+    }
+    Ok(Package::new(
+        "cudnn",
+        request.built_for(),
+        Recipe::Archive,
+        download,
+    ))
+}
+
+/// Applies `cudnn-sha256`, and refuses an archive of NVIDIA's that nothing would check.
+pub fn verifiable(
+    mut packages: Vec<Package>,
+    choice: Option<&Cudnn>,
+    context: &Context,
+) -> Result<Vec<Package>> {
+    let given = choice.and_then(|cudnn| cudnn.sha256.as_ref());
+    for download in packages
+        .iter_mut()
+        .flat_map(|package| &mut package.downloads)
+    {
+        let name = download.file_name().to_owned();
+        match (given, &download.sha256) {
+            (Some(given), Some(known)) if given != known => {
+                return Err(
+                    Error::request(format!("`cudnn-sha256` is not the SHA-256 of {name}"))
+                        .detail(format!("its SHA-256 is {known} ({})", download.verified_by))
+                        .hint("remove `cudnn-sha256`, or ask for the version that it belongs to"),
+                );
+            }
+            (Some(given), None) => {
+                (download.sha256, download.verified_by) = (Some(given.clone()), VerifiedBy::Input)
+            }
+            (None, None) if download.own => {
+                context
+                    .reporter
+                    .warn(&format!("Nothing checks {name}: it is not cached, and a stored copy is reused unseen. Set `cudnn-sha256`."));
+            }
+            (None, None) if download.url.is_some() => {
+                return Err(Error::request(format!(
+                    "no digest is known for {name}, so it cannot be checked"
+                ))
+                .hint(
+                    "set `cudnn-sha256` to the SHA-256 of a copy that you trust, or choose another version",
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(packages)
+}

@@ -1,0 +1,70 @@
+//! One file to fetch, and the digest that it must have.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Download {
+    pub name: String,
+    pub version: String,
+    /// At the origin, whichever mirror is used. A wheel has none: pip finds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub md5: Option<String>,
+    /// The user's own archive.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub own: bool,
+    #[serde(default)]
+    pub verified_by: VerifiedBy,
+    /// `url` with its credentials, which are never stored or shown.
+    #[serde(skip)]
+    pub private_url: Option<String>,
+}
+
+/// Whose word the digest is. docs/security.md says what each proves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VerifiedBy {
+    Catalog,
+    Manifest,
+    Index,
+    Md5,
+    Lockfile,
+    Input,
+    Pip,
+    #[default]
+    None,
+}
+
+impl fmt::Display for VerifiedBy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Download {
+    pub fn has_digest(&self) -> bool {
+        self.sha256.is_some() || self.md5.is_some()
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.url
+            .as_deref()
+            .and_then(|url| url.rsplit(['/', '\\']).next())
+            .unwrap_or(&self.name)
+    }
+}
+
+/// What a download turned out to be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observed {
+    pub sha256: String,
+    pub size: u64,
+}

@@ -1,0 +1,21 @@
+//! The plain data that the other modules pass to each other.
+
+mod download;
+mod listing;
+mod manifest;
+mod package;
+mod plan;
+mod platform;
+mod source;
+mod spec;
+mod version;
+
+pub use self::download::{Download, Observed, VerifiedBy};
+pub use self::listing::{FileFacts, Listing};
+pub use self::manifest::{Archive, Manifest};
+pub use self::package::{Package, Recipe};
+pub use self::plan::{External, ExternalLibrary, Order, Plan};
+pub use self::platform::Platform;
+pub use self::source::Source;
+pub use self::spec::{Op, Spec};
+pub use self::version::Version;

@@ -1,0 +1,76 @@
+//! A request for a product that has versions of its own.
+
+use crate::base::error::{Error, Kind};
+use crate::base::text;
+use crate::catalog;
+use crate::model::{Plan, Spec, Version};
+use crate::request::Wanted;
+
+pub struct LibraryRequest {
+    pub id: String,
+    pub spec: Option<Spec>,
+    pub optional: bool,
+    /// The spec is our default, which a source that lacks it may pass over.
+    pub customary: bool,
+}
+
+impl From<&Wanted> for LibraryRequest {
+    fn from(wanted: &Wanted) -> Self {
+        Self {
+            id: wanted.id.clone(),
+            spec: wanted.version.clone(),
+            optional: wanted.optional,
+            customary: false,
+        }
+    }
+}
+
+impl LibraryRequest {
+    pub fn title(&self) -> &str {
+        catalog::library(&self.id)
+            .title
+            .as_deref()
+            .unwrap_or(&self.id)
+    }
+
+    pub fn accepts(&self, version: &Version) -> bool {
+        self.spec.as_ref().is_none_or(|spec| spec.matches(version))
+    }
+
+    /// A label may have fewer numbers than its archive's version: 8.9.7 for 8.9.7.29.
+    pub fn may_accept(&self, label: &Version) -> bool {
+        let exact = self.spec.as_ref().and_then(Spec::prefix);
+        self.accepts(label)
+            || exact.is_some_and(|exact| {
+                exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3)
+            })
+    }
+
+    /// Whether `error` most likely means that the name is no product at all.
+    pub fn is_unheard_of(&self, error: &Error) -> bool {
+        !catalog::libraries().contains_key(&self.id)
+            && (error.is_not_found() || error.kind == Kind::Unreachable)
+    }
+
+    pub fn impossible(&self, plan: &Plan, mut possible: Vec<Version>) -> Error {
+        let (title, cuda, platform) = (self.title(), plan.release.line(), plan.built_for());
+        let asked = self
+            .spec
+            .as_ref()
+            .map_or(String::new(), |spec| format!(" {spec}"));
+        let error = Error::lacking(format!(
+            "there is no {title}{asked} for CUDA {cuda} on {platform}"
+        ));
+        possible.sort();
+        possible.dedup_by_key(|version| version.truncated(3));
+        match possible.is_empty() {
+            true => error.hint(format!(
+                "choose another `cuda-version`, or write `{}?` to make it optional",
+                self.id
+            )),
+            false => error
+                .detail(format!("versions that work: {}", text::list(possible)))
+                .hint("choose one of those"),
+        }
+    }
+}

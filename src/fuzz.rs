@@ -5,12 +5,12 @@ use std::path::Path;
 use crate::base::{paths, text};
 use crate::cache;
 use crate::index::manifest;
-use crate::index::repository::Index;
+use crate::index::repository::PackageIndex;
 use crate::model::{Platform, Spec};
 use crate::request::{Selection, version_file};
 use crate::select::lockfile;
 use crate::source::{packages, wheels};
-use crate::unpack::{self, Tree};
+use crate::unpack::{self, TreeWriter};
 
 /// What people type.
 pub fn typed(bytes: &[u8]) {
@@ -32,8 +32,8 @@ pub fn typed(bytes: &[u8]) {
 pub fn served(bytes: &[u8]) {
     let served = String::from_utf8_lossy(bytes);
     for index in [
-        Index::parse_apt(&served, "https://host.test/a/"),
-        Index::parse_dnf(&served, "https://host.test/a/"),
+        PackageIndex::parse_apt(&served, "https://host.test/a/"),
+        PackageIndex::parse_dnf(&served, "https://host.test/a/"),
     ] {
         assert!(
             index
@@ -74,9 +74,9 @@ pub fn cache_entry(bytes: &[u8]) {
     }
 }
 
-fn into_tree(fill: impl FnOnce(&Tree, &Path)) {
+fn into_tree(fill: impl FnOnce(&TreeWriter, &Path)) {
     let Ok(dir) = tempfile::tempdir() else { return };
-    let tree = Tree::new(&dir.path().join("tree"), false, |_| false);
+    let tree = TreeWriter::new(&dir.path().join("tree"), false, |_| false);
     let _ = std::fs::create_dir(dir.path().join("tree"));
     fill(&tree, dir.path());
     let listing = tree.finish();

@@ -13,7 +13,7 @@ use crate::base::reporter::Reporter;
 use crate::base::text::{self, words};
 use crate::catalog::{self, components};
 use crate::model::Platform;
-use crate::request::{Inputs, boolean, given};
+use crate::request::{Inputs, boolean, non_empty};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
 
@@ -36,7 +36,7 @@ pub struct TheirInputs {
 
 pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
     let facts = catalog::compat();
-    let version = match (given(&theirs.cuda), given(&theirs.version)) {
+    let version = match (non_empty(&theirs.cuda), non_empty(&theirs.version)) {
         (Some(cuda), Some(version)) if cuda != version => {
             return Err(
                 Error::request(format!("`cuda` is {cuda}, but `version` is {version}"))
@@ -45,7 +45,7 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
         }
         (cuda, version) => cuda.or(version).unwrap_or(&facts.default_version),
     };
-    let platform = given(&theirs.platform).map_or_else(Platform::host, Platform::parse)?;
+    let platform = non_empty(&theirs.platform).map_or_else(Platform::host, Platform::parse)?;
     let runfile_flags = runfile_flags(theirs, platform);
     let mut names: Vec<_> = words(theirs.sub_packages.as_deref().unwrap_or_default()).collect();
     let is_whole = names.is_empty();
@@ -139,7 +139,7 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
 fn runfile_flags(theirs: &TheirInputs, platform: Platform) -> Vec<String> {
     let typed = theirs.linux_local_args.as_deref().unwrap_or_default();
     let is_used = !platform.is_windows()
-        && given(&theirs.method).is_none_or(|method| method.eq_ignore_ascii_case("local"));
+        && non_empty(&theirs.method).is_none_or(|method| method.eq_ignore_ascii_case("local"));
     let flags =
         serde_json::from_str(typed).unwrap_or_else(|_| words(typed).map(str::to_owned).collect());
     if is_used { flags } else { Vec::new() }

@@ -22,7 +22,7 @@ use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::catalog::pinned;
 use crate::ops::install::{self, Outcome, outputs};
-use crate::request::{Context, Inputs, Request, given};
+use crate::request::{Context, Inputs, Request, non_empty};
 
 /// Runs as a step of the action
 #[derive(Parser)]
@@ -152,7 +152,7 @@ fn advise_quotes(inputs: &Inputs, outputs: &serde_json::Map<String, Value>) {
         ("cuda-version", "cuda", &inputs.cuda_version),
         ("cudnn", "cudnn", &inputs.cudnn),
     ] {
-        let Some(typed) = given(typed).filter(|typed| typed.parse::<f64>().is_ok()) else {
+        let Some(typed) = non_empty(typed).filter(|typed| typed.parse::<f64>().is_ok()) else {
             continue;
         };
         let meant = if typed.contains('.') {

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::cache::{self, Unsaved};
+use crate::cache::{self, PendingSave};
 use crate::ops::install::Outcome;
 use crate::request::{Context, Inputs, Settings};
 
@@ -20,7 +20,7 @@ const STATE: &str = "pending";
 #[derive(Serialize, Deserialize)]
 struct Pending {
     lease: Option<PathBuf>,
-    unsaved: Option<Unsaved>,
+    unsaved: Option<PendingSave>,
 }
 
 pub fn prepare(outcome: &Outcome, runner: &FileCommands) -> Result<()> {

@@ -45,14 +45,14 @@ pub fn markdown(outcome: &Outcome, dry_run: bool, time: Duration) -> String {
         );
     }
     for (position, package) in plan.packages.iter().enumerate() {
-        let arrival = outcome.arrivals.get(position);
-        let from = arrival.map_or("", |arrival| arrival.route.describe());
+        let report = outcome.reports.get(position);
+        let from = report.map_or("", |report| report.from.describe());
         row(
             &package.name,
             &package.version,
             package.size(),
             from,
-            arrival.map(|arrival| arrival.time),
+            report.map(|report| report.time),
         );
     }
     text + "\n"

@@ -6,11 +6,11 @@ use std::{fmt, io};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ErrorKind {
     /// The request is malformed or contradicts itself.
     Request,
     /// The source does not have what was asked for. Another might.
-    Lacking,
+    Unavailable,
     /// The source could not be reached. Another might be.
     Unreachable,
     /// Bytes are not what they were promised to be. No other source is tried.
@@ -21,7 +21,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Error {
-    pub kind: Kind,
+    pub kind: ErrorKind,
     pub message: String,
     pub details: Vec<String>,
     pub hint: Option<String>,
@@ -30,7 +30,7 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into(),
@@ -41,23 +41,23 @@ impl Error {
     }
 
     pub fn request(message: impl Into<String>) -> Self {
-        Self::new(Kind::Request, message)
+        Self::new(ErrorKind::Request, message)
     }
 
-    pub fn lacking(message: impl Into<String>) -> Self {
-        Self::new(Kind::Lacking, message)
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unavailable, message)
     }
 
     pub fn unreachable(message: impl Into<String>) -> Self {
-        Self::new(Kind::Unreachable, message)
+        Self::new(ErrorKind::Unreachable, message)
     }
 
     pub fn integrity(message: impl Into<String>) -> Self {
-        Self::new(Kind::Integrity, message)
+        Self::new(ErrorKind::Integrity, message)
     }
 
     pub fn machine(message: impl Into<String>) -> Self {
-        Self::new(Kind::Machine, message)
+        Self::new(ErrorKind::Machine, message)
     }
 
     /// A failed system call, as in "cannot `action` `path`".
@@ -108,7 +108,7 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self.kind, Kind::Request | Kind::Lacking) {
+        if matches!(self.kind, ErrorKind::Request | ErrorKind::Unavailable) {
             2
         } else {
             1

@@ -242,9 +242,9 @@ pub fn name_of(path: &Path) -> String {
 }
 
 /// Deletes a path when dropped, so that work that was not committed undoes itself.
-pub struct Scratch(PathBuf);
+pub struct ScratchDir(PathBuf);
 
-impl Scratch {
+impl ScratchDir {
     /// Makes an empty folder, clearing what a killed run left there. The caller holds its lock.
     pub fn new(path: PathBuf) -> Result<Self> {
         remove(&path)?;
@@ -257,7 +257,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for ScratchDir {
     fn drop(&mut self) {
         let _ = remove(&self.0);
     }

@@ -10,20 +10,20 @@ pub trait Reporter: Send + Sync {
     fn started(&self, _package: &str, _size: Option<u64>) {}
     fn advanced(&self, _package: &str, _bytes: u64) {}
 
-    fn finished(&self, arrival: &Arrival) {
-        self.info(&arrival.describe());
+    fn finished(&self, report: &PackageReport) {
+        self.info(&report.describe());
     }
 }
 
 /// Where a package came from in this run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
+pub enum ObtainedFrom {
     Store,
     Cache,
     Origin,
 }
 
-impl Route {
+impl ObtainedFrom {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Store => "already installed",
@@ -34,15 +34,15 @@ impl Route {
 }
 
 #[derive(Clone, Debug)]
-pub struct Arrival {
+pub struct PackageReport {
     pub name: String,
     pub version: String,
-    pub route: Route,
+    pub from: ObtainedFrom,
     pub size: Option<u64>,
     pub time: Duration,
 }
 
-impl Arrival {
+impl PackageReport {
     pub fn describe(&self) -> String {
         let size = self
             .size
@@ -50,13 +50,13 @@ impl Arrival {
         let Self {
             name,
             version,
-            route,
+            from,
             time,
             ..
         } = self;
         format!(
             "{name} {version}: {}{size}, {:.1} s",
-            route.describe(),
+            from.describe(),
             time.as_secs_f64()
         )
     }

@@ -25,7 +25,7 @@ pub fn unquoted(text: &str) -> &str {
 }
 
 /// Reads a file that a person saved: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes.
-pub fn read_typed(path: &Path, what: &str) -> Result<String> {
+pub fn read_user_file(path: &Path, what: &str) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| {
         Error::request(format!(
             "cannot read the {what} {}: {cause}",

@@ -15,10 +15,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::save::Candidate;
-pub use self::save::{Unsaved, save};
+pub use self::save::{PendingSave, save};
 use self::service::Service;
 use crate::base::budget::locked;
-use crate::base::error::{Error, Kind};
+use crate::base::error::{Error, ErrorKind};
 use crate::base::vars::Vars;
 use crate::fetch::Progress;
 use crate::model::Package;
@@ -31,7 +31,7 @@ pub struct Cache<'a> {
     /// Set once the service is in trouble, so that the other packages do not each wait for it.
     given_up: AtomicBool,
     complained: AtomicBool,
-    unsaved: Mutex<Unsaved>,
+    unsaved: Mutex<PendingSave>,
 }
 
 /// Whether the runner lets this job read, and write.
@@ -53,7 +53,7 @@ impl<'a> Cache<'a> {
     pub fn connect(context: &'a Context<'a>) -> Option<Self> {
         let service =
             Service::choose(context).filter(|_| context.settings.cache != CacheMode::Off)?;
-        let unsaved = Mutex::new(Unsaved::new(context));
+        let unsaved = Mutex::new(PendingSave::new(context));
         Some(Self {
             service,
             context,
@@ -79,7 +79,8 @@ impl<'a> Cache<'a> {
         let restored = found.and_then(|hit| {
             let Some(hit) = hit else { return Ok(None) };
             let restored = restore::restore(&self.service, &hit, package, staging, progress);
-            let is_lost = |error: &Error| error.kind == Kind::Integrity || error.is_not_found();
+            let is_lost =
+                |error: &Error| error.kind == ErrorKind::Integrity || error.is_not_found();
             candidate.spoiled = restored
                 .as_ref()
                 .err()
@@ -110,7 +111,7 @@ impl<'a> Cache<'a> {
     }
 
     /// What there is to save, if saving is allowed.
-    pub fn unsaved(self) -> Option<Unsaved> {
+    pub fn unsaved(self) -> Option<PendingSave> {
         let may_save = self.context.settings.cache != CacheMode::RestoreOnly
             && runner_allows(self.context.vars).1;
         let unsaved = locked(&self.unsaved).clone();

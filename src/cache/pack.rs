@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::format::Index;
 use crate::base::budget::{CORES, MIB, map_parallel};
 use crate::base::error::{Error, IoResult, Result};
-use crate::model::FileFacts;
+use crate::model::FileInfo;
 use crate::store::Entry;
 
 /// docs/performance.md has the measurements behind these.
@@ -75,8 +75,8 @@ pub fn pack(entry: &Entry, scratch: &Path, frame_size: usize) -> Result<Packed> 
 /// size and time, so each is hashed from the very bytes that are packed.
 struct Files<'a> {
     entry: &'a Entry,
-    remaining: btree_map::Iter<'a, String, FileFacts>,
-    current: Option<(&'a String, &'a FileFacts, File, Box<blake3::Hasher>)>,
+    remaining: btree_map::Iter<'a, String, FileInfo>,
+    current: Option<(&'a String, &'a FileInfo, File, Box<blake3::Hasher>)>,
 }
 
 impl Read for Files<'_> {

@@ -19,7 +19,7 @@ pub struct Repository<'a> {
     context: &'a Context<'a>,
 }
 
-pub struct Listed {
+pub struct CacheEntry {
     id: i64,
     pub key: String,
     pub git_ref: Option<String>,
@@ -97,8 +97,8 @@ impl<'a> Repository<'a> {
     }
 
     /// Our entries, the most recently used first.
-    pub fn entries(&self) -> Result<Vec<Listed>> {
-        let (actions, mut all, mut seen) = (self.github.actions(), Vec::<Listed>::new(), 0);
+    pub fn entries(&self) -> Result<Vec<CacheEntry>> {
+        let (actions, mut all, mut seen) = (self.github.actions(), Vec::<CacheEntry>::new(), 0);
         for page in 1..=10_000u32 {
             // By creation, since jobs that run meanwhile reorder the default, which is by use.
             let request = actions
@@ -110,7 +110,7 @@ impl<'a> Repository<'a> {
             seen += list.actions_caches.len();
             let is_last = list.actions_caches.is_empty() || seen as i64 >= list.total_count;
             all.extend(list.actions_caches.into_iter().filter_map(|item| {
-                Some(Listed {
+                Some(CacheEntry {
                     id: item.id,
                     is_readable: key::format_of(&item.key)? == format::VERSION,
                     git_ref: item.r#ref,
@@ -127,7 +127,7 @@ impl<'a> Repository<'a> {
         Ok(all)
     }
 
-    pub fn delete(&self, entry: &Listed) -> Result<()> {
+    pub fn delete(&self, entry: &CacheEntry) -> Result<()> {
         match self.call(
             self.github
                 .actions()

@@ -11,8 +11,8 @@ use crate::base::paths;
 use crate::fetch::{Body, Progress};
 use crate::model::Package;
 use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::Tree;
-use crate::unpack::parallel::{self, Block, Decode, Lanes};
+use crate::unpack::TreeWriter;
+use crate::unpack::parallel::{self, Block, BlockDecoders, Decode};
 
 /// The contents, and the size of the entry.
 pub fn restore(
@@ -31,7 +31,7 @@ pub fn restore(
         position: 0,
         renewed_at: None,
     };
-    let tree = Tree::new(&staging.files(), package.platform.is_windows(), |_| false);
+    let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), |_| false);
     let index = unpack(&mut blob, &package.key(), &tree)?;
     let is_its_own =
         |(planned, observed): (&crate::model::Download, &Option<crate::model::Observed>)| {
@@ -60,12 +60,12 @@ pub fn restore(
     ))
 }
 
-pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &Tree) -> Result<Index> {
+pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &TreeWriter) -> Result<Index> {
     let index = Index::read(input)?;
     if index.key != store_key {
         return Err(Error::integrity("the entry holds another package"));
     }
-    Tree::admit(
+    TreeWriter::admit(
         index.listing.files.len() + index.listing.links.len(),
         index.listing.size(),
     )?;
@@ -94,7 +94,7 @@ pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &Tree) -> R
     Ok(index)
 }
 
-fn split(input: &mut impl Read, index: &Index, lanes: &Lanes) -> io::Result<()> {
+fn split(input: &mut impl Read, index: &Index, lanes: &BlockDecoders) -> io::Result<()> {
     for &(packed, plain) in &index.frames {
         let mut decoder = Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(WINDOW_LOG))?;
@@ -175,7 +175,7 @@ mod tests {
         ) {
             let dir = tempfile::tempdir().unwrap();
             let store = Store::new(dir.path(), &[]);
-            let tree_in = |staging: &Staging| Tree::new(&staging.files(), false, |_| false);
+            let tree_in = |staging: &Staging| TreeWriter::new(&staging.files(), false, |_| false);
             let staging = store.stage("key").unwrap();
             let tree = tree_in(&staging);
             for (name, content) in &files {

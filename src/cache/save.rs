@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::service::Service;
 use super::{key, pack, upload};
-use crate::base::error::{Kind, Result};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::{files, text};
 use crate::model::Package;
 use crate::request::{CacheMode, Context};
@@ -17,7 +17,7 @@ const BUDGET: u64 = 1_500_000_000;
 
 /// All that saving needs, since the post step may not see the inputs again.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Unsaved {
+pub struct PendingSave {
     pub root: PathBuf,
     is_budgeted: bool,
     /// What came from the cache counts too, or every run would add another budget's worth.
@@ -34,7 +34,7 @@ pub(super) struct Candidate {
     pub spoiled: Option<String>,
 }
 
-impl Unsaved {
+impl PendingSave {
     pub(super) fn new(context: &Context) -> Self {
         let is_budgeted = context.settings.cache == CacheMode::Budgeted;
         Self {
@@ -78,7 +78,7 @@ fn downloaded(entry: &Entry) -> u64 {
         .sum()
 }
 
-pub fn save(unsaved: &Unsaved, context: &Context) {
+pub fn save(unsaved: &PendingSave, context: &Context) {
     if let Err(error) = save_all(unsaved, context) {
         context
             .reporter
@@ -86,11 +86,11 @@ pub fn save(unsaved: &Unsaved, context: &Context) {
     }
 }
 
-fn save_all(unsaved: &Unsaved, context: &Context) -> Result<()> {
+fn save_all(unsaved: &PendingSave, context: &Context) -> Result<()> {
     let Some(service) = Service::choose(context) else {
         return Ok(());
     };
-    let _inside = context.store.enter(Access::Shared, context.reporter)?;
+    let _inside = context.store.lock_root(Access::Shared, context.reporter)?;
     let mut ready = Vec::new();
     for candidate in &unsaved.candidates {
         match context.store.find(&candidate.key, false)? {
@@ -136,7 +136,7 @@ fn save_all(unsaved: &Unsaved, context: &Context) -> Result<()> {
                 )),
                 Ok(Saved::TooLarge) => too_large.push(name),
                 Ok(Saved::ByAnother) => taken.push(name),
-                Err(error) if error.kind == Kind::Integrity => context
+                Err(error) if error.kind == ErrorKind::Integrity => context
                     .reporter
                     .info(&format!("Not saving {name}: {error}")),
                 Err(error) => return Err(error),
@@ -193,7 +193,7 @@ struct Budget {
 }
 
 impl Budget {
-    fn open(unsaved: &Unsaved, context: &Context) -> Self {
+    fn open(unsaved: &PendingSave, context: &Context) -> Self {
         let tally = context
             .vars
             .path("RUNNER_TEMP")

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::key;
 use crate::base::error::{Error, Result};
-use crate::fetch::{Body, Patience, Remote, block_on};
+use crate::fetch::{Body, Remote, RetryPolicy, block_on};
 use crate::request::Context;
 
 const NAME: &str = "an answer from the cache service";
@@ -69,8 +69,8 @@ impl<'a> Service<'a> {
         })
     }
 
-    fn patience(&self) -> Patience {
-        Patience {
+    fn retry_policy(&self) -> RetryPolicy {
+        RetryPolicy {
             attempts: 2,
             stall: self.context.settings.timeout.min(STALL),
             longest_pause: Duration::from_secs(2),
@@ -90,7 +90,7 @@ impl<'a> Service<'a> {
     }
 
     fn call(&self, resource: &str, body: Option<&Value>) -> Result<Answer> {
-        let (client, patience) = (self.context.fetcher.client()?, self.patience());
+        let (client, retry_policy) = (self.context.fetcher.client()?, self.retry_policy());
         let method = if body.is_some() {
             Method::POST
         } else {
@@ -103,10 +103,10 @@ impl<'a> Service<'a> {
             )
         };
         block_on(async {
-            let mut response = patience.send(request, NAME).await?;
+            let mut response = retry_policy.send(request, NAME).await?;
             let mut bytes = Vec::new();
             while let Ok(Ok(Some(piece))) =
-                tokio::time::timeout(patience.stall, response.chunk()).await
+                tokio::time::timeout(retry_policy.stall, response.chunk()).await
                 && bytes.len() < 1 << 20
             {
                 bytes.extend(piece);
@@ -168,7 +168,7 @@ impl<'a> Service<'a> {
         Body::open(
             self.context.fetcher.client()?,
             remote,
-            self.patience(),
+            self.retry_policy(),
             start,
             None,
             false,

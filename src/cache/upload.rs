@@ -13,7 +13,7 @@ use super::pack::Packed;
 use super::service::{Service, Slot};
 use crate::base::budget::{locked, map_parallel};
 use crate::base::error::{Error, Result};
-use crate::fetch::{Patience, block_on};
+use crate::fetch::{RetryPolicy, block_on};
 use crate::request::Context;
 
 /// Small enough that a time limit on one block tells a stall from a slow line.
@@ -26,14 +26,15 @@ pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context
         // Four seconds, and one more for every 300 kB.
         let stall =
             Duration::from_secs(4 + bytes.len() as u64 / 300_000).min(context.settings.timeout);
-        let patience = Patience {
+        let retry_policy = RetryPolicy {
             attempts: 2,
             stall,
             longest_pause: Duration::from_secs(2),
         };
-        let status =
-            block_on(patience.send(|| request().body(bytes.clone()), "an answer to the upload"))?
-                .status();
+        let status = block_on(
+            retry_policy.send(|| request().body(bytes.clone()), "an answer to the upload"),
+        )?
+        .status();
         if status.is_success() {
             Ok(())
         } else {

@@ -72,7 +72,7 @@ impl Vocabulary {
     }
 
     /// What the catalog says of a component; nothing, for one that it does not know.
-    pub fn facts(&self, id: &str) -> &Component {
+    pub fn get(&self, id: &str) -> &Component {
         static UNKNOWN: LazyLock<Component> = LazyLock::new(Component::default);
         self.components.get(id).unwrap_or(&UNKNOWN)
     }
@@ -107,7 +107,7 @@ pub fn has_static_math(package: &Package) -> bool {
         return false;
     }
     match package.product.as_str() {
-        "cuda" => package.is_installer() || components().facts(&component_id(package)).math,
+        "cuda" => package.is_installer() || components().get(&component_id(package)).math,
         "hip" => false,
         _ => true,
     }

@@ -12,7 +12,7 @@ use crate::model::{Platform, Version};
 pub struct Row {
     pub version: Version,
     pub platform: Platform,
-    pub kind: Option<Kind>,
+    pub kind: Option<InstallerKind>,
     /// The CUDA that it was built for.
     pub cuda: Option<Version>,
     pub url: String,
@@ -23,7 +23,7 @@ pub struct Row {
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum InstallerKind {
     Local,
     Network,
     Patch,

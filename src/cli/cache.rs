@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::cache::rest::{Listed, Repository};
+use crate::cache::rest::{CacheEntry, Repository};
 use crate::request::{Context, Inputs, Settings};
 
 #[derive(clap::Args)]
@@ -81,11 +81,11 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         text::size(size)
     ));
     if args.json {
-        let object = |entry: &Listed| json!({ "key": entry.key, "ref": entry.git_ref, "size": entry.size, "last-used": date(entry.last_used), "readable": entry.is_readable });
+        let object = |entry: &CacheEntry| json!({ "key": entry.key, "ref": entry.git_ref, "size": entry.size, "last-used": date(entry.last_used), "readable": entry.is_readable });
         return print_json(&entries.iter().map(object).collect(), true);
     }
     entries.iter().try_for_each(
-        |Listed {
+        |CacheEntry {
              key,
              git_ref,
              size,

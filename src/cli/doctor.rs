@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::{Terminal, Wish, print, print_json};
+use super::{Terminal, ToolkitArgs, print, print_json};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::base::vars::Vars;
@@ -19,7 +19,7 @@ use crate::toolkit::{Receipt, Toolkit, doctor};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    toolkit: ToolkitArgs,
 
     /// Print the findings as one JSON object
     #[arg(long)]
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
-    let request = Request::new(&args.wish.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let findings = match patient(&request, &context)? {
         Some((toolkit, receipt)) => {

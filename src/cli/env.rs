@@ -1,6 +1,6 @@
 //! `setup-cuda env`.
 
-use super::{Terminal, Wish, print};
+use super::{Terminal, ToolkitArgs, print};
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::ops::find;
@@ -9,7 +9,7 @@ use crate::request::{Context, Request};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    toolkit: ToolkitArgs,
 
     /// The syntax to print [default: powershell on Windows, else as $SHELL says]
     #[arg(long, ignore_case = true)]
@@ -30,7 +30,7 @@ enum Shell {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    let request = Request::new(&args.wish.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let found = find::find(&request, &context)?.ok_or_else(|| find::none_found(&request))?;
     let outcome = find::open(found, &request, &context)?;

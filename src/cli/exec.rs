@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use super::{Terminal, Wish};
+use super::{Terminal, ToolkitArgs};
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
 use crate::ops::{find, install};
@@ -13,7 +13,7 @@ use crate::store::Lease;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    toolkit: ToolkitArgs,
 
     /// The command and its arguments
     #[arg(last = true, required = true)]
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
-    let request = Request::new(&args.wish.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs(), vars)?;
     if request.dry_run {
         return Err(
             Error::request("`exec` has no dry run").hint("use `setup-cuda install --dry-run`")
@@ -66,7 +66,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
 /// Turns into the command, so that signals and the exit code are its own.
 #[cfg(unix)]
 fn hand_over(mut command: Command, lease: Option<&Lease>) -> std::io::Result<ExitCode> {
-    lease.inspect(|lease| lease.bequeath());
+    lease.inspect(|lease| lease.keep_across_exec());
     Err(std::os::unix::process::CommandExt::exec(&mut command))
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Terminal, Wish, print, print_json};
+use super::{Terminal, ToolkitArgs, print, print_json};
 use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
@@ -14,7 +14,7 @@ use crate::request::{Context, Request};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    toolkit: ToolkitArgs,
 
     /// Print the action's outputs as one JSON object
     #[arg(long)]
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let start = Instant::now();
-    let request = Request::new(&args.wish.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = install::run(&request, &context)?;
     // A command has no post step to leave this to.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Terminal, print, print_json};
-use crate::base::error::{Kind, Result};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::base::{budget, text};
@@ -106,7 +106,7 @@ fn releases(
     let mut listed = Vec::new();
     if args.check_latest || context.settings.mirror.is_some() {
         match releases::listed(Reuse::Never, context) {
-            Err(error) if error.kind == Kind::Unreachable => context
+            Err(error) if error.kind == ErrorKind::Unreachable => context
                 .reporter
                 .warn(&format!("{error}. Listing the built-in catalog.")),
             other => listed = other?,

@@ -1,6 +1,6 @@
 //! `setup-cuda lock`.
 
-use super::{Terminal, Wish, print};
+use super::{Terminal, ToolkitArgs, print};
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::reporter::Reporter;
@@ -8,7 +8,7 @@ use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::{Op, Package, Plan, Recipe, Spec, Version};
 use crate::ops::resolve;
-use crate::request::{Context, Inputs, Request, given};
+use crate::request::{Context, Inputs, Request, non_empty};
 use crate::select::lockfile;
 use crate::source::{installer, wheels};
 
@@ -16,12 +16,12 @@ use crate::source::{installer, wheels};
 #[command(mut_arg("lockfile", |arg| arg.short('o').visible_alias("output").help("The file to write, or - [default: cuda.lock]")))]
 pub struct Args {
     #[command(flatten)]
-    wish: Wish,
+    toolkit: ToolkitArgs,
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    let inputs = args.wish.inputs();
-    let output = given(&inputs.lockfile).unwrap_or("cuda.lock");
+    let inputs = args.toolkit.inputs();
+    let output = non_empty(&inputs.lockfile).unwrap_or("cuda.lock");
     let mut requests = Request::for_each_platform(
         &Inputs {
             lockfile: None,
@@ -36,7 +36,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
             request.version = Some(Spec::of(Op::Is, first.release.clone()));
         }
         let context = Context::new(&request.settings, vars, terminal);
-        plans.push(resolve::first_that_works(request, &context, |plan| {
+        plans.push(resolve::try_sources(request, &context, |plan| {
             with_all_digests(plan, &context)
         })?);
     }
@@ -54,7 +54,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     }
     let path = crate::base::files::user_path("lockfile", output)?;
     if path.exists()
-        && !text::read_typed(&path, "lockfile")
+        && !text::read_user_file(&path, "lockfile")
             .is_ok_and(|old| old.trim().is_empty() || old.contains("lockfile-version"))
     {
         return Err(
@@ -69,7 +69,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
 
 fn with_all_digests(mut plan: Plan, context: &Context) -> Result<Plan> {
     if plan.external.is_some() {
-        return Err(Error::lacking(format!(
+        return Err(Error::unavailable(format!(
             "the `{}` source cannot be locked, since its files are the machine's",
             plan.source
         ))

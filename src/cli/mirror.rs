@@ -4,7 +4,7 @@ use super::{Terminal, print};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::ops::mirror::Replica;
+use crate::ops::mirror::MirrorWriter;
 use crate::ops::resolve;
 use crate::request::{Context, Inputs, Request};
 use crate::store::Documents;
@@ -54,13 +54,13 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         return Ok(());
     };
     let context = Context {
-        documents: Documents::forgetful(),
+        documents: Documents::uncached(),
         ..Context::new(&first.settings, vars, terminal)
     };
     // All are resolved first, so that a bad request fails before any download.
     let plans = requests
         .iter()
-        .map(|request| resolve::first_that_works(request, &context, Replica::accept));
+        .map(|request| resolve::try_sources(request, &context, MirrorWriter::accept));
     let plans = plans.collect::<Result<Vec<_>>>()?;
     if first.dry_run {
         return plans
@@ -69,6 +69,6 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
             .flat_map(|download| &download.url)
             .try_for_each(print);
     }
-    Replica::new(&dir, &context).add(&plans)?;
+    MirrorWriter::new(&dir, &context).add(&plans)?;
     print(text::printable(&dir.to_string_lossy()))
 }

@@ -59,7 +59,7 @@ enum Command {
 
 /// The inputs, with the version also as a plain argument.
 #[derive(clap::Args)]
-struct Wish {
+struct ToolkitArgs {
     /// The same as --cuda-version
     #[arg(value_name = "VERSION", conflicts_with = "cuda_version")]
     release: Option<String>,
@@ -68,7 +68,7 @@ struct Wish {
     inputs: Inputs,
 }
 
-impl Wish {
+impl ToolkitArgs {
     fn inputs(&self) -> Inputs {
         Inputs {
             cuda_version: self.release.clone().or(self.inputs.cuda_version.clone()),

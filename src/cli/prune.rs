@@ -9,7 +9,7 @@ use crate::base::{files, text};
 use crate::model::{Package, Platform, Spec};
 use crate::request::Context;
 use crate::store::Store;
-use crate::store::prune::{Holder, Pruner};
+use crate::store::prune::{InstalledToolkit, Pruner};
 use crate::toolkit::{self, Receipt};
 
 #[derive(clap::Args)]
@@ -136,7 +136,7 @@ fn pruner<'a>(store: &'a Store, dry_run: bool, terminal: &Terminal) -> Result<Op
             .ok()?
             .into_iter()
             .flat_map(|receipt| receipt.plan.packages);
-        Some(Holder {
+        Some(InstalledToolkit {
             keys: packages.map(|package| Package::key(&package)).collect(),
             dir,
         })

@@ -8,7 +8,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::base::budget::locked;
 use crate::base::error::Error;
-use crate::base::reporter::{Arrival, Reporter};
+use crate::base::reporter::{PackageReport, Reporter};
 use crate::base::text;
 
 pub struct Terminal {
@@ -74,8 +74,8 @@ impl Reporter for Terminal {
             .inspect(|bar| bar.inc(bytes));
     }
 
-    fn finished(&self, arrival: &Arrival) {
-        locked(&self.bars).remove(&arrival.name);
-        self.info(&arrival.describe());
+    fn finished(&self, report: &PackageReport) {
+        locked(&self.bars).remove(&report.name);
+        self.info(&report.describe());
     }
 }

@@ -11,7 +11,7 @@ use tokio::task::AbortHandle;
 
 use super::client::runtime;
 use super::retry::Failure;
-use super::{Patience, Remote, describe_failure};
+use super::{Remote, RetryPolicy, describe_failure};
 use crate::base::budget::{Permit, Semaphore};
 use crate::base::error::{Error, Result};
 
@@ -32,7 +32,7 @@ pub struct Body {
 struct Source {
     client: Client,
     remote: Remote,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     size: Option<u64>,
     /// Watched only where no digest would show that the file changed.
     etag: Option<header::HeaderValue>,
@@ -54,7 +54,7 @@ impl Body {
     pub fn open(
         client: Client,
         remote: Remote,
-        patience: Patience,
+        retry_policy: RetryPolicy,
         start: u64,
         size: Option<u64>,
         watch_etag: bool,
@@ -62,7 +62,7 @@ impl Body {
         let mut source = Source {
             client,
             remote,
-            patience,
+            retry_policy,
             size,
             etag: None,
         };
@@ -164,7 +164,7 @@ impl Source {
                 .await
             {
                 Ok(response) => return Ok(response),
-                Err(failure) => self.patience.pause(failure, failures).await?,
+                Err(failure) => self.retry_policy.pause(failure, failures).await?,
             }
         }
     }
@@ -179,7 +179,7 @@ impl Source {
             request = request.header(header::RANGE, format!("bytes={start}-{last}"));
         }
         let response = self
-            .patience
+            .retry_policy
             .attempt(request, &self.remote.to_string())
             .await?;
         self.check(&response, start).map_err(Failure::fatal)?;
@@ -241,7 +241,7 @@ impl Source {
             };
             let Err(failure) = relayed else { return Ok(()) };
             failures = if position > before { 0 } else { failures + 1 };
-            self.patience.pause(failure, failures).await?;
+            self.retry_policy.pause(failure, failures).await?;
         }
     }
 
@@ -258,8 +258,8 @@ impl Source {
         let mut offset = first_byte(&response).unwrap_or(0);
         let mut received = 0;
         loop {
-            let piece = tokio::time::timeout(self.patience.stall, response.chunk()).await;
-            let piece = piece.map_err(|_| self.patience.stalled(&what))?;
+            let piece = tokio::time::timeout(self.retry_policy.stall, response.chunk()).await;
+            let piece = piece.map_err(|_| self.retry_policy.stalled(&what))?;
             let piece = piece.map_err(|cause| Failure::passing(&what, &describe_failure(cause)))?;
             let Some(mut piece) = piece else {
                 return match end.map_or(is_whole || received < RANGE, |end| *position >= end) {

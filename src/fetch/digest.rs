@@ -17,7 +17,7 @@ pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, 
 /// No download of unknown size may be larger. NVIDIA's largest installers have 6 GB.
 const LARGEST_DOWNLOAD: u64 = 32 << 30;
 
-pub struct Verifying<'a> {
+pub struct VerifyingReader<'a> {
     inner: Box<dyn Read + Send>,
     expected: Download,
     location: Location,
@@ -28,7 +28,7 @@ pub struct Verifying<'a> {
     failure: Option<Error>,
 }
 
-impl<'a> Verifying<'a> {
+impl<'a> VerifyingReader<'a> {
     pub fn new(
         inner: Box<dyn Read + Send>,
         expected: &Download,
@@ -52,7 +52,7 @@ impl<'a> Verifying<'a> {
     /// Hashes a file that is already here, and holds it to `expected`.
     pub fn check_file(path: &Path, expected: &Download) -> Result<Observed> {
         let file = std::fs::File::open(path).cannot("read", path)?;
-        Verifying::new(
+        VerifyingReader::new(
             Box::new(file),
             expected,
             Location::File(path.to_owned()),
@@ -127,7 +127,7 @@ impl<'a> Verifying<'a> {
     }
 }
 
-impl Read for Verifying<'_> {
+impl Read for VerifyingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // A failure is final, so that a cut never passes for the end of the file.
         if let Some(error) = &self.failure {

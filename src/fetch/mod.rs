@@ -14,9 +14,9 @@ use std::time::Duration;
 
 pub use self::body::Body;
 pub use self::client::{block_on, describe_failure};
-pub use self::digest::Verifying;
+pub use self::digest::VerifyingReader;
 pub use self::location::{Location, Mirror, Remote, redacted};
-pub use self::retry::Patience;
+pub use self::retry::RetryPolicy;
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::vars::Vars;
 use crate::base::{files, text};
@@ -26,7 +26,7 @@ use crate::model::Observed;
 pub struct Fetcher {
     mirror: Option<Mirror>,
     vars: Vars,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     /// Made at the first request, as loading certificates takes longer than a warm run.
     client: OnceLock<Result<reqwest::Client>>,
 }
@@ -36,7 +36,7 @@ impl Fetcher {
         Self {
             mirror,
             vars: vars.clone(),
-            patience: Patience::for_origins(timeout),
+            retry_policy: RetryPolicy::for_origins(timeout),
             client: OnceLock::new(),
         }
     }
@@ -95,8 +95,12 @@ impl Fetcher {
         }
     }
 
-    /// Opens a download. Nothing read from it may be trusted until [`Verifying::finish`] succeeds.
-    pub fn open<'a>(&self, download: &Download, progress: &'a Progress) -> Result<Verifying<'a>> {
+    /// Opens a download. Nothing read from it may be trusted until [`VerifyingReader::finish`] succeeds.
+    pub fn open<'a>(
+        &self,
+        download: &Download,
+        progress: &'a Progress,
+    ) -> Result<VerifyingReader<'a>> {
         let location = self.locate_download(download)?;
         let reader = self.reader(&location, 0, download.size, !download.has_digest());
         let reader = reader.map_err(|error| {
@@ -107,7 +111,7 @@ impl Fetcher {
                 _ => error,
             }
         })?;
-        Ok(Verifying::new(reader, download, location, progress))
+        Ok(VerifyingReader::new(reader, download, location, progress))
     }
 
     /// Saves a download as `to`, verified.
@@ -138,10 +142,10 @@ impl Fetcher {
                 size: download.size.map(|size| size - have),
                 ..Download::default()
             };
-            Verifying::new(rest, &unchecked, location.clone(), progress)
+            VerifyingReader::new(rest, &unchecked, location.clone(), progress)
                 .copy_to(&mut file, path)?;
         }
-        Verifying::new(
+        VerifyingReader::new(
             Box::new(File::open(path).cannot("read", path)?),
             download,
             location,
@@ -166,7 +170,7 @@ impl Fetcher {
             Location::Http(remote) => Box::new(Body::open(
                 self.client()?,
                 remote.clone(),
-                self.patience,
+                self.retry_policy,
                 start,
                 size,
                 watch_etag,

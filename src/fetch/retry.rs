@@ -8,7 +8,7 @@ use super::describe_failure;
 use crate::base::error::{Error, Result};
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct RetryPolicy {
     /// Tries in a row that bring no byte.
     pub attempts: u32,
     /// The silence after which a connection counts as dead.
@@ -51,7 +51,7 @@ fn cannot_get(what: &str, why: &str) -> Error {
         .hint("check the network and proxy settings, or use a `mirror` or `source: wheels`")
 }
 
-impl Patience {
+impl RetryPolicy {
     pub fn for_origins(stall: Duration) -> Self {
         Self {
             attempts: 6,

@@ -1,7 +1,7 @@
 //! From a version spec to the CUDA releases that might answer it.
 
 use super::manifest;
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::catalog::{downloads, pinned};
 use crate::model::{Spec, Version};
@@ -58,7 +58,7 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
                 Ok(found)
             }
         }
-        Err(error) if error.kind != Kind::Unreachable => Err(error),
+        Err(error) if error.kind != ErrorKind::Unreachable => Err(error),
         Err(error) => {
             let found = newest_first(
                 &[known, &listed(Reuse::Always, context).unwrap_or_default()].concat(),
@@ -104,14 +104,14 @@ pub fn no_such_release(spec: &Spec, listed: &[Version]) -> Error {
             let message = format!(
                 "CUDA {spec} is older than NVIDIA's redist archives, or is not built for this platform"
             );
-            return Error::lacking(message)
+            return Error::unavailable(message)
                 .hint("releases before 11.4.2 need `source: auto` or `source: installer`");
         }
         None if spec.prefix().is_some() => format!("CUDA {spec} does not exist"),
         None => format!("no CUDA release matches `{spec}`"),
     };
     all.retain(|release| !spec.matches(release));
-    Error::lacking(message)
+    Error::unavailable(message)
         .detail(format!(
             "nearest releases: {}",
             text::list(spec.neighbours(&all))
@@ -125,7 +125,9 @@ pub fn unconfirmed(spec: &Spec, error: Error) -> Error {
     let all = catalogued();
     let is_skipped = |asked: &Version| {
         all.last().is_some_and(|newest| asked < newest)
-            && all.iter().all(|known| known.line() != asked.line())
+            && all
+                .iter()
+                .all(|known| known.major_minor() != asked.major_minor())
     };
     if spec
         .prefix()

@@ -15,10 +15,10 @@ use crate::store::Reuse;
 /// NVIDIA's largest has some 20 MB.
 const LIMIT: u64 = 128 << 20;
 
-pub struct Index(pub Vec<Listed>);
+pub struct PackageIndex(pub Vec<IndexEntry>);
 
 #[derive(Debug, PartialEq)]
-pub struct Listed {
+pub struct IndexEntry {
     pub name: String,
     /// With its revision: `2.23.4-1+cuda12.6`.
     pub version: String,
@@ -29,7 +29,7 @@ pub struct Listed {
     pub needs: Vec<(String, Option<Version>)>,
 }
 
-impl Listed {
+impl IndexEntry {
     pub fn download(&self) -> Download {
         Download {
             name: self.name.clone(),
@@ -48,7 +48,7 @@ impl Listed {
     }
 }
 
-impl Index {
+impl PackageIndex {
     /// `list` is the path of `Packages.gz` below `base`.
     pub fn apt(base: &str, list: &str, reuse: Reuse, context: &Context) -> Result<Self> {
         Ok(Self::parse_apt(
@@ -79,7 +79,7 @@ impl Index {
         ))
     }
 
-    pub fn exactly(&self, name: &str, version: &str) -> Option<&Listed> {
+    pub fn exactly(&self, name: &str, version: &str) -> Option<&IndexEntry> {
         self.0
             .iter()
             .find(|listed| listed.name == name && listed.version == version)
@@ -101,7 +101,7 @@ impl Index {
                         .and_then(|(_, version)| Version::leading(version));
                     Some((need.split_whitespace().next()?.to_owned(), least))
                 });
-            Some(Listed {
+            Some(IndexEntry {
                 name: field("Package")?.to_owned(),
                 version: field("Version")?.to_owned(),
                 url: below(base, field("Filename")?)?,
@@ -129,7 +129,7 @@ impl Index {
                     between(need, " ver=\"", "\"").and_then(Version::leading),
                 ))
             });
-            Some(Listed {
+            Some(IndexEntry {
                 name: between(element, "<name>", "<")?.to_owned(),
                 version: format!(
                     "{}-{}",
@@ -149,8 +149,8 @@ impl Index {
     }
 
     /// Names and versions become arguments of a package manager, so only plain ones pass.
-    fn checked(all: impl Iterator<Item = Listed>) -> Self {
-        let is_plain = |listed: &Listed| {
+    fn checked(all: impl Iterator<Item = IndexEntry>) -> Self {
+        let is_plain = |listed: &IndexEntry| {
             text::is_plain_name(&listed.name) && text::is_plain_name(&listed.version)
         };
         let mut all: Vec<_> = all

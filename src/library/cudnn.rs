@@ -4,9 +4,9 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::downloads::{OLD_CUDNN, Row};
 use crate::catalog::library as facts;
-use crate::fetch::{Location, Verifying, redacted};
+use crate::fetch::{Location, VerifyingReader, redacted};
 use crate::model::{Download, Op, Package, Plan, Recipe, Spec, VerifiedBy, Version};
-use crate::request::{Choice, Context, Cudnn, Request};
+use crate::request::{Context, Cudnn, Request, VersionChoice};
 use crate::select::LibraryRequest;
 
 pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
@@ -14,11 +14,11 @@ pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
         id: "cudnn".into(),
         spec: choice.version.spec().cloned(),
         optional: false,
-        customary: false,
+        is_default: false,
     };
-    if let (Choice::Customary, Some(paired)) = (
+    if let (VersionChoice::Default, Some(paired)) = (
         &choice.version,
-        facts("cudnn").pairings.get(&plan.release.line()),
+        facts("cudnn").pairings.get(&plan.release.major_minor()),
     ) {
         // Not every platform has the very build: Windows has 8.3.2 but no 8.3.3.
         let exact = Spec::of(Op::Is, paired.clone());
@@ -29,7 +29,7 @@ pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
         } else {
             Spec::of(Op::AtMost, paired.clone())
         });
-        library.customary = true;
+        library.is_default = true;
     }
     library
 }
@@ -83,7 +83,7 @@ pub fn own_archive(typed: &str, request: &Request) -> Result<Package> {
                 .as_ref()
                 .is_none_or(|cudnn| cudnn.sha256.is_none()) =>
         {
-            let observed = Verifying::check_file(&path, &download)?;
+            let observed = VerifyingReader::check_file(&path, &download)?;
             (download.sha256, download.size) = (Some(observed.sha256), Some(observed.size));
         }
         Location::File(_) => {}

@@ -3,7 +3,7 @@
 use super::redist::Build;
 use crate::base::error::Result;
 use crate::catalog::{Debs, NVIDIA};
-use crate::index::repository::Index;
+use crate::index::repository::PackageIndex;
 use crate::model::{Package, Plan, Recipe, Version};
 use crate::request::Context;
 use crate::select::LibraryRequest;
@@ -27,7 +27,7 @@ pub fn builds(
         .filter(|repository| repository.cuda.matches(&plan.release))
     {
         let base = format!("{NVIDIA}/{}/{architecture}/", repository.path);
-        let index = match Index::apt(&base, "Packages.gz", reuse, context) {
+        let index = match PackageIndex::apt(&base, "Packages.gz", reuse, context) {
             Err(error) if error.is_not_found() => continue,
             other => other?,
         };
@@ -61,10 +61,9 @@ pub fn builds(
                 });
             }
         }
-        if builds
-            .iter()
-            .any(|build| build.cuda == Some(plan.release.line()) && library.accepts(&build.version))
-        {
+        if builds.iter().any(|build| {
+            build.cuda == Some(plan.release.major_minor()) && library.accepts(&build.version)
+        }) {
             break;
         }
     }

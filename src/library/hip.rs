@@ -4,7 +4,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::compatibility;
 use crate::catalog::downloads::HIP;
-use crate::index::repository::Index;
+use crate::index::repository::PackageIndex;
 use crate::model::{Package, Plan, Platform, Recipe, Spec, VerifiedBy, Version};
 use crate::request::Context;
 use crate::store::Reuse;
@@ -16,7 +16,7 @@ const NAMES: [&str; 2] = ["hip-dev", "hipcc-nvidia"];
 
 pub fn packages(spec: Option<&Spec>, plan: &Plan, context: &Context) -> Result<Vec<Package>> {
     if plan.platform != Platform::LinuxX64 {
-        let error = Error::lacking(format!(
+        let error = Error::unavailable(format!(
             "AMD does not package HIP for NVIDIA on {}",
             plan.platform
         ));
@@ -25,13 +25,13 @@ pub fn packages(spec: Option<&Spec>, plan: &Plan, context: &Context) -> Result<V
     let rocm = choose(spec, &plan.release)?;
     // AMD writes 6.4.0 as 6.4.
     let folder = if rocm.numbers().get(2) == Some(&0) {
-        rocm.line()
+        rocm.major_minor()
     } else {
         rocm.clone()
     };
     for suite in SUITES {
         let list = format!("dists/{suite}/main/binary-amd64/Packages.gz");
-        let index = match Index::apt(
+        let index = match PackageIndex::apt(
             &format!("{REPOSITORY}/{folder}/"),
             &list,
             Reuse::Always,
@@ -62,7 +62,7 @@ pub fn packages(spec: Option<&Spec>, plan: &Plan, context: &Context) -> Result<V
             return Ok(packages);
         }
     }
-    Err(Error::lacking(format!(
+    Err(Error::unavailable(format!(
         "AMD's repository has no {} for ROCm {rocm}",
         NAMES.join(" and ")
     ))
@@ -75,7 +75,8 @@ fn choose(spec: Option<&Spec>, cuda: &Version) -> Result<Version> {
         .iter()
         .find(|era| era.cuda.matches(cuda));
     let era = era.ok_or_else(|| {
-        Error::lacking(format!("no ROCm works with CUDA {cuda}")).hint("choose CUDA 11 or later")
+        Error::unavailable(format!("no ROCm works with CUDA {cuda}"))
+            .hint("choose CUDA 11 or later")
     })?;
     let Some(spec) = spec else {
         return Ok(era.default.clone());
@@ -93,9 +94,9 @@ fn choose(spec: Option<&Spec>, cuda: &Version) -> Result<Version> {
         .or(named)
         .cloned()
         .ok_or_else(|| {
-            Error::lacking(format!(
+            Error::unavailable(format!(
                 "HIP of ROCm {spec} does not work with CUDA {}",
-                cuda.line()
+                cuda.major_minor()
             ))
             .detail(format!("versions that work: {}", text::list(working)))
             .hint("choose one of those, or write `hip: true`")

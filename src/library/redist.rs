@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{cudnn, debs};
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::{self, components, pinned};
 use crate::index::manifest;
 use crate::model::{Archive, Manifest, Package, Plan, Spec, Version};
@@ -70,11 +70,11 @@ pub fn packages(
             build
                 .cuda
                 .as_ref()
-                .is_some_and(|cuda| *cuda != plan.release.line())
+                .is_some_and(|cuda| *cuda != plan.release.major_minor())
         })
     {
         let from_debs = match debs::builds(library, debs, plan, reuse, context) {
-            Err(error) if error.kind == Kind::Unreachable && !builds.is_empty() => Vec::new(),
+            Err(error) if error.kind == ErrorKind::Unreachable && !builds.is_empty() => Vec::new(),
             other => other?,
         };
         possible.extend(from_debs.iter().map(|build| build.version.clone()));
@@ -126,11 +126,11 @@ fn labels(
                 texts.retain(|label| Version::leading(label) < oldest);
                 texts.extend(listed);
             }
-            Err(error) if error.kind != Kind::Unreachable => return Err(error),
+            Err(error) if error.kind != ErrorKind::Unreachable => return Err(error),
             Err(_) if catalog::library(&library.id).debs.is_some() => {}
             Err(error) if known.is_empty() && error.is_not_found() => {
                 return Err(Error {
-                    kind: Kind::Lacking,
+                    kind: ErrorKind::Unavailable,
                     ..error
                 });
             }

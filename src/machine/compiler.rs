@@ -22,7 +22,7 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn identify(path: &Path, vars: &Vars) -> Option<Self> {
-        let banner = process::ask(path, &["--version"], vars)?;
+        let banner = process::output_of(path, &["--version"], vars)?;
         let (family, major) = match text::find(r"clang version (\d+)", &banner) {
             Some(major) => (Family::Clang, major),
             None => (Family::Gcc, text::find(r"\) (\d+)\.\d", &banner)?),

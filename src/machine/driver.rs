@@ -15,9 +15,9 @@ pub struct Driver {
 
 impl Driver {
     /// Asks nvidia-smi, which is exact but takes a moment.
-    pub fn ask(vars: &Vars) -> Option<Self> {
+    pub fn detect(vars: &Vars) -> Option<Self> {
         let from_banner = || {
-            let banner = process::ask(vars.which("nvidia-smi")?, &[], vars)?;
+            let banner = process::output_of(vars.which("nvidia-smi")?, &[], vars)?;
             let version = text::find(r"(?:Driver|KMD) Version\s*: *([\d.]+)", &banner)?;
             Some(Self {
                 version,
@@ -29,11 +29,11 @@ impl Driver {
 
     /// The driver, if it is too old for `cuda`. One whose library is new enough is not asked.
     pub fn too_old_for(cuda: &Version, vars: &Vars) -> Option<Self> {
-        let is_enough = |driver: &Self| driver.runs >= cuda.line();
+        let is_enough = |driver: &Self| driver.runs >= cuda.major_minor();
         if Self::from_library(vars).is_some_and(|driver| is_enough(&driver)) {
             return None;
         }
-        Self::ask(vars).filter(|driver| !is_enough(driver))
+        Self::detect(vars).filter(|driver| !is_enough(driver))
     }
 
     fn from_library(vars: &Vars) -> Option<Self> {
@@ -72,7 +72,7 @@ impl Driver {
         let paired = compatibility()
             .drivers
             .iter()
-            .find(|paired| paired.cuda == cuda.line())?;
+            .find(|paired| paired.cuda == cuda.major_minor())?;
         Some(
             paired
                 .windows

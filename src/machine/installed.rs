@@ -14,7 +14,10 @@ pub fn standard_folder(release: &Version, vars: &Vars) -> PathBuf {
         .unwrap_or(r"C:\Program Files".into());
     files::join(
         &programs,
-        &format!("NVIDIA GPU Computing Toolkit/CUDA/v{}", release.line()),
+        &format!(
+            "NVIDIA GPU Computing Toolkit/CUDA/v{}",
+            release.major_minor()
+        ),
     )
 }
 

@@ -26,7 +26,7 @@ impl VisualStudio {
             "-utf8",
         ];
         let listing = vswhere
-            .and_then(|program| process::ask(program, &arguments, vars))
+            .and_then(|program| process::output_of(program, &arguments, vars))
             .unwrap_or_default();
         listing
             .lines()

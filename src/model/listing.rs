@@ -10,13 +10,13 @@ use crate::base::{files, paths};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
-    pub files: BTreeMap<String, FileFacts>,
+    pub files: BTreeMap<String, FileInfo>,
     /// Each link, and the path from the top of the tree that it points to.
     pub links: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FileFacts {
+pub struct FileInfo {
     pub size: u64,
     pub mtime: u64,
     pub blake3: String,
@@ -42,9 +42,9 @@ impl Listing {
     }
 }
 
-impl FileFacts {
+impl FileInfo {
     /// Whether the file at `path` is as listed. It is read only if its time differs.
-    pub fn hold_for(&self, path: &Path) -> bool {
+    pub fn matches(&self, path: &Path) -> bool {
         let Some(found) = self.plausible(path) else {
             return false;
         };
@@ -54,7 +54,7 @@ impl FileFacts {
         {
             return true;
         }
-        let same = self.hold_in_full_for(path);
+        let same = self.matches_content(path);
         if same {
             // Spares the next run the reading. A store that is not ours stays as it is.
             let _ =
@@ -63,8 +63,8 @@ impl FileFacts {
         same
     }
 
-    /// Like [`Self::hold_for`], but always reads the file.
-    pub fn hold_in_full_for(&self, path: &Path) -> bool {
+    /// Like [`Self::matches`], but always reads the file.
+    pub fn matches_content(&self, path: &Path) -> bool {
         let hash = |file| {
             blake3::Hasher::new()
                 .update_reader(file)

@@ -54,7 +54,7 @@ impl Archive {
         match self.built_for() {
             None => self.variant.is_none(),
             // Before 11, minor versions do not mix, and `cuda10` means 10.2.
-            Some(built) if built.numbers() == [10] => cuda.line().numbers() == [10, 2],
+            Some(built) if built.numbers() == [10] => cuda.major_minor().numbers() == [10, 2],
             Some(built) => built.major() == cuda.major() && built.minor() <= cuda.minor(),
         }
     }

@@ -11,10 +11,10 @@ mod spec;
 mod version;
 
 pub use self::download::{Download, Observed, VerifiedBy};
-pub use self::listing::{FileFacts, Listing};
+pub use self::listing::{FileInfo, Listing};
 pub use self::manifest::{Archive, Manifest};
 pub use self::package::{Package, Recipe};
-pub use self::plan::{External, ExternalLibrary, Order, Plan};
+pub use self::plan::{External, ExternalLibrary, PackageOrder, Plan};
 pub use self::platform::Platform;
 pub use self::source::Source;
 pub use self::spec::{Op, Spec};

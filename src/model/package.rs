@@ -109,7 +109,7 @@ impl Package {
     }
 
     /// Why a package from a server or a file cannot be used, if it cannot.
-    pub fn objection(&self) -> Option<String> {
+    pub fn defect(&self) -> Option<String> {
         let mut names = vec![&self.name, &self.version, &self.product];
         names.extend(
             self.downloads

@@ -32,7 +32,7 @@ pub struct External {
     /// The libraries that are there with it, such as a container's cuDNN.
     pub libraries: Vec<ExternalLibrary>,
     /// What the package manager is to install first.
-    pub order: Option<Order>,
+    pub order: Option<PackageOrder>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ pub struct ExternalLibrary {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
+pub struct PackageOrder {
     /// As NVIDIA names it: `ubuntu2404`.
     pub repository: String,
     pub packages: Vec<Download>,

@@ -40,7 +40,7 @@ impl Version {
     }
 
     /// `X.Y`.
-    pub fn line(&self) -> Self {
+    pub fn major_minor(&self) -> Self {
         Self::new(&[self.major(), self.minor()])
     }
 

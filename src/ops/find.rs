@@ -67,7 +67,7 @@ pub fn open(
         dry_run: false,
         ..request.clone()
     };
-    install::carry_out(
+    install::install_plan(
         receipt.plan,
         &request,
         &Context::new(&request.settings, context.vars, context.reporter),
@@ -107,14 +107,14 @@ fn fits(plan: &Plan, request: &Request) -> bool {
     let holds = |id: &str, spec: Option<&Spec>| match plan.version_of(id) {
         Some(_) => spec.is_none_or(|spec| plan.has_version_of(id, spec)),
         None if components().components.contains_key(id) => {
-            is_whole || has(id) || components().facts(id).held_by.as_deref().is_some_and(has)
+            is_whole || has(id) || components().get(id).held_by.as_deref().is_some_and(has)
         }
         // A release may lack some of a group, but none lacks its large members.
         None => components().members(id).map_or(has(id), |all| {
             is_whole
                 || all
                     .iter()
-                    .filter(|id| components().facts(id).math || **id == "cuobjdump")
+                    .filter(|id| components().get(id).math || **id == "cuobjdump")
                     .all(|id| has(id))
         }),
     };

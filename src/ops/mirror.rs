@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use crate::base::budget::map_parallel;
-use crate::base::error::{Error, IoResult, Kind, Result};
-use crate::base::reporter::{Arrival, Route};
+use crate::base::error::{Error, ErrorKind, IoResult, Result};
+use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::{files, text};
 use crate::catalog::pinned;
-use crate::fetch::{Location, Mirror, Verifying};
+use crate::fetch::{Location, Mirror, VerifyingReader};
 use crate::index::manifest;
 use crate::index::manifest::{index_url, manifest_url};
 use crate::model::{Download, Plan, Source};
@@ -21,12 +21,12 @@ use crate::request::Context;
 use crate::source::installer;
 use crate::store::{self, Access, Lock, record};
 
-pub struct Replica<'a> {
+pub struct MirrorWriter<'a> {
     dir: &'a Path,
     context: &'a Context<'a>,
 }
 
-impl<'a> Replica<'a> {
+impl<'a> MirrorWriter<'a> {
     pub fn new(dir: &'a Path, context: &'a Context<'a>) -> Self {
         Self { dir, context }
     }
@@ -35,7 +35,7 @@ impl<'a> Replica<'a> {
         match plan.source {
             Source::Redist | Source::Installer => Ok(plan),
             other => Err(
-                Error::lacking(format!("the `{other}` source cannot be mirrored"))
+                Error::unavailable(format!("the `{other}` source cannot be mirrored"))
                     .hint("use `redist` or `installer`"),
             ),
         }
@@ -126,7 +126,7 @@ impl<'a> Replica<'a> {
 
     fn copy(&self, download: &Download, path: &Path) -> Result<()> {
         let (reporter, start, name) = (self.context.reporter, Instant::now(), download.file_name());
-        if Verifying::check_file(path, download).is_ok() {
+        if VerifyingReader::check_file(path, download).is_ok() {
             reporter.info(&format!("{name}: already there"));
             return Ok(());
         }
@@ -147,7 +147,7 @@ impl<'a> Replica<'a> {
                 .resume(download, file, &partial, &progress);
             if result
                 .as_ref()
-                .is_err_and(|error| error.kind == Kind::Integrity)
+                .is_err_and(|error| error.kind == ErrorKind::Integrity)
             {
                 files::remove(&partial)?;
             }
@@ -156,7 +156,7 @@ impl<'a> Replica<'a> {
         // What an earlier run left may be what is wrong.
         let is_resumed = partial.exists();
         let observed = attempt().or_else(|error| {
-            if is_resumed && error.kind == Kind::Integrity {
+            if is_resumed && error.kind == ErrorKind::Integrity {
                 attempt()
             } else {
                 Err(error)
@@ -164,10 +164,10 @@ impl<'a> Replica<'a> {
         })?;
         files::rename(&partial, path)?;
         let (name, version) = (name.to_owned(), download.version.clone());
-        reporter.finished(&Arrival {
+        reporter.finished(&PackageReport {
             name,
             version,
-            route: Route::Origin,
+            from: ObtainedFrom::Origin,
             size: Some(observed.size),
             time: start.elapsed(),
         });

@@ -1,6 +1,6 @@
 //! From a request to a plan: the toolkit from its source, then the libraries that go with it.
 
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::has_static_math;
 use crate::library::{cudnn, hip, redist};
 use crate::model::{Plan, Source};
@@ -9,7 +9,7 @@ use crate::select::{LibraryRequest, lockfile};
 use crate::source::{self, Resolved};
 
 /// Does `work` with each source in turn, until one is neither unreachable nor lacking.
-pub fn first_that_works<T>(
+pub fn try_sources<T>(
     request: &Request,
     context: &Context,
     mut work: impl FnMut(Plan) -> Result<T>,
@@ -23,8 +23,8 @@ pub fn first_that_works<T>(
         let plan = resolve(request, *source, context).or_else(|error| {
             // What was lacking when an index was remembered may have been published since.
             let may_be_stale = is_last
-                && (error.kind == Kind::Lacking || error.is_not_found())
-                && context.documents.doubt();
+                && (error.kind == ErrorKind::Unavailable || error.is_not_found())
+                && context.documents.stop_reusing();
             if may_be_stale {
                 resolve(request, *source, context).or(Err(error))
             } else {
@@ -32,7 +32,10 @@ pub fn first_that_works<T>(
             }
         });
         match plan.and_then(&mut work) {
-            Err(error) if matches!(error.kind, Kind::Lacking | Kind::Unreachable) && !is_last => {
+            Err(error)
+                if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Unreachable)
+                    && !is_last =>
+            {
                 context
                     .reporter
                     .info(&format!("Trying the next source after `{source}`: {error}"));
@@ -50,7 +53,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
     let Resolved {
         mut plan,
         chosen,
-        offer,
+        available,
     } = source::resolve(request, source, context)?;
     let mut wanted: Vec<_> = chosen.products.iter().map(LibraryRequest::from).collect();
     if let Some(choice) = &request.cudnn {
@@ -75,14 +78,14 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
             Ok(packages) => plan.packages.extend(packages),
             Err(error)
                 if library.optional
-                    && (error.kind == Kind::Lacking || library.is_unheard_of(&error)) =>
+                    && (error.kind == ErrorKind::Unavailable || library.is_unheard_of(&error)) =>
             {
                 context
                     .reporter
                     .info(&format!("Leaving out the optional {}: {error}", library.id));
             }
             Err(error) if library.is_unheard_of(&error) => {
-                return Err(offer.unknown(&library.id).detail(error.to_string()));
+                return Err(available.unknown(&library.id).detail(error.to_string()));
             }
             Err(error) => return Err(error),
         }
@@ -94,7 +97,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
     for package in &mut plan.packages {
         package.without_static =
             request.static_libraries == Some(false) && has_static_math(package);
-        if let Some(why) = package.objection() {
+        if let Some(why) = package.defect() {
             let error = Error::integrity(format!(
                 "the server's description of `{}` is refused: {why}",
                 package.name

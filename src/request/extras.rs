@@ -1,19 +1,19 @@
 //! The inputs for what goes with a toolkit: cuDNN, HIP and the host compiler.
 
 use super::settings::as_boolean;
-use super::{Inputs, Selection, given};
+use super::{Inputs, Selection, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::model::Spec;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Choice {
+pub enum VersionChoice {
     /// `true`: what usually goes with this CUDA.
-    Customary,
+    Default,
     Matching(Spec),
 }
 
-impl Choice {
+impl VersionChoice {
     /// Reads the input `id`. The same name among the components means the same, and is taken out.
     pub fn new(
         id: &str,
@@ -25,10 +25,10 @@ impl Choice {
             .wanted
             .extract_if(.., |wanted| wanted.id == id && !wanted.optional)
             .last();
-        let listed = listed.map(|wanted| wanted.version.map_or(Self::Customary, Self::Matching));
-        match given(input).map(|typed| (typed, as_boolean(typed))) {
+        let listed = listed.map(|wanted| wanted.version.map_or(Self::Default, Self::Matching));
+        match non_empty(input).map(|typed| (typed, as_boolean(typed))) {
             None | Some((_, Some(false))) => Ok(listed),
-            Some((_, Some(true))) => Ok(listed.or(Some(Self::Customary))),
+            Some((_, Some(true))) => Ok(listed.or(Some(Self::Default))),
             Some((typed, _)) if typed.eq_ignore_ascii_case("none") => Ok(listed),
             Some((typed, _)) => Ok(Some(Self::Matching(Spec::parse(typed, title)?))),
         }
@@ -45,7 +45,7 @@ impl Choice {
 
 #[derive(Clone)]
 pub struct Cudnn {
-    pub version: Choice,
+    pub version: VersionChoice,
     /// A path or URL, as typed.
     pub archive: Option<String>,
     pub sha256: Option<String>,
@@ -53,10 +53,10 @@ pub struct Cudnn {
 
 impl Cudnn {
     pub fn new(inputs: &Inputs, selection: &mut Selection) -> Result<Option<Self>> {
-        let archive = given(&inputs.cudnn_archive).map(str::to_owned);
-        let sha256 = given(&inputs.cudnn_sha256).map(sha256).transpose()?;
-        let version = Choice::new("cudnn", "cuDNN", &inputs.cudnn, selection)?;
-        match version.or(archive.as_ref().map(|_| Choice::Customary)) {
+        let archive = non_empty(&inputs.cudnn_archive).map(str::to_owned);
+        let sha256 = non_empty(&inputs.cudnn_sha256).map(sha256).transpose()?;
+        let version = VersionChoice::new("cudnn", "cuDNN", &inputs.cudnn, selection)?;
+        match version.or(archive.as_ref().map(|_| VersionChoice::Default)) {
             None if sha256.is_some() => Err(Error::request(
                 "`cudnn-sha256` is set, but no cuDNN is asked for",
             )
@@ -90,7 +90,7 @@ fn sha256(typed: &str) -> Result<String> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostCompiler {
     Auto,
-    Untouched,
+    Unchanged,
     /// A path, or a name on `PATH`.
     Named(String),
 }
@@ -99,7 +99,7 @@ impl HostCompiler {
     pub fn parse(typed: &str) -> Self {
         match (as_boolean(typed), typed.to_lowercase().as_str()) {
             (Some(true), _) | (_, "auto") => Self::Auto,
-            (Some(false), _) | (_, "none") => Self::Untouched,
+            (Some(false), _) | (_, "none") => Self::Unchanged,
             _ => Self::Named(typed.to_owned()),
         }
     }

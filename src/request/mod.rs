@@ -10,10 +10,10 @@ pub mod version_file;
 use std::path::{Path, PathBuf};
 
 pub use self::context::Context;
-pub use self::extras::{Choice, Cudnn, HostCompiler};
+pub use self::extras::{Cudnn, HostCompiler, VersionChoice};
 pub use self::inputs::Inputs;
 pub use self::selection::{Selection, Wanted};
-pub use self::settings::{CacheMode, Exports, Settings, as_boolean, boolean, given};
+pub use self::settings::{CacheMode, Exports, Settings, as_boolean, boolean, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text;
@@ -29,7 +29,7 @@ pub struct Request {
     pub check_latest: bool,
     pub selection: Selection,
     pub cudnn: Option<Cudnn>,
-    pub hip: Option<Choice>,
+    pub hip: Option<VersionChoice>,
     /// To be tried in order.
     pub sources: Vec<Source>,
     /// `None` when not given, which a lockfile tells from `true`.
@@ -57,8 +57,8 @@ impl Request {
             }
         };
         let mut selection = Selection::parse(&inputs.components.join(","))?;
-        let static_libraries = given(&inputs.static_libraries);
-        let lockfile = given(&inputs.lockfile)
+        let static_libraries = non_empty(&inputs.static_libraries);
+        let lockfile = non_empty(&inputs.lockfile)
             .map(|file| user_path("lockfile", file))
             .transpose()?;
         // A lockfile names its source, so only an input can disagree with it.
@@ -69,24 +69,26 @@ impl Request {
                 .transpose()?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,
             cudnn: Cudnn::new(inputs, &mut selection)?,
-            hip: Choice::new("hip", "ROCm", &inputs.hip, &mut selection)?,
+            hip: VersionChoice::new("hip", "ROCm", &inputs.hip, &mut selection)?,
             selection,
             sources: Source::parse_list(
-                given(&inputs.source).or(default_source).unwrap_or("auto"),
+                non_empty(&inputs.source)
+                    .or(default_source)
+                    .unwrap_or("auto"),
             )?,
             static_libraries: static_libraries
                 .map(|_| boolean("static-libraries", &inputs.static_libraries, true))
                 .transpose()?,
-            host_compiler: HostCompiler::parse(given(&inputs.host_compiler).unwrap_or("auto")),
+            host_compiler: HostCompiler::parse(non_empty(&inputs.host_compiler).unwrap_or("auto")),
             runtime_stubs: boolean("runtime-stubs", &inputs.runtime_stubs, false)?,
             lockfile,
             platform,
             target: target(inputs, platform)?,
-            install_dir: given(&inputs.install_dir)
+            install_dir: non_empty(&inputs.install_dir)
                 .map(|dir| settings::folder("install-dir", dir))
                 .transpose()?,
             link_standard_path: boolean("link-standard-path", &inputs.link_standard_path, false)?,
-            exports: Exports::parse(given(&inputs.update_environment).unwrap_or("true"))?,
+            exports: Exports::parse(non_empty(&inputs.update_environment).unwrap_or("true"))?,
             dry_run: boolean("dry-run", &inputs.dry_run, false)?,
             settings: Settings::new(inputs, vars)?,
         })
@@ -128,7 +130,7 @@ fn platforms(inputs: &Inputs) -> Result<Vec<Platform>> {
 }
 
 fn target(inputs: &Inputs, platform: Platform) -> Result<Option<Platform>> {
-    match given(&inputs.target).map(Platform::parse).transpose()? {
+    match non_empty(&inputs.target).map(Platform::parse).transpose()? {
         Some(target) if target.is_windows() != platform.is_windows() => Err(Error::request(
             format!("nvcc on {platform} cannot build for {target}"),
         )
@@ -138,11 +140,11 @@ fn target(inputs: &Inputs, platform: Platform) -> Result<Option<Platform>> {
 }
 
 fn version_text(inputs: &Inputs) -> Result<Option<String>> {
-    if let Some(typed) = given(&inputs.cuda_version) {
+    if let Some(typed) = non_empty(&inputs.cuda_version) {
         return Ok(Some(typed.to_owned()));
     }
     let default = Some(version_file::DEFAULT_NAME).filter(|name| Path::new(name).is_file());
-    given(&inputs.cuda_version_file)
+    non_empty(&inputs.cuda_version_file)
         .or(default)
         .map(|file| version_file::read(&user_path("cuda-version-file", file)?))
         .transpose()
@@ -152,7 +154,7 @@ fn version_spec(typed: &str, vars: &Vars) -> Result<Spec> {
     if !text::unquoted(typed).eq_ignore_ascii_case("driver") {
         return Spec::parse(typed, "CUDA");
     }
-    let driver = Driver::ask(vars).ok_or_else(|| {
+    let driver = Driver::detect(vars).ok_or_else(|| {
         Error::request(
             "`cuda-version: driver` needs an NVIDIA driver, and this machine has none that answers",
         )

@@ -27,14 +27,14 @@ pub struct Settings {
 impl Settings {
     pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
         let variable = |name| vars.get(name).map(text::unquoted);
-        let root = given(&inputs.root).or(variable("SETUP_CUDA_ROOT"));
-        let mirror = given(&inputs.mirror).or(variable("SETUP_CUDA_MIRROR"));
+        let root = non_empty(&inputs.root).or(variable("SETUP_CUDA_ROOT"));
+        let mirror = non_empty(&inputs.mirror).or(variable("SETUP_CUDA_MIRROR"));
         let token = variable("SETUP_CUDA_MIRROR_TOKEN");
         let shared = variable("SETUP_CUDA_SHARED_STORES")
             .unwrap_or_default()
             .split([LIST_SEPARATOR, ',', '\n']);
         let shared = shared.map(text::unquoted).filter(|dir| !dir.is_empty());
-        let cache = given(&inputs.cache)
+        let cache = non_empty(&inputs.cache)
             .or(variable("SETUP_CUDA_CACHE"))
             .unwrap_or("auto");
         Ok(Self {
@@ -134,7 +134,7 @@ pub fn folder(input: &str, typed: &str) -> Result<PathBuf> {
 }
 
 /// An input's value, unless it is blank: a runner passes an input that was not set as empty.
-pub fn given(input: &Option<String>) -> Option<&str> {
+pub fn non_empty(input: &Option<String>) -> Option<&str> {
     input
         .as_deref()
         .map(text::unquoted)
@@ -150,7 +150,7 @@ pub fn as_boolean(typed: &str) -> Option<bool> {
 }
 
 pub fn boolean(name: &str, input: &Option<String>, default: bool) -> Result<bool> {
-    given(input).map_or(Ok(default), |typed| {
+    non_empty(input).map_or(Ok(default), |typed| {
         as_boolean(typed)
             .ok_or_else(|| Error::request(format!("`{name}` must be true or false, not `{typed}`")))
     })

@@ -9,7 +9,7 @@ pub const DEFAULT_NAME: &str = ".cuda-version";
 
 /// The version that the file names, as typed.
 pub fn read(path: &Path) -> Result<String> {
-    version_in(&text::read_typed(path, "version file")?).map_err(|problem| {
+    version_in(&text::read_user_file(path, "version file")?).map_err(|problem| {
         Error::request(format!("{} {problem}", path.display()))
             .hint("write one line such as `12.6`, or `cuda 12.6` in .tool-versions")
     })

@@ -14,16 +14,16 @@ pub struct Chosen {
 }
 
 /// What a source has of one release on one platform.
-pub struct Offer {
+pub struct Available {
     pub ids: BTreeSet<String>,
     /// For errors: "CUDA 12.6.3 for linux-x86_64".
     pub title: String,
 }
 
-impl Offer {
+impl Available {
     /// The component that has `id`'s files: itself, or the one from which it was later split.
     fn holder<'a>(&self, id: &'a str) -> Option<&'a str> {
-        let older = components().facts(id).held_by.as_deref();
+        let older = components().get(id).held_by.as_deref();
         std::iter::once(id)
             .chain(older)
             .find(|id| self.ids.contains(*id))
@@ -115,7 +115,7 @@ impl Offer {
                 && !request.selection.leaves_out(id)
                 && chosen.insert(id.to_owned())
             {
-                let facts = components().facts(id);
+                let facts = components().get(id);
                 let static_needs = facts
                     .static_needs
                     .iter()
@@ -140,7 +140,7 @@ impl Offer {
     }
 
     pub fn unknown(&self, id: &str) -> Error {
-        Error::lacking(format!("`{id}` is not a component of {}", self.title))
+        Error::unavailable(format!("`{id}` is not a component of {}", self.title))
             .detail(format!(
                 "nearest names: {}",
                 text::list(text::nearest(id, self.names()))
@@ -149,7 +149,7 @@ impl Offer {
     }
 
     fn lacks(&self, id: &str) -> Error {
-        Error::lacking(format!("there is no {id} in {}", self.title)).hint(format!(
+        Error::unavailable(format!("there is no {id} in {}", self.title)).hint(format!(
             "write `{id}?` to install it only where it exists, or choose another release or source"
         ))
     }

@@ -1,6 +1,6 @@
 //! A request for a product that has versions of its own.
 
-use crate::base::error::{Error, Kind};
+use crate::base::error::{Error, ErrorKind};
 use crate::base::text;
 use crate::catalog;
 use crate::model::{Plan, Spec, Version};
@@ -11,7 +11,7 @@ pub struct LibraryRequest {
     pub spec: Option<Spec>,
     pub optional: bool,
     /// The spec is our default, which a source that lacks it may pass over.
-    pub customary: bool,
+    pub is_default: bool,
 }
 
 impl From<&Wanted> for LibraryRequest {
@@ -20,7 +20,7 @@ impl From<&Wanted> for LibraryRequest {
             id: wanted.id.clone(),
             spec: wanted.version.clone(),
             optional: wanted.optional,
-            customary: false,
+            is_default: false,
         }
     }
 }
@@ -49,16 +49,16 @@ impl LibraryRequest {
     /// Whether `error` most likely means that the name is no product at all.
     pub fn is_unheard_of(&self, error: &Error) -> bool {
         !catalog::libraries().contains_key(&self.id)
-            && (error.is_not_found() || error.kind == Kind::Unreachable)
+            && (error.is_not_found() || error.kind == ErrorKind::Unreachable)
     }
 
     pub fn impossible(&self, plan: &Plan, mut possible: Vec<Version>) -> Error {
-        let (title, cuda, platform) = (self.title(), plan.release.line(), plan.built_for());
+        let (title, cuda, platform) = (self.title(), plan.release.major_minor(), plan.built_for());
         let asked = self
             .spec
             .as_ref()
             .map_or(String::new(), |spec| format!(" {spec}"));
-        let error = Error::lacking(format!(
+        let error = Error::unavailable(format!(
             "there is no {title}{asked} for CUDA {cuda} on {platform}"
         ));
         possible.sort();

@@ -42,7 +42,7 @@ pub fn to_text(request: &Request, plans: Vec<Plan>) -> Result<String> {
 
 pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
     let name = path.display();
-    let lockfile = parse(&text::read_typed(path, "lockfile")?).map_err(|why| {
+    let lockfile = parse(&text::read_user_file(path, "lockfile")?).map_err(|why| {
         Error::request(format!("{name} is not a usable lockfile: {why}"))
             .hint("write it again with `setup-cuda lock`")
     })?;
@@ -102,7 +102,7 @@ pub fn parse(yaml: &str) -> Result<Lockfile, String> {
         if let Some((package, why)) = plan
             .packages
             .iter()
-            .find_map(|package| Some((package, objection(package)?)))
+            .find_map(|package| Some((package, defect(package)?)))
         {
             return Err(format!("{}: {why}", package.name));
         }
@@ -110,14 +110,14 @@ pub fn parse(yaml: &str) -> Result<Lockfile, String> {
     Ok(lockfile)
 }
 
-fn objection(package: &Package) -> Option<String> {
+fn defect(package: &Package) -> Option<String> {
     let is_wheel = matches!(package.recipe, Recipe::Wheel(_));
     let is_complete = package
         .downloads
         .iter()
         .all(|download| download.has_digest() && (is_wheel || download.url.is_some()));
     package
-        .objection()
+        .defect()
         .or((!is_complete).then(|| "it lacks a digest or a URL".into()))
 }
 

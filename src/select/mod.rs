@@ -4,5 +4,5 @@ mod components;
 mod library;
 pub mod lockfile;
 
-pub use self::components::{Chosen, Offer};
+pub use self::components::{Available, Chosen};
 pub use self::library::LibraryRequest;

@@ -8,21 +8,21 @@ pub mod wheels;
 
 use std::path::Path;
 
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::{downloads, pinned};
 use crate::fetch::Progress;
 use crate::index::releases;
 use crate::model::{Package, Plan, Recipe, Source};
 use crate::request::{Context, Request};
-use crate::select::{Chosen, LibraryRequest, Offer};
+use crate::select::{Available, Chosen, LibraryRequest};
 use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::{self, Tree};
+use crate::unpack::{self, TreeWriter};
 
 /// The toolkit's part of a plan, and what is still to be added to it.
 pub struct Resolved {
     pub plan: Plan,
     pub chosen: Chosen,
-    pub offer: Offer,
+    pub available: Available,
 }
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {
@@ -32,11 +32,11 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
     };
     if request.target.is_some() && !matches!(source, Source::Auto | Source::Redist | Source::Wheels)
     {
-        let error = Error::lacking(format!("the `{source}` source cannot add a `target`"));
+        let error = Error::unavailable(format!("the `{source}` source cannot add a `target`"));
         return Err(error.hint("use `redist` or `wheels`, with CUDA 11.4.2 or later"));
     }
     if request.install_dir.is_some() && matches!(source, Source::System | Source::Packages) {
-        let error = Error::lacking(format!(
+        let error = Error::unavailable(format!(
             "the `{source}` source cannot fill an `install-dir`"
         ));
         return Err(error.hint("remove `install-dir`, or use `source: auto`"));
@@ -82,7 +82,7 @@ pub fn fill(
     } else {
         |_: &str| false
     };
-    let tree = Tree::new(&staging.files(), package.platform.is_windows(), skips);
+    let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), skips);
     let scratch = staging.scratch();
     let (provenance, downloads) = match &package.recipe {
         Recipe::Archive | Recipe::Deb => (
@@ -110,7 +110,7 @@ type Downloaded = Vec<Option<crate::model::Observed>>;
 /// Downloads, hashes, decodes and writes in one pass.
 fn stream(
     package: &Package,
-    tree: &Tree,
+    tree: &TreeWriter,
     scratch: &Path,
     progress: &Progress,
     context: &Context,
@@ -120,7 +120,7 @@ fn stream(
         match unpack::unpack(&mut bytes, tree, scratch, download.has_digest()) {
             Ok(()) => bytes.finish().map(Some),
             // That the bytes are the wrong ones explains more than what they did to the decoder.
-            Err(error) if error.kind == Kind::Integrity => {
+            Err(error) if error.kind == ErrorKind::Integrity => {
                 let heading = format!("cannot unpack {}", download.file_name());
                 Err(bytes
                     .finish()
@@ -154,5 +154,5 @@ fn for_target(chosen: &Chosen) -> impl Iterator<Item = &String> {
     chosen
         .components
         .iter()
-        .filter(|id| !crate::catalog::components().facts(id).tool)
+        .filter(|id| !crate::catalog::components().get(id).tool)
 }

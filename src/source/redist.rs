@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::{Resolved, for_target};
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::catalog::{components, pinned};
 use crate::index::manifest;
 use crate::index::releases;
 use crate::model::{Archive, Manifest, Plan, Platform, Source, Version};
 use crate::request::{Context, Request};
-use crate::select::Offer;
+use crate::select::Available;
 use crate::store::Reuse;
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
@@ -23,11 +23,11 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     };
     let archives = by_id(request.platform);
     let title = format!("CUDA {release} for {}", request.platform);
-    let offer = Offer {
+    let available = Available {
         ids: archives.keys().cloned().collect(),
         title,
     };
-    let chosen = offer.choose(request)?;
+    let chosen = available.choose(request)?;
 
     let native = chosen.components.iter().filter_map(|id| archives.get(id));
     let mut packages: Vec<_> = native
@@ -46,7 +46,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     Ok(Resolved {
         plan,
         chosen,
-        offer,
+        available,
     })
 }
 
@@ -60,7 +60,7 @@ fn find(request: &Request, context: &Context) -> Result<(Version, Manifest)> {
                     &spec,
                     &releases::listed(Reuse::Never, context).unwrap_or_default(),
                 ),
-                Kind::Unreachable => releases::unconfirmed(&spec, error),
+                ErrorKind::Unreachable => releases::unconfirmed(&spec, error),
                 _ => error,
             }
         })?;
@@ -77,7 +77,7 @@ fn find(request: &Request, context: &Context) -> Result<(Version, Manifest)> {
         .into_iter()
         .filter(|platform| manifest.has_platform(*platform));
     Err(
-        Error::lacking(format!("CUDA {spec} is not built for {lacking}"))
+        Error::unavailable(format!("CUDA {spec} is not built for {lacking}"))
             .detail(format!(
                 "{} is built for {}",
                 manifest.label,

@@ -9,11 +9,11 @@ use crate::catalog::{components, pinned};
 use crate::machine::{header_version, standard_folder};
 use crate::model::{Archive, External, ExternalLibrary, Plan, Platform, Source, Version};
 use crate::request::{Context, Request};
-use crate::select::{LibraryRequest, Offer};
+use crate::select::{Available, LibraryRequest};
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let spec = request.spec();
-    let mut error = Error::lacking(format!(
+    let mut error = Error::unavailable(format!(
         "this machine has no CUDA toolkit that matches `{spec}` and holds what was asked for"
     ))
     .hint("write `source: system, auto` to install one in that case");
@@ -27,7 +27,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
             .collect();
         let found = match spec.newest(&sure) {
             Some(release) => holding(&dir, release.clone(), request),
-            None => Err(Error::lacking(format!(
+            None => Err(Error::unavailable(format!(
                 "it is CUDA {}",
                 releases
                     .last()
@@ -36,7 +36,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         };
         match found {
             Ok(resolved) => return Ok(resolved),
-            Err(why) if why.kind == crate::base::error::Kind::Request => return Err(why),
+            Err(why) if why.kind == crate::base::error::ErrorKind::Request => return Err(why),
             Err(why) => error = error.detail(format!("{}: {}", dir.display(), why.message)),
         }
     }
@@ -99,7 +99,7 @@ pub fn releases_of(dir: &Path, platform: Platform, context: &Context) -> Vec<Ver
     {
         return vec![release];
     }
-    let banner = process::ask(
+    let banner = process::output_of(
         dir.join("bin").join(platform.executable("nvcc")),
         &["--version"],
         context.vars,
@@ -129,17 +129,22 @@ pub fn releases_of(dir: &Path, platform: Platform, context: &Context) -> Vec<Ver
     };
     let mut releases = pinned::releases();
     releases.retain(|release| {
-        release.line() == nvcc.line()
+        release.major_minor() == nvcc.major_minor()
             && pinned::manifest("cuda", &release.to_string())
                 .is_some_and(|m| m.archives.iter().all(fits))
     });
     let in_container = context.vars.get("CUDA_VERSION").and_then(Version::leading);
     match in_container.filter(|stated| {
-        stated.line() == nvcc.line() && (releases.is_empty() || releases.contains(stated))
+        stated.major_minor() == nvcc.major_minor()
+            && (releases.is_empty() || releases.contains(stated))
     }) {
         Some(stated) => vec![stated],
         None if !releases.is_empty() => releases,
-        None => vec![if nvcc.major() < 11 { nvcc } else { nvcc.line() }],
+        None => vec![if nvcc.major() < 11 {
+            nvcc
+        } else {
+            nvcc.major_minor()
+        }],
     }
 }
 
@@ -151,12 +156,12 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
                 .iter()
                 .any(|sign| files::join(dir, sign).exists())
         };
-        components().facts(id).shows.iter().any(exists)
+        components().get(id).shows.iter().any(exists)
     };
     // A group means what the release has, not just what this toolkit happens to hold.
     let manifest = pinned::releases()
         .into_iter()
-        .rfind(|known| known.line() <= release.line());
+        .rfind(|known| known.major_minor() <= release.major_minor());
     let archives = manifest
         .and_then(|label| pinned::manifest("cuda", &label.to_string()))
         .into_iter()
@@ -168,15 +173,15 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
     let is_small = |id: &String| {
         small
             .iter()
-            .any(|member| member == id || components().facts(member).held_by.as_ref() == Some(id))
+            .any(|member| member == id || components().get(member).held_by.as_ref() == Some(id))
     };
-    let expected = published.filter(|id| !components().facts(id).shows.is_empty() && !is_small(id));
+    let expected = published.filter(|id| !components().get(id).shows.is_empty() && !is_small(id));
     let present = components()
         .components
         .keys()
         .filter(|id| is_there(id))
         .cloned();
-    let offer = Offer {
+    let available = Available {
         ids: expected
             .chain(present)
             .chain(["cudart".to_owned()])
@@ -186,14 +191,17 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
     let mut firm = request.clone();
     firm.selection.wanted.retain(|wanted| !wanted.optional);
     firm.runtime_stubs = false;
-    let missing: Vec<_> = offer
+    let missing: Vec<_> = available
         .choose(&firm)?
         .components
         .into_iter()
         .filter(|id| !is_there(id))
         .collect();
     if !missing.is_empty() {
-        return Err(Error::lacking(format!("it lacks {}", text::list(missing))));
+        return Err(Error::unavailable(format!(
+            "it lacks {}",
+            text::list(missing)
+        )));
     }
     let external = Some(External {
         dir: dir.to_owned(),
@@ -206,8 +214,8 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
     };
     Ok(Resolved {
         plan,
-        chosen: offer.choose(request)?,
-        offer,
+        chosen: available.choose(request)?,
+        available,
     })
 }
 
@@ -219,7 +227,7 @@ pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) ->
     let mut found = prefixes
         .into_iter()
         .filter_map(|prefix| Some((header_version(&prefix, &library.id)?, prefix)));
-    let found = found.find(|(version, _)| library.customary || library.accepts(version));
+    let found = found.find(|(version, _)| library.is_default || library.accepts(version));
     found
         .map(|(version, prefix)| {
             external.libraries.push(ExternalLibrary {

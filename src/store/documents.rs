@@ -52,7 +52,7 @@ impl Documents {
     }
 
     /// Documents that always come from their origin.
-    pub fn forgetful() -> Self {
+    pub fn uncached() -> Self {
         Self::default()
     }
 
@@ -139,7 +139,7 @@ impl Documents {
     }
 
     /// Asks the origins from now on. Returns whether that could change an answer already given.
-    pub fn doubt(&self) -> bool {
+    pub fn stop_reusing(&self) -> bool {
         !self.is_doubted.swap(true, Relaxed) && self.has_recalled.load(Relaxed)
     }
 

@@ -37,8 +37,8 @@ impl Lease {
     }
 
     #[cfg(unix)]
-    pub fn bequeath(&self) {
-        self.lock.bequeath();
+    pub fn keep_across_exec(&self) {
+        self.lock.keep_across_exec();
     }
 
     pub(super) fn dir(store: &Store, toolkit: &str) -> PathBuf {

@@ -46,7 +46,7 @@ impl Lock {
 
     /// Keeps the lock held by the program that this process turns into.
     #[cfg(unix)]
-    pub fn bequeath(&self) {
+    pub fn keep_across_exec(&self) {
         // SAFETY: the descriptor is open, and only its close-on-exec flag changes.
         unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&self.0), libc::F_SETFD, 0) };
     }

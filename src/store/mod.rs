@@ -18,7 +18,7 @@ pub use self::documents::{Documents, Reuse};
 pub use self::lease::Lease;
 pub use self::lock::{Access, Lock};
 use crate::base::error::{DISK_FULL_HINT, Error, Result};
-use crate::base::files::{self, Scratch};
+use crate::base::files::{self, ScratchDir};
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::model::Listing;
@@ -63,7 +63,7 @@ pub struct Entry {
 /// An entry in the making. Dropping it deletes it.
 pub struct Staging {
     key: String,
-    scratch: Scratch,
+    scratch: ScratchDir,
 }
 
 impl Store {
@@ -106,7 +106,7 @@ impl Store {
     }
 
     /// Installs share the root; pruning has it alone.
-    pub fn enter(&self, access: Access, reporter: &dyn Reporter) -> Result<Lock> {
+    pub fn lock_root(&self, access: Access, reporter: &dyn Reporter) -> Result<Lock> {
         let waiting = || {
             reporter.info(&format!(
                 "Waiting for another process that uses {}",
@@ -144,8 +144,8 @@ impl Store {
     }
 
     /// An empty folder on the root's disk. The caller holds the lock `name`, or made it unique.
-    pub fn scratch(&self, name: &str) -> Result<Scratch> {
-        Scratch::new(self.root.join("staging").join(name))
+    pub fn scratch(&self, name: &str) -> Result<ScratchDir> {
+        ScratchDir::new(self.root.join("staging").join(name))
     }
 
     /// The caller holds the key's lock.
@@ -244,6 +244,6 @@ impl Entry {
             .listing
             .files
             .iter()
-            .all(|(file, facts)| facts.hold_for(&self.path_of(file)))
+            .all(|(file, facts)| facts.matches(&self.path_of(file)))
     }
 }

@@ -13,7 +13,7 @@ use crate::base::files;
 use crate::base::reporter::Reporter;
 
 /// A toolkit, as far as pruning cares.
-pub struct Holder {
+pub struct InstalledToolkit {
     pub dir: PathBuf,
     pub keys: Vec<String>,
 }
@@ -21,7 +21,7 @@ pub struct Holder {
 pub struct Pruner<'a> {
     store: &'a Store,
     dry_run: bool,
-    toolkits: Vec<Holder>,
+    toolkits: Vec<InstalledToolkit>,
     /// Each entry's size.
     entries: BTreeMap<String, u64>,
     pub removed: Vec<String>,
@@ -36,9 +36,9 @@ impl<'a> Pruner<'a> {
         store: &'a Store,
         dry_run: bool,
         reporter: &dyn Reporter,
-        toolkits: impl FnOnce() -> Vec<Holder>,
+        toolkits: impl FnOnce() -> Vec<InstalledToolkit>,
     ) -> Result<Self> {
-        let alone = store.enter(Access::Exclusive, reporter)?;
+        let alone = store.lock_root(Access::Exclusive, reporter)?;
         let ours_in = |dir: &str| {
             files::children(&store.root.join(dir))
                 .into_iter()

@@ -9,9 +9,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::layout::{Item, Layout};
-use super::receipt::{Receipt, link_holds};
+use super::receipt::{Receipt, link_matches};
 use crate::base::error::{Error, IoResult, Result};
-use crate::base::files::{self, Scratch};
+use crate::base::files::{self, ScratchDir};
 use crate::base::{paths, text};
 use crate::model::Listing;
 use crate::request::Context;
@@ -46,7 +46,7 @@ impl<'a> Assembler<'a> {
         }
         let draft = match self.private {
             true => store::check_space(dir, receipt.listing.size()).and_then(|()| {
-                Scratch::new(dir.with_file_name(format!(".{}.setup-cuda", files::name_of(dir))))
+                ScratchDir::new(dir.with_file_name(format!(".{}.setup-cuda", files::name_of(dir))))
             }),
             false => self.context.store.scratch(&receipt.name),
         }?;
@@ -68,8 +68,8 @@ impl<'a> Assembler<'a> {
         let is_as_listed = |path: &str| {
             earlier.is_some_and(|listing| {
                 match (listing.files.get(path), listing.links.get(path)) {
-                    (Some(facts), _) => facts.hold_for(&files::join(dir, path)),
-                    (_, target) => target.is_some_and(|target| link_holds(dir, path, target)),
+                    (Some(facts), _) => facts.matches(&files::join(dir, path)),
+                    (_, target) => target.is_some_and(|target| link_matches(dir, path, target)),
                 }
             })
         };
@@ -83,12 +83,12 @@ impl<'a> Assembler<'a> {
             let on_disk = files::join(dir, path);
             let listed = earlier.and_then(|listing| listing.files.get(path));
             let holds = match (item, item.facts()) {
-                (Item::Link(target), _) => link_holds(dir, path, target),
+                (Item::Link(target), _) => link_matches(dir, path, target),
                 // Size and time vouch only for a file that we wrote with this content.
                 (_, Some(facts)) if listed.is_some_and(|listed| listed.blake3 == facts.blake3) => {
-                    facts.hold_for(&on_disk)
+                    facts.matches(&on_disk)
                 }
-                (_, facts) => facts.is_some_and(|facts| facts.hold_in_full_for(&on_disk)),
+                (_, facts) => facts.is_some_and(|facts| facts.matches_content(&on_disk)),
             };
             match () {
                 () if holds => {}
@@ -117,7 +117,7 @@ impl<'a> Assembler<'a> {
                 .try_for_each(|above| fs::remove_dir(files::join(dir, above)))
                 .ok();
         }
-        let drafts = Scratch::new(files::join(dir, ".setup-cuda/drafts"))?;
+        let drafts = ScratchDir::new(files::join(dir, ".setup-cuda/drafts"))?;
         for (path, item) in &to_write {
             let (draft, to) = (drafts.path().join("next"), files::join(dir, path));
             files::create_parent(&to)?;

@@ -21,7 +21,7 @@ pub fn examine(
     vars: &Vars,
 ) -> Vec<Finding> {
     let (plan, dir) = (&toolkit.plan, toolkit.dir());
-    let mut findings = vec![Finding::fine(
+    let mut findings = vec![Finding::ok(
         "toolkit",
         format!(
             "CUDA {} for {} in {}",
@@ -33,9 +33,9 @@ pub fn examine(
     findings.extend(receipt.map(|receipt| integrity(toolkit, receipt)));
     findings.extend(readiness.findings);
     if findings.iter().all(|finding| finding.check != "driver") {
-        findings.push(Finding::fine(
+        findings.push(Finding::ok(
             "driver",
-            match Driver::ask(vars) {
+            match Driver::detect(vars) {
                 Some(Driver { version, runs }) => {
                     format!("the driver {version} runs CUDA up to {runs}")
                 }
@@ -59,7 +59,7 @@ pub fn examine(
 fn integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
     let damaged: Vec<_> = receipt.damage(&toolkit.own_dir, true).collect();
     if damaged.is_empty() {
-        return Finding::fine(
+        return Finding::ok(
             "integrity",
             format!("all {} files are as installed", receipt.listing.files.len()),
         );
@@ -79,7 +79,7 @@ fn on_path(toolkit: &Toolkit, vars: &Vars) -> Finding {
     let remedy = "run `eval \"$(setup-cuda env)\"`, or build with `setup-cuda exec -- COMMAND`";
     match vars.which("nvcc") {
         Some(found) if real(found.clone()) == toolkit.nvcc().and_then(real) => {
-            Finding::fine("path", "its nvcc is the first on PATH")
+            Finding::ok("path", "its nvcc is the first on PATH")
         }
         Some(found) => Finding::failure(
             "path",
@@ -126,7 +126,7 @@ fn trial(toolkit: &Toolkit, environment: &Environment, vars: &Vars) -> Finding {
         false => "mend what is listed above, then run nvcc with -v to see which step fails",
     };
     match build() {
-        Ok(()) => Finding::fine(CHECK, "a kernel compiles and links"),
+        Ok(()) => Finding::ok(CHECK, "a kernel compiles and links"),
         Err(why) => Finding::failure(CHECK, format!("a kernel does not build: {why}"), remedy),
     }
 }

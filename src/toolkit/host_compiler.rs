@@ -59,13 +59,13 @@ impl Limits {
 /// The compiler to export, if the default will not do, and what there is to say about it.
 pub fn choose(
     toolkit: &Toolkit,
-    wish: &HostCompiler,
+    requested: &HostCompiler,
     vars: &Vars,
 ) -> Result<(Option<PathBuf>, Option<Finding>)> {
     let header = std::fs::read_to_string(toolkit.dir().join("include/crt/host_config.h"));
     let limits = Limits::parse(&header.unwrap_or_default());
-    let named = match wish {
-        HostCompiler::Untouched => return Ok((None, None)),
+    let named = match requested {
+        HostCompiler::Unchanged => return Ok((None, None)),
         HostCompiler::Named(name) => Some(locate(name, vars)?),
         HostCompiler::Auto => None,
     };
@@ -92,13 +92,13 @@ pub fn choose(
         .or(from_variable)
         .or_else(|| vars.which(&format!("{prefix}g++")));
     let default = default.and_then(|path| Compiler::identify(&path, vars));
-    let cuda = toolkit.plan.release.line();
+    let cuda = toolkit.plan.release.major_minor();
 
     if let Some(compiler) = default.as_ref().filter(|compiler| limits.admit(compiler)) {
         let export = named.or(toolkit.plan.target.map(|_| compiler.path.clone()));
         return Ok((
             export,
-            Some(Finding::fine(
+            Some(Finding::ok(
                 CHECK,
                 format!("{compiler} works with CUDA {cuda}"),
             )),
@@ -181,7 +181,7 @@ fn check_msvc(toolkit: &Toolkit, limits: &Limits, vars: &Vars) -> Option<Finding
             .is_host()
             .then(|| Finding::warning(CHECK, "nvcc needs MSVC, and none was found", remedy));
     };
-    let ((oldest, newest), cuda) = (limits.msvc?, toolkit.plan.release.line());
+    let ((oldest, newest), cuda) = (limits.msvc?, toolkit.plan.release.major_minor());
     let advice = compatibility()
         .msvc
         .iter()
@@ -198,7 +198,7 @@ fn check_msvc(toolkit: &Toolkit, limits: &Limits, vars: &Vars) -> Option<Finding
             format!("MSVC {found} is too old for CUDA {cuda}"),
             "use a newer Visual Studio",
         ),
-        _ => Finding::fine(CHECK, format!("MSVC {found} works with CUDA {cuda}")),
+        _ => Finding::ok(CHECK, format!("MSVC {found} works with CUDA {cuda}")),
     })
 }
 

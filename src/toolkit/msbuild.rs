@@ -43,7 +43,7 @@ pub fn register(toolkit: &Toolkit, context: &Context) {
             copied,
             registered
                 .max()
-                .filter(|newest| *newest > toolkit.plan.release.line()),
+                .filter(|newest| *newest > toolkit.plan.release.major_minor()),
         ) {
             (Err(error), _) => context.reporter.warn(&format!(
                 "Visual Studio will not find CUDA by itself ({error}). Give CMake `{flag}`."

@@ -31,7 +31,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn fine(check: &'static str, message: impl Into<String>) -> Self {
+    pub fn ok(check: &'static str, message: impl Into<String>) -> Self {
         Self {
             check,
             status: Status::Ok,
@@ -43,7 +43,7 @@ impl Finding {
     pub fn note(check: &'static str, message: impl Into<String>) -> Self {
         Self {
             status: Status::Note,
-            ..Self::fine(check, message)
+            ..Self::ok(check, message)
         }
     }
 
@@ -55,7 +55,7 @@ impl Finding {
         Self {
             status: Status::Warning,
             remedy: Some(remedy.into()),
-            ..Self::fine(check, message)
+            ..Self::ok(check, message)
         }
     }
 
@@ -133,7 +133,7 @@ fn glibc(toolkit: &Toolkit, context: &Context) -> Option<Finding> {
         .find(|clash| clash.cuda.matches(release) && clash.breaks.matches(&glibc))?;
     let message = format!(
         "the headers of glibc {glibc} are known to break CUDA {}",
-        release.line()
+        release.major_minor()
     );
     Some(Finding::warning(
         "glibc",
@@ -143,7 +143,7 @@ fn glibc(toolkit: &Toolkit, context: &Context) -> Option<Finding> {
 }
 
 fn driver(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
-    let cuda = toolkit.plan.release.line();
+    let cuda = toolkit.plan.release.major_minor();
     let Driver { version, runs } =
         Driver::too_old_for(&cuda, vars).filter(|_| toolkit.plan.target.is_none())?;
     let effect = if runs.major() == cuda.major() {

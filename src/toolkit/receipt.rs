@@ -28,12 +28,7 @@ impl Receipt {
 
     pub fn read(dir: &Path) -> Result<Option<Self>> {
         let is_sound = |receipt: &Self| {
-            receipt.listing.is_safe()
-                && receipt
-                    .plan
-                    .packages
-                    .iter()
-                    .all(|p| p.objection().is_none())
+            receipt.listing.is_safe() && receipt.plan.packages.iter().all(|p| p.defect().is_none())
         };
         Ok(record::read(&Self::path(dir))?.filter(is_sound))
     }
@@ -58,21 +53,21 @@ impl Receipt {
             .files
             .iter()
             .filter(move |(path, facts)| match in_full {
-                true => !facts.hold_in_full_for(&files::join(dir, path)),
-                false => !facts.hold_for(&files::join(dir, path)),
+                true => !facts.matches_content(&files::join(dir, path)),
+                false => !facts.matches(&files::join(dir, path)),
             });
         let links = self
             .listing
             .links
             .iter()
-            .filter(|(link, target)| !link_holds(dir, link, target));
+            .filter(|(link, target)| !link_matches(dir, link, target));
         files
             .map(|(path, _)| path)
             .chain(links.map(|(link, _)| link))
     }
 }
 
-pub fn link_holds(dir: &Path, link: &str, target: &str) -> bool {
+pub fn link_matches(dir: &Path, link: &str, target: &str) -> bool {
     std::fs::read_link(files::join(dir, link))
         .is_ok_and(|found| found == Path::new(&paths::relative(link, target)))
 }

@@ -15,7 +15,7 @@ pub fn link(toolkit: &Toolkit, context: &Context) {
         _ if !toolkit.plan.platform.is_host() => Vec::new(),
         true => vec![standard_folder(release, context.vars)],
         false => vec![
-            local.join(format!("cuda-{}", release.line())),
+            local.join(format!("cuda-{}", release.major_minor())),
             local.join("cuda"),
         ],
     };

@@ -3,12 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{Tree, damaged, refused};
+use super::{TreeWriter, damaged, refused};
 use crate::base::error::Result;
 
 pub fn extract(
     input: &mut (dyn Read + Send),
-    tree: &Tree,
+    tree: &TreeWriter,
     scratch: &Path,
     digest_follows: bool,
 ) -> Result<()> {

@@ -3,13 +3,18 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::Tree;
+use super::TreeWriter;
 use crate::base::error::{IoResult, Result};
 use crate::base::{files, paths};
 
 /// `wanted` decides on each top-level name. With `consume`, a file is deleted once it is copied,
 /// so that the disk never holds two toolkits.
-pub fn import(dir: &Path, tree: &Tree, wanted: impl Fn(&str) -> bool, consume: bool) -> Result<()> {
+pub fn import(
+    dir: &Path,
+    tree: &TreeWriter,
+    wanted: impl Fn(&str) -> bool,
+    consume: bool,
+) -> Result<()> {
     let relative = |path: &Path| {
         Some(
             path.strip_prefix(dir)

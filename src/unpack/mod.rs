@@ -12,7 +12,7 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 pub use self::folder::import;
-pub use self::tree::Tree;
+pub use self::tree::TreeWriter;
 pub use self::zip::extract as extract_zip;
 use crate::base::budget::Chunk;
 use crate::base::error::{Error, IoResult, Result};
@@ -22,7 +22,7 @@ use crate::base::files;
 /// With `digest_follows`, the caller checks a digest, so the format's own checksum is skipped.
 pub fn unpack(
     input: &mut (dyn Read + Send),
-    tree: &Tree,
+    tree: &TreeWriter,
     scratch: &Path,
     digest_follows: bool,
 ) -> Result<()> {

@@ -29,7 +29,7 @@ pub struct Block {
 
 type Output = (Receiver<io::Result<Chunk>>, Permit);
 
-pub struct Lanes<'scope, 'env> {
+pub struct BlockDecoders<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     outputs: Sender<io::Result<Output>>,
 }
@@ -48,13 +48,13 @@ pub struct Decoded {
 }
 
 pub fn run<T>(
-    split: impl FnOnce(&Lanes) -> io::Result<()> + Send,
+    split: impl FnOnce(&BlockDecoders) -> io::Result<()> + Send,
     consume: impl FnOnce(&mut Decoded) -> T,
 ) -> T {
     std::thread::scope(|scope| {
         let (sender, outputs) = channel();
         scope.spawn(move || {
-            let lanes = Lanes {
+            let lanes = BlockDecoders {
                 scope,
                 outputs: sender,
             };
@@ -75,7 +75,7 @@ fn reader_left<T>(_: T) -> io::Error {
     io::ErrorKind::BrokenPipe.into()
 }
 
-impl Lanes<'_, '_> {
+impl BlockDecoders<'_, '_> {
     pub fn open(&self, block: &Block, decoder: impl Decode + 'static) -> io::Result<Feed> {
         let depth =
             |size: Option<u64>| size.map_or(USUAL_DEPTH, |size| size.min(DEEPEST as u64) as usize);

@@ -5,18 +5,18 @@ use std::io::{self, Read};
 
 use tar::EntryType;
 
-use super::{Tree, damaged, refused};
+use super::{TreeWriter, damaged, refused};
 use crate::base::error::Result;
 
 /// The tar crate holds long names and extended headers in memory, so they need a limit.
 const LONGEST_HEADER: u64 = 1 << 20;
 
-struct Rationed<'a> {
+struct LimitedReader<'a> {
     inner: &'a mut dyn Read,
     allowance: &'a Cell<u64>,
 }
 
-impl Read for Rationed<'_> {
+impl Read for LimitedReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         let left = self.allowance.get().checked_sub(length as u64);
@@ -26,9 +26,9 @@ impl Read for Rationed<'_> {
     }
 }
 
-pub fn extract(input: &mut dyn Read, tree: &Tree) -> Result<()> {
+pub fn extract(input: &mut dyn Read, tree: &TreeWriter) -> Result<()> {
     let allowance = Cell::new(LONGEST_HEADER);
-    let mut archive = tar::Archive::new(Rationed {
+    let mut archive = tar::Archive::new(LimitedReader {
         inner: input,
         allowance: &allowance,
     });

@@ -12,13 +12,13 @@ use super::{damaged, refused};
 use crate::base::budget::{Chunk, locked};
 use crate::base::error::{IoResult, Result};
 use crate::base::{files, paths, text};
-use crate::model::{FileFacts, Listing};
+use crate::model::{FileInfo, Listing};
 
 /// A whole toolkit has some 10,000 files and 10 GB.
 const MOST_ENTRIES: usize = 200_000;
 const MOST_BYTES: u64 = 32 << 30;
 
-pub struct Tree {
+pub struct TreeWriter {
     dir: PathBuf,
     windows: bool,
     skips: fn(&str) -> bool,
@@ -35,7 +35,7 @@ struct State {
     bytes: u64,
 }
 
-impl Tree {
+impl TreeWriter {
     /// With `windows`, that system's rules for names apply on any machine.
     pub fn new(dir: &Path, windows: bool, skips: fn(&str) -> bool) -> Self {
         Self {
@@ -75,7 +75,7 @@ impl Tree {
         mtime: u64,
         executable: bool,
         content: impl Read,
-    ) -> Result<Option<FileFacts>> {
+    ) -> Result<Option<FileInfo>> {
         let Some(path) = self.claim(name, size)? else {
             return Ok(None);
         };
@@ -93,7 +93,7 @@ impl Tree {
         // Zip and FAT keep only even seconds.
         let mtime = mtime.min(u32::MAX.into()) & !1;
         files::seal(&file, mtime, executable, false).cannot("write", &on_disk)?;
-        let facts = FileFacts {
+        let facts = FileInfo {
             size,
             mtime,
             blake3: hasher.finalize().to_hex().to_string(),

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, Read};
 
 use liblzma::stream::{Action, IGNORE_CHECK, Stream};
 
-use super::parallel::{Block, Decode, Feed, Lanes};
+use super::parallel::{Block, BlockDecoders, Decode, Feed};
 use crate::base::budget::MIB;
 
 /// `xz -9` needs 65 MiB.
@@ -21,7 +21,7 @@ impl Decode for Stream {
     }
 }
 
-pub fn split(input: &mut impl BufRead, lanes: &Lanes, skip_check: bool) -> io::Result<()> {
+pub fn split(input: &mut impl BufRead, lanes: &BlockDecoders, skip_check: bool) -> io::Result<()> {
     loop {
         let stream_header: [u8; 12] = bytes(input)?;
         let check_size = match stream_header[7] & 0x0f {

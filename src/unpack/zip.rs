@@ -7,19 +7,19 @@ use std::sync::Mutex;
 
 use zip::ZipArchive;
 
-use super::{Tree, damaged, refused};
+use super::{TreeWriter, damaged, refused};
 use crate::base::budget::{CORES, CPU, locked, map_parallel};
 use crate::base::error::{IoResult, Result};
 
 type Archive = ZipArchive<BufReader<File>>;
 
-pub fn extract(path: &Path, tree: &Tree) -> Result<()> {
+pub fn extract(path: &Path, tree: &TreeWriter) -> Result<()> {
     let open = || {
         let file = BufReader::with_capacity(64 * 1024, File::open(path).cannot("read", path)?);
         ZipArchive::new(file).map_err(|cause| damaged(cause.into()))
     };
     let mut archive = open()?;
-    Tree::admit(archive.len(), 0)?;
+    TreeWriter::admit(archive.len(), 0)?;
     let size_of = |index| {
         archive
             .by_index_raw(index)
@@ -27,7 +27,7 @@ pub fn extract(path: &Path, tree: &Tree) -> Result<()> {
     };
     let sizes: Result<Vec<_>, _> = (0..open()?.len()).map(size_of).collect();
     let mut sizes = sizes.map_err(|cause| damaged(cause.into()))?;
-    Tree::admit(
+    TreeWriter::admit(
         sizes.len(),
         sizes
             .iter()
@@ -47,7 +47,7 @@ pub fn extract(path: &Path, tree: &Tree) -> Result<()> {
     map_parallel(&sizes, *CORES, extract_one).map(drop)
 }
 
-fn extract_entry(archive: &mut Archive, index: usize, tree: &Tree) -> Result<()> {
+fn extract_entry(archive: &mut Archive, index: usize, tree: &TreeWriter) -> Result<()> {
     const KIND: u32 = 0o170_000;
     let mut entry = archive
         .by_index(index)

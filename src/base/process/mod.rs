@@ -31,7 +31,7 @@ pub fn as_root(program: &str, limit: Duration, vars: &Vars) -> Result<Command> {
         return Ok(command(program, vars));
     }
     let error = || {
-        Error::lacking(format!(
+        Error::unavailable(format!(
             "running {program} needs root, and this machine has no sudo"
         ))
     };
@@ -150,7 +150,7 @@ pub fn run(mut command: Command, limit: Duration) -> Result<Finished> {
 }
 
 /// What a quick question to a program printed, if it was answered.
-pub fn ask(program: impl AsRef<OsStr>, arguments: &[&str], vars: &Vars) -> Option<String> {
+pub fn output_of(program: impl AsRef<OsStr>, arguments: &[&str], vars: &Vars) -> Option<String> {
     let mut question = command(program, vars);
     question.args(arguments).env("LC_ALL", "C");
     run(question, Duration::from_secs(30))

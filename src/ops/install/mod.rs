@@ -4,9 +4,9 @@ pub mod outputs;
 mod packages;
 
 use crate::base::error::{Error, Result};
-use crate::base::reporter::{Arrival, Route};
+use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::{files, text};
-use crate::cache::{Cache, Unsaved};
+use crate::cache::{Cache, PendingSave};
 use crate::model::Plan;
 use crate::ops::resolve;
 use crate::request::{Context, Request};
@@ -19,17 +19,17 @@ use crate::toolkit::{self, Toolkit};
 pub struct Outcome {
     pub toolkit: Toolkit,
     /// One for each package; none in a dry run.
-    pub arrivals: Vec<Arrival>,
+    pub reports: Vec<PackageReport>,
     /// Whether it was installed with no package from an origin.
     pub cache_hit: bool,
     pub readiness: Readiness,
     pub lease: Option<Lease>,
     /// What the Actions cache lacked.
-    pub unsaved: Option<Unsaved>,
+    pub unsaved: Option<PendingSave>,
 }
 
 pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
-    let outcome = resolve::first_that_works(request, context, |plan| {
+    let outcome = resolve::try_sources(request, context, |plan| {
         let size = plan
             .downloads()
             .filter_map(|download| download.size)
@@ -45,7 +45,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
             "CUDA {} for {} from {}{size}{names}",
             plan.release, plan.platform, plan.source
         ));
-        carry_out(plan, request, context)
+        install_plan(plan, request, context)
     })?;
     if !request.dry_run {
         context.documents.commit();
@@ -53,11 +53,11 @@ pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
     Ok(outcome)
 }
 
-pub fn carry_out(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
+pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
     let toolkit = Toolkit::planned(plan, request.install_dir.as_deref(), &context.store);
     let mut outcome = Outcome {
         toolkit,
-        arrivals: Vec::new(),
+        reports: Vec::new(),
         cache_hit: false,
         readiness: Readiness::default(),
         lease: None,
@@ -88,13 +88,16 @@ impl Outcome {
             return Err(error.hint("install it again, or use `source: redist`"));
         }
         // A root that cannot be written cannot be pruned either, and may hold all that is needed.
-        let inside = context.store.enter(Access::Shared, context.reporter).ok();
+        let inside = context
+            .store
+            .lock_root(Access::Shared, context.reporter)
+            .ok();
         let cache = Cache::connect(context);
         if self
             .toolkit
             .reuse(packages::trusts_cache(context), &context.store)?
         {
-            self.arrivals = self
+            self.reports = self
                 .toolkit
                 .plan
                 .packages
@@ -102,16 +105,15 @@ impl Outcome {
                 .map(packages::already_stored)
                 .collect();
         } else {
-            let (entries, arrivals) =
-                packages::gather(&self.toolkit.plan, cache.as_ref(), context)?;
+            let (entries, reports) = packages::gather(&self.toolkit.plan, cache.as_ref(), context)?;
             self.toolkit.assemble(&entries, context)?;
-            self.arrivals = arrivals;
+            self.reports = reports;
         }
         self.cache_hit = !ordered
             && self
-                .arrivals
+                .reports
                 .iter()
-                .all(|arrival| arrival.route != Route::Origin);
+                .all(|report| report.from != ObtainedFrom::Origin);
         self.unsaved = cache.and_then(Cache::unsaved);
         if inside.is_some() && request.install_dir.is_none() {
             self.lease = Lease::take(&context.store, &files::name_of(&self.toolkit.own_dir)).ok();

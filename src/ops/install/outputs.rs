@@ -31,7 +31,7 @@ pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
     };
     let outputs = [
         ("cuda-version", json!(plan.release)),
-        ("cuda-major-minor", json!(plan.release.line())),
+        ("cuda-major-minor", json!(plan.release.major_minor())),
         (
             "cuda-tag",
             json!(format!(

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, Result};
-use crate::base::reporter::{Arrival, Route};
+use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::cache::Cache;
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
@@ -20,14 +20,14 @@ pub fn gather(
     plan: &Plan,
     cache: Option<&Cache>,
     context: &Context,
-) -> Result<(Vec<Entry>, Vec<Arrival>)> {
+) -> Result<(Vec<Entry>, Vec<PackageReport>)> {
     let (mut ready, mut missing) = (Vec::new(), Vec::new());
     for (position, package) in plan.packages.iter().enumerate() {
         match context.store.find(&package.key(), trusts_cache(context))? {
             Some(entry) => ready.push((
                 position,
                 entry,
-                arrival(package, Route::Store, Duration::ZERO),
+                report(package, ObtainedFrom::Store, Duration::ZERO),
             )),
             None => missing.push((position, package)),
         }
@@ -43,24 +43,24 @@ pub fn gather(
     let failure = OnceLock::new();
     let fetched = map_parallel(&missing, PACKAGES_AT_ONCE, |&(position, package)| {
         let start = Instant::now();
-        let (entry, route) = obtain(package, plan, cache, &failure, context)
+        let (entry, from) = obtain(package, plan, cache, &failure, context)
             .map_err(|error| failure.get_or_init(|| error).clone())?;
-        let mut arrival = arrival(package, route, start.elapsed());
-        arrival.size = arrival.size.or(entry
+        let mut report = report(package, from, start.elapsed());
+        report.size = report.size.or(entry
             .contents
             .downloads
             .iter()
             .flatten()
             .map(|observed| observed.size)
             .reduce(u64::saturating_add));
-        context.reporter.finished(&arrival);
-        Ok::<_, Error>((position, entry, arrival))
+        context.reporter.finished(&report);
+        Ok::<_, Error>((position, entry, report))
     });
     ready.extend(fetched?);
     ready.sort_by_key(|(position, ..)| *position);
     Ok(ready
         .into_iter()
-        .map(|(_, entry, arrival)| (entry, arrival))
+        .map(|(_, entry, report)| (entry, report))
         .unzip())
 }
 
@@ -69,15 +69,15 @@ pub fn trusts_cache(context: &Context) -> bool {
     context.settings.cache != CacheMode::Off && crate::cache::runner_allows(context.vars).0
 }
 
-pub fn already_stored(package: &Package) -> Arrival {
-    arrival(package, Route::Store, Duration::ZERO)
+pub fn already_stored(package: &Package) -> PackageReport {
+    report(package, ObtainedFrom::Store, Duration::ZERO)
 }
 
-fn arrival(package: &Package, route: Route, time: Duration) -> Arrival {
-    Arrival {
+fn report(package: &Package, from: ObtainedFrom, time: Duration) -> PackageReport {
+    PackageReport {
         name: package.name.clone(),
         version: package.version.clone(),
-        route,
+        from,
         size: package.size(),
         time,
     }
@@ -89,11 +89,11 @@ fn obtain(
     cache: Option<&Cache>,
     failure: &OnceLock<Error>,
     context: &Context,
-) -> Result<(Entry, Route)> {
+) -> Result<(Entry, ObtainedFrom)> {
     let (store, key) = (&context.store, package.key());
     let _lock = store.lock(&key, context.reporter)?;
     if let Some(entry) = store.find(&key, trusts_cache(context))? {
-        return Ok((entry, Route::Store));
+        return Ok((entry, ObtainedFrom::Store));
     }
     if store.has(&key) {
         context.reporter.info(&format!(
@@ -110,12 +110,12 @@ fn obtain(
     if let Some(cache) = cache.filter(|_| package.is_cacheable()) {
         let staging = store.stage(&key)?;
         if let Some(contents) = cache.restore(package, &staging, &progress) {
-            return Ok((store.commit(staging, contents)?, Route::Cache));
+            return Ok((store.commit(staging, contents)?, ObtainedFrom::Cache));
         }
     }
     let staging = store.stage(&key)?;
     let contents = source::fill(package, plan, &staging, &progress, context)?;
-    Ok((store.commit(staging, contents)?, Route::Origin))
+    Ok((store.commit(staging, contents)?, ObtainedFrom::Origin))
 }
 
 /// Compilers unpack to over three times their download, and large libraries to one and a half.

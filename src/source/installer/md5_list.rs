@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::downloads::Kind;
+use crate::catalog::downloads::InstallerKind;
 use crate::catalog::{NVIDIA, native};
 use crate::index::{FOREIGN_PAGE_HINT, releases};
 use crate::model::{Download, Op, Platform, Spec, VerifiedBy, Version};
@@ -48,7 +48,7 @@ pub fn discover(
     name: &str,
     release: &Version,
     platform: Platform,
-    kind: Kind,
+    kind: InstallerKind,
     context: &Context,
 ) -> Result<Download> {
     let is_it = |file: &str| match platform {
@@ -59,7 +59,7 @@ pub fn discover(
         Platform::WindowsX64 | Platform::WindowsArm64 => {
             file.ends_with(".exe")
                 && file.contains("arm64") == (platform == Platform::WindowsArm64)
-                && file.contains("_network") == (kind == Kind::Network)
+                && file.contains("_network") == (kind == InstallerKind::Network)
         }
     };
     let listed = read(release, context)?;
@@ -73,12 +73,12 @@ pub fn discover(
         .into_iter()
         .find(|(file, _)| file.starts_with("cuda_") && text::is_plain_name(file) && is_it(file));
     let lacking = || {
-        Error::lacking(format!(
+        Error::unavailable(format!(
             "NVIDIA lists no {name} of CUDA {release} for {platform}"
         ))
     };
     let (file, md5) = found.ok_or_else(|| lacking().hint("choose another release or source"))?;
-    let folder = if kind == Kind::Network {
+    let folder = if kind == InstallerKind::Network {
         "network_installers"
     } else {
         "local_installers"
@@ -121,6 +121,6 @@ pub fn with_digest(
                 .warn(&format!("CUDA {release} lacks a patch: {unknown}."));
             Ok(None)
         }
-        None => Err(Error::lacking(unknown).hint("choose another release or source")),
+        None => Err(Error::unavailable(unknown).hint("choose another release or source")),
     }
 }

@@ -10,25 +10,25 @@ pub use self::md5_list::with_digest;
 use super::{Downloaded, Resolved};
 use crate::base::error::{Error, Result};
 use crate::base::process::Finished;
-use crate::catalog::downloads::{self, INSTALLERS, Kind};
+use crate::catalog::downloads::{self, INSTALLERS, InstallerKind};
 use crate::catalog::{components, native, pinned};
 use crate::fetch::Progress;
 use crate::index::releases;
 use crate::model::{Package, Plan, Platform, Recipe, Source, Version};
 use crate::request::{Context, Request};
-use crate::select::Offer;
+use crate::select::Available;
 use crate::store::Provenance;
-use crate::unpack::Tree;
+use crate::unpack::TreeWriter;
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {
     let platform = request.platform;
     let kind = if source == Source::NetworkInstaller {
-        Kind::Network
+        InstallerKind::Network
     } else {
-        Kind::Local
+        InstallerKind::Local
     };
-    if kind == Kind::Network && !platform.is_windows() {
-        let error = Error::lacking("NVIDIA has network installers only for Windows");
+    if kind == InstallerKind::Network && !platform.is_windows() {
+        let error = Error::unavailable("NVIDIA has network installers only for Windows");
         return Err(error.hint("on Linux, use `source: packages` or `source: installer`"));
     }
     let matching = releases::matching(
@@ -40,8 +40,8 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         .into_iter()
         .next()
         .ok_or_else(|| releases::no_such_release(&request.spec(), &[]))?;
-    let offer = offer(&release, platform);
-    let chosen = offer.choose(request)?;
+    let available = available(&release, platform);
+    let chosen = available.choose(request)?;
 
     let rows = |kind| {
         let rows = INSTALLERS
@@ -49,7 +49,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
             .filter(move |row| row.platform == platform && row.kind == Some(kind));
         rows.filter(|row| row.version == release)
     };
-    let name = if kind == Kind::Network {
+    let name = if kind == InstallerKind::Network {
         "network-installer"
     } else {
         "installer"
@@ -63,24 +63,24 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         false => Recipe::Runfile,
     };
     if recipe == Recipe::WindowsInstaller(Vec::new()) {
-        return Err(Error::lacking("no component is left for the installer")
+        return Err(Error::unavailable("no component is left for the installer")
             .hint("remove `-compiler`, or add a component"));
     }
     let mut package = Package::new("cuda", platform, recipe, installer);
     package.downloads.extend(
-        rows(Kind::Patch)
+        rows(InstallerKind::Patch)
             .zip(1..)
             .map(|(row, n)| row.download(&format!("patch-{n}"))),
     );
     Ok(Resolved {
         plan: Plan::new(release, platform, source, vec![package]),
         chosen,
-        offer,
+        available,
     })
 }
 
 /// The runfile has no subsets, so on Linux this only decides which names are errors.
-fn offer(release: &Version, platform: Platform) -> Offer {
+fn available(release: &Version, platform: Platform) -> Available {
     let subpackages = native()
         .subpackages
         .iter()
@@ -104,7 +104,7 @@ fn offer(release: &Version, platform: Platform) -> Offer {
         ids.extend(listed.filter(|id| components().components.contains_key(id)));
         ids.retain(|id| id != "visual_studio_integration");
     }
-    Offer {
+    Available {
         ids: ids.into_iter().collect(),
         title: format!("the installer of CUDA {release} for {platform}"),
     }
@@ -114,13 +114,13 @@ fn offer(release: &Version, platform: Platform) -> Offer {
 pub fn run(
     package: &Package,
     release: &Version,
-    tree: &Tree,
+    tree: &TreeWriter,
     scratch: &Path,
     progress: &Progress,
     context: &Context,
 ) -> Result<(Provenance, Downloaded)> {
     if !package.platform.is_host() {
-        return Err(Error::lacking(format!(
+        return Err(Error::unavailable(format!(
             "an installer for {} cannot run on this machine",
             package.platform
         ))

@@ -9,7 +9,7 @@ use crate::base::{files, process};
 use crate::catalog::native;
 use crate::model::Version;
 use crate::request::Context;
-use crate::unpack::{self, Tree};
+use crate::unpack::{self, TreeWriter};
 
 /// Where it logs as root, and as anyone else, whatever TMPDIR says.
 const LOGS: [&str; 2] = ["/var/log/cuda-installer.log", "/tmp/cuda-installer.log"];
@@ -18,7 +18,7 @@ const LOGS: [&str; 2] = ["/var/log/cuda-installer.log", "/tmp/cuda-installer.log
 pub fn install(
     programs: &[PathBuf],
     release: &Version,
-    tree: &Tree,
+    tree: &TreeWriter,
     scratch: &Path,
     context: &Context,
 ) -> Result<()> {
@@ -27,7 +27,7 @@ pub fn install(
         .iter()
         .find(|era| era.cuda.matches(release));
     let era =
-        era.ok_or_else(|| Error::lacking(format!("the runfile of CUDA {release} is unknown")))?;
+        era.ok_or_else(|| Error::unavailable(format!("the runfile of CUDA {release} is unknown")))?;
     let (prefix, temporary) = (scratch.join("toolkit"), scratch.join("tmp"));
     files::create_dir(&prefix)?;
     files::create_dir(&temporary)?;

@@ -11,7 +11,7 @@ use crate::machine::standard_folder;
 use crate::model::Version;
 use crate::request::Context;
 use crate::store::Provenance;
-use crate::unpack::{self, Tree};
+use crate::unpack::{self, TreeWriter};
 
 pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<String> {
     let chosen = native()
@@ -20,7 +20,7 @@ pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<Stri
         .filter(|sub| sub.cuda.matches(release) && components.contains(&sub.component));
     chosen
         .flat_map(|sub| &sub.names)
-        .map(|name| format!("{name}_{}", release.line()))
+        .map(|name| format!("{name}_{}", release.major_minor()))
         .collect()
 }
 
@@ -29,7 +29,7 @@ pub fn install(
     programs: &[PathBuf],
     subpackages: &[String],
     release: &Version,
-    tree: &Tree,
+    tree: &TreeWriter,
     scratch: &Path,
     context: &Context,
 ) -> Result<Provenance> {

@@ -4,7 +4,7 @@ use super::REDIST_HINT;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::NVIDIA;
-use crate::index::repository::Index;
+use crate::index::repository::PackageIndex;
 use crate::model::Platform;
 use crate::request::Context;
 use crate::store::Reuse;
@@ -24,7 +24,7 @@ impl Distribution {
         let (repository, folder) = repository(&os_release)
             .zip(platform.repository_folder())
             .ok_or_else(|| {
-                Error::lacking(format!(
+                Error::unavailable(format!(
                     "NVIDIA has no package repository for this distribution on {platform}"
                 ))
                 .hint(REDIST_HINT)
@@ -37,13 +37,13 @@ impl Distribution {
         })
     }
 
-    pub fn index(&self, reuse: Reuse, context: &Context) -> Result<Index> {
+    pub fn index(&self, reuse: Reuse, context: &Context) -> Result<PackageIndex> {
         let index = match self.uses_apt {
-            true => Index::apt(&self.url, "Packages.gz", reuse, context),
-            false => Index::dnf(&self.url, reuse, context),
+            true => PackageIndex::apt(&self.url, "Packages.gz", reuse, context),
+            false => PackageIndex::dnf(&self.url, reuse, context),
         };
         index.map_err(|error| match error.is_not_found() {
-            true => Error::lacking(format!(
+            true => Error::unavailable(format!(
                 "there is no CUDA repository for {}",
                 self.repository
             ))

@@ -21,7 +21,7 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
         .iter()
         .find(|key| key.repositories.contains(&distribution.repository));
     let unknown = || {
-        Error::lacking(format!(
+        Error::unavailable(format!(
             "no signing key is pinned for {}",
             distribution.repository
         ))

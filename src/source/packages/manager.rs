@@ -8,11 +8,11 @@ use crate::base::error::{Error, IoResult, Result};
 use crate::base::files;
 use crate::base::process::{self, Finished};
 use crate::fetch::Location;
-use crate::model::{Order, Platform};
+use crate::model::{PackageOrder, Platform};
 use crate::request::Context;
 
 /// Returns whether anything had to be installed.
-pub fn install(order: &Order, platform: Platform, context: &Context) -> Result<bool> {
+pub fn install(order: &PackageOrder, platform: Platform, context: &Context) -> Result<bool> {
     let manager = Manager {
         distribution: Distribution::detect(platform, context)?,
         context,
@@ -83,7 +83,7 @@ impl Manager<'_> {
         let root = format!("--root={}", self.path("").display());
         let database = format!("--admindir={}", self.path("var/lib/dpkg").display());
         let answer = match self.distribution.uses_apt {
-            true => process::ask(
+            true => process::output_of(
                 "dpkg-query",
                 &[
                     &database,
@@ -92,7 +92,7 @@ impl Manager<'_> {
                 ],
                 self.context.vars,
             ),
-            false => process::ask(
+            false => process::output_of(
                 "rpm",
                 &[&root, "-qa", "--qf=ii %{NAME}-%{VERSION}-%{RELEASE}\n"],
                 self.context.vars,
@@ -228,7 +228,7 @@ impl Manager<'_> {
             .into_iter()
             .find(|program| vars.which(program).is_some());
         let program = program.ok_or_else(|| {
-            Error::lacking("this machine has neither dnf nor yum").hint(REDIST_HINT)
+            Error::unavailable("this machine has neither dnf nor yum").hint(REDIST_HINT)
         })?;
         let key_file = self.path("etc/pki/rpm-gpg/setup-cuda-nvidia");
         self.write(

@@ -13,10 +13,10 @@ use super::Resolved;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::components;
-use crate::index::repository::{Index, Listed};
-use crate::model::{External, ExternalLibrary, Order, Plan, Source, Version};
+use crate::index::repository::{IndexEntry, PackageIndex};
+use crate::model::{External, ExternalLibrary, PackageOrder, Plan, Source, Version};
 use crate::request::{Context, Request};
-use crate::select::{LibraryRequest, Offer};
+use crate::select::{Available, LibraryRequest};
 use crate::store::Reuse;
 
 const REDIST_HINT: &str = "`source: redist` has every release from 11.4.2 on, on any distribution";
@@ -38,7 +38,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     }
     let known = releases(&index);
     let release = spec.newest(&known).cloned().ok_or_else(|| {
-        Error::lacking(format!(
+        Error::unavailable(format!(
             "NVIDIA's repository for {repository} has no CUDA {spec}"
         ))
         .detail(format!(
@@ -48,12 +48,12 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         .hint(REDIST_HINT)
     })?;
     let by_id = packages_of(&index, &release);
-    let offer = Offer {
+    let available = Available {
         ids: by_id.keys().cloned().collect(),
         title: format!("NVIDIA's packages of CUDA {release} for {repository}"),
     };
-    let chosen = offer.choose(request)?;
-    let mut ordered: Vec<&Listed> = chosen
+    let chosen = available.choose(request)?;
+    let mut ordered: Vec<&IndexEntry> = chosen
         .components
         .iter()
         .filter_map(|id| by_id.get(id))
@@ -74,11 +74,11 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let dir = context
         .settings
         .sysroot
-        .join(format!("usr/local/cuda-{}", release.line()));
+        .join(format!("usr/local/cuda-{}", release.major_minor()));
     let external = Some(External {
         dir,
         libraries: Vec::new(),
-        order: Some(Order {
+        order: Some(PackageOrder {
             repository,
             packages,
         }),
@@ -89,13 +89,13 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
             ..Plan::new(release, request.platform, Source::Packages, Vec::new())
         },
         chosen,
-        offer,
+        available,
     })
 }
 
 /// The meta-packages carry the releases' numbers.
-fn releases(index: &Index) -> Vec<Version> {
-    let is_meta = |listed: &&Listed| {
+fn releases(index: &PackageIndex) -> Vec<Version> {
+    let is_meta = |listed: &&IndexEntry| {
         ["cuda-toolkit-", "cuda-compiler-"].iter().any(|stem| {
             listed.name.strip_prefix(stem).is_some_and(|line| {
                 line.bytes()
@@ -115,12 +115,15 @@ fn releases(index: &Index) -> Vec<Version> {
 
 /// Each component's packages, at the release's own versions. A meta-package only asks for "this
 /// or newer", so pinning it alone would bring the newest patch.
-fn packages_of<'a>(index: &'a Index, release: &Version) -> BTreeMap<String, Vec<&'a Listed>> {
+fn packages_of<'a>(
+    index: &'a PackageIndex,
+    release: &Version,
+) -> BTreeMap<String, Vec<&'a IndexEntry>> {
     let suffix = format!("-{}-{}", release.major(), release.minor());
-    let is_at = |listed: &Listed, version: &Version| {
+    let is_at = |listed: &IndexEntry, version: &Version| {
         Version::leading(&listed.version).as_ref() == Some(version)
     };
-    let mut pinned: BTreeMap<&str, &Listed> = BTreeMap::new();
+    let mut pinned: BTreeMap<&str, &IndexEntry> = BTreeMap::new();
     let mut queue: Vec<_> = index
         .0
         .iter()
@@ -145,7 +148,7 @@ fn packages_of<'a>(index: &'a Index, release: &Version) -> BTreeMap<String, Vec<
     }
     // What nothing pins takes the manifest's version, or else the newest.
     let manifest = crate::catalog::pinned::manifest("cuda", &release.to_string());
-    let stated = |listed: &Listed| {
+    let stated = |listed: &IndexEntry| {
         let mut archives = manifest.iter().flat_map(|manifest| &manifest.archives);
         archives.any(|a| {
             listed.version.starts_with(&format!("{}-", a.version))

@@ -10,12 +10,12 @@ use super::{Resolved, for_target};
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::text;
 use crate::catalog::{self, components};
-use crate::fetch::Verifying;
+use crate::fetch::VerifyingReader;
 use crate::model::{
     Download, Observed, Package, Plan, Platform, Recipe, Source, VerifiedBy, Version,
 };
 use crate::request::{Context, Request};
-use crate::select::{LibraryRequest, Offer};
+use crate::select::{Available, LibraryRequest};
 use crate::store::Reuse;
 
 const TOOLKIT: &str = "cuda-toolkit";
@@ -38,11 +38,11 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     )?;
     let wheels = metadata::wheels(&metadata, request.platform);
     let title = format!("NVIDIA's wheels of CUDA {release} for {}", request.platform);
-    let offer = Offer {
+    let available = Available {
         ids: wheels.keys().cloned().collect(),
         title,
     };
-    let chosen = offer.choose(request)?;
+    let chosen = available.choose(request)?;
 
     let selection = &request.selection;
     let wants_nvcc = !selection.leaves_out("compiler")
@@ -51,9 +51,9 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         && !selection.leaves_out("nvcc")
         && (release.major() < 13 || !wheels.contains_key("nvcc"))
     {
-        return Err(Error::lacking(format!(
+        return Err(Error::unavailable(format!(
             "{} have no nvcc; wheels have it from CUDA 13 on",
-            offer.title
+            available.title
         ))
         .hint("use `source: redist`, or add `-compiler` to `components` for the libraries alone"));
     }
@@ -78,7 +78,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     Ok(Resolved {
         plan,
         chosen,
-        offer,
+        available,
     })
 }
 
@@ -100,7 +100,7 @@ fn find(request: &Request, context: &Context) -> Result<Version> {
             .map(|version| version.truncated(3))
             .collect();
         releases.sort();
-        Error::lacking(format!("pip's index has no wheels of CUDA {spec}"))
+        Error::unavailable(format!("pip's index has no wheels of CUDA {spec}"))
             .detail(format!(
                 "nearest releases: {}",
                 text::list(spec.neighbours(&releases))
@@ -110,7 +110,7 @@ fn find(request: &Request, context: &Context) -> Result<Version> {
 }
 
 fn component(id: &str, wheel: &Wheel, platform: Platform) -> Package {
-    let name = Some(components().facts(id).manifest.as_str()).filter(|name| !name.is_empty());
+    let name = Some(components().get(id).manifest.as_str()).filter(|name| !name.is_empty());
     package("cuda", name.unwrap_or(id), wheel, platform)
 }
 
@@ -136,7 +136,7 @@ pub fn library(
     context: &Context,
 ) -> Result<Vec<Package>> {
     let Some(stem) = &catalog::library(&library.id).wheel else {
-        let error = Error::lacking(format!(
+        let error = Error::unavailable(format!(
             "the `wheels` source does not offer {}",
             library.title()
         ));
@@ -154,7 +154,7 @@ pub fn library(
         .filter(|version| library.accepts(version))
         .max();
     match newest
-        .or(versions.iter().max().filter(|_| library.customary))
+        .or(versions.iter().max().filter(|_| library.is_default))
         .map(Version::to_string)
     {
         Some(version) => Ok(vec![package(
@@ -182,7 +182,7 @@ pub fn download(
         &dir,
         context,
     )?;
-    let observed = Verifying::check_file(
+    let observed = VerifyingReader::check_file(
         &wheel,
         &package.downloads.first().cloned().unwrap_or_default(),
     )?;

@@ -13,7 +13,7 @@ use crate::model::Plan;
 
 pub fn add(layout: &mut Layout, plan: &Plan) {
     if plan.external.is_none() {
-        layout.offer("version.json".into(), version_json(plan));
+        layout.add_if_absent("version.json".into(), version_json(plan));
     }
     if plan.platform.is_windows() {
         return;
@@ -39,7 +39,7 @@ pub fn add(layout: &mut Layout, plan: &Plan) {
 
 fn link_to(layout: &mut Layout, link: &str, target: &str) {
     if layout.has(target) {
-        layout.offer(link.to_owned(), Item::Link(target.to_owned()));
+        layout.add_if_absent(link.to_owned(), Item::Link(target.to_owned()));
     }
 }
 
@@ -71,7 +71,7 @@ fn stubs(layout: &mut Layout, plan: &Plan) {
         {
             Some(stub) => stub
                 .into_iter()
-                .for_each(|bytes| layout.offer(path.clone(), Item::Written(bytes))),
+                .for_each(|bytes| layout.add_if_absent(path.clone(), Item::Written(bytes))),
             None => link_to(
                 layout,
                 &path,
@@ -83,11 +83,11 @@ fn stubs(layout: &mut Layout, plan: &Plan) {
 
 /// Each file goes by `cudart-12.6`, as NVIDIA has it, and by `cudart`.
 fn pkg_config(layout: &mut Layout, plan: &Plan) {
-    let (line, target) = (plan.release.line(), target_dir(plan.platform));
+    let (line, target) = (plan.release.major_minor(), target_dir(plan.platform));
     for library in plan
         .packages
         .iter()
-        .flat_map(|package| &components().facts(&component_id(package)).pkg_config)
+        .flat_map(|package| &components().get(&component_id(package)).pkg_config)
     {
         let dirs = ["lib", "lib/stubs"].into_iter();
         let Some(dir) = dirs
@@ -101,7 +101,7 @@ fn pkg_config(layout: &mut Layout, plan: &Plan) {
              Name: {library}\nDescription: CUDA's {library} library\nVersion: {line}\n\
              Libs: -L${{libdir}} -l{library}\nCflags: -I${{includedir}}\n"
         );
-        layout.offer(
+        layout.add_if_absent(
             format!("pkgconfig/{}-{line}.pc", library.to_lowercase()),
             Item::Written(text.into_bytes()),
         );

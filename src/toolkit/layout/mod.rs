@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::component_id;
 use crate::catalog::components;
-use crate::model::{FileFacts, Listing, Package, Plan};
+use crate::model::{FileInfo, Listing, Package, Plan};
 use crate::store::Entry;
 
 /// Raise this when the same packages would now be laid out differently.
@@ -28,7 +28,7 @@ pub const RUNTIME_STUBS: &str = "stubs/runtime";
 
 #[derive(Clone, PartialEq)]
 pub enum Item {
-    Stored(PathBuf, FileFacts),
+    Stored(PathBuf, FileInfo),
     Written(Vec<u8>),
     /// With the path, from the top, that it points to.
     Link(String),
@@ -43,13 +43,13 @@ pub struct Layout {
 }
 
 impl Item {
-    pub fn facts(&self) -> Option<FileFacts> {
+    pub fn facts(&self) -> Option<FileInfo> {
         const YEAR_2000: u64 = 946_684_800;
         match self {
             Self::Stored(_, facts) => Some(facts.clone()),
             Self::Written(bytes) => {
                 let blake3 = blake3::hash(bytes).to_hex().to_string();
-                Some(FileFacts {
+                Some(FileInfo {
                     size: bytes.len() as u64,
                     mtime: YEAR_2000,
                     blake3,
@@ -71,7 +71,7 @@ impl Layout {
         let dll_folder = windows::dll_folder(plan, entries);
         for (package, entry) in plan.packages.iter().zip(entries) {
             let unwrapper = Unwrapper::new(package, &plan.release, &entry.contents.listing)?;
-            let stays_apart = components().facts(&component_id(package)).apart;
+            let stays_apart = components().get(&component_id(package)).apart;
             let place = |path: &str| {
                 let path = unwrapper.unwrap(path)?;
                 match () {
@@ -166,7 +166,7 @@ impl Layout {
     }
 
     /// Adds something of our own, unless a package has put something there.
-    fn offer(&mut self, path: String, item: Item) {
+    fn add_if_absent(&mut self, path: String, item: Item) {
         if !self.has(&path) {
             self.items.insert(path, item);
         }

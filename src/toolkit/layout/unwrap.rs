@@ -67,7 +67,7 @@ impl<'a> Unwrapper<'a> {
                 .iter()
                 .filter(|variant| variant.major() == cuda.major())
         };
-        let exact = of_major().find(|variant| **variant == cuda.line());
+        let exact = of_major().find(|variant| **variant == cuda.major_minor());
         match exact
             .or(of_major().find(|variant| variant.numbers().len() == 1))
             .or(of_major().next_back())
@@ -77,7 +77,7 @@ impl<'a> Unwrapper<'a> {
                 Err(Error::request(format!(
                     "{name} {version} is built for CUDA {}, not {}",
                     text::list(&variants),
-                    cuda.line()
+                    cuda.major_minor()
                 ))
                 .hint("choose another version of it"))
             }

@@ -21,6 +21,7 @@ use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::catalog::pinned;
+use crate::model::Product;
 use crate::ops::install::{self, Outcome, outputs};
 use crate::request::{Context, Inputs, Request, non_empty};
 
@@ -165,7 +166,11 @@ fn advise_quotes(inputs: &Inputs, outputs: &serde_json::Map<String, Value>) {
             .and_then(Value::as_str)
             .unwrap_or_default();
         let starts_so = |version: &str| version.starts_with(&format!("{meant}."));
-        if !typed.contains('.') || pinned::labels(product).into_iter().any(starts_so) {
+        if !typed.contains('.')
+            || pinned::labels(&Product::named(product))
+                .into_iter()
+                .any(starts_so)
+        {
             Log.info(&format!(
                 "`{input}: {typed}` resolved to {resolved}. YAML turns an unquoted {meant} into {typed}; \
                  if you meant {meant}, write it in quotes: \"{meant}\"."

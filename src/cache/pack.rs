@@ -88,7 +88,7 @@ impl Read for Files<'_> {
                 if length > 0 || buffer.is_empty() {
                     return Ok(length);
                 }
-                if *hasher.finalize().to_hex() != facts.blake3 {
+                if facts.blake3 != hasher.finalize().into() {
                     return Err(Error::integrity(format!("a later step changed {name}")).into());
                 }
             }

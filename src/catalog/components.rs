@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use crate::model::Product;
 use crate::model::{Package, Recipe};
 use serde::Deserialize;
 
@@ -60,15 +61,12 @@ impl Vocabulary {
     }
 
     fn known(&self, name: &str) -> Option<&str> {
-        let component = self
-            .components
-            .iter()
-            .find(|(id, c)| *id == name || c.aliases.iter().any(|a| a == name));
-        let mut others = self.groups.keys().chain(super::libraries().keys());
-        component
-            .map(|(id, _)| id)
-            .or_else(|| others.find(|other| *other == name))
-            .map(String::as_str)
+        for (id, component) in &self.components {
+            if component.aliases.iter().any(|alias| alias == name) {
+                return Some(id);
+            }
+        }
+        self.names().find(|known| *known == name)
     }
 
     /// What the catalog says of a component; nothing, for one that it does not know.
@@ -91,8 +89,8 @@ impl Vocabulary {
         self.groups
             .keys()
             .chain(self.components.keys())
-            .chain(super::libraries().keys())
             .map(String::as_str)
+            .chain(super::libraries().keys().map(|product| product.name()))
     }
 }
 
@@ -106,9 +104,9 @@ pub fn has_static_math(package: &Package) -> bool {
     if package.platform.is_windows() || matches!(package.recipe, Recipe::Wheel(_)) {
         return false;
     }
-    match package.product.as_str() {
-        "cuda" => package.is_installer() || components().get(&component_id(package)).math,
-        "hip" => false,
+    match package.product {
+        Product::Cuda => package.is_installer() || components().get(&component_id(package)).math,
+        Product::Hip => false,
         _ => true,
     }
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::model::{Download, VerifiedBy};
+use crate::model::{Md5, Sha256};
 use crate::model::{Platform, Version};
 
 #[derive(Deserialize)]
@@ -17,8 +18,8 @@ pub struct Row {
     pub cuda: Option<Version>,
     pub url: String,
     pub size: Option<u64>,
-    pub sha256: Option<String>,
-    pub md5: Option<String>,
+    pub sha256: Option<Sha256>,
+    pub md5: Option<Md5>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -58,10 +59,10 @@ impl Row {
             ..Download::default()
         };
         if self.sha256.is_some() {
-            download.sha256 = self.sha256.clone();
+            download.sha256 = self.sha256;
             download.verified_by = VerifiedBy::Catalog;
         } else {
-            download.md5 = self.md5.clone();
+            download.md5 = self.md5;
             download.verified_by = VerifiedBy::Md5;
         }
         download

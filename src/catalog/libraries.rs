@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::model::Product;
 use crate::model::{Spec, Version};
 
 #[derive(Default, Deserialize)]
@@ -51,14 +52,14 @@ pub struct Unlabelled {
     pub cuda: Spec,
 }
 
-pub fn libraries() -> &'static BTreeMap<String, Library> {
-    static ALL: LazyLock<BTreeMap<String, Library>> =
+pub fn libraries() -> &'static BTreeMap<Product, Library> {
+    static ALL: LazyLock<BTreeMap<Product, Library>> =
         LazyLock::new(|| super::load(include_str!("../../catalog/libraries.yaml")));
     &ALL
 }
 
 /// What the catalog says of a product; nothing, for one that it does not know.
-pub fn library(id: &str) -> &'static Library {
+pub fn library(product: &Product) -> &'static Library {
     static UNKNOWN: LazyLock<Library> = LazyLock::new(Library::default);
-    libraries().get(id).unwrap_or(&UNKNOWN)
+    libraries().get(product).unwrap_or(&UNKNOWN)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::model::Product;
 use crate::model::{Archive, Manifest, Version};
 
 const CUDA: &str = include_str!("../../catalog/cuda.yaml");
@@ -16,8 +17,12 @@ struct Document {
 }
 
 /// Each release of a product, oldest first: its label and its YAML.
-fn documents(product: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let file = if product == "cuda" { CUDA } else { PRODUCTS };
+fn documents(product: &Product) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let file = if *product == Product::Cuda {
+        CUDA
+    } else {
+        PRODUCTS
+    };
     file.split("\n---").filter_map(move |document| {
         let heading = document
             .trim_start()
@@ -26,24 +31,24 @@ fn documents(product: &str) -> impl Iterator<Item = (&'static str, &'static str)
             .strip_prefix("release: ")?;
         heading
             .split_once(' ')
-            .filter(|(name, _)| *name == product)
+            .filter(|(name, _)| *name == product.name())
             .map(|(_, label)| (label, document))
     })
 }
 
-pub fn labels(product: &str) -> Vec<&'static str> {
+pub fn labels(product: &Product) -> Vec<&'static str> {
     documents(product).map(|(label, _)| label).collect()
 }
 
 /// The pinned CUDA releases, oldest first.
 pub fn releases() -> Vec<Version> {
-    labels("cuda")
+    labels(&Product::Cuda)
         .into_iter()
         .filter_map(|label| label.parse().ok())
         .collect()
 }
 
-pub fn manifest(product: &str, label: &str) -> Option<Manifest> {
+pub fn manifest(product: &Product, label: &str) -> Option<Manifest> {
     let document: Document = super::load(documents(product).find(|(known, _)| *known == label)?.1);
     let rows = document.archives.iter().flat_map(|(component, platforms)| {
         platforms
@@ -51,7 +56,7 @@ pub fn manifest(product: &str, label: &str) -> Option<Manifest> {
             .map(move |(platform, file)| archive(component, platform, file))
     });
     Some(Manifest {
-        product: product.to_owned(),
+        product: product.clone(),
         label: label.to_owned(),
         pinned: true,
         archives: rows.collect::<Option<_>>()?,
@@ -64,7 +69,7 @@ fn archive(component: &str, platform: &str, file: &str) -> Option<Archive> {
         .split_once(' ')
         .map_or((platform, None), |(p, variant)| (p, Some(variant)));
     let mut fields = file.split(' ');
-    let (size, sha256) = (fields.next()?.parse().ok()?, fields.next()?.to_owned());
+    let (size, sha256) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
     // The generator spells out every path that does not follow this pattern.
     let usual_path = || {
         let variant = variant.map_or(String::new(), |variant| format!("_{variant}"));
@@ -97,12 +102,9 @@ mod tests {
             .chain(PRODUCTS.lines())
             .filter_map(|line| line.strip_prefix("release: "));
         for (product, label) in headings.map(|heading| heading.split_once(' ').unwrap()) {
-            let archives = manifest(product, label).unwrap().archives;
-            assert!(
-                !archives.is_empty() && archives.iter().all(|a| a.sha256.len() == 64),
-                "{product} {label}"
-            );
+            let archives = manifest(&Product::named(product), label).unwrap().archives;
+            assert!(!archives.is_empty(), "{product} {label}");
         }
-        assert!(labels("cuda").len() >= 37);
+        assert!(labels(&Product::Cuda).len() >= 37);
     }
 }

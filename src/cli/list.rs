@@ -11,6 +11,7 @@ use crate::catalog::component_id;
 use crate::catalog::{components, downloads, libraries, pinned};
 use crate::index::manifest;
 use crate::index::releases;
+use crate::model::Product;
 use crate::model::{Platform, Spec, Version};
 use crate::request::{Context, Inputs, Settings};
 use crate::store::Reuse;
@@ -123,7 +124,7 @@ fn releases(
         );
         let is_built =
             |release: &Version| match pinned.contains(release) || listed.contains(release) {
-                true => manifest::load("cuda", &release.to_string(), context)
+                true => manifest::load(&Product::Cuda, &release.to_string(), context)
                     .map(|manifest| manifest.has_platform(platform)),
                 false => Ok(installers.contains(release)),
             };
@@ -181,15 +182,15 @@ fn names() -> Vec<Row> {
     let groups = components()
         .groups
         .iter()
-        .map(|(name, members)| (name, "group", members));
+        .map(|(name, members)| (name.as_str(), "group", members));
     let singles = components()
         .components
         .iter()
-        .map(|(name, facts)| (name, "component", &facts.needs));
+        .map(|(name, facts)| (name.as_str(), "component", &facts.needs));
     let products = libraries()
         .iter()
-        .map(|(name, facts)| (name, "library", &facts.needs));
-    let row = |(name, kind, brings): (&String, &str, &Vec<String>)| {
+        .map(|(name, facts)| (name.name(), "library", &facts.needs));
+    let row = |(name, kind, brings): (&str, &str, &Vec<String>)| {
         (
             json!({ "name": name, "kind": kind, "brings": brings }),
             format!("{name:26} {kind:10} {}", brings.join(" ")),

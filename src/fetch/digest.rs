@@ -1,16 +1,17 @@
 //! Hashes a download as it is read, and holds it to what the plan promised.
 
+use std::fmt::Display;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use md5::Md5;
-use sha2::{Digest, Sha256};
+use sha2::Digest;
 
 use super::{Location, Progress};
 use crate::base::budget::Chunk;
 use crate::base::error::{Error, IoResult, Result};
 use crate::model::Download;
 use crate::model::Observed;
+use crate::model::{Md5, Sha256};
 
 pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, and if it persists, check the mirror or proxy in between";
 
@@ -22,8 +23,8 @@ pub struct VerifyingReader<'a> {
     expected: Download,
     location: Location,
     progress: &'a Progress<'a>,
-    sha256: Sha256,
-    md5: Option<Md5>,
+    sha256: sha2::Sha256,
+    md5: Option<md5::Md5>,
     size: u64,
     failure: Option<Error>,
 }
@@ -35,14 +36,14 @@ impl<'a> VerifyingReader<'a> {
         location: Location,
         progress: &'a Progress,
     ) -> Self {
-        let md5 = (expected.sha256.is_none() && expected.md5.is_some()).then(Md5::new);
+        let md5 = (expected.sha256.is_none() && expected.md5.is_some()).then(md5::Md5::new);
         let expected = expected.clone();
         Self {
             inner,
             expected,
             location,
             progress,
-            sha256: Sha256::new(),
+            sha256: sha2::Sha256::new(),
             md5,
             size: 0,
             failure: None,
@@ -73,35 +74,37 @@ impl<'a> VerifyingReader<'a> {
     /// Reads what is left, and compares size and digest.
     pub fn finish(mut self) -> Result<Observed> {
         self.copy_to(&mut io::sink(), Path::new(""))?;
-        let observed = Observed {
-            sha256: hex::encode(self.sha256.clone().finalize()),
-            size: self.size,
-        };
-        let md5 = self.md5.take().map(|md5| hex::encode(md5.finalize()));
-        let size = self.expected.size.map(|size| size.to_string());
-        for (what, expected, actual) in [
-            (
-                "SHA-256",
-                &self.expected.sha256,
-                Some(observed.sha256.clone()),
-            ),
-            ("MD5", &self.expected.md5, md5),
-            ("size", &size, Some(observed.size.to_string())),
-        ] {
-            if let Some((expected, actual)) = expected.as_ref().zip(actual).filter(|(a, b)| *a != b)
-            {
-                return Err(
-                    Error::integrity(format!("{} has the wrong {what}", self.location))
-                        .detail(format!(
-                            "expected: {expected} ({})",
-                            self.expected.verified_by
-                        ))
-                        .detail(format!("actual:   {actual}"))
-                        .hint(MISMATCH_HINT),
-                );
-            }
+        let sha256 = Sha256(self.sha256.finalize_reset().into());
+        self.compare("SHA-256", self.expected.sha256, sha256)?;
+        if let Some(hasher) = self.md5.take() {
+            self.compare("MD5", self.expected.md5, Md5(hasher.finalize().into()))?;
         }
-        Ok(observed)
+        self.compare("size", self.expected.size, self.size)?;
+        Ok(Observed {
+            sha256,
+            size: self.size,
+        })
+    }
+
+    fn compare<T: PartialEq + Display>(
+        &self,
+        what: &str,
+        expected: Option<T>,
+        actual: T,
+    ) -> Result<()> {
+        match expected {
+            Some(expected) if expected != actual => Err(Error::integrity(format!(
+                "{} has the wrong {what}",
+                self.location
+            ))
+            .detail(format!(
+                "expected: {expected} ({})",
+                self.expected.verified_by
+            ))
+            .detail(format!("actual:   {actual}"))
+            .hint(MISMATCH_HINT)),
+            _ => Ok(()),
+        }
     }
 
     fn read_and_hash(&mut self, buffer: &mut [u8]) -> Result<usize> {

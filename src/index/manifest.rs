@@ -7,21 +7,22 @@ use super::FOREIGN_PAGE_HINT;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{NVIDIA, pinned};
+use crate::model::Product;
 use crate::model::{Archive, Manifest};
 use crate::model::{Download, Package, Platform, Recipe, VerifiedBy};
 use crate::request::Context;
 use crate::store::Reuse;
 
-pub fn index_url(product: &str) -> String {
+pub fn index_url(product: &Product) -> String {
     format!("{NVIDIA}/compute/{product}/redist/")
 }
 
-pub fn manifest_url(product: &str, label: &str) -> String {
+pub fn manifest_url(product: &Product, label: &str) -> String {
     format!("{}redistrib_{label}.json", index_url(product))
 }
 
 /// The labels that the product's index links to.
-pub fn labels(product: &str, reuse: Reuse, context: &Context) -> Result<Vec<String>> {
+pub fn labels(product: &Product, reuse: Reuse, context: &Context) -> Result<Vec<String>> {
     context.documents.read(
         &context.fetcher,
         &index_url(product),
@@ -73,7 +74,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Archive>, String> {
                             size: entry["size"]
                                 .as_u64()
                                 .or_else(|| entry["size"].as_str()?.parse().ok())?,
-                            sha256: entry["sha256"].as_str()?.to_lowercase(),
+                            sha256: entry["sha256"].as_str()?.parse().ok()?,
                         })
                     }),
             );
@@ -87,7 +88,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Archive>, String> {
 }
 
 /// A pinned release never asks a server, so no server can replace its digests.
-pub fn load(product: &str, label: &str, context: &Context) -> Result<Manifest> {
+pub fn load(product: &Product, label: &str, context: &Context) -> Result<Manifest> {
     if let Some(manifest) = pinned::manifest(product, label) {
         return Ok(manifest);
     }
@@ -103,7 +104,7 @@ pub fn load(product: &str, label: &str, context: &Context) -> Result<Manifest> {
         },
     )?;
     Ok(Manifest {
-        product: product.to_owned(),
+        product: product.clone(),
         label: label.to_owned(),
         pinned: false,
         archives,
@@ -128,7 +129,7 @@ pub fn package(manifest: &Manifest, archive: &Archive, platform: Platform) -> Re
         version: archive.version.clone(),
         url: Some(url.ok_or_else(elsewhere)?),
         size: Some(archive.size),
-        sha256: Some(archive.sha256.clone()),
+        sha256: Some(archive.sha256),
         verified_by: if manifest.pinned {
             VerifiedBy::Catalog
         } else {

@@ -4,6 +4,7 @@ use super::manifest;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::catalog::{downloads, pinned};
+use crate::model::Product;
 use crate::model::{Spec, Version};
 use crate::request::{Context, Request};
 use crate::store::Reuse;
@@ -76,7 +77,7 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
 
 /// The releases in NVIDIA's index that hold a toolkit.
 pub fn listed(reuse: Reuse, context: &Context) -> Result<Vec<Version>> {
-    let labels = manifest::labels("cuda", reuse, context)?;
+    let labels = manifest::labels(&Product::Cuda, reuse, context)?;
     Ok(labels
         .iter()
         .filter_map(|label| label.parse::<Version>().ok())

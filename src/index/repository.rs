@@ -8,6 +8,7 @@ use super::FOREIGN_PAGE_HINT;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::fetch::too_large;
+use crate::model::Sha256;
 use crate::model::{Download, VerifiedBy, Version};
 use crate::request::Context;
 use crate::store::Reuse;
@@ -24,7 +25,7 @@ pub struct IndexEntry {
     pub version: String,
     pub url: String,
     pub size: Option<u64>,
-    pub sha256: String,
+    pub sha256: Sha256,
     /// The packages that it needs, each with the least version that will do.
     pub needs: Vec<(String, Option<Version>)>,
 }
@@ -36,7 +37,7 @@ impl IndexEntry {
             version: self.version.clone(),
             url: Some(self.url.clone()),
             size: self.size,
-            sha256: Some(self.sha256.clone()),
+            sha256: Some(self.sha256),
             verified_by: VerifiedBy::Index,
             ..Download::default()
         }
@@ -106,7 +107,7 @@ impl PackageIndex {
                 version: field("Version")?.to_owned(),
                 url: below(base, field("Filename")?)?,
                 size: field("Size").and_then(|size| size.parse().ok()),
-                sha256: field("SHA256")?.to_owned(),
+                sha256: field("SHA256")?.parse().ok()?,
                 needs: needs.collect(),
             })
         };
@@ -141,7 +142,8 @@ impl PackageIndex {
                 sha256: between(element, "<checksum type=\"sha256\"", "<")?
                     .split_once('>')?
                     .1
-                    .to_owned(),
+                    .parse()
+                    .ok()?,
                 needs: needs.collect(),
             })
         };
@@ -153,9 +155,7 @@ impl PackageIndex {
         let is_plain = |listed: &IndexEntry| {
             text::is_plain_name(&listed.name) && text::is_plain_name(&listed.version)
         };
-        let mut all: Vec<_> = all
-            .filter(|listed| is_plain(listed) && text::is_hex(&listed.sha256, 64))
-            .collect();
+        let mut all: Vec<_> = all.filter(is_plain).collect();
         all.sort_by_cached_key(|listed| {
             (Version::leading(&listed.version), listed.version.clone())
         });

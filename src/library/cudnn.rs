@@ -5,25 +5,28 @@ use crate::base::text;
 use crate::catalog::downloads::{OLD_CUDNN, Row};
 use crate::catalog::library as facts;
 use crate::fetch::{Location, VerifyingReader, redacted};
+use crate::model::Product;
 use crate::model::{Download, Op, Package, Plan, Recipe, Spec, VerifiedBy, Version};
 use crate::request::{Context, Cudnn, Request, VersionChoice};
 use crate::select::LibraryRequest;
 
 pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
     let mut library = LibraryRequest {
-        id: "cudnn".into(),
+        product: Product::Cudnn,
         spec: choice.version.spec().cloned(),
         optional: false,
         is_default: false,
     };
     if let (VersionChoice::Default, Some(paired)) = (
         &choice.version,
-        facts("cudnn").pairings.get(&plan.release.major_minor()),
+        facts(&Product::Cudnn)
+            .pairings
+            .get(&plan.release.major_minor()),
     ) {
         // Not every platform has the very build: Windows has 8.3.2 but no 8.3.3.
         let exact = Spec::of(Op::Is, paired.clone());
         let exists = paired.at_least(&[8, 5])
-            || old_rows("cudnn", plan).any(|row| exact.matches(&row.version));
+            || old_rows(&Product::Cudnn, plan).any(|row| exact.matches(&row.version));
         library.spec = Some(if exists {
             exact
         } else {
@@ -35,23 +38,30 @@ pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
 }
 
 /// The archives without a manifest that work with the plan.
-pub fn old_rows<'a>(product: &str, plan: &'a Plan) -> impl Iterator<Item = &'static Row> + use<'a> {
+pub fn old_rows<'a>(
+    product: &Product,
+    plan: &'a Plan,
+) -> impl Iterator<Item = &'static Row> + use<'a> {
     let fits = |row: &Row, built: &Version| {
         // From 8.1, one build serves all of CUDA 11.
         built.runs_with(&plan.release)
             || row.version.at_least(&[8, 1]) && [built.major(), plan.release.major()] == [11, 11]
     };
-    let rows: &[Row] = if product == "cudnn" { &OLD_CUDNN } else { &[] };
+    let rows: &[Row] = if *product == Product::Cudnn {
+        &OLD_CUDNN
+    } else {
+        &[]
+    };
     rows.iter().filter(move |row| {
         row.platform == plan.built_for() && row.cuda.as_ref().is_some_and(|built| fits(row, built))
     })
 }
 
 pub fn old(library: &LibraryRequest, plan: &Plan) -> Option<Vec<Package>> {
-    let rows = old_rows(&library.id, plan).filter(|row| library.accepts(&row.version));
+    let rows = old_rows(&library.product, plan).filter(|row| library.accepts(&row.version));
     let row = rows.max_by_key(|row| (&row.version, &row.cuda))?;
     Some(vec![Package::new(
-        "cudnn",
+        &Product::Cudnn,
         plan.built_for(),
         Recipe::Archive,
         row.download("cudnn"),
@@ -114,7 +124,7 @@ pub fn own_archive(typed: &str, request: &Request) -> Result<Package> {
         download.version += &format!("+{}", &text::fingerprint(typed)[..12]);
     }
     Ok(Package::new(
-        "cudnn",
+        &Product::Cudnn,
         request.built_for(),
         Recipe::Archive,
         download,
@@ -142,7 +152,7 @@ pub fn verifiable(
                 );
             }
             (Some(given), None) => {
-                (download.sha256, download.verified_by) = (Some(given.clone()), VerifiedBy::Input)
+                (download.sha256, download.verified_by) = (Some(*given), VerifiedBy::Input)
             }
             (None, None) if download.own => {
                 context

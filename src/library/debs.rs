@@ -42,7 +42,7 @@ pub fn builds(
                 .map(|name| index.exactly(name, &listed.version));
             let parts = parts.map(|part| {
                 Some(Package::new(
-                    &library.id,
+                    &library.product,
                     platform,
                     Recipe::Deb,
                     part?.download(),

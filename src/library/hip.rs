@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::catalog::compatibility;
 use crate::catalog::downloads::HIP;
 use crate::index::repository::PackageIndex;
+use crate::model::Product;
 use crate::model::{Package, Plan, Platform, Recipe, Spec, VerifiedBy, Version};
 use crate::request::Context;
 use crate::store::Reuse;
@@ -49,13 +50,13 @@ pub fn packages(spec: Option<&Spec>, plan: &Plan, context: &Context) -> Result<V
             if let Some(pin) = HIP
                 .iter()
                 .find(|row| download.url.as_ref() == Some(&row.url))
-                .and_then(|row| row.sha256.clone())
+                .and_then(|row| row.sha256)
             {
                 (download.sha256, download.verified_by) = (Some(pin), VerifiedBy::Catalog);
             }
             Some(Package {
                 version: rocm.to_string(),
-                ..Package::new("hip", plan.platform, Recipe::Deb, download)
+                ..Package::new(&Product::Hip, plan.platform, Recipe::Deb, download)
             })
         };
         if let Some(packages) = NAMES.into_iter().map(package).collect() {

@@ -6,6 +6,7 @@ use super::{cudnn, debs};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::{self, components, pinned};
 use crate::index::manifest;
+use crate::model::Product;
 use crate::model::{Archive, Manifest, Package, Plan, Spec, Version};
 use crate::request::{Context, Request};
 use crate::select::LibraryRequest;
@@ -49,8 +50,8 @@ pub fn packages(
     } else {
         Reuse::ForADay
     };
-    let facts = catalog::library(&library.id);
-    if library.id == "cudnn"
+    let facts = catalog::library(&library.product);
+    if library.product == Product::Cudnn
         && library
             .spec
             .as_ref()
@@ -113,10 +114,10 @@ fn labels(
     reuse: Reuse,
     context: &Context,
 ) -> Result<Vec<Label>> {
-    let known = pinned::labels(&library.id);
+    let known = pinned::labels(&library.product);
     let mut texts: Vec<String> = known.iter().map(|label| (*label).to_owned()).collect();
     if reuse == Reuse::Never || could_be_newer(library, &known, plan) {
-        match manifest::labels(&library.id, reuse, context) {
+        match manifest::labels(&library.product, reuse, context) {
             // A mirror's index says what it holds, so the catalog adds only what is older.
             Ok(listed) => {
                 let oldest = listed
@@ -127,7 +128,7 @@ fn labels(
                 texts.extend(listed);
             }
             Err(error) if error.kind != ErrorKind::Unreachable => return Err(error),
-            Err(_) if catalog::library(&library.id).debs.is_some() => {}
+            Err(_) if catalog::library(&library.product).debs.is_some() => {}
             Err(error) if known.is_empty() && error.is_not_found() => {
                 return Err(Error {
                     kind: ErrorKind::Unavailable,
@@ -157,7 +158,7 @@ fn labels(
 fn could_be_newer(library: &LibraryRequest, known: &[&str], plan: &Plan) -> bool {
     let Some(newest) = known
         .last()
-        .and_then(|label| pinned::manifest(&library.id, label))
+        .and_then(|label| pinned::manifest(&library.product, label))
     else {
         return true;
     };
@@ -198,7 +199,7 @@ fn from_manifests(
         .filter(fits)
         .filter(|label| library.may_accept(&label.version))
     {
-        let manifest = manifest::load(&library.id, &label.text, context)?;
+        let manifest = manifest::load(&library.product, &label.text, context)?;
         let archives = main_archives(&manifest, plan);
         let Some(first) = archives.first() else {
             continue;
@@ -239,7 +240,7 @@ fn is_contested(
         .iter()
         .filter(|other| other.version == label.version && other.cuda != label.cuda);
     let mut twins = twins
-        .filter_map(|twin| manifest::load(&library.id, &twin.text, context).ok())
+        .filter_map(|twin| manifest::load(&library.product, &twin.text, context).ok())
         .flat_map(|m| m.archives);
     !archive.path.contains("cuda")
         && twins.any(|other| other.path == archive.path && other.sha256 != archive.sha256)
@@ -248,7 +249,8 @@ fn is_contested(
 /// The product's own archive, without its samples and bindings; all of them where none bears its name.
 fn main_archives<'a>(manifest: &'a Manifest, plan: &Plan) -> Vec<&'a Archive> {
     let is_main = |archive: &Archive| {
-        components().id_of(&archive.name).replace('_', "") == manifest.product.replace('_', "")
+        components().id_of(&archive.name).replace('_', "")
+            == manifest.product.name().replace('_', "")
     };
     let has_main = manifest.archives.iter().any(is_main);
     let mut archives = manifest.archives_for(plan.built_for(), &plan.release);
@@ -269,11 +271,11 @@ fn known_cudas(manifest: &Manifest) -> Option<&'static Spec> {
 
 /// The catalog's versions that work with the plan.
 fn known_versions(library: &LibraryRequest, plan: &Plan) -> Vec<Version> {
-    let manifests = pinned::labels(&library.id)
+    let manifests = pinned::labels(&library.product)
         .into_iter()
-        .filter_map(|label| pinned::manifest(&library.id, label));
+        .filter_map(|label| pinned::manifest(&library.product, label));
     let working = manifests.filter(|manifest| !main_archives(manifest, plan).is_empty());
-    let old = cudnn::old_rows(&library.id, plan).map(|row| row.version.clone());
+    let old = cudnn::old_rows(&library.product, plan).map(|row| row.version.clone());
     working
         .filter_map(|manifest| manifest.label.parse().ok())
         .chain(old)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::catalog;
+use crate::model::Product;
 use crate::model::{Platform, Version};
 
 /// Where the installer puts a release. No flag changes that.
@@ -22,13 +23,13 @@ pub fn standard_folder(release: &Version, vars: &Vars) -> PathBuf {
 }
 
 /// Debian packages may put a header in their architecture's folder.
-pub fn header_folder(prefix: &Path, id: &str) -> Option<PathBuf> {
+pub fn header_folder(prefix: &Path, product: &Product) -> Option<PathBuf> {
     let include = prefix.join("include");
     let of_architecture = Platform::host()
         .ok()
         .map(|host| include.join(host.triple()));
     let has_header = |dir: &PathBuf| {
-        catalog::library(id)
+        catalog::library(product)
             .headers
             .iter()
             .any(|header| dir.join(header).is_file())
@@ -39,9 +40,9 @@ pub fn header_folder(prefix: &Path, id: &str) -> Option<PathBuf> {
 }
 
 /// The version that a library's header below `prefix` states.
-pub fn header_version(prefix: &Path, id: &str) -> Option<Version> {
-    let facts = catalog::library(id);
-    let dir = header_folder(prefix, id)?;
+pub fn header_version(prefix: &Path, product: &Product) -> Option<Version> {
+    let facts = catalog::library(product);
+    let dir = header_folder(prefix, product)?;
     facts.headers.iter().find_map(|header| {
         let header = std::fs::read_to_string(dir.join(header)).ok()?;
         let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);

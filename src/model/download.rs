@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Md5, Sha256};
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Download {
@@ -15,9 +17,9 @@ pub struct Download {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sha256: Option<String>,
+    pub sha256: Option<Sha256>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub md5: Option<String>,
+    pub md5: Option<Md5>,
     /// The user's own archive.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own: bool,
@@ -54,6 +56,17 @@ impl Download {
         self.sha256.is_some() || self.md5.is_some()
     }
 
+    /// The surest thing that tells it from other downloads. A wheel has none until it is locked.
+    pub fn identity(&self) -> Option<String> {
+        if let Some(sha256) = self.sha256 {
+            return Some(sha256.to_string());
+        }
+        if let Some(md5) = self.md5 {
+            return Some(md5.to_string());
+        }
+        self.url.clone()
+    }
+
     pub fn file_name(&self) -> &str {
         self.url
             .as_deref()
@@ -65,6 +78,6 @@ impl Download {
 /// What a download turned out to be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
-    pub sha256: String,
+    pub sha256: Sha256,
     pub size: u64,
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Blake3;
 use crate::base::{files, paths};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +20,7 @@ pub struct Listing {
 pub struct FileInfo {
     pub size: u64,
     pub mtime: u64,
-    pub blake3: String,
+    pub blake3: Blake3,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub executable: bool,
 }
@@ -73,7 +74,7 @@ impl FileInfo {
         self.plausible(path).is_some()
             && File::open(path)
                 .and_then(hash)
-                .is_ok_and(|h| *h.to_hex() == self.blake3)
+                .is_ok_and(|h| self.blake3 == h.into())
     }
 
     fn plausible(&self, path: &Path) -> Option<fs::Metadata> {

@@ -1,9 +1,11 @@
 //! One release of a product: its archives, for every platform.
 
+use super::Product;
+use super::Sha256;
 use super::{Platform, Version};
 
 pub struct Manifest {
-    pub product: String,
+    pub product: Product,
     pub label: String,
     pub pinned: bool,
     pub archives: Vec<Archive>,
@@ -18,7 +20,7 @@ pub struct Archive {
     pub variant: Option<String>,
     pub path: String,
     pub size: u64,
-    pub sha256: String,
+    pub sha256: Sha256,
 }
 
 impl Manifest {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Download;
 use super::Platform;
+use super::Product;
 use crate::base::text;
 
 /// Raise this when the same archive would now unpack to another tree. It is part of every key.
@@ -15,8 +16,7 @@ pub struct Package {
     /// As NVIDIA's manifest spells it.
     pub name: String,
     pub version: String,
-    /// `cuda`, or a separately versioned product.
-    pub product: String,
+    pub product: Product,
     /// The label of the manifest that lists it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
@@ -42,16 +42,11 @@ pub enum Recipe {
 }
 
 impl Package {
-    pub fn new(product: &str, platform: Platform, recipe: Recipe, download: Download) -> Self {
-        let (name, version, product) = (
-            download.name.clone(),
-            download.version.clone(),
-            product.to_owned(),
-        );
+    pub fn new(product: &Product, platform: Platform, recipe: Recipe, download: Download) -> Self {
         Self {
-            name,
-            version,
-            product,
+            name: download.name.clone(),
+            version: download.version.clone(),
+            product: product.clone(),
             manifest: None,
             platform,
             recipe,
@@ -84,63 +79,49 @@ impl Package {
             Recipe::Runfile => "runfile".to_owned(),
             Recipe::WindowsInstaller(subpackages) => subpackages.join(" "),
         };
-        let inputs = self.downloads.iter().flat_map(|download| {
-            download
-                .sha256
-                .as_deref()
-                .or(download.md5.as_deref())
-                .or(download.url.as_deref())
-        });
-        let facts = format!(
-            "{}\n{recipe}\n{}\n{}",
-            UNPACK_REVISION,
-            self.without_static,
-            text::list(inputs)
-        );
+        let downloads = text::list(self.downloads.iter().filter_map(Download::identity));
+        let without_static = self.without_static;
+        let hash = text::fingerprint(&format!(
+            "{UNPACK_REVISION}\n{recipe}\n{without_static}\n{downloads}"
+        ));
         // Lower case, as some cache servers fold keys.
-        format!(
-            "{}-{}-{}",
-            self.name,
-            self.version,
-            text::fingerprint(&facts)
-        )
-        .to_lowercase()
-        .replace(['+', '~'], "_")
+        format!("{}-{}-{hash}", self.name, self.version)
+            .to_lowercase()
+            .replace(['+', '~'], "_")
     }
 
-    /// Why a package from a server or a file cannot be used, if it cannot.
-    pub fn defect(&self) -> Option<String> {
-        let mut names = vec![&self.name, &self.version, &self.product];
-        names.extend(
-            self.downloads
-                .iter()
-                .flat_map(|download| [&download.name, &download.version])
-                .chain(&self.manifest),
-        );
+    /// Checks a package that a server or a file describes. An error says why it cannot be used.
+    pub fn validate(&self) -> Result<(), String> {
+        if self.recipe == Recipe::WindowsInstaller(Vec::new()) {
+            return Err("it has no subpackages".into());
+        }
+        for name in self.names() {
+            if !text::is_plain_name(name) {
+                return Err(format!("`{name}` is not a plain name or version"));
+            }
+        }
+        let has_too_many = self.downloads.len() > 1 && !self.is_installer();
+        if self.downloads.is_empty() || has_too_many {
+            return Err("it needs one download".into());
+        }
+        Ok(())
+    }
+
+    /// All its text that ends up in a path or on a command line.
+    fn names(&self) -> Vec<&str> {
+        let mut names = vec![&self.name, &self.version, self.product.name()];
+        for download in &self.downloads {
+            names.push(&download.name);
+            names.push(&download.version);
+        }
+        names.extend(self.manifest.as_deref());
         match &self.recipe {
             Recipe::Wheel(project) => names.push(project),
-            Recipe::WindowsInstaller(subpackages) if subpackages.is_empty() => {
-                return Some("it has no subpackages".into());
+            Recipe::WindowsInstaller(subpackages) => {
+                names.extend(subpackages.iter().map(String::as_str))
             }
-            Recipe::WindowsInstaller(subpackages) => names.extend(subpackages),
-            _ => {}
+            Recipe::Archive | Recipe::Deb | Recipe::Runfile => {}
         }
-        let is_bad = |digest: &Option<String>, length| {
-            digest
-                .as_ref()
-                .is_some_and(|text| !text::is_hex(text, length))
-        };
-        if let Some(name) = names.into_iter().find(|name| !text::is_plain_name(name)) {
-            Some(format!("`{name}` is not a plain name or version"))
-        } else if self
-            .downloads
-            .iter()
-            .any(|download| is_bad(&download.sha256, 64) || is_bad(&download.md5, 32))
-        {
-            Some("a digest is malformed".into())
-        } else {
-            (self.downloads.is_empty() || self.downloads.len() > 1 && !self.is_installer())
-                .then(|| "it needs one download".into())
-        }
+        names
     }
 }

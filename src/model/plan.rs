@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Product;
 use super::{Download, Package};
 use super::{Platform, Source, Spec, Version};
 
@@ -37,7 +38,8 @@ pub struct External {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExternalLibrary {
-    pub id: String,
+    #[serde(rename = "id")]
+    pub product: Product,
     pub version: Version,
     pub prefix: PathBuf,
 }
@@ -71,28 +73,28 @@ impl Plan {
     }
 
     /// The version of a separately versioned product, if the plan has it.
-    pub fn version_of(&self, product: &str) -> Option<String> {
+    pub fn version_of(&self, product: &Product) -> Option<String> {
         let ours = self
             .packages
             .iter()
-            .find(|package| package.product == product);
+            .find(|package| package.product == *product);
         let mut theirs = self
             .external
             .iter()
             .flat_map(|external| &external.libraries);
         let ours = ours.and_then(|package| Version::leading(&package.version));
         ours.or(theirs
-            .find(|library| library.id == product)
+            .find(|library| library.product == *product)
             .map(|library| library.version.clone()))
             .map(String::from)
     }
 
     /// Whether the product's version, or the label of its release, is one that `spec` accepts.
-    pub fn has_version_of(&self, product: &str, spec: &Spec) -> bool {
+    pub fn has_version_of(&self, product: &Product, spec: &Spec) -> bool {
         let label = self
             .packages
             .iter()
-            .find(|package| package.product == product)
+            .find(|package| package.product == *product)
             .and_then(|package| package.manifest.clone());
         self.version_of(product)
             .into_iter()

@@ -6,6 +6,7 @@ use super::install::{self, Outcome};
 use crate::base::error::{Error, Result};
 use crate::catalog::component_id;
 use crate::catalog::components;
+use crate::model::Product;
 use crate::model::{Plan, Recipe, Source, Spec};
 use crate::request::{CacheMode, Context, Request};
 use crate::toolkit::Receipt;
@@ -19,7 +20,7 @@ pub fn find(request: &Request, context: &Context) -> Result<Option<(PathBuf, Rec
         .transpose()?;
     let digests = |plan: &Plan| {
         plan.downloads()
-            .map(|download| download.sha256.clone())
+            .map(|download| download.sha256)
             .collect::<Vec<_>>()
     };
     let is_it = |(_, receipt): &(PathBuf, Receipt)| match &locked {
@@ -101,11 +102,11 @@ fn fits(plan: &Plan, request: &Request) -> bool {
             Recipe::WindowsInstaller(subpackages) => subpackages
                 .iter()
                 .any(|name| components().id_of(name) == id),
-            _ => component_id(package) == id || package.product == id,
+            _ => component_id(package) == id || package.product.name() == id,
         })
     };
-    let holds = |id: &str, spec: Option<&Spec>| match plan.version_of(id) {
-        Some(_) => spec.is_none_or(|spec| plan.has_version_of(id, spec)),
+    let holds = |id: &str, spec: Option<&Spec>| match plan.version_of(&Product::named(id)) {
+        Some(_) => spec.is_none_or(|spec| plan.has_version_of(&Product::named(id), spec)),
         None if components().components.contains_key(id) => {
             is_whole || has(id) || components().get(id).held_by.as_deref().is_some_and(has)
         }

@@ -16,6 +16,7 @@ use crate::catalog::pinned;
 use crate::fetch::{Location, Mirror, VerifyingReader};
 use crate::index::manifest;
 use crate::index::manifest::{index_url, manifest_url};
+use crate::model::Product;
 use crate::model::{Download, Plan, Source};
 use crate::request::Context;
 use crate::source::installer;
@@ -174,7 +175,7 @@ impl<'a> MirrorWriter<'a> {
         Ok(())
     }
 
-    fn write_index(&self, product: &str) -> Result<()> {
+    fn write_index(&self, product: &Product) -> Result<()> {
         let dir = self.path_of(&index_url(product))?;
         let names = files::children(&dir)
             .into_iter()

@@ -3,6 +3,7 @@
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::has_static_math;
 use crate::library::{cudnn, hip, redist};
+use crate::model::Product;
 use crate::model::{Plan, Source};
 use crate::request::{Context, Request};
 use crate::select::{LibraryRequest, lockfile};
@@ -57,22 +58,27 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
     } = source::resolve(request, source, context)?;
     let mut wanted: Vec<_> = chosen.products.iter().map(LibraryRequest::from).collect();
     if let Some(choice) = &request.cudnn {
-        wanted.retain(|library| library.id != "cudnn");
+        wanted.retain(|library| library.product != Product::Cudnn);
         wanted.insert(0, cudnn::library(choice, &plan));
     }
     for library in wanted {
-        let own = request.cudnn.as_ref().filter(|_| library.id == "cudnn");
+        let own = request
+            .cudnn
+            .as_ref()
+            .filter(|_| library.product == Product::Cudnn);
         let found = match own.and_then(|cudnn| cudnn.archive.as_deref()) {
             Some(archive) => cudnn::own_archive(archive, request).map(|package| vec![package]),
             None if source::provides(&mut plan, &library, context)? => continue,
-            None if library.id == "hip" => hip::packages(library.spec.as_ref(), &plan, context),
+            None if library.product == Product::Hip => {
+                hip::packages(library.spec.as_ref(), &plan, context)
+            }
             None if plan.source == Source::Wheels => {
                 source::wheels::library(&library, &plan, request, context)
             }
             None => redist::packages(&library, &plan, request, context),
         };
         match found {
-            Ok(packages) if library.id == "cudnn" => plan
+            Ok(packages) if library.product == Product::Cudnn => plan
                 .packages
                 .extend(cudnn::verifiable(packages, own, context)?),
             Ok(packages) => plan.packages.extend(packages),
@@ -80,12 +86,15 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
                 if library.optional
                     && (error.kind == ErrorKind::Unavailable || library.is_unheard_of(&error)) =>
             {
-                context
-                    .reporter
-                    .info(&format!("Leaving out the optional {}: {error}", library.id));
+                context.reporter.info(&format!(
+                    "Leaving out the optional {}: {error}",
+                    library.product
+                ));
             }
             Err(error) if library.is_unheard_of(&error) => {
-                return Err(available.unknown(&library.id).detail(error.to_string()));
+                return Err(available
+                    .unknown(library.product.name())
+                    .detail(error.to_string()));
             }
             Err(error) => return Err(error),
         }
@@ -97,7 +106,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
     for package in &mut plan.packages {
         package.without_static =
             request.static_libraries == Some(false) && has_static_math(package);
-        if let Some(why) = package.defect() {
+        if let Err(why) = package.validate() {
             let error = Error::integrity(format!(
                 "the server's description of `{}` is refused: {why}",
                 package.name

@@ -3,7 +3,7 @@
 use super::settings::as_boolean;
 use super::{Inputs, Selection, non_empty};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::model::Sha256;
 use crate::model::Spec;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub struct Cudnn {
     pub version: VersionChoice,
     /// A path or URL, as typed.
     pub archive: Option<String>,
-    pub sha256: Option<String>,
+    pub sha256: Option<Sha256>,
 }
 
 impl Cudnn {
@@ -71,20 +71,13 @@ impl Cudnn {
 }
 
 /// Also as `sha256sum` and `Get-FileHash` print it.
-fn sha256(typed: &str) -> Result<String> {
-    let digest = typed
-        .split_whitespace()
-        .next()
-        .unwrap_or_default()
-        .to_lowercase()
-        .replace("sha256:", "");
-    match text::is_hex(&digest, 64) {
-        true => Ok(digest),
-        false => Err(
-            Error::request(format!("`cudnn-sha256` is not a SHA-256: `{typed}`"))
-                .hint("it has 64 hexadecimal digits"),
-        ),
-    }
+fn sha256(typed: &str) -> Result<Sha256> {
+    let first_word = typed.split_whitespace().next().unwrap_or_default();
+    let digits = first_word.to_lowercase().replace("sha256:", "");
+    digits.parse().map_err(|_| {
+        Error::request(format!("`cudnn-sha256` is not a SHA-256: `{typed}`"))
+            .hint("it has 64 hexadecimal digits")
+    })
 }
 
 #[derive(Clone, Debug, PartialEq)]

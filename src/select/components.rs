@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{components, libraries, library};
+use crate::model::Product;
 use crate::request::{Request, Selection, Wanted};
 
 pub struct Chosen {
@@ -71,7 +72,7 @@ impl Available {
                 None if vocabulary.components.contains_key(id) && wanted.optional => {}
                 None if vocabulary.components.contains_key(id) => return Err(self.lacks(id)),
                 None if wanted.version.is_none()
-                    && !libraries().contains_key(id)
+                    && !libraries().contains_key(&Product::named(id))
                     && self.is_misspelling(id) =>
                 {
                     return Err(self.unknown(id));
@@ -86,7 +87,7 @@ impl Available {
             .chain(request.cudnn.as_ref().map(|_| "cudnn"));
         queue.extend(
             product_ids
-                .flat_map(|id| &library(id).needs)
+                .flat_map(|id| &library(&Product::named(id)).needs)
                 .map(String::as_str),
         );
         queue.extend(
@@ -158,11 +159,11 @@ impl Available {
 fn add_needed_products(products: &mut Vec<Wanted>, selection: &Selection) {
     let needs: Vec<_> = products
         .iter()
-        .flat_map(|product| &library(&product.id).needs)
+        .flat_map(|product| &library(&Product::named(&product.id)).needs)
         .collect();
     let needs = needs
         .into_iter()
-        .filter(|id| libraries().contains_key(*id) && !selection.leaves_out(id));
+        .filter(|id| libraries().contains_key(&Product::named(id)) && !selection.leaves_out(id));
     products.extend(needs.map(|id| Wanted::required(id)));
     let mut seen = BTreeSet::new();
     products.retain(|product| seen.insert(product.id.clone()));

@@ -3,11 +3,12 @@
 use crate::base::error::{Error, ErrorKind};
 use crate::base::text;
 use crate::catalog;
+use crate::model::Product;
 use crate::model::{Plan, Spec, Version};
 use crate::request::Wanted;
 
 pub struct LibraryRequest {
-    pub id: String,
+    pub product: Product,
     pub spec: Option<Spec>,
     pub optional: bool,
     /// The spec is our default, which a source that lacks it may pass over.
@@ -17,7 +18,7 @@ pub struct LibraryRequest {
 impl From<&Wanted> for LibraryRequest {
     fn from(wanted: &Wanted) -> Self {
         Self {
-            id: wanted.id.clone(),
+            product: Product::named(&wanted.id),
             spec: wanted.version.clone(),
             optional: wanted.optional,
             is_default: false,
@@ -27,10 +28,10 @@ impl From<&Wanted> for LibraryRequest {
 
 impl LibraryRequest {
     pub fn title(&self) -> &str {
-        catalog::library(&self.id)
+        catalog::library(&self.product)
             .title
             .as_deref()
-            .unwrap_or(&self.id)
+            .unwrap_or(self.product.name())
     }
 
     pub fn accepts(&self, version: &Version) -> bool {
@@ -48,7 +49,7 @@ impl LibraryRequest {
 
     /// Whether `error` most likely means that the name is no product at all.
     pub fn is_unheard_of(&self, error: &Error) -> bool {
-        !catalog::libraries().contains_key(&self.id)
+        !catalog::libraries().contains_key(&self.product)
             && (error.is_not_found() || error.kind == ErrorKind::Unreachable)
     }
 
@@ -66,7 +67,7 @@ impl LibraryRequest {
         match possible.is_empty() {
             true => error.hint(format!(
                 "choose another `cuda-version`, or write `{}?` to make it optional",
-                self.id
+                self.product
             )),
             false => error
                 .detail(format!("versions that work: {}", text::list(possible)))

@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::component_id;
 use crate::catalog::components;
+use crate::model::Product;
 use crate::model::{Package, Plan, Recipe, Source, Spec, VerifiedBy};
 use crate::request::{Request, Selection};
 
@@ -117,7 +118,8 @@ fn defect(package: &Package) -> Option<String> {
         .iter()
         .all(|download| download.has_digest() && (is_wheel || download.url.is_some()));
     package
-        .defect()
+        .validate()
+        .err()
         .or((!is_complete).then(|| "it lacks a digest or a URL".into()))
 }
 
@@ -131,11 +133,17 @@ fn disagreement(lockfile: &Lockfile, plan: &Plan, request: &Request) -> Option<S
     };
     let product = |input: &str, id: &str, spec: Option<&Spec>| {
         let asked = spec.map_or(id.to_owned(), |spec| format!("{id} {spec}"));
-        match plan.version_of(id) {
-            _ if !plan.packages.iter().any(|package| package.product == id) => {
+        match plan.version_of(&Product::named(id)) {
+            _ if !plan
+                .packages
+                .iter()
+                .any(|package| package.product.name() == id) =>
+            {
                 differs(input, &asked, &"none")
             }
-            Some(version) if spec.is_some_and(|spec| !plan.has_version_of(id, spec)) => {
+            Some(version)
+                if spec.is_some_and(|spec| !plan.has_version_of(&Product::named(id), spec)) =>
+            {
                 differs(input, &asked, &version)
             }
             _ => None,
@@ -182,7 +190,7 @@ fn disagreement(lockfile: &Lockfile, plan: &Plan, request: &Request) -> Option<S
     let holds = |id: &str| {
         plan.packages
             .iter()
-            .any(|package| component_id(package) == id || package.product == id)
+            .any(|package| component_id(package) == id || package.product.name() == id)
     };
     let was_asked = |id: &str| {
         let in_group = |group: &str| {

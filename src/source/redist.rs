@@ -8,6 +8,7 @@ use crate::base::text;
 use crate::catalog::{components, pinned};
 use crate::index::manifest;
 use crate::index::releases;
+use crate::model::Product;
 use crate::model::{Archive, Manifest, Plan, Platform, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::Available;
@@ -54,16 +55,17 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 fn find(request: &Request, context: &Context) -> Result<(Version, Manifest)> {
     let (spec, mut newest) = (request.spec(), None);
     for release in releases::matching(request, &pinned::releases(), context)? {
-        let manifest = manifest::load("cuda", &release.to_string(), context).map_err(|error| {
-            match error.kind {
-                _ if error.is_not_found() && spec.precision() > 2 => releases::no_such_release(
-                    &spec,
-                    &releases::listed(Reuse::Never, context).unwrap_or_default(),
-                ),
-                ErrorKind::Unreachable => releases::unconfirmed(&spec, error),
-                _ => error,
-            }
-        })?;
+        let manifest =
+            manifest::load(&Product::Cuda, &release.to_string(), context).map_err(|error| {
+                match error.kind {
+                    _ if error.is_not_found() && spec.precision() > 2 => releases::no_such_release(
+                        &spec,
+                        &releases::listed(Reuse::Never, context).unwrap_or_default(),
+                    ),
+                    ErrorKind::Unreachable => releases::unconfirmed(&spec, error),
+                    _ => error,
+                }
+            })?;
         match [request.platform, request.built_for()]
             .into_iter()
             .find(|platform| !manifest.has_platform(*platform))

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{files, process, text};
 use crate::catalog::{components, pinned};
 use crate::machine::{header_version, standard_folder};
+use crate::model::Product;
 use crate::model::{Archive, External, ExternalLibrary, Plan, Platform, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::{Available, LibraryRequest};
@@ -130,7 +131,7 @@ pub fn releases_of(dir: &Path, platform: Platform, context: &Context) -> Vec<Ver
     let mut releases = pinned::releases();
     releases.retain(|release| {
         release.major_minor() == nvcc.major_minor()
-            && pinned::manifest("cuda", &release.to_string())
+            && pinned::manifest(&Product::Cuda, &release.to_string())
                 .is_some_and(|m| m.archives.iter().all(fits))
     });
     let in_container = context.vars.get("CUDA_VERSION").and_then(Version::leading);
@@ -163,7 +164,7 @@ fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> 
         .into_iter()
         .rfind(|known| known.major_minor() <= release.major_minor());
     let archives = manifest
-        .and_then(|label| pinned::manifest("cuda", &label.to_string()))
+        .and_then(|label| pinned::manifest(&Product::Cuda, &label.to_string()))
         .into_iter()
         .flat_map(|m| m.archives);
     let published = archives
@@ -226,12 +227,12 @@ pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) ->
     let prefixes = [external.dir.clone(), context.settings.sysroot.join("usr")];
     let mut found = prefixes
         .into_iter()
-        .filter_map(|prefix| Some((header_version(&prefix, &library.id)?, prefix)));
+        .filter_map(|prefix| Some((header_version(&prefix, &library.product)?, prefix)));
     let found = found.find(|(version, _)| library.is_default || library.accepts(version));
     found
         .map(|(version, prefix)| {
             external.libraries.push(ExternalLibrary {
-                id: library.id.clone(),
+                product: library.product.clone(),
                 version,
                 prefix,
             })

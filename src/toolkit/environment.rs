@@ -13,6 +13,7 @@ use super::readiness::Readiness;
 use crate::base::files;
 use crate::base::vars::{LIST_SEPARATOR, Vars};
 use crate::catalog::libraries;
+use crate::model::Product;
 use crate::request::Exports;
 
 const NOTE: &str = "SETUP_CUDA_EXPORTED";
@@ -188,7 +189,7 @@ impl Builder<'_> {
                 .external
                 .iter()
                 .flat_map(|external| &external.libraries)
-                .find(|theirs| theirs.id == *id);
+                .find(|theirs| theirs.product == *id);
             let dirs = match theirs.map(|theirs| &theirs.prefix) {
                 Some(prefix) => {
                     let libs = [
@@ -232,7 +233,11 @@ impl Builder<'_> {
             self.prepend(libraries, &[lib]);
             self.prepend("CMAKE_PREFIX_PATH", std::slice::from_ref(own));
         }
-        if plan.packages.iter().any(|package| package.product == "hip") {
+        if plan
+            .packages
+            .iter()
+            .any(|package| package.product == Product::Hip)
+        {
             let rocm = own.join("rocm");
             self.set("HIP_PLATFORM", "nvidia".into());
             ["HIP_PATH", "ROCM_PATH"]

@@ -22,6 +22,7 @@ pub use self::standard_path::{
 use crate::base::error::Result;
 use crate::base::{files, text};
 use crate::catalog::component_id;
+use crate::model::Product;
 use crate::model::{Package, Plan};
 use crate::request::Context;
 use crate::store::Entry;
@@ -129,7 +130,7 @@ impl Toolkit {
                 let Some(Some(found)) = observed.next() else {
                     return false;
                 };
-                (download.sha256, download.size) = (Some(found.sha256.clone()), Some(found.size));
+                (download.sha256, download.size) = (Some(found.sha256), Some(found.size));
                 true
             });
         }
@@ -209,9 +210,9 @@ impl Toolkit {
     pub fn cudnn_version(&self) -> Option<String> {
         let is_own = self.plan.downloads().any(|download| download.own);
         let stated = is_own
-            .then(|| crate::machine::header_version(&self.own_dir, "cudnn"))
+            .then(|| crate::machine::header_version(&self.own_dir, &Product::Cudnn))
             .flatten();
-        let planned = self.plan.version_of("cudnn");
+        let planned = self.plan.version_of(&Product::Cudnn);
         match stated.map(String::from) {
             Some(stated)
                 if !planned

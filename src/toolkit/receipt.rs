@@ -28,7 +28,7 @@ impl Receipt {
 
     pub fn read(dir: &Path) -> Result<Option<Self>> {
         let is_sound = |receipt: &Self| {
-            receipt.listing.is_safe() && receipt.plan.packages.iter().all(|p| p.defect().is_none())
+            receipt.listing.is_safe() && receipt.plan.packages.iter().all(|p| p.validate().is_ok())
         };
         Ok(record::read(&Self::path(dir))?.filter(is_sound))
     }

@@ -96,7 +96,7 @@ impl TreeWriter {
         let facts = FileInfo {
             size,
             mtime,
-            blake3: hasher.finalize().to_hex().to_string(),
+            blake3: hasher.finalize().into(),
             executable,
         };
         locked(&self.state)

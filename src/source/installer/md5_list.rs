@@ -5,12 +5,13 @@ use crate::base::text;
 use crate::catalog::downloads::InstallerKind;
 use crate::catalog::{NVIDIA, native};
 use crate::index::{FOREIGN_PAGE_HINT, releases};
+use crate::model::Md5;
 use crate::model::{Download, Op, Platform, Spec, VerifiedBy, Version};
 use crate::request::Context;
 use crate::store::Reuse;
 
 /// Each file's name and MD5. A release that has no list has none.
-fn read(release: &Version, context: &Context) -> Result<Vec<(String, String)>> {
+fn read(release: &Version, context: &Context) -> Result<Vec<(String, Md5)>> {
     let path = native()
         .md5_lists
         .get(release)
@@ -30,7 +31,7 @@ fn read(release: &Version, context: &Context) -> Result<Vec<(String, String)>> {
             }
             Ok(lines
                 .into_iter()
-                .map(|[md5, name]| (name.to_owned(), md5.to_lowercase()))
+                .filter_map(|[md5, name]| Some((name.to_owned(), md5.parse().ok()?)))
                 .collect())
         },
     );

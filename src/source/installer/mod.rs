@@ -14,6 +14,7 @@ use crate::catalog::downloads::{self, INSTALLERS, InstallerKind};
 use crate::catalog::{components, native, pinned};
 use crate::fetch::Progress;
 use crate::index::releases;
+use crate::model::Product;
 use crate::model::{Package, Plan, Platform, Recipe, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::Available;
@@ -66,7 +67,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         return Err(Error::unavailable("no component is left for the installer")
             .hint("remove `-compiler`, or add a component"));
     }
-    let mut package = Package::new("cuda", platform, recipe, installer);
+    let mut package = Package::new(&Product::Cuda, platform, recipe, installer);
     package.downloads.extend(
         rows(InstallerKind::Patch)
             .zip(1..)
@@ -95,7 +96,7 @@ fn available(release: &Version, platform: Platform) -> Available {
             .rfind(|known| *known <= release)
             .or(known.first());
         let archives = nearest
-            .and_then(|label| pinned::manifest("cuda", &label.to_string()))
+            .and_then(|label| pinned::manifest(&Product::Cuda, &label.to_string()))
             .into_iter()
             .flat_map(|m| m.archives);
         let listed = archives

@@ -14,6 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::components;
 use crate::index::repository::{IndexEntry, PackageIndex};
+use crate::model::Product;
 use crate::model::{External, ExternalLibrary, PackageOrder, Plan, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::{Available, LibraryRequest};
@@ -147,7 +148,7 @@ fn packages_of<'a>(
         }
     }
     // What nothing pins takes the manifest's version, or else the newest.
-    let manifest = crate::catalog::pinned::manifest("cuda", &release.to_string());
+    let manifest = crate::catalog::pinned::manifest(&Product::Cuda, &release.to_string());
     let stated = |listed: &IndexEntry| {
         let mut archives = manifest.iter().flat_map(|manifest| &manifest.archives);
         archives.any(|a| {
@@ -184,7 +185,7 @@ fn packages_of<'a>(
 /// Adds the repository's build of cuDNN or NCCL to the order, if it has one that fits.
 pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) -> Result<bool> {
     let index = Distribution::detect(plan.platform, context)?.index(Reuse::ForADay, context)?;
-    let (cuda, stem) = (plan.release.clone(), format!("lib{}", library.id));
+    let (cuda, stem) = (plan.release.clone(), format!("lib{}", library.product));
     let parts = index.0.iter().filter_map(|listed| {
         let rest = listed
             .name
@@ -201,7 +202,7 @@ pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) ->
         );
         let is_part = ["", "-dev", "-devel", "-headers"].contains(&kind);
         // One cuDNN serves a whole major from CUDA 11; NCCL is matched to the minor.
-        let is_loose = library.id == "cudnn" && cuda.major() >= 11;
+        let is_loose = library.product == Product::Cudnn && cuda.major() >= 11;
         let fits = if is_loose {
             built.major() == cuda.major()
         } else {
@@ -237,7 +238,7 @@ pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) ->
         .packages
         .extend(together.map(|(.., listed)| listed.download()));
     libraries.push(ExternalLibrary {
-        id: library.id.clone(),
+        product: library.product.clone(),
         version: version.clone(),
         prefix: context.settings.sysroot.join("usr"),
     });

@@ -11,6 +11,7 @@ use crate::base::error::{Error, IoResult, Result};
 use crate::base::text;
 use crate::catalog::{self, components};
 use crate::fetch::VerifyingReader;
+use crate::model::Product;
 use crate::model::{
     Download, Observed, Package, Plan, Platform, Recipe, Source, VerifiedBy, Version,
 };
@@ -111,10 +112,10 @@ fn find(request: &Request, context: &Context) -> Result<Version> {
 
 fn component(id: &str, wheel: &Wheel, platform: Platform) -> Package {
     let name = Some(components().get(id).manifest.as_str()).filter(|name| !name.is_empty());
-    package("cuda", name.unwrap_or(id), wheel, platform)
+    package(&Product::Cuda, name.unwrap_or(id), wheel, platform)
 }
 
-fn package(product: &str, name: &str, wheel: &Wheel, platform: Platform) -> Package {
+fn package(product: &Product, name: &str, wheel: &Wheel, platform: Platform) -> Package {
     let download = Download {
         name: name.into(),
         version: wheel.version.clone(),
@@ -135,7 +136,7 @@ pub fn library(
     request: &Request,
     context: &Context,
 ) -> Result<Vec<Package>> {
-    let Some(stem) = &catalog::library(&library.id).wheel else {
+    let Some(stem) = &catalog::library(&library.product).wheel else {
         let error = Error::unavailable(format!(
             "the `wheels` source does not offer {}",
             library.title()
@@ -158,8 +159,8 @@ pub fn library(
         .map(Version::to_string)
     {
         Some(version) => Ok(vec![package(
-            &library.id,
-            &library.id,
+            &library.product,
+            library.product.name(),
             &Wheel { project, version },
             plan.built_for(),
         )]),

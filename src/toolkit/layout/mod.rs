@@ -48,7 +48,7 @@ impl Item {
         match self {
             Self::Stored(_, facts) => Some(facts.clone()),
             Self::Written(bytes) => {
-                let blake3 = blake3::hash(bytes).to_hex().to_string();
+                let blake3 = blake3::hash(bytes).into();
                 Some(FileInfo {
                     size: bytes.len() as u64,
                     mtime: YEAR_2000,
@@ -149,7 +149,10 @@ impl Layout {
         };
         let content = |item: &Item| match item {
             Item::Link(target) => target.clone(),
-            file => file.facts().map(|facts| facts.blake3).unwrap_or_default(),
+            file => file
+                .facts()
+                .map(|facts| facts.blake3.to_string())
+                .unwrap_or_default(),
         };
         let matters = ["bin/", "lib/", "include/", "targets/", "nvvm/"]
             .iter()

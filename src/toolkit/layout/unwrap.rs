@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::component_id;
+use crate::model::Product;
 use crate::model::{Listing, Package, Recipe, Version};
 
 pub struct Unwrapper<'a> {
@@ -33,7 +34,7 @@ impl<'a> Unwrapper<'a> {
             top,
             variant: None,
         };
-        if package.product != "cuda" {
+        if package.product != Product::Cuda {
             unwrapper.variant = unwrapper.choose_variant(cuda, listing)?;
         }
         let has_header = |path: &String| {

@@ -185,7 +185,7 @@ mod tests {
             let contents = Contents { provenance: Provenance::Origin, downloads: Vec::new(), listing: tree.finish() };
             let entry = store.commit(staging, contents).unwrap();
             let mut bytes = Vec::new();
-            super::super::pack::pack(&entry, dir.path(), frame_size).unwrap().reader().unwrap().read_to_end(&mut bytes).unwrap();
+            crate::cache::pack::pack(&entry, dir.path(), frame_size).unwrap().reader().unwrap().read_to_end(&mut bytes).unwrap();
 
             let restored = |bytes: &[u8]| {
                 let staging = store.stage("copy").unwrap();

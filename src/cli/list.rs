@@ -156,11 +156,7 @@ fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> Vec<R
             ..
         },
     ): (std::path::PathBuf, Receipt)| {
-        let ids: Vec<_> = plan
-            .packages
-            .iter()
-            .map(|package| component_id(package))
-            .collect();
+        let ids: Vec<_> = plan.packages.iter().map(component_id).collect();
         let used = super::limits::date(context.store.last_used(&dir));
         let json = json!({
             "name": name, "cuda-version": plan.release, "platform": plan.platform, "source": plan.source,

@@ -45,7 +45,7 @@ pub fn extract(input: &mut dyn Read, tree: &TreeWriter) -> Result<()> {
         );
         match header.entry_type() {
             EntryType::Regular | EntryType::Continuous => {
-                drop(tree.file(&name, size, mtime, executable, &mut entry)?)
+                tree.file(&name, size, mtime, executable, &mut entry)?;
             }
             EntryType::Symlink if size == 0 => tree.link(&name, &target)?,
             EntryType::Link if size == 0 => tree.hard_link(&name, &target)?,

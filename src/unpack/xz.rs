@@ -142,7 +142,7 @@ mod tests {
 
     fn decoded(mut packed: &[u8]) -> io::Result<Vec<u8>> {
         let mut plain = Vec::new();
-        super::super::parallel::run(
+        crate::unpack::parallel::run(
             |lanes| split(&mut packed, lanes, false),
             |out| out.read_to_end(&mut plain),
         )?;

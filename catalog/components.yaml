@@ -26,7 +26,7 @@ components:
   profiler_api: {manifest: cuda_profiler_api, aliases: [profiler], held-by: nvprof,
     shows: [include/cuda_profiler_api.h]}
   visual_studio_integration: {manifest: visual_studio_integration, aliases: [vs_integration],
-    tool: true, shows: [extras/visual_studio_integration]}
+    tool: true, windows-only: true, shows: [extras/visual_studio_integration]}
 
   nvrtc: {manifest: cuda_nvrtc, static-needs: [nvptxcompiler], pkg-config: [nvrtc], shows: [include/nvrtc.h]}
   nvjitlink: {manifest: libnvjitlink, static-needs: [nvptxcompiler], pkg-config: [nvJitLink],

@@ -25,6 +25,7 @@ pub struct Component {
     pub math: bool,
     pub tool: bool,
     pub apart: bool,
+    pub windows_only: bool,
     pub pkg_config: Vec<String>,
     pub shows: Vec<String>,
 }

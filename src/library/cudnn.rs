@@ -1,13 +1,11 @@
 //! What sets cuDNN apart from other products: pairings, archives from before 8.5, and the user's own.
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::catalog::downloads::{OLD_CUDNN, Row};
 use crate::catalog::library as facts;
-use crate::fetch::{Location, VerifyingReader, redacted};
 use crate::model::Product;
-use crate::model::{Download, Op, Package, Plan, Recipe, Spec, VerifiedBy, Version};
-use crate::request::{Context, Cudnn, Request, VersionChoice};
+use crate::model::{Op, Package, Plan, Recipe, Spec, VerifiedBy, Version};
+use crate::request::{Context, Cudnn, VersionChoice};
 use crate::select::LibraryRequest;
 
 pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
@@ -66,69 +64,6 @@ pub fn old(library: &LibraryRequest, plan: &Plan) -> Option<Vec<Package>> {
         Recipe::Archive,
         row.download("cudnn"),
     )])
-}
-
-pub fn own_archive(typed: &str, request: &Request) -> Result<Package> {
-    let mut download = Download {
-        name: "cudnn".into(),
-        url: Some(typed.to_owned()),
-        own: true,
-        ..Download::default()
-    };
-    match Location::parse(typed)? {
-        Location::Http(_) => {
-            (download.url, download.private_url) = (Some(redacted(typed)), Some(typed.to_owned()))
-        }
-        Location::File(path) if !path.is_file() => {
-            return Err(Error::request(format!(
-                "`cudnn-archive` is not a file: {}",
-                path.display()
-            ))
-            .hint("check the path"));
-        }
-        // A file can change under its name, so its content names its store entry.
-        Location::File(path)
-            if request
-                .cudnn
-                .as_ref()
-                .is_none_or(|cudnn| cudnn.sha256.is_none()) =>
-        {
-            let observed = VerifyingReader::check_file(&path, &download)?;
-            (download.sha256, download.size) = (Some(observed.sha256), Some(observed.size));
-        }
-        Location::File(_) => {}
-    }
-    download.version =
-        text::find(r"[-v](\d+\.\d+\.\d+(?:\.\d+)?)", download.file_name()).unwrap_or("own".into());
-    let asked = request
-        .cudnn
-        .as_ref()
-        .and_then(|cudnn| cudnn.version.spec());
-    if let Some((asked, named)) = asked
-        .zip(Version::leading(&download.version))
-        .filter(|(asked, named)| !asked.matches(named))
-    {
-        return Err(Error::request(format!(
-            "`cudnn` asks for {asked}, but `cudnn-archive` is {named}"
-        ))
-        .hint("remove one of them"));
-    }
-    if typed.contains('?')
-        && download.private_url.is_some()
-        && request
-            .cudnn
-            .as_ref()
-            .is_none_or(|cudnn| cudnn.sha256.is_none())
-    {
-        // The query is not kept, and may be all that tells two archives apart.
-        download.version += &format!("+{}", &text::fingerprint(typed)[..12]);
-    }
-    Ok(Package::new(
-        &Product::Cudnn,
-        request.built_for(),
-        Recipe::Archive,
-        download,
-    ))
 }
 
 /// Applies `cudnn-sha256`, and refuses an archive of NVIDIA's that nothing would check.

@@ -1,53 +1,67 @@
 //! From a request to a plan: the toolkit from its source, then the libraries that go with it.
 
+use tracing::debug;
+
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::has_static_math;
 use crate::library::{cudnn, hip, redist};
-use crate::model::Product;
-use crate::model::{Plan, Source};
+use crate::model::{Package, Plan, Product, Source};
 use crate::request::{Context, Request};
-use crate::select::{LibraryRequest, lockfile};
+use crate::select::{Chosen, LibraryRequest, lockfile, own_archive};
 use crate::source::{self, Resolved};
 
-/// Does `work` with each source in turn, until one is neither unreachable nor lacking.
+/// Does `work` with the plan from each source in turn, until a source is reachable and has what
+/// was asked for. A lockfile takes the place of the sources.
 pub fn try_sources<T>(
     request: &Request,
     context: &Context,
     mut work: impl FnMut(Plan) -> Result<T>,
 ) -> Result<T> {
     if let Some(file) = &request.lockfile {
+        debug!("the plan is the one in {}", file.display());
         return work(lockfile::plan_for(file, request)?);
     }
-    let mut earlier = Vec::new();
-    for (position, source) in request.sources.iter().enumerate() {
-        let is_last = position + 1 == request.sources.len();
-        let plan = resolve(request, *source, context).or_else(|error| {
-            // What was lacking when an index was remembered may have been published since.
-            let may_be_stale = is_last
-                && (error.kind == ErrorKind::Unavailable || error.is_not_found())
-                && context.documents.stop_reusing();
-            if may_be_stale {
-                resolve(request, *source, context).or(Err(error))
-            } else {
-                Err(error)
+    let Some((last, earlier)) = request.sources.split_last() else {
+        return Err(Error::request("`source` is empty"));
+    };
+    let mut failures = Vec::new();
+    for source in earlier {
+        match resolve(request, *source, context).and_then(&mut work) {
+            Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Unreachable) => {
+                let message = format!("Trying the next source after `{source}`: {error}");
+                context.reporter.info(&message);
+                failures.push(format!("before that, from `{source}`: {error}"));
             }
-        });
-        match plan.and_then(&mut work) {
-            Err(error)
-                if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Unreachable)
-                    && !is_last =>
-            {
-                context
-                    .reporter
-                    .info(&format!("Trying the next source after `{source}`: {error}"));
-                earlier.push(format!("before that, from `{source}`: {error}"));
-            }
-            result => {
-                return result.map_err(|error| earlier.into_iter().fold(error, Error::detail));
-            }
+            result => return with_details(result, failures),
         }
     }
-    Err(Error::request("`source` is empty"))
+    let result = resolve_with_fresh_indexes_if_needed(request, *last, context).and_then(work);
+    with_details(result, failures)
+}
+
+fn with_details<T>(result: Result<T>, details: Vec<String>) -> Result<T> {
+    result.map_err(|mut error| {
+        error.details.extend(details);
+        error
+    })
+}
+
+/// What was missing when an index was remembered may have been published since.
+fn resolve_with_fresh_indexes_if_needed(
+    request: &Request,
+    source: Source,
+    context: &Context,
+) -> Result<Plan> {
+    let error = match resolve(request, source, context) {
+        Ok(plan) => return Ok(plan),
+        Err(error) => error,
+    };
+    let is_missing = error.kind == ErrorKind::Unavailable || error.is_not_found();
+    if is_missing && context.documents.stop_reusing() {
+        debug!("resolving again without remembered indexes, after: {error}");
+        return resolve(request, source, context).or(Err(error));
+    }
+    Err(error)
 }
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Plan> {
@@ -56,63 +70,83 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         chosen,
         available,
     } = source::resolve(request, source, context)?;
-    let mut wanted: Vec<_> = chosen.products.iter().map(LibraryRequest::from).collect();
-    if let Some(choice) = &request.cudnn {
-        wanted.retain(|library| library.product != Product::Cudnn);
-        wanted.insert(0, cudnn::library(choice, &plan));
-    }
-    for library in wanted {
-        let own = request
-            .cudnn
-            .as_ref()
-            .filter(|_| library.product == Product::Cudnn);
-        let found = match own.and_then(|cudnn| cudnn.archive.as_deref()) {
-            Some(archive) => cudnn::own_archive(archive, request).map(|package| vec![package]),
-            None if source::provides(&mut plan, &library, context)? => continue,
-            None if library.product == Product::Hip => {
-                hip::packages(library.spec.as_ref(), &plan, context)
-            }
-            None if plan.source == Source::Wheels => {
-                source::wheels::library(&library, &plan, request, context)
-            }
-            None => redist::packages(&library, &plan, request, context),
+    for library in wanted_libraries(&chosen, &plan, request) {
+        let Err(error) = add_library(&mut plan, &library, request, context) else {
+            continue;
         };
-        match found {
-            Ok(packages) if library.product == Product::Cudnn => plan
-                .packages
-                .extend(cudnn::verifiable(packages, own, context)?),
-            Ok(packages) => plan.packages.extend(packages),
-            Err(error)
-                if library.optional
-                    && (error.kind == ErrorKind::Unavailable || library.is_unheard_of(&error)) =>
-            {
-                context.reporter.info(&format!(
-                    "Leaving out the optional {}: {error}",
-                    library.product
-                ));
-            }
-            Err(error) if library.is_unheard_of(&error) => {
-                return Err(available
-                    .unknown(library.product.name())
-                    .detail(error.to_string()));
-            }
-            Err(error) => return Err(error),
+        let is_unknown = library.is_unheard_of(&error);
+        if library.optional && (is_unknown || error.kind == ErrorKind::Unavailable) {
+            let message = format!("Leaving out the optional {}: {error}", library.product);
+            context.reporter.info(&message);
+        } else if is_unknown {
+            return Err(available
+                .unknown(library.product.name())
+                .detail(error.to_string()));
+        } else {
+            return Err(error);
         }
     }
     if let Some(choice) = &request.hip {
-        plan.packages
-            .extend(hip::packages(choice.spec(), &plan, context)?);
+        let packages = hip::packages(choice.spec(), &plan, context)?;
+        plan.packages.extend(packages);
     }
     for package in &mut plan.packages {
         package.without_static =
             request.static_libraries == Some(false) && has_static_math(package);
-        if let Err(why) = package.validate() {
-            let error = Error::integrity(format!(
-                "the server's description of `{}` is refused: {why}",
-                package.name
-            ));
-            return Err(error.hint("check the mirror"));
-        }
+        validate(package)?;
     }
     Ok(plan)
+}
+
+/// The libraries among the components. The `cudnn` input comes first, and beats a component.
+fn wanted_libraries(chosen: &Chosen, plan: &Plan, request: &Request) -> Vec<LibraryRequest> {
+    let mut wanted: Vec<_> = chosen.products.iter().map(LibraryRequest::from).collect();
+    if let Some(choice) = &request.cudnn {
+        wanted.retain(|library| library.product != Product::Cudnn);
+        wanted.insert(0, cudnn::library(choice, plan));
+    }
+    wanted
+}
+
+fn add_library(
+    plan: &mut Plan,
+    library: &LibraryRequest,
+    request: &Request,
+    context: &Context,
+) -> Result<()> {
+    let is_cudnn = library.product == Product::Cudnn;
+    let mut packages = if is_cudnn
+        && let Some(cudnn) = &request.cudnn
+        && let Some(archive) = &cudnn.archive
+    {
+        vec![own_archive(archive, cudnn, request.built_for())?]
+    } else if source::provides(plan, library, context)? {
+        debug!(
+            "{} comes with the `{}` source",
+            library.title(),
+            plan.source
+        );
+        return Ok(());
+    } else if library.product == Product::Hip {
+        hip::packages(library.spec.as_ref(), plan, context)?
+    } else if plan.source == Source::Wheels {
+        source::wheels::library(library, plan, request, context)?
+    } else {
+        redist::packages(library, plan, request, context)?
+    };
+    if is_cudnn {
+        packages = cudnn::verifiable(packages, request.cudnn.as_ref(), context)?;
+    }
+    plan.packages.extend(packages);
+    Ok(())
+}
+
+fn validate(package: &Package) -> Result<()> {
+    package.validate().map_err(|why| {
+        let name = &package.name;
+        Error::integrity(format!(
+            "the server's description of `{name}` is refused: {why}"
+        ))
+        .hint("check the mirror")
+    })
 }

@@ -11,13 +11,13 @@ use super::{Downloaded, Resolved};
 use crate::base::error::{Error, Result};
 use crate::base::process::Finished;
 use crate::catalog::downloads::{self, INSTALLERS, InstallerKind};
-use crate::catalog::{components, native, pinned};
 use crate::fetch::Progress;
 use crate::index::releases;
 use crate::model::Product;
-use crate::model::{Package, Plan, Platform, Recipe, Source, Version};
+use crate::model::{Package, Plan, Recipe, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::Available;
+use crate::select::published;
 use crate::store::Provenance;
 use crate::unpack::TreeWriter;
 
@@ -41,7 +41,10 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         .into_iter()
         .next()
         .ok_or_else(|| releases::no_such_release(&request.spec(), &[]))?;
-    let available = available(&release, platform);
+    let available = Available {
+        ids: published::in_installer(&release, platform),
+        title: format!("the installer of CUDA {release} for {platform}"),
+    };
     let chosen = available.choose(request)?;
 
     let rows = |kind| {
@@ -78,37 +81,6 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         chosen,
         available,
     })
-}
-
-/// The runfile has no subsets, so on Linux this only decides which names are errors.
-fn available(release: &Version, platform: Platform) -> Available {
-    let subpackages = native()
-        .subpackages
-        .iter()
-        .filter(|subpackage| subpackage.cuda.matches(release));
-    let mut ids: Vec<_> = subpackages
-        .map(|subpackage| subpackage.component.clone())
-        .collect();
-    if !platform.is_windows() {
-        let known = pinned::releases();
-        let nearest = known
-            .iter()
-            .rfind(|known| *known <= release)
-            .or(known.first());
-        let archives = nearest
-            .and_then(|label| pinned::manifest(&Product::Cuda, &label.to_string()))
-            .into_iter()
-            .flat_map(|m| m.archives);
-        let listed = archives
-            .filter(|archive| archive.platform == platform.name())
-            .map(|archive| components().id_of(&archive.name));
-        ids.extend(listed.filter(|id| components().components.contains_key(id)));
-        ids.retain(|id| id != "visual_studio_integration");
-    }
-    Available {
-        ids: ids.into_iter().collect(),
-        title: format!("the installer of CUDA {release} for {platform}"),
-    }
 }
 
 /// Downloads and verifies the installer and its patches, and only then runs them.

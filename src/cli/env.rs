@@ -32,47 +32,59 @@ enum Shell {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.toolkit.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
-    let found = find::find(&request, &context)?.ok_or_else(|| find::none_found(&request))?;
-    let outcome = find::open(found, &request, &context)?;
-    let shell = args.shell.unwrap_or(match vars.get("SHELL") {
-        Some(shell) if shell.ends_with("fish") => Shell::Fish,
-        None if cfg!(windows) => Shell::Powershell,
-        _ => Shell::Bash,
-    });
+    let outcome = find::open(&request, &context)?;
+    let shell = args.shell.unwrap_or_else(|| Shell::detect(vars));
     let environment = outcome.environment(&request, args.prefix.as_deref(), &context);
-    environment
-        .variables
-        .iter()
-        .try_for_each(|(name, value)| print(shell.assignment(name, value)))
+    for (name, value) in &environment.variables {
+        print(shell.assignment(name, value))?;
+    }
+    Ok(())
 }
 
 impl Shell {
-    /// The value stays text, also in a job's log: `##[` is split between two quotes.
-    fn assignment(self, name: &str, value: &str) -> String {
-        match self {
-            Self::Bash if value.is_empty() => format!("unset {name}"),
-            Self::Bash => format!(
-                "export {name}='{}'",
-                value.replace('\'', r"'\''").replace("##[", "##''[")
-            ),
-            Self::Fish if value.is_empty() => format!("set -e {name};"),
-            Self::Fish => format!(
-                "set -gx {name} '{}';",
-                value
-                    .replace('\\', r"\\")
-                    .replace('\'', r"\'")
-                    .replace("##[", "##''[")
-            ),
-            Self::Powershell => {
-                // PowerShell takes curly quotes for quotes too.
-                let doubled = value
-                    .chars()
-                    .flat_map(|c| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 }));
-                format!(
-                    "$env:{name} = '{}'",
-                    doubled.collect::<String>().replace("##[", "##' + '[")
-                )
-            }
+    fn detect(vars: &Vars) -> Self {
+        match vars.get("SHELL") {
+            Some(shell) if shell.ends_with("fish") => Self::Fish,
+            None if cfg!(windows) => Self::Powershell,
+            _ => Self::Bash,
         }
     }
+
+    /// The command that sets a variable, or unsets it if the value is empty.
+    fn assignment(self, name: &str, value: &str) -> String {
+        let quoted = self.quote(value);
+        match self {
+            Self::Bash if value.is_empty() => format!("unset {name}"),
+            Self::Bash => format!("export {name}={quoted}"),
+            Self::Fish if value.is_empty() => format!("set -e {name};"),
+            Self::Fish => format!("set -gx {name} {quoted};"),
+            Self::Powershell => format!("$env:{name} = {quoted}"),
+        }
+    }
+
+    /// `##[` is split between two strings, since a runner that sees it takes it for a command.
+    fn quote(self, value: &str) -> String {
+        let escaped = match self {
+            Self::Bash => value.replace('\'', r"'\''"),
+            Self::Fish => value.replace('\\', r"\\").replace('\'', r"\'"),
+            Self::Powershell => with_quotes_doubled(value),
+        };
+        let split = match self {
+            Self::Bash | Self::Fish => "##''[",
+            Self::Powershell => "##' + '[",
+        };
+        format!("'{}'", escaped.replace("##[", split))
+    }
+}
+
+/// PowerShell takes curly quotes for quotes too.
+fn with_quotes_doubled(value: &str) -> String {
+    let mut doubled = String::new();
+    for c in value.chars() {
+        if "'‘’‚‛".contains(c) {
+            doubled.push(c);
+        }
+        doubled.push(c);
+    }
+    doubled
 }

@@ -1,6 +1,6 @@
 //! The installed NVIDIA driver, and the newest CUDA that it runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::vars::Vars;
 use crate::base::{files, process, text};
@@ -10,75 +10,87 @@ use crate::model::Version;
 pub struct Driver {
     pub version: Version,
     /// `X.Y`.
-    pub runs: Version,
+    pub newest_cuda: Version,
 }
 
 impl Driver {
-    /// Asks nvidia-smi, which is exact but takes a moment.
     pub fn detect(vars: &Vars) -> Option<Self> {
-        let from_banner = || {
-            let banner = process::output_of(vars.which("nvidia-smi")?, &[], vars)?;
-            let version = text::find(r"(?:Driver|KMD) Version\s*: *([\d.]+)", &banner)?;
-            Some(Self {
-                version,
-                runs: text::find(r"CUDA (?:UMD )?Version\s*: *([\d.]+)", &banner)?,
-            })
-        };
-        from_banner().or_else(|| Self::from_library(vars))
+        Self::from_nvidia_smi(vars).or_else(|| Self::from_library(vars))
     }
 
-    /// The driver, if it is too old for `cuda`. One whose library is new enough is not asked.
+    /// The driver, if there is one and it is too old for `cuda`.
     pub fn too_old_for(cuda: &Version, vars: &Vars) -> Option<Self> {
-        let is_enough = |driver: &Self| driver.runs >= cuda.major_minor();
-        if Self::from_library(vars).is_some_and(|driver| is_enough(&driver)) {
+        // This spares most machines the wait for nvidia-smi.
+        if Self::from_library(vars).is_some_and(|driver| driver.runs(cuda)) {
             return None;
         }
-        Self::detect(vars).filter(|driver| !is_enough(driver))
+        Self::detect(vars).filter(|driver| !driver.runs(cuda))
+    }
+
+    fn runs(&self, cuda: &Version) -> bool {
+        self.newest_cuda >= cuda.major_minor()
+    }
+
+    /// This is exact, but takes a moment.
+    fn from_nvidia_smi(vars: &Vars) -> Option<Self> {
+        let banner = process::output_of(vars.which("nvidia-smi")?, &[], vars)?;
+        Some(Self {
+            version: text::find(r"(?:Driver|KMD) Version\s*: *([\d.]+)", &banner)?,
+            newest_cuda: text::find(r"CUDA (?:UMD )?Version\s*: *([\d.]+)", &banner)?,
+        })
     }
 
     fn from_library(vars: &Vars) -> Option<Self> {
-        let version =
-            Version::leading(files::name_of(&Self::library(vars)?).strip_prefix("libcuda.so.")?)?;
-        let runs = compatibility()
+        let name = files::name_of(&Self::library(vars)?);
+        let version = Version::leading(name.strip_prefix("libcuda.so.")?)?;
+        let known = compatibility()
             .drivers
             .iter()
-            .rfind(|paired| paired.linux <= version)?
-            .cuda
-            .clone();
-        Some(Self { version, runs })
+            .rfind(|known| known.linux <= version)?;
+        Some(Self {
+            version,
+            newest_cuda: known.cuda.clone(),
+        })
     }
 
     /// The libcuda.so.1 that a program would load, unless it is a stub.
     pub fn library(vars: &Vars) -> Option<PathBuf> {
         let sysroot = vars.path("SETUP_CUDA_SYSROOT").unwrap_or("/".into());
-        let configured = files::children(&sysroot.join("etc/ld.so.conf.d"))
-            .into_iter()
-            .flat_map(std::fs::read_to_string);
-        let configured: String = configured.map(|list| list + "\n").collect();
-        let system = configured
-            .lines()
-            .filter(|line| line.starts_with('/'))
-            .chain(["/usr/lib64", "/usr/lib"]);
-        let dirs = vars
-            .paths("LD_LIBRARY_PATH")
-            .into_iter()
-            .chain(system.map(|dir| files::join(&sysroot, dir.trim())));
-        let mut libraries = dirs.filter_map(|dir| dir.join("libcuda.so.1").canonicalize().ok());
-        libraries.find(|library| !library.iter().any(|part| part == "stubs"))
+        let mut dirs = vars.paths("LD_LIBRARY_PATH");
+        dirs.extend(loader_folders(&sysroot));
+        for dir in dirs {
+            if let Ok(library) = dir.join("libcuda.so.1").canonicalize()
+                && !library.iter().any(|part| part == "stubs")
+            {
+                return Some(library);
+            }
+        }
+        None
     }
 
     /// The first driver that runs all of `cuda`.
     pub fn needed_for(cuda: &Version) -> Option<&'static Version> {
-        let paired = compatibility()
+        let known = compatibility()
             .drivers
             .iter()
-            .find(|paired| paired.cuda == cuda.major_minor())?;
-        Some(
-            paired
-                .windows
-                .as_ref()
-                .filter(|_| cfg!(windows))
-                .unwrap_or(&paired.linux),
-        )
+            .find(|known| known.cuda == cuda.major_minor())?;
+        match &known.windows {
+            Some(windows) if cfg!(windows) => Some(windows),
+            _ => Some(&known.linux),
+        }
     }
+}
+
+/// The folders that the system's loader searches.
+fn loader_folders(sysroot: &Path) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    for file in files::children(&sysroot.join("etc/ld.so.conf.d")) {
+        let list = std::fs::read_to_string(file).unwrap_or_default();
+        for line in list.lines().filter(|line| line.starts_with('/')) {
+            dirs.push(files::join(sysroot, line.trim()));
+        }
+    }
+    dirs.push(sysroot.join("usr/lib64"));
+    dirs.push(sysroot.join("usr/lib"));
+    dirs
 }

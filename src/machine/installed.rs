@@ -5,57 +5,50 @@ use std::path::{Path, PathBuf};
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::catalog;
-use crate::model::Product;
-use crate::model::{Platform, Version};
+use crate::model::{Platform, Product, Version};
 
-/// Where the installer puts a release. No flag changes that.
-pub fn standard_folder(release: &Version, vars: &Vars) -> PathBuf {
+/// The folder in which the Windows installer makes one for each release. No flag changes that.
+pub fn standard_folders(vars: &Vars) -> PathBuf {
     let programs = vars
         .path("ProgramFiles")
         .unwrap_or(r"C:\Program Files".into());
-    files::join(
-        &programs,
-        &format!(
-            "NVIDIA GPU Computing Toolkit/CUDA/v{}",
-            release.major_minor()
-        ),
-    )
+    files::join(&programs, "NVIDIA GPU Computing Toolkit/CUDA")
 }
 
-/// Debian packages may put a header in their architecture's folder.
+/// Where the Windows installer puts a release.
+pub fn standard_folder(release: &Version, vars: &Vars) -> PathBuf {
+    standard_folders(vars).join(format!("v{}", release.major_minor()))
+}
+
+/// The folder below `prefix` that has the library's headers.
 pub fn header_folder(prefix: &Path, product: &Product) -> Option<PathBuf> {
-    let include = prefix.join("include");
-    let of_architecture = Platform::host()
-        .ok()
-        .map(|host| include.join(host.triple()));
-    let has_header = |dir: &PathBuf| {
-        catalog::library(product)
-            .headers
-            .iter()
-            .any(|header| dir.join(header).is_file())
-    };
-    std::iter::once(include)
-        .chain(of_architecture)
-        .find(has_header)
+    let mut dirs = vec![prefix.join("include")];
+    // Debian packages may put a header in their architecture's folder.
+    if let Ok(host) = Platform::host() {
+        dirs.push(prefix.join("include").join(host.triple()));
+    }
+    let headers = &catalog::library(product).headers;
+    dirs.into_iter()
+        .find(|dir| headers.iter().any(|header| dir.join(header).is_file()))
 }
 
 /// The version that a library's header below `prefix` states.
 pub fn header_version(prefix: &Path, product: &Product) -> Option<Version> {
-    let facts = catalog::library(product);
+    let library = catalog::library(product);
     let dir = header_folder(prefix, product)?;
-    facts.headers.iter().find_map(|header| {
-        let header = std::fs::read_to_string(dir.join(header)).ok()?;
-        let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);
-        let number = |name: &String| {
-            defines.iter().find(|[defined, _]| defined == name)?[1]
-                .parse()
-                .ok()
-        };
-        facts
-            .version_macros
-            .iter()
-            .map(number)
-            .collect::<Option<Vec<u32>>>()
-            .map(|numbers| Version::new(&numbers))
-    })
+    library
+        .headers
+        .iter()
+        .find_map(|header| version_in_macros(&dir.join(header), &library.version_macros))
+}
+
+fn version_in_macros(header: &Path, macros: &[String]) -> Option<Version> {
+    let header = std::fs::read_to_string(header).ok()?;
+    let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);
+    let mut numbers = Vec::new();
+    for name in macros {
+        let [_, value] = defines.iter().find(|[defined, _]| defined == name)?;
+        numbers.push(value.parse().ok()?);
+    }
+    Some(Version::new(&numbers))
 }

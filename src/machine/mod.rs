@@ -9,7 +9,7 @@ use std::path::Path;
 
 pub use self::compiler::{Compiler, Family};
 pub use self::driver::Driver;
-pub use self::installed::{header_folder, header_version, standard_folder};
+pub use self::installed::{header_folder, header_version, standard_folder, standard_folders};
 pub use self::visual_studio::VisualStudio;
 use crate::base::text;
 use crate::model::Version;

@@ -1,148 +1,141 @@
-//! Finds the installed toolkit that `env`, `exec` and `doctor` mean.
+//! Finds and opens the installed toolkit that `env`, `exec` and `doctor` mean.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use tracing::debug;
 
 use super::install::{self, Outcome};
 use crate::base::error::{Error, Result};
-use crate::catalog::component_id;
-use crate::catalog::components;
-use crate::model::Product;
-use crate::model::{Plan, Recipe, Source, Spec};
+use crate::model::Plan;
 use crate::request::{CacheMode, Context, Request};
-use crate::toolkit::Receipt;
+use crate::select::{lockfile, satisfies};
+use crate::toolkit::{Receipt, SavedInputs, Toolkit};
 
-/// The most recently used one that fits the request.
-pub fn find(request: &Request, context: &Context) -> Result<Option<(PathBuf, Receipt)>> {
-    let locked = request
-        .lockfile
-        .as_ref()
-        .map(|file| crate::select::lockfile::plan_for(file, request))
-        .transpose()?;
-    let digests = |plan: &Plan| {
-        plan.downloads()
-            .map(|download| download.sha256)
-            .collect::<Vec<_>>()
-    };
-    let is_it = |(_, receipt): &(PathBuf, Receipt)| match &locked {
-        Some(locked) => digests(locked) == digests(&receipt.plan),
-        None => fits(&receipt.plan, request),
-    };
-    if let Some(dir) = &request.install_dir {
-        return Ok(Receipt::read(dir)?
-            .map(|receipt| (dir.clone(), receipt))
-            .filter(is_it));
+/// A toolkit of ours on the disk. Its files have not been checked yet.
+pub struct Found {
+    pub dir: PathBuf,
+    pub receipt: Receipt,
+}
+
+impl Found {
+    fn read(dir: &Path) -> Result<Option<Self>> {
+        let receipt = Receipt::read(dir)?;
+        Ok(receipt.map(|receipt| Self {
+            dir: dir.to_owned(),
+            receipt,
+        }))
     }
-    // An earlier step may have used another root.
-    Ok(Receipt::all(&context.store)
+
+    pub fn toolkit(&self) -> Toolkit {
+        Toolkit::from_receipt(&self.dir, &self.receipt)
+    }
+
+    /// The request, with the options of the toolkit's install in place of those that it lacks.
+    pub fn with_saved_options(&self, request: &Request) -> Request {
+        let mut request = request.clone();
+        if let Some(saved) = SavedInputs::read(&self.dir) {
+            request.build = request.build.or(saved.build);
+        }
+        request
+    }
+
+    fn matches(&self, request: &Request, locked: Option<&Plan>) -> bool {
+        let plan = self.toolkit().plan;
+        if let Some(locked) = locked {
+            return lockfile::is_installed_as(locked, &plan);
+        }
+        let resolved_for = SavedInputs::read(&self.dir).and_then(|saved| saved.selection());
+        let result = satisfies(&plan, resolved_for.as_ref(), request);
+        if let Err(mismatch) = &result {
+            debug!("passing over {}: {mismatch}", self.dir.display());
+        }
+        result.is_ok()
+    }
+
+    /// The root that holds it, unless it is an `install-dir`.
+    fn root(&self) -> Option<&Path> {
+        let parent = self.dir.parent()?;
+        if parent.ends_with("toolkits") && self.dir.ends_with(&self.receipt.name) {
+            return parent.parent();
+        }
+        None
+    }
+}
+
+/// The most recently used toolkit that satisfies the request.
+pub fn find(request: &Request, context: &Context) -> Result<Option<Found>> {
+    let locked = match &request.lockfile {
+        Some(file) => Some(lockfile::plan_for(file, request)?),
+        None => None,
+    };
+    let mut candidates = Vec::new();
+    if let Some(dir) = &request.install_dir {
+        candidates.extend(Found::read(dir)?);
+    } else {
+        for (dir, receipt) in Receipt::all(&context.store) {
+            candidates.push(Found { dir, receipt });
+        }
+        // An earlier step may have used another root.
+        candidates.extend(active(context));
+    }
+    Ok(candidates
         .into_iter()
-        .find(is_it)
-        .or_else(|| active(context).filter(is_it)))
+        .find(|found| found.matches(request, locked.as_ref())))
 }
 
 /// The toolkit in `CUDA_PATH`, if we made it.
-pub fn active(context: &Context) -> Option<(PathBuf, Receipt)> {
-    let dir = context.vars.path("CUDA_PATH")?;
-    Receipt::read(&dir).ok()?.map(|receipt| (dir, receipt))
+pub fn active(context: &Context) -> Option<Found> {
+    Found::read(&context.vars.path("CUDA_PATH")?).ok()?
+}
+
+/// Opens the toolkit that [`find`] finds.
+pub fn open(request: &Request, context: &Context) -> Result<Outcome> {
+    match find(request, context)? {
+        Some(found) => reopen(found, request, context),
+        None => Err(none_found(request)),
+    }
+}
+
+/// Like [`open`], but installs a toolkit if there is none and the request says which.
+pub fn open_or_install(request: &Request, context: &Context) -> Result<Outcome> {
+    match find(request, context)? {
+        Some(found) => reopen(found, request, context),
+        None if request.version.is_some() || request.lockfile.is_some() => {
+            install::run(request, context)
+        }
+        None => Err(none_found(request)),
+    }
 }
 
 /// Checks the toolkit, repairs it if need be, and leases it.
-pub fn open(
-    (dir, receipt): (PathBuf, Receipt),
-    request: &Request,
-    context: &Context,
-) -> Result<Outcome> {
-    let mut settings = request.settings.clone();
+fn reopen(found: Found, request: &Request, context: &Context) -> Result<Outcome> {
+    debug!("using the installed toolkit {}", found.dir.display());
+    let mut request = found.with_saved_options(request);
+    request.dry_run = false;
     // Unless it is said again, whether to trust the cache was decided at the install.
-    if receipt.from_cache && settings.cache_is_auto {
-        settings.cache = CacheMode::RestoreOnly;
+    if found.receipt.from_cache && request.settings.cache_is_auto {
+        request.settings.cache = CacheMode::RestoreOnly;
     }
-    let root = dir
-        .parent()
-        .filter(|parent| parent.ends_with("toolkits") && dir.ends_with(&receipt.name))
-        .and_then(|parent| parent.parent());
-    let install_dir = root.is_none().then(|| dir.clone());
-    settings.root = root.map_or(settings.root, PathBuf::from);
-    let request = Request {
-        install_dir,
-        settings,
-        dry_run: false,
-        ..request.clone()
-    };
-    install::install_plan(
-        receipt.plan,
-        &request,
-        &Context::new(&request.settings, context.vars, context.reporter),
-    )
+    match found.root() {
+        Some(root) => {
+            request.settings.root = root.to_owned();
+            request.install_dir = None;
+        }
+        None => request.install_dir = Some(found.dir.clone()),
+    }
+    let context = Context::new(&request.settings, context.vars, context.reporter);
+    install::install_plan(found.receipt.plan, &request, &context)
 }
 
 pub fn none_found(request: &Request) -> Error {
-    let version = request
-        .version
-        .as_ref()
-        .map_or(String::new(), |spec| format!(" of CUDA {spec}"));
     let place = request
         .install_dir
         .as_ref()
         .unwrap_or(&request.settings.root);
-    Error::request(format!(
-        "{} holds no matching toolkit{version}",
-        place.display()
-    ))
-    .hint("run `setup-cuda install` first; `setup-cuda list --installed` shows what there is")
-}
-
-fn fits(plan: &Plan, request: &Request) -> bool {
-    let is_whole = plan.external.is_some()
-        || plan
-            .packages
-            .iter()
-            .any(|package| package.recipe == Recipe::Runfile);
-    let has = |id: &str| {
-        plan.packages.iter().any(|package| match &package.recipe {
-            Recipe::WindowsInstaller(subpackages) => subpackages
-                .iter()
-                .any(|name| components().id_of(name) == id),
-            _ => component_id(package) == id || package.product.name() == id,
-        })
-    };
-    let holds = |id: &str, spec: Option<&Spec>| match plan.version_of(&Product::named(id)) {
-        Some(_) => spec.is_none_or(|spec| plan.has_version_of(&Product::named(id), spec)),
-        None if components().components.contains_key(id) => {
-            is_whole || has(id) || components().get(id).held_by.as_deref().is_some_and(has)
-        }
-        // A release may lack some of a group, but none lacks its large members.
-        None => components().members(id).map_or(has(id), |all| {
-            is_whole
-                || all
-                    .iter()
-                    .filter(|id| components().get(id).math || **id == "cuobjdump")
-                    .all(|id| has(id))
-        }),
-    };
-    (plan.platform, plan.target) == (request.platform, request.target)
-        && request.spec().matches(&plan.release)
-        && (holds("nvcc", None)
-            || ["compiler", "nvcc"]
-                .iter()
-                .any(|id| request.selection.leaves_out(id)))
-        && request
-            .sources
-            .iter()
-            .any(|source| [Source::Auto, plan.source].contains(source))
-        && request
-            .selection
-            .wanted
-            .iter()
-            .all(|wanted| wanted.optional || holds(&wanted.id, wanted.version.as_ref()))
-        && !request.selection.left_out.iter().any(|id| has(id))
-        && request
-            .cudnn
-            .as_ref()
-            .is_none_or(|cudnn| holds("cudnn", cudnn.version.spec()))
-        && request
-            .hip
-            .as_ref()
-            .is_none_or(|hip| holds("hip", hip.spec()))
-        && (request.static_libraries != Some(true)
-            || plan.packages.iter().all(|package| !package.without_static))
+    let mut message = format!("{} holds no matching toolkit", place.display());
+    if let Some(spec) = &request.version {
+        message += &format!(" of CUDA {spec}");
+    }
+    Error::request(message)
+        .hint("run `setup-cuda install` first; `setup-cuda list --installed` shows what there is")
 }

@@ -1,4 +1,4 @@
-//! What resolving and installing work with, besides the request.
+//! The services that a request's settings open. Resolving and installing work with these.
 
 use super::Settings;
 use crate::base::reporter::Reporter;

@@ -1,26 +1,34 @@
 //! What the user asked for, parsed into types. Nothing behind it knows which front built it.
 
+mod build_options;
 mod context;
-mod extras;
+mod exports;
 mod inputs;
+mod libraries;
 mod selection;
 mod settings;
+mod values;
 pub mod version_file;
 
 use std::path::{Path, PathBuf};
 
+use tracing::debug;
+
+pub use self::build_options::{BuildOptions, HostCompiler};
 pub use self::context::Context;
-pub use self::extras::{Cudnn, HostCompiler, VersionChoice};
+pub use self::exports::Exports;
 pub use self::inputs::Inputs;
+pub use self::libraries::{Cudnn, VersionChoice};
 pub use self::selection::{Selection, Wanted};
-pub use self::settings::{CacheMode, Exports, Settings, as_boolean, boolean, non_empty};
+pub use self::settings::{CacheMode, Settings};
+use self::values::optional_boolean;
+pub use self::values::{as_boolean, boolean, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
-use crate::base::text;
-use crate::base::text::words;
+use crate::base::text::{self, words};
 use crate::base::vars::Vars;
 use crate::machine::Driver;
-use crate::model::{Op, Platform, Source, Spec};
+use crate::model::{Op, Platform, Product, Source, Spec};
 
 #[derive(Clone)]
 pub struct Request {
@@ -32,10 +40,9 @@ pub struct Request {
     pub hip: Option<VersionChoice>,
     /// To be tried in order.
     pub sources: Vec<Source>,
-    /// `None` when not given, which a lockfile tells from `true`.
+    /// `None` when not given. A new plan then has them, and an existing one need not.
     pub static_libraries: Option<bool>,
-    pub host_compiler: HostCompiler,
-    pub runtime_stubs: bool,
+    pub build: BuildOptions,
     pub lockfile: Option<PathBuf>,
     pub platform: Platform,
     /// `None` unless it differs from `platform`.
@@ -49,44 +56,27 @@ pub struct Request {
 
 impl Request {
     pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
-        let platform = match platforms(inputs)?[..] {
-            [platform] => platform,
-            _ => {
-                return Err(Error::request("a toolkit has one `platform`")
-                    .hint("to cross-compile, add a `target`"));
-            }
+        let [platform] = platforms(inputs)?[..] else {
+            let error = Error::request("a toolkit has one `platform`");
+            return Err(error.hint("to cross-compile, add a `target`"));
         };
         let mut selection = Selection::parse(&inputs.components.join(","))?;
-        let static_libraries = non_empty(&inputs.static_libraries);
-        let lockfile = non_empty(&inputs.lockfile)
-            .map(|file| user_path("lockfile", file))
-            .transpose()?;
-        // A lockfile names its source, so only an input can disagree with it.
-        let default_source = vars.get("SETUP_CUDA_SOURCE").filter(|_| lockfile.is_none());
+        let lockfile = non_empty(&inputs.lockfile).map(|file| user_path("lockfile", file));
+        let install_dir =
+            non_empty(&inputs.install_dir).map(|dir| values::folder("install-dir", dir));
         Ok(Self {
-            version: version_text(inputs)?
-                .map(|typed| version_spec(&typed, vars))
-                .transpose()?,
+            version: version(inputs, vars)?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,
             cudnn: Cudnn::new(inputs, &mut selection)?,
-            hip: VersionChoice::new("hip", "ROCm", &inputs.hip, &mut selection)?,
+            hip: VersionChoice::new(&Product::Hip, "ROCm", &inputs.hip, &mut selection)?,
             selection,
-            sources: Source::parse_list(
-                non_empty(&inputs.source)
-                    .or(default_source)
-                    .unwrap_or("auto"),
-            )?,
-            static_libraries: static_libraries
-                .map(|_| boolean("static-libraries", &inputs.static_libraries, true))
-                .transpose()?,
-            host_compiler: HostCompiler::parse(non_empty(&inputs.host_compiler).unwrap_or("auto")),
-            runtime_stubs: boolean("runtime-stubs", &inputs.runtime_stubs, false)?,
-            lockfile,
+            sources: sources(inputs, vars)?,
+            static_libraries: optional_boolean("static-libraries", &inputs.static_libraries)?,
+            build: BuildOptions::new(inputs)?,
+            lockfile: lockfile.transpose()?,
             platform,
             target: target(inputs, platform)?,
-            install_dir: non_empty(&inputs.install_dir)
-                .map(|dir| settings::folder("install-dir", dir))
-                .transpose()?,
+            install_dir: install_dir.transpose()?,
             link_standard_path: boolean("link-standard-path", &inputs.link_standard_path, false)?,
             exports: Exports::parse(non_empty(&inputs.update_environment).unwrap_or("true"))?,
             dry_run: boolean("dry-run", &inputs.dry_run, false)?,
@@ -96,14 +86,13 @@ impl Request {
 
     /// One request for each platform that the inputs list.
     pub fn for_each_platform(inputs: &Inputs, vars: &Vars) -> Result<Vec<Self>> {
-        let on = |platform: Platform| Inputs {
-            platform: vec![platform.to_string()],
-            ..inputs.clone()
-        };
-        platforms(inputs)?
-            .into_iter()
-            .map(|platform| Self::new(&on(platform), vars))
-            .collect()
+        let mut requests = Vec::new();
+        for platform in platforms(inputs)? {
+            let mut inputs = inputs.clone();
+            inputs.platform = vec![platform.to_string()];
+            requests.push(Self::new(&inputs, vars)?);
+        }
+        Ok(requests)
     }
 
     pub fn spec(&self) -> Spec {
@@ -117,48 +106,77 @@ impl Request {
 }
 
 fn platforms(inputs: &Inputs) -> Result<Vec<Platform>> {
-    let mut platforms = words(&inputs.platform.join(","))
-        .map(Platform::parse)
-        .collect::<Result<Vec<_>>>()?;
+    let mut platforms = Vec::new();
+    for name in words(&inputs.platform.join(",")) {
+        platforms.push(Platform::parse(name)?);
+    }
+    if platforms.is_empty() {
+        platforms.push(Platform::host()?);
+    }
     platforms.sort();
     platforms.dedup();
-    if platforms.is_empty() {
-        Ok(vec![Platform::host()?])
-    } else {
-        Ok(platforms)
-    }
+    Ok(platforms)
 }
 
 fn target(inputs: &Inputs, platform: Platform) -> Result<Option<Platform>> {
-    match non_empty(&inputs.target).map(Platform::parse).transpose()? {
-        Some(target) if target.is_windows() != platform.is_windows() => Err(Error::request(
-            format!("nvcc on {platform} cannot build for {target}"),
-        )
-        .hint("choose a `target` with the same operating system")),
-        target => Ok(target.filter(|target| *target != platform)),
+    let Some(typed) = non_empty(&inputs.target) else {
+        return Ok(None);
+    };
+    let target = Platform::parse(typed)?;
+    if target == platform {
+        return Ok(None);
     }
+    if target.is_windows() != platform.is_windows() {
+        let error = Error::request(format!("nvcc on {platform} cannot build for {target}"));
+        return Err(error.hint("choose a `target` with the same operating system"));
+    }
+    Ok(Some(target))
+}
+
+fn sources(inputs: &Inputs, vars: &Vars) -> Result<Vec<Source>> {
+    if let Some(typed) = non_empty(&inputs.source) {
+        return Source::parse_list(typed);
+    }
+    // A lockfile names its source, and beats the administrator's default.
+    if non_empty(&inputs.lockfile).is_some() {
+        return Ok(vec![Source::Auto]);
+    }
+    Source::parse_list(vars.get("SETUP_CUDA_SOURCE").unwrap_or("auto"))
+}
+
+fn version(inputs: &Inputs, vars: &Vars) -> Result<Option<Spec>> {
+    let Some(typed) = version_text(inputs)? else {
+        return Ok(None);
+    };
+    if text::unquoted(&typed).eq_ignore_ascii_case("driver") {
+        return version_for_driver(vars).map(Some);
+    }
+    Spec::parse(&typed, "CUDA").map(Some)
 }
 
 fn version_text(inputs: &Inputs) -> Result<Option<String>> {
     if let Some(typed) = non_empty(&inputs.cuda_version) {
         return Ok(Some(typed.to_owned()));
     }
-    let default = Some(version_file::DEFAULT_NAME).filter(|name| Path::new(name).is_file());
-    non_empty(&inputs.cuda_version_file)
-        .or(default)
-        .map(|file| version_file::read(&user_path("cuda-version-file", file)?))
-        .transpose()
+    let file = match non_empty(&inputs.cuda_version_file) {
+        Some(file) => file,
+        None if Path::new(version_file::DEFAULT_NAME).is_file() => version_file::DEFAULT_NAME,
+        None => return Ok(None),
+    };
+    debug!("the version comes from {file}");
+    version_file::read(&user_path("cuda-version-file", file)?).map(Some)
 }
 
-fn version_spec(typed: &str, vars: &Vars) -> Result<Spec> {
-    if !text::unquoted(typed).eq_ignore_ascii_case("driver") {
-        return Spec::parse(typed, "CUDA");
-    }
-    let driver = Driver::detect(vars).ok_or_else(|| {
-        Error::request(
-            "`cuda-version: driver` needs an NVIDIA driver, and this machine has none that answers",
-        )
-        .hint("name a version, such as 12.6; in a container, pass the GPU through")
-    })?;
-    Ok(Spec::of(Op::AtMost, driver.runs))
+fn version_for_driver(vars: &Vars) -> Result<Spec> {
+    let Some(driver) = Driver::detect(vars) else {
+        let message = "`cuda-version: driver` needs an NVIDIA driver, \
+                       and this machine has none that answers";
+        let hint = "name a version, such as 12.6; in a container, pass the GPU through";
+        return Err(Error::request(message).hint(hint));
+    };
+    debug!(
+        "the driver {} runs CUDA up to {}",
+        driver.version, driver.newest_cuda
+    );
+    Ok(Spec::of(Op::AtMost, driver.newest_cuda))
 }

@@ -2,7 +2,6 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::base::text::words;
 use crate::catalog::components;
 use crate::model::Spec;
 
@@ -30,64 +29,87 @@ impl Wanted {
             version: None,
         }
     }
+
+    fn to_word(&self) -> String {
+        let mut word = self.id.clone();
+        if let Some(spec) = &self.version {
+            word += &format!("@{spec}");
+        }
+        if self.optional {
+            word.push('?');
+        }
+        word
+    }
 }
 
 impl Selection {
-    /// The selection as it could be typed, in our names.
-    pub fn words(&self) -> Vec<String> {
-        let spell = |wanted: &Wanted| {
-            let version = wanted
-                .version
-                .as_ref()
-                .map_or(String::new(), |spec| format!("@{spec}"));
-            format!(
-                "{}{version}{}",
-                wanted.id,
-                if wanted.optional { "?" } else { "" }
-            )
-        };
-        self.wanted
-            .iter()
-            .map(spell)
-            .chain(self.left_out.iter().map(|id| format!("-{id}")))
-            .collect()
+    pub fn parse(typed: &str) -> Result<Self> {
+        Self::from_words(text::words(typed))
     }
 
-    pub fn parse(typed: &str) -> Result<Self> {
+    /// The opposite of [`Self::to_words`]. A word may hold a space, as in `cutensor@=2.2 >=2.2`.
+    pub fn from_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut selection = Self::default();
-        for word in words(typed).filter(|word| !word.eq_ignore_ascii_case("none")) {
-            let (left_out, rest) = word
-                .strip_prefix('-')
-                .map_or((false, word), |rest| (true, rest));
-            let optional = rest.contains('?');
-            let rest = rest.replace('?', "");
-            let (name, version) = rest
-                .split_once('@')
-                .map_or((&*rest, None), |(name, version)| (name, Some(version)));
-            if !text::is_plain_name(name) {
-                return Err(Error::request(format!("`{word}` is not a component name")).hint(
-                    "list names such as `cublas nvrtc`; `-name` leaves one out and `name?` is optional",
-                ));
-            }
-            let id = components().id_of(name);
-            if left_out {
-                selection.left_out.push(id);
-            } else {
-                let version = version
-                    .map(|version| Spec::parse(version, name))
-                    .transpose()?;
-                selection.wanted.push(Wanted {
-                    id,
-                    optional,
-                    version,
-                });
-            }
+        for word in words {
+            selection.add(word.as_ref())?;
         }
         Ok(selection)
     }
 
+    /// The selection in our names, sorted, for a file.
+    pub fn to_words(&self) -> Vec<String> {
+        let mut words: Vec<_> = self.wanted.iter().map(Wanted::to_word).collect();
+        words.extend(self.left_out.iter().map(|id| format!("-{id}")));
+        words.sort();
+        words.dedup();
+        words
+    }
+
+    fn add(&mut self, word: &str) -> Result<()> {
+        if word.eq_ignore_ascii_case("none") {
+            return Ok(());
+        }
+        let unmarked = word.strip_prefix('-').unwrap_or(word).replace('?', "");
+        let (name, version) = match unmarked.split_once('@') {
+            Some((name, version)) => (name, Some(version)),
+            None => (unmarked.as_str(), None),
+        };
+        if !text::is_plain_name(name) {
+            let hint = "list names such as `cublas nvrtc`; \
+                        `-name` leaves one out and `name?` is optional";
+            return Err(Error::request(format!("`{word}` is not a component name")).hint(hint));
+        }
+        let id = components().id_of(name);
+        if word.starts_with('-') {
+            self.left_out.push(id);
+        } else {
+            self.wanted.push(Wanted {
+                id,
+                optional: word.contains('?'),
+                version: version
+                    .map(|version| Spec::parse(version, name))
+                    .transpose()?,
+            });
+        }
+        Ok(())
+    }
+
     pub fn leaves_out(&self, id: &str) -> bool {
         self.left_out.iter().any(|name| name == id)
+    }
+
+    /// Whether `id` itself is listed, and not as optional.
+    pub fn requires(&self, id: &str) -> bool {
+        self.wanted
+            .iter()
+            .any(|wanted| wanted.id == id && !wanted.optional)
+    }
+
+    /// Removes every mention of `id` that is not optional, and returns the last.
+    pub fn take_required(&mut self, id: &str) -> Option<Wanted> {
+        self.wanted
+            .extract_if(.., |wanted| wanted.id == id && !wanted.optional)
+            .last()
     }
 }
 

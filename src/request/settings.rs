@@ -4,11 +4,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Inputs;
+use super::values::{as_boolean, folder, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
-use crate::base::text::{self, words};
+use crate::base::text;
 use crate::base::vars::{LIST_SEPARATOR, Vars};
 use crate::fetch::Mirror;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_INSTALLER_TIMEOUT: Duration = Duration::from_secs(45 * 60);
 
 #[derive(Clone)]
 pub struct Settings {
@@ -26,49 +30,77 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
-        let variable = |name| vars.get(name).map(text::unquoted);
-        let root = non_empty(&inputs.root).or(variable("SETUP_CUDA_ROOT"));
-        let mirror = non_empty(&inputs.mirror).or(variable("SETUP_CUDA_MIRROR"));
-        let token = variable("SETUP_CUDA_MIRROR_TOKEN");
-        let shared = variable("SETUP_CUDA_SHARED_STORES")
-            .unwrap_or_default()
-            .split([LIST_SEPARATOR, ',', '\n']);
-        let shared = shared.map(text::unquoted).filter(|dir| !dir.is_empty());
         let cache = non_empty(&inputs.cache)
-            .or(variable("SETUP_CUDA_CACHE"))
+            .or(variable(vars, "SETUP_CUDA_CACHE"))
             .unwrap_or("auto");
+        let sysroot = variable(vars, "SETUP_CUDA_SYSROOT").unwrap_or("/");
         Ok(Self {
-            root: root.map_or_else(|| default_root(vars), |root| folder("root", root))?,
-            mirror: mirror
-                .map(|mirror| Mirror::parse(mirror, token))
-                .transpose()?,
-            shared_stores: shared
-                .map(|dir| user_path("SETUP_CUDA_SHARED_STORES", dir))
-                .collect::<Result<_>>()?,
+            root: root(inputs, vars)?,
+            mirror: mirror(inputs, vars)?,
+            shared_stores: shared_stores(vars)?,
             cache: CacheMode::parse(cache, vars)?,
             cache_is_auto: cache.eq_ignore_ascii_case("auto"),
-            timeout: seconds(vars, "SETUP_CUDA_TIMEOUT", 30)?,
-            installer_timeout: seconds(vars, "SETUP_CUDA_INSTALLER_TIMEOUT", 45 * 60)?,
-            sysroot: user_path(
-                "SETUP_CUDA_SYSROOT",
-                variable("SETUP_CUDA_SYSROOT").unwrap_or("/"),
-            )?,
+            timeout: seconds(vars, "SETUP_CUDA_TIMEOUT")?.unwrap_or(DEFAULT_TIMEOUT),
+            installer_timeout: seconds(vars, "SETUP_CUDA_INSTALLER_TIMEOUT")?
+                .unwrap_or(DEFAULT_INSTALLER_TIMEOUT),
+            sysroot: user_path("SETUP_CUDA_SYSROOT", sysroot)?,
         })
     }
 }
 
-fn seconds(vars: &Vars, name: &str, default: u64) -> Result<Duration> {
-    vars.get(name)
-        .map_or(Ok(Duration::from_secs(default)), |typed| {
-            let seconds = text::unquoted(typed)
-                .trim_end_matches('s')
-                .parse()
-                .ok()
-                .filter(|n| (0.001..1e6).contains(n));
-            let error =
-                || Error::request(format!("{name} must be a number of seconds, not `{typed}`"));
-            seconds.map(Duration::from_secs_f64).ok_or_else(error)
-        })
+fn variable<'a>(vars: &'a Vars, name: &str) -> Option<&'a str> {
+    vars.get(name).map(text::unquoted)
+}
+
+fn root(inputs: &Inputs, vars: &Vars) -> Result<PathBuf> {
+    if let Some(root) = non_empty(&inputs.root).or(variable(vars, "SETUP_CUDA_ROOT")) {
+        return folder("root", root);
+    }
+    let Some(parent) = vars.path("RUNNER_TOOL_CACHE").or_else(|| user_cache(vars)) else {
+        return Err(Error::request("this user has no cache folder").hint("name one with `root`"));
+    };
+    folder("root", &parent.join("setup-cuda").to_string_lossy())
+}
+
+fn user_cache(vars: &Vars) -> Option<PathBuf> {
+    if cfg!(windows) {
+        return vars.path("LOCALAPPDATA");
+    }
+    vars.path("XDG_CACHE_HOME")
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+}
+
+fn mirror(inputs: &Inputs, vars: &Vars) -> Result<Option<Mirror>> {
+    let Some(mirror) = non_empty(&inputs.mirror).or(variable(vars, "SETUP_CUDA_MIRROR")) else {
+        return Ok(None);
+    };
+    Mirror::parse(mirror, variable(vars, "SETUP_CUDA_MIRROR_TOKEN")).map(Some)
+}
+
+fn shared_stores(vars: &Vars) -> Result<Vec<PathBuf>> {
+    const NAME: &str = "SETUP_CUDA_SHARED_STORES";
+    let list = variable(vars, NAME).unwrap_or_default();
+    let mut dirs = Vec::new();
+    for dir in list.split([LIST_SEPARATOR, ',', '\n']).map(text::unquoted) {
+        if !dir.is_empty() {
+            dirs.push(user_path(NAME, dir)?);
+        }
+    }
+    Ok(dirs)
+}
+
+fn seconds(vars: &Vars, name: &str) -> Result<Option<Duration>> {
+    let Some(typed) = vars.get(name) else {
+        return Ok(None);
+    };
+    match text::unquoted(typed).trim_end_matches('s').parse() {
+        Ok(seconds) if (0.001..1e6).contains(&seconds) => {
+            Ok(Some(Duration::from_secs_f64(seconds)))
+        }
+        _ => Err(Error::request(format!(
+            "{name} must be a number of seconds, not `{typed}`"
+        ))),
+    }
 }
 
 /// The `cache` input, with `auto` decided.
@@ -83,106 +115,30 @@ pub enum CacheMode {
 
 impl CacheMode {
     fn parse(typed: &str, vars: &Vars) -> Result<Self> {
-        // What is built for a release must not rest on bytes that another workflow could have saved.
-        let is_release = vars.get("GITHUB_EVENT_NAME") == Some("release")
-            || vars
-                .get("GITHUB_REF")
-                .is_some_and(|name| name.starts_with("refs/tags/"));
-        let is_hosted = vars.get("RUNNER_ENVIRONMENT") == Some("github-hosted");
-        match (
-            as_boolean(typed),
-            typed.to_lowercase().replace(['_', ' '], "-").as_str(),
-        ) {
-            (Some(true), _) => Ok(Self::Unlimited),
-            (_, "auto") if is_hosted && !is_release => Ok(Self::Budgeted),
-            (Some(false), _) | (_, "auto") => Ok(Self::Off),
-            (_, "restore-only") => Ok(Self::RestoreOnly),
+        match as_boolean(typed) {
+            Some(true) => return Ok(Self::Unlimited),
+            Some(false) => return Ok(Self::Off),
+            None => {}
+        }
+        match typed.to_lowercase().replace(['_', ' '], "-").as_str() {
+            "auto" => Ok(Self::automatic(vars)),
+            "restore-only" => Ok(Self::RestoreOnly),
             _ => Err(Error::request(format!("`cache` cannot be `{typed}`"))
                 .hint("write auto, true, false or restore-only")),
         }
     }
-}
 
-fn default_root(vars: &Vars) -> Result<PathBuf> {
-    let user_cache = || match cfg!(windows) {
-        true => vars.path("LOCALAPPDATA"),
-        false => vars
-            .path("XDG_CACHE_HOME")
-            .or_else(|| Some(std::env::home_dir()?.join(".cache"))),
-    };
-    let parent = vars.path("RUNNER_TOOL_CACHE").or_else(user_cache);
-    let parent = parent.ok_or_else(|| {
-        Error::request("this user has no cache folder").hint("name one with `root`")
-    })?;
-    folder("root", &parent.join("setup-cuda").to_string_lossy())
-}
-
-/// A folder whose subfolders will go into `PATH` and its like, which have no escapes.
-pub fn folder(input: &str, typed: &str) -> Result<PathBuf> {
-    let path = user_path(input, typed)?;
-    if path
-        .to_string_lossy()
-        .contains(|c: char| c == LIST_SEPARATOR || c.is_control())
-    {
-        return Err(
-            Error::request(format!("`{input}` cannot go in PATH: {}", path.display())).hint(
-                format!("choose a folder without `{LIST_SEPARATOR}` or a line break in its path"),
-            ),
-        );
-    }
-    Ok(path)
-}
-
-/// An input's value, unless it is blank: a runner passes an input that was not set as empty.
-pub fn non_empty(input: &Option<String>) -> Option<&str> {
-    input
-        .as_deref()
-        .map(text::unquoted)
-        .filter(|value| !value.is_empty())
-}
-
-pub fn as_boolean(typed: &str) -> Option<bool> {
-    match text::unquoted(typed).to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" => Some(false),
-        _ => None,
-    }
-}
-
-pub fn boolean(name: &str, input: &Option<String>, default: bool) -> Result<bool> {
-    non_empty(input).map_or(Ok(default), |typed| {
-        as_boolean(typed)
-            .ok_or_else(|| Error::request(format!("`{name}` must be true or false, not `{typed}`")))
-    })
-}
-
-/// Which variables may be written: the `update-environment` input.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Exports {
-    Nothing,
-    AllBut(Vec<String>),
-}
-
-impl Exports {
-    pub fn parse(typed: &str) -> Result<Self> {
-        if let Some(all) = as_boolean(typed) {
-            return Ok(if all {
-                Self::AllBut(Vec::new())
-            } else {
-                Self::Nothing
-            });
+    fn automatic(vars: &Vars) -> Self {
+        // A release must not be built from bytes that another workflow could have saved.
+        let is_tag = vars
+            .get("GITHUB_REF")
+            .is_some_and(|name| name.starts_with("refs/tags/"));
+        let is_release = is_tag || vars.get("GITHUB_EVENT_NAME") == Some("release");
+        let is_hosted = vars.get("RUNNER_ENVIRONMENT") == Some("github-hosted");
+        if is_hosted && !is_release {
+            Self::Budgeted
+        } else {
+            Self::Off
         }
-        let names = words(typed).map(|word| {
-            word.strip_prefix('-').map(str::to_owned).ok_or_else(|| {
-                Error::request(format!("`update-environment` cannot be `{word}`")).hint(
-                    "write true, false, or variables to leave alone, such as `-LD_LIBRARY_PATH`",
-                )
-            })
-        });
-        names.collect::<Result<_>>().map(Self::AllBut)
-    }
-
-    pub fn allows(&self, variable: &str) -> bool {
-        matches!(self, Self::AllBut(names) if !names.iter().any(|name| name.eq_ignore_ascii_case(variable)))
     }
 }

@@ -16,38 +16,34 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 pub fn version_in(content: &str) -> Result<String, &'static str> {
-    let lines = content
-        .lines()
-        .map(|line| text::unquoted(line.split('#').next().unwrap_or(line)));
-    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
-    let tools: Vec<_> = lines
-        .iter()
-        .filter_map(|line| line.split_once(char::is_whitespace))
-        .collect();
-    if let Some((_, versions)) = tools
-        .iter()
-        .find(|(tool, _)| tool.eq_ignore_ascii_case("cuda"))
-    {
-        // asdf lists fallbacks after the version that it prefers; a range has several words too.
-        let versions = versions.trim();
-        let is_range = versions.starts_with(['<', '>']);
-        return Ok(versions
-            .split_whitespace()
-            .next()
-            .filter(|_| !is_range)
-            .unwrap_or(versions)
-            .to_owned());
-    }
-    let other_tools = tools
-        .iter()
-        .any(|(tool, _)| tool.starts_with(char::is_alphabetic));
-    match lines.as_slice() {
-        [line] if !other_tools => Ok((*line).to_owned()),
-        [_, _, ..] if !other_tools => {
-            Err("has several lines, and only one can be the CUDA version")
+    let mut bare_lines = Vec::new();
+    let mut names_other_tools = false;
+    for line in content.lines() {
+        let line = text::unquoted(line.split('#').next().unwrap_or(line));
+        match line.split_once(char::is_whitespace) {
+            Some((tool, versions)) if tool.eq_ignore_ascii_case("cuda") => {
+                return Ok(preferred(versions.trim()).to_owned());
+            }
+            Some((tool, _)) if tool.starts_with(char::is_alphabetic) => names_other_tools = true,
+            _ if line.is_empty() => {}
+            _ => bare_lines.push(line),
         }
-        _ => Err("names no CUDA version"),
     }
+    if names_other_tools || bare_lines.is_empty() {
+        return Err("names no CUDA version");
+    }
+    match bare_lines[..] {
+        [line] => Ok(line.to_owned()),
+        _ => Err("has several lines, and only one can be the CUDA version"),
+    }
+}
+
+/// asdf lists fallbacks after the version that it prefers. The words of a range stay together.
+fn preferred(versions: &str) -> &str {
+    if versions.starts_with(['<', '>']) {
+        return versions;
+    }
+    versions.split_whitespace().next().unwrap_or(versions)
 }
 
 #[cfg(test)]

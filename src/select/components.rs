@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use tracing::debug;
+
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{components, libraries, library};
 use crate::model::Product;
 use crate::request::{Request, Selection, Wanted};
 
-pub struct Chosen {
-    pub components: BTreeSet<String>,
-    /// What the release does not have, and may be a product of its own.
-    pub products: Vec<Wanted>,
-}
+/// The group that every selection starts from.
+pub const COMPILER: &str = "compiler";
 
 /// What a source has of one release on one platform.
 pub struct Available {
@@ -21,131 +20,171 @@ pub struct Available {
     pub title: String,
 }
 
+#[derive(Default)]
+pub struct Chosen {
+    pub components: BTreeSet<String>,
+    /// What the release does not have, and may be a product of its own.
+    pub products: Vec<Wanted>,
+}
+
+/// The parts of a request that decide its components.
+#[derive(Clone)]
+pub(super) struct Criteria {
+    pub selection: Selection,
+    pub cudnn: bool,
+    pub hip: bool,
+    pub runtime_stubs: bool,
+    pub static_libraries: bool,
+}
+
+impl Criteria {
+    pub fn of(request: &Request) -> Self {
+        Self {
+            selection: request.selection.clone(),
+            cudnn: request.cudnn.is_some(),
+            hip: request.hip.is_some(),
+            runtime_stubs: request.build.runtime_stubs() && !request.platform.is_windows(),
+            static_libraries: request.static_libraries != Some(false),
+        }
+    }
+}
+
 impl Available {
-    /// The component that has `id`'s files: itself, or the one from which it was later split.
-    fn holder<'a>(&self, id: &'a str) -> Option<&'a str> {
-        let older = components().get(id).held_by.as_deref();
-        std::iter::once(id)
-            .chain(older)
-            .find(|id| self.ids.contains(*id))
+    pub fn choose(&self, request: &Request) -> Result<Chosen> {
+        for id in &request.selection.left_out {
+            if !self.names().any(|name| name == id) {
+                return Err(self.unknown(id));
+            }
+        }
+        let chosen = self.choose_by(&Criteria::of(request))?;
+        debug!(
+            "the compiler, the components [{}] and what they need are, in {}: {}",
+            text::list(request.selection.to_words()),
+            self.title,
+            text::list(&chosen.components),
+        );
+        Ok(chosen)
     }
 
-    pub fn choose(&self, request: &Request) -> Result<Chosen> {
-        let (vocabulary, selection) = (components(), &request.selection);
-        if let Some(unknown) = selection
-            .left_out
-            .iter()
-            .find(|id| !self.names().any(|name| name == *id))
-        {
-            return Err(self.unknown(unknown));
-        }
-        let dropped: Vec<_> = selection
-            .left_out
-            .iter()
-            .filter_map(|id| vocabulary.members(id))
-            .flatten()
-            .collect();
-        let in_compiler = vocabulary.members("compiler").unwrap_or_default();
-        let members = |group| {
-            let members = vocabulary.members(group).unwrap_or_default().into_iter();
-            // What the compiler shares with another group stays until the compiler itself is left out.
-            let stays = |id: &&str| {
-                !selection.leaves_out(id)
-                    && (!dropped.contains(id)
-                        || in_compiler.contains(id) && !selection.leaves_out("compiler"))
-            };
-            members.filter(stays).filter_map(|id| self.holder(id))
-        };
-        let mut queue: Vec<&str> = members("compiler").collect();
-        let mut products: Vec<Wanted> = Vec::new();
-        for wanted in selection
-            .wanted
-            .iter()
-            .filter(|wanted| !selection.leaves_out(&wanted.id))
-        {
-            let id = wanted.id.as_str();
-            match self.holder(id) {
-                _ if ["driver", "drivers"].contains(&id) => return Err(no_driver()),
-                Some(_) if wanted.version.is_some() => return Err(follows_the_release(id)),
-                Some(holder) => queue.push(holder),
-                None if vocabulary.groups.contains_key(id) => queue.extend(members(id)),
-                None if vocabulary.components.contains_key(id) && wanted.optional => {}
-                None if vocabulary.components.contains_key(id) => return Err(self.lacks(id)),
-                None if wanted.version.is_none()
-                    && !libraries().contains_key(&Product::named(id))
-                    && self.is_misspelling(id) =>
-                {
-                    return Err(self.unknown(id));
-                }
+    pub(super) fn choose_by(&self, criteria: &Criteria) -> Result<Chosen> {
+        let selection = &criteria.selection;
+        let mut ids = self.members_of(COMPILER, selection);
+        let mut products = Vec::new();
+        for wanted in &selection.wanted {
+            if selection.leaves_out(&wanted.id) {
+                continue;
+            }
+            match self.components_for(wanted, selection)? {
+                Some(found) => ids.extend(found),
                 None => products.push(wanted.clone()),
             }
         }
-        add_needed_products(&mut products, selection);
-        let product_ids = products
-            .iter()
-            .map(|product| product.id.as_str())
-            .chain(request.cudnn.as_ref().map(|_| "cudnn"));
-        queue.extend(
-            product_ids
-                .flat_map(|id| &library(&Product::named(id)).needs)
-                .map(String::as_str),
-        );
-        queue.extend(
-            request
-                .runtime_stubs
-                .then_some("nvml")
-                .filter(|_| !request.platform.is_windows()),
-        );
-        // HIP's headers include cuda_profiler_api.h.
-        queue.extend(
-            request
-                .hip
-                .as_ref()
-                .and_then(|_| self.holder("profiler_api")),
-        );
+        let products = with_needed_products(products, selection);
+
+        for product in &products {
+            ids.extend(needs_of(&Product::named(&product.id)));
+        }
+        if criteria.cudnn {
+            ids.extend(needs_of(&Product::Cudnn));
+        }
+        if criteria.runtime_stubs {
+            // It holds the stub of the driver's second library.
+            ids.push("nvml");
+        }
+        if criteria.hip {
+            // HIP's headers include cuda_profiler_api.h.
+            ids.extend(self.provider_of("profiler_api"));
+        }
         Ok(Chosen {
-            components: self.with_needs(queue, request),
+            components: self.with_needs(ids, criteria),
             products,
         })
     }
 
-    fn with_needs(&self, mut queue: Vec<&str>, request: &Request) -> BTreeSet<String> {
+    /// The components that a name stands for, or `None` if it may be a product.
+    fn components_for<'a>(
+        &self,
+        wanted: &'a Wanted,
+        selection: &Selection,
+    ) -> Result<Option<Vec<&'a str>>> {
+        let id = wanted.id.as_str();
+        if ["driver", "drivers"].contains(&id) {
+            return Err(no_driver());
+        }
+        if let Some(provider) = self.provider_of(id) {
+            if wanted.version.is_some() {
+                return Err(follows_the_release(id));
+            }
+            return Ok(Some(vec![provider]));
+        }
+        if components().groups.contains_key(id) {
+            return Ok(Some(self.members_of(id, selection)));
+        }
+        if components().components.contains_key(id) {
+            return if wanted.optional {
+                Ok(Some(Vec::new()))
+            } else {
+                Err(self.lacks(id))
+            };
+        }
+        let is_product = wanted.version.is_some() || libraries().contains_key(&Product::named(id));
+        if !is_product && self.is_misspelling(id) {
+            return Err(self.unknown(id));
+        }
+        Ok(None)
+    }
+
+    /// The component that has `id`'s files: itself, or the one from which it was later split.
+    pub(super) fn provider_of<'a>(&self, id: &'a str) -> Option<&'a str> {
+        if self.ids.contains(id) {
+            return Some(id);
+        }
+        let older = components().get(id).held_by.as_deref()?;
+        self.ids.contains(older).then_some(older)
+    }
+
+    fn members_of(&self, group: &str, selection: &Selection) -> Vec<&'static str> {
+        let mut found = Vec::new();
+        for id in components().members(group).unwrap_or_default() {
+            if !is_left_out_of_groups(id, selection) {
+                found.extend(self.provider_of(id));
+            }
+        }
+        found
+    }
+
+    fn with_needs(&self, mut queue: Vec<&str>, criteria: &Criteria) -> BTreeSet<String> {
         let mut chosen = BTreeSet::new();
         while let Some(id) = queue.pop() {
-            if self.ids.contains(id)
-                && !request.selection.leaves_out(id)
-                && chosen.insert(id.to_owned())
-            {
-                let facts = components().get(id);
-                let static_needs = facts
-                    .static_needs
-                    .iter()
-                    .filter(|_| request.static_libraries != Some(false));
-                queue.extend(facts.needs.iter().chain(static_needs).map(String::as_str));
+            if !self.ids.contains(id) || criteria.selection.leaves_out(id) || chosen.contains(id) {
+                continue;
+            }
+            chosen.insert(id.to_owned());
+            let component = components().get(id);
+            queue.extend(component.needs.iter().map(String::as_str));
+            if criteria.static_libraries {
+                queue.extend(component.static_needs.iter().map(String::as_str));
             }
         }
         chosen
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        components()
-            .names()
-            .map(|name| name as &str)
-            .chain(self.ids.iter().map(String::as_str))
+        // The cast shortens the catalog's lifetime to ours.
+        let known = components().names().map(|name| name as &str);
+        known.chain(self.ids.iter().map(String::as_str))
     }
 
-    /// One slip from a known name is taken for a slip, and no server is asked about it.
+    /// A name that is one edit from a known one is a typo, and no server is asked about it.
     fn is_misspelling(&self, id: &str) -> bool {
         self.names()
             .any(|name| strsim::damerau_levenshtein(id, name) <= 1)
     }
 
     pub fn unknown(&self, id: &str) -> Error {
+        let nearest = text::list(text::nearest(id, self.names()));
         Error::unavailable(format!("`{id}` is not a component of {}", self.title))
-            .detail(format!(
-                "nearest names: {}",
-                text::list(text::nearest(id, self.names()))
-            ))
+            .detail(format!("nearest names: {nearest}"))
             .hint("`setup-cuda list --components` shows them all")
     }
 
@@ -156,17 +195,42 @@ impl Available {
     }
 }
 
-fn add_needed_products(products: &mut Vec<Wanted>, selection: &Selection) {
-    let needs: Vec<_> = products
+pub(super) fn is_in_group(id: &str, group: &str) -> bool {
+    components()
+        .members(group)
+        .is_some_and(|members| members.contains(&id))
+}
+
+fn is_left_out_of_groups(id: &str, selection: &Selection) -> bool {
+    if selection.leaves_out(id) {
+        return true;
+    }
+    // What the compiler shares with another group stays until the compiler itself is left out.
+    if is_in_group(id, COMPILER) && !selection.leaves_out(COMPILER) {
+        return false;
+    }
+    selection
+        .left_out
         .iter()
-        .flat_map(|product| &library(&Product::named(&product.id)).needs)
-        .collect();
-    let needs = needs
-        .into_iter()
-        .filter(|id| libraries().contains_key(&Product::named(id)) && !selection.leaves_out(id));
-    products.extend(needs.map(|id| Wanted::required(id)));
+        .any(|group| is_in_group(id, group))
+}
+
+fn needs_of(product: &Product) -> Vec<&'static str> {
+    library(product).needs.iter().map(String::as_str).collect()
+}
+
+/// Adds the products that these need, as cuQuantum needs cuTENSOR, and drops repeats.
+fn with_needed_products(mut products: Vec<Wanted>, selection: &Selection) -> Vec<Wanted> {
+    for product in products.clone() {
+        for id in needs_of(&Product::named(&product.id)) {
+            if libraries().contains_key(&Product::named(id)) && !selection.leaves_out(id) {
+                products.push(Wanted::required(id));
+            }
+        }
+    }
     let mut seen = BTreeSet::new();
     products.retain(|product| seen.insert(product.id.clone()));
+    products
 }
 
 fn no_driver() -> Error {

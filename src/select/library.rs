@@ -40,11 +40,13 @@ impl LibraryRequest {
 
     /// A label may have fewer numbers than its archive's version: 8.9.7 for 8.9.7.29.
     pub fn may_accept(&self, label: &Version) -> bool {
-        let exact = self.spec.as_ref().and_then(Spec::prefix);
-        self.accepts(label)
-            || exact.is_some_and(|exact| {
-                exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3)
-            })
+        if self.accepts(label) {
+            return true;
+        }
+        let Some(exact) = self.spec.as_ref().and_then(Spec::prefix) else {
+            return false;
+        };
+        exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3)
     }
 
     /// Whether `error` most likely means that the name is no product at all.
@@ -53,25 +55,26 @@ impl LibraryRequest {
             && (error.is_not_found() || error.kind == ErrorKind::Unreachable)
     }
 
+    /// The error for a version that does not go with the plan. `possible` are those that do.
     pub fn impossible(&self, plan: &Plan, mut possible: Vec<Version>) -> Error {
-        let (title, cuda, platform) = (self.title(), plan.release.major_minor(), plan.built_for());
-        let asked = self
-            .spec
-            .as_ref()
-            .map_or(String::new(), |spec| format!(" {spec}"));
-        let error = Error::unavailable(format!(
-            "there is no {title}{asked} for CUDA {cuda} on {platform}"
-        ));
+        let asked = match &self.spec {
+            Some(spec) => format!("{} {spec}", self.title()),
+            None => self.title().to_owned(),
+        };
+        let cuda = plan.release.major_minor();
+        let platform = plan.built_for();
+        let error =
+            Error::unavailable(format!("there is no {asked} for CUDA {cuda} on {platform}"));
+        if possible.is_empty() {
+            let name = &self.product;
+            return error.hint(format!(
+                "choose another `cuda-version`, or write `{name}?` to make it optional"
+            ));
+        }
         possible.sort();
         possible.dedup_by_key(|version| version.truncated(3));
-        match possible.is_empty() {
-            true => error.hint(format!(
-                "choose another `cuda-version`, or write `{}?` to make it optional",
-                self.product
-            )),
-            false => error
-                .detail(format!("versions that work: {}", text::list(possible)))
-                .hint("choose one of those"),
-        }
+        error
+            .detail(format!("versions that work: {}", text::list(possible)))
+            .hint("choose one of those")
     }
 }

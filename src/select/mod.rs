@@ -1,12 +1,15 @@
 //! Decides what a request selects, and whether a plan has it.
 
 mod components;
+mod contents;
 mod library;
 pub mod lockfile;
 mod own_archive;
 pub mod published;
+mod satisfies;
 
 pub use self::components::{Available, Chosen};
+pub use self::contents::components_of;
 pub use self::library::LibraryRequest;
-
 pub use self::own_archive::own_archive;
+pub use self::satisfies::{satisfies, toolkit_satisfies};

@@ -1,241 +1,221 @@
 //! A toolkit that is already on the machine. It is only ever read.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
+use tracing::debug;
+
 use super::Resolved;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, process, text};
 use crate::catalog::{components, pinned};
-use crate::machine::{header_version, standard_folder};
-use crate::model::Product;
-use crate::model::{Archive, External, ExternalLibrary, Plan, Platform, Source, Version};
+use crate::machine::{header_version, standard_folders};
+use crate::model::{External, ExternalLibrary, Plan, Platform, Product, Source, Version};
 use crate::request::{Context, Request};
-use crate::select::{Available, LibraryRequest};
+use crate::select::{self, Available, LibraryRequest};
+
+/// The components whose libraries have their exact version in their file names.
+const VERSIONED_BY_FILE_NAME: [&str; 2] = ["cudart", "cublas"];
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
-    let spec = request.spec();
     let mut error = Error::unavailable(format!(
-        "this machine has no CUDA toolkit that matches `{spec}` and holds what was asked for"
+        "this machine has no CUDA toolkit that matches `{}` and holds what was asked for",
+        request.spec()
     ))
     .hint("write `source: system, auto` to install one in that case");
     for dir in candidates(request.platform, context) {
-        let releases = releases_of(&dir, request.platform, context);
-        // A toolkit that tells only its line cannot be the patch that was asked for.
-        let sure: Vec<_> = releases
-            .iter()
-            .filter(|release| release.numbers().len() >= spec.precision())
-            .cloned()
-            .collect();
-        let found = match spec.newest(&sure) {
-            Some(release) => holding(&dir, release.clone(), request),
-            None => Err(Error::unavailable(format!(
-                "it is CUDA {}",
-                releases
-                    .last()
-                    .map_or("of no known version".into(), Version::to_string)
-            ))),
-        };
-        match found {
+        match resolve_in(&dir, request, context) {
             Ok(resolved) => return Ok(resolved),
-            Err(why) if why.kind == crate::base::error::ErrorKind::Request => return Err(why),
-            Err(why) => error = error.detail(format!("{}: {}", dir.display(), why.message)),
+            Err(why) if why.kind == ErrorKind::Request => return Err(why),
+            Err(why) => {
+                debug!("passing over {}: {}", dir.display(), why.message);
+                error = error.detail(format!("{}: {}", dir.display(), why.message));
+            }
         }
     }
     Err(error)
 }
 
+fn resolve_in(dir: &Path, request: &Request, context: &Context) -> Result<Resolved> {
+    let releases = possible_releases(dir, request.platform, context);
+    let Some(release) = request.spec().newest(&releases).or(releases.last()) else {
+        return Err(Error::unavailable("it is CUDA of no known version"));
+    };
+    let mut plan = Plan::new(
+        release.clone(),
+        request.platform,
+        Source::System,
+        Vec::new(),
+    );
+    plan.external = Some(External {
+        dir: dir.to_owned(),
+        libraries: Vec::new(),
+        order: None,
+    });
+
+    let available = Available {
+        ids: select::components_of(&plan),
+        title: "it".to_owned(),
+    };
+    let chosen = available.choose(request);
+    let is_bad_request = chosen
+        .as_ref()
+        .is_err_and(|error| error.kind == ErrorKind::Request);
+    if !is_bad_request && let Err(mismatch) = select::toolkit_satisfies(&plan, request) {
+        if mismatch.input == "cuda-version" {
+            return Err(Error::unavailable(format!("it is CUDA {release}")));
+        }
+        return Err(Error::unavailable(format!("it lacks {}", mismatch.asked)));
+    }
+    Ok(Resolved {
+        plan,
+        chosen: chosen?,
+        available,
+    })
+}
+
 /// The folders that hold an nvcc, in the order in which build tools would find them.
 fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
-    let (vars, sysroot) = (context.vars, &context.settings.sysroot);
-    let named = ["CUDA_PATH", "CUDAToolkit_ROOT", "CUDA_HOME"]
-        .into_iter()
-        .filter_map(|name| vars.path(name));
-    let on_path = vars.which("nvcc").and_then(|nvcc| {
-        Some(
-            dunce::canonicalize(nvcc)
-                .ok()?
-                .parent()?
-                .parent()?
-                .to_owned(),
-        )
-    });
-    let mut standard = match platform.is_windows() {
-        true => files::children(&standard_folder(&Version::new(&[]), vars).with_file_name("")),
-        false => [
-            files::children(&sysroot.join("usr/local")),
-            files::children(&sysroot.join("opt")),
-        ]
-        .concat(),
-    };
-    standard.retain(|dir| platform.is_windows() || files::name_of(dir).starts_with("cuda"));
-    standard.sort_by_key(|dir| {
-        std::cmp::Reverse(Version::leading(
-            files::name_of(dir).trim_start_matches(|c: char| !c.is_ascii_digit()),
-        ))
-    });
-    let mut found = Vec::new();
-    for dir in named
-        .chain(on_path)
-        .chain(standard)
-        .filter_map(|dir| dunce::canonicalize(dir).ok())
+    let mut dirs = Vec::new();
+    for name in ["CUDA_PATH", "CUDAToolkit_ROOT", "CUDA_HOME"] {
+        dirs.extend(context.vars.path(name));
+    }
+    if let Some(nvcc) = context.vars.which("nvcc")
+        && let Ok(nvcc) = dunce::canonicalize(nvcc)
     {
-        if dir.join("bin").join(platform.executable("nvcc")).is_file() && !found.contains(&dir) {
+        dirs.extend(nvcc.parent().and_then(Path::parent).map(Path::to_owned));
+    }
+    dirs.extend(in_standard_places(platform, context));
+
+    let mut found = Vec::new();
+    for dir in dirs {
+        if let Ok(dir) = dunce::canonicalize(dir)
+            && nvcc_in(&dir, platform).is_file()
+            && !found.contains(&dir)
+        {
             found.push(dir);
         }
     }
     found
 }
 
-/// The releases that the toolkit in `dir` can be. A container's has no version.json.
-pub fn releases_of(dir: &Path, platform: Platform, context: &Context) -> Vec<Version> {
-    let stated = std::fs::read(dir.join("version.json"))
-        .ok()
-        .and_then(|json| {
-            let json: serde_json::Value = serde_json::from_slice(&json).ok()?;
-            json["cuda"]["version"].as_str()?.parse::<Version>().ok()
-        });
-    // Some state a date in place of the patch.
-    if let Some(release) =
-        stated.filter(|release| release.numbers().get(2).is_some_and(|patch| *patch < 1000))
-    {
+/// The newest first, by the version in the folder's name.
+fn in_standard_places(platform: Platform, context: &Context) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    if platform.is_windows() {
+        dirs = files::children(&standard_folders(context.vars));
+    } else {
+        for parent in ["usr/local", "opt"] {
+            dirs.extend(files::children(&context.settings.sysroot.join(parent)));
+        }
+        dirs.retain(|dir| files::name_of(dir).starts_with("cuda"));
+    }
+    dirs.sort_by_key(|dir| {
+        let name = files::name_of(dir);
+        Reverse(Version::leading(
+            name.trim_start_matches(|c: char| !c.is_ascii_digit()),
+        ))
+    });
+    dirs
+}
+
+fn nvcc_in(dir: &Path, platform: Platform) -> PathBuf {
+    dir.join("bin").join(platform.executable("nvcc"))
+}
+
+/// The releases that the toolkit in `dir` can be, oldest first.
+fn possible_releases(dir: &Path, platform: Platform, context: &Context) -> Vec<Version> {
+    if let Some(release) = release_in_version_json(dir) {
         return vec![release];
     }
-    let banner = process::output_of(
-        dir.join("bin").join(platform.executable("nvcc")),
-        &["--version"],
-        context.vars,
-    );
-    let Some(nvcc) = banner.and_then(|banner| text::find::<Version>(r", V([\d.]+)", &banner))
-    else {
+    // A container's toolkit has no version.json.
+    let banner = process::output_of(nvcc_in(dir, platform), &["--version"], context.vars);
+    let Some(nvcc) = text::find::<Version>(r", V([\d.]+)", &banner.unwrap_or_default()) else {
         return Vec::new();
-    };
-    let libraries: Vec<_> = files::children(&dir.join("lib64"))
-        .iter()
-        .map(|file| files::name_of(file))
-        .collect();
-    let fits = |archive: &Archive| {
-        let stem = format!("lib{}.so.", components().id_of(&archive.name));
-        let mut versions = libraries
-            .iter()
-            .filter_map(|name| name.strip_prefix(&stem))
-            .filter(|v| v.matches('.').count() > 1)
-            .peekable();
-        match archive.name.as_str() {
-            "cuda_nvcc" => archive.version == nvcc.to_string(),
-            "cuda_cudart" | "libcublas" => {
-                versions.peek().is_none() || versions.any(|version| version == archive.version)
-            }
-            _ => true,
-        }
     };
     let mut releases = pinned::releases();
     releases.retain(|release| {
-        release.major_minor() == nvcc.major_minor()
-            && pinned::manifest(&Product::Cuda, &release.to_string())
-                .is_some_and(|m| m.archives.iter().all(fits))
+        release.major_minor() == nvcc.major_minor() && has_files_of(release, dir, &nvcc)
     });
-    let in_container = context.vars.get("CUDA_VERSION").and_then(Version::leading);
-    match in_container.filter(|stated| {
-        stated.major_minor() == nvcc.major_minor()
-            && (releases.is_empty() || releases.contains(stated))
-    }) {
-        Some(stated) => vec![stated],
-        None if !releases.is_empty() => releases,
-        None => vec![if nvcc.major() < 11 {
-            nvcc
-        } else {
-            nvcc.major_minor()
-        }],
+
+    // NVIDIA's images set this variable.
+    if let Some(stated) = context.vars.get("CUDA_VERSION").and_then(Version::leading)
+        && stated.major_minor() == nvcc.major_minor()
+        && (releases.is_empty() || releases.contains(&stated))
+    {
+        return vec![stated];
+    }
+    if !releases.is_empty() {
+        return releases;
+    }
+    // Before CUDA 11, a release has the version of its nvcc.
+    if nvcc.major() < 11 {
+        vec![nvcc]
+    } else {
+        vec![nvcc.major_minor()]
     }
 }
 
-fn holding(dir: &Path, release: Version, request: &Request) -> Result<Resolved> {
-    let platform = request.platform;
-    let is_there = |id: &String| {
-        let exists = |sign: &String| {
-            [sign.clone(), platform.executable(sign)]
-                .iter()
-                .any(|sign| files::join(dir, sign).exists())
-        };
-        components().get(id).shows.iter().any(exists)
-    };
-    // A group means what the release has, not just what this toolkit happens to hold.
-    let manifest = pinned::releases()
-        .into_iter()
-        .rfind(|known| known.major_minor() <= release.major_minor());
-    let archives = manifest
-        .and_then(|label| pinned::manifest(&Product::Cuda, &label.to_string()))
-        .into_iter()
-        .flat_map(|m| m.archives);
-    let published = archives
-        .filter(|archive| archive.platform == platform.name())
-        .map(|archive| components().id_of(&archive.name));
-    let small = components().members("compiler").unwrap_or_default();
-    let is_small = |id: &String| {
-        small
-            .iter()
-            .any(|member| member == id || components().get(member).held_by.as_ref() == Some(id))
-    };
-    let expected = published.filter(|id| !components().get(id).shows.is_empty() && !is_small(id));
-    let present = components()
-        .components
-        .keys()
-        .filter(|id| is_there(id))
-        .cloned();
-    let available = Available {
-        ids: expected
-            .chain(present)
-            .chain(["cudart".to_owned()])
-            .collect(),
-        title: "it".into(),
-    };
-    let mut firm = request.clone();
-    firm.selection.wanted.retain(|wanted| !wanted.optional);
-    firm.runtime_stubs = false;
-    let missing: Vec<_> = available
-        .choose(&firm)?
-        .components
-        .into_iter()
-        .filter(|id| !is_there(id))
-        .collect();
-    if !missing.is_empty() {
-        return Err(Error::unavailable(format!(
-            "it lacks {}",
-            text::list(missing)
-        )));
-    }
-    let external = Some(External {
-        dir: dir.to_owned(),
-        libraries: Vec::new(),
-        order: None,
-    });
-    let plan = Plan {
-        external,
-        ..Plan::new(release, platform, Source::System, Vec::new())
-    };
-    Ok(Resolved {
-        plan,
-        chosen: available.choose(request)?,
-        available,
-    })
+fn release_in_version_json(dir: &Path) -> Option<Version> {
+    let bytes = std::fs::read(dir.join("version.json")).ok()?;
+    let json: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
+    let release: Version = json["cuda"]["version"].as_str()?.parse().ok()?;
+    // Some state a date in place of the patch.
+    let patch = *release.numbers().get(2)?;
+    (patch < 1000).then_some(release)
 }
 
+/// Whether nvcc and the libraries in `dir` have the versions that the release's manifest gives.
+fn has_files_of(release: &Version, dir: &Path, nvcc: &Version) -> bool {
+    let Some(manifest) = pinned::manifest(&Product::Cuda, &release.to_string()) else {
+        return false;
+    };
+    for archive in &manifest.archives {
+        let id = components().id_of(&archive.name);
+        if id == "nvcc" && archive.version != nvcc.to_string() {
+            return false;
+        }
+        if VERSIONED_BY_FILE_NAME.contains(&id.as_str()) {
+            let found = library_versions(dir, &id);
+            if !found.is_empty() && !found.contains(&archive.version) {
+                return false;
+            }
+        }
+    }
+    true
+}
+
+/// `12.6.77` for `libcudart.so.12.6.77`, but nothing for the link `libcudart.so.12`.
+fn library_versions(dir: &Path, id: &str) -> Vec<String> {
+    let stem = format!("lib{id}.so.");
+    let mut versions = Vec::new();
+    for file in files::children(&dir.join("lib64")) {
+        if let Some(version) = files::name_of(&file).strip_prefix(&stem)
+            && version.matches('.').count() > 1
+        {
+            versions.push(version.to_owned());
+        }
+    }
+    versions
+}
+
+/// Adds the machine's copy of the library to the plan, if it has one that fits.
 pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) -> bool {
     let Some(external) = &mut plan.external else {
         return false;
     };
-    let prefixes = [external.dir.clone(), context.settings.sysroot.join("usr")];
-    let mut found = prefixes
-        .into_iter()
-        .filter_map(|prefix| Some((header_version(&prefix, &library.product)?, prefix)));
-    let found = found.find(|(version, _)| library.is_default || library.accepts(version));
-    found
-        .map(|(version, prefix)| {
+    for prefix in [external.dir.clone(), context.settings.sysroot.join("usr")] {
+        if let Some(version) = header_version(&prefix, &library.product)
+            && (library.is_default || library.accepts(&version))
+        {
+            let product = library.product.clone();
             external.libraries.push(ExternalLibrary {
-                product: library.product.clone(),
+                product,
                 version,
                 prefix,
-            })
-        })
-        .is_some()
+            });
+            return true;
+        }
+    }
+    false
 }

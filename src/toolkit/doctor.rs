@@ -36,7 +36,10 @@ pub fn examine(
         findings.push(Finding::ok(
             "driver",
             match Driver::detect(vars) {
-                Some(Driver { version, runs }) => {
+                Some(Driver {
+                    version,
+                    newest_cuda: runs,
+                }) => {
                     format!("the driver {version} runs CUDA up to {runs}")
                 }
                 None => "there is no driver: programs build, but do not run here".to_owned(),

@@ -408,3 +408,14 @@ fn quoted(word: &str) -> String {
     });
     format!("\"{}\"", escaped.flatten().collect::<String>())
 }
+
+impl Environment {
+    /// The variables as a later step sees them.
+    pub fn applied_to(&self, vars: &Vars) -> Vars {
+        let mut vars = vars.clone();
+        for (name, value) in &self.variables {
+            vars.set(name, value.clone());
+        }
+        vars
+    }
+}

@@ -8,6 +8,7 @@ mod layout;
 mod msbuild;
 pub mod readiness;
 mod receipt;
+mod saved_inputs;
 mod standard_path;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use self::assemble::Assembler;
 use self::layout::Layout;
 pub use self::msbuild::register as register_with_visual_studio;
 pub use self::receipt::Receipt;
+pub use self::saved_inputs::SavedInputs;
 pub use self::standard_path::{
     link as link_standard_path, unlink_dangling as unlink_standard_paths,
 };

@@ -89,7 +89,8 @@ impl Readiness {
     ) -> Result<Self> {
         let mut readiness = Self::default();
         if toolkit.nvcc().is_some() {
-            let (compiler, finding) = host_compiler::choose(toolkit, &request.host_compiler, vars)?;
+            let (compiler, finding) =
+                host_compiler::choose(toolkit, request.build.host_compiler(), vars)?;
             readiness.host_compiler = compiler;
             readiness.findings.extend(finding);
         }
@@ -98,7 +99,7 @@ impl Readiness {
         }
         readiness.findings.extend(glibc(toolkit, context));
         readiness.findings.extend(driver(toolkit, vars));
-        if request.runtime_stubs {
+        if request.build.runtime_stubs() {
             let has_stub =
                 crate::base::files::join(&toolkit.own_dir, super::layout::RUNTIME_STUBS).exists();
             match Driver::library(vars) {
@@ -144,8 +145,10 @@ fn glibc(toolkit: &Toolkit, context: &Context) -> Option<Finding> {
 
 fn driver(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
     let cuda = toolkit.plan.release.major_minor();
-    let Driver { version, runs } =
-        Driver::too_old_for(&cuda, vars).filter(|_| toolkit.plan.target.is_none())?;
+    let Driver {
+        version,
+        newest_cuda: runs,
+    } = Driver::too_old_for(&cuda, vars).filter(|_| toolkit.plan.target.is_none())?;
     let effect = if runs.major() == cuda.major() {
         "may run, but cannot load PTX"
     } else {

@@ -38,22 +38,25 @@ fn sandbox(line: &str) -> Sandbox {
 /// CUDA 12.6.99, which only its md5sum.txt lists.
 fn with_unknown_release() -> Sandbox {
     let mut sandbox = sandbox("12.6");
-    let (dir, mut list) = (sandbox.mirror.0.join("compute/cuda/12.6.99"), String::new());
+    publish_with_md5_only(&sandbox, "12.6.99");
+    sandbox.set("SETUP_CUDA_SOURCE", "installer");
+    sandbox
+}
+
+fn publish_with_md5_only(sandbox: &Sandbox, release: &str) {
+    let dir = sandbox.mirror.0.join("compute/cuda").join(release);
+    let mut list = String::new();
     for (folder, file) in [
         ("local", "560.1_linux.run"),
         ("local", "560.1_linux_sbsa.run"),
         ("local", "561.1_windows.exe"),
         ("network", "windows_network.exe"),
     ] {
-        write(
-            dir.join(format!("{folder}_installers/cuda_12.6.99_{file}")),
-            installer(),
-        );
-        list += &format!("{} \t cuda_12.6.99_{file}\r\n", testkit::md5(&installer()));
+        let name = format!("cuda_{release}_{file}");
+        write(dir.join(format!("{folder}_installers/{name}")), installer());
+        list += &format!("{} \t {name}\r\n", testkit::md5(&installer()));
     }
     write(dir.join("docs/sidebar/md5sum.txt"), list);
-    sandbox.set("SETUP_CUDA_SOURCE", "installer");
-    sandbox
 }
 
 /// A real release, through a lockfile in which the stand-in's digest replaces NVIDIA's.
@@ -313,4 +316,19 @@ fn exit_codes_are_decoded_and_an_earlier_install_is_noticed() {
         .run("install 12.6.99 --components cublas")
         .ok()
         .says("held an earlier install");
+}
+
+#[test]
+fn a_lockfile_with_only_an_md5_does_not_match_another_release() {
+    let sandbox = with_unknown_release();
+    publish_with_md5_only(&sandbox, "12.6.98");
+    sandbox.stand_in("bin/print", None);
+    sandbox.run("lock 12.6.98").ok();
+    sandbox.install("12.6.99");
+    sandbox.run("env --lockfile cuda.lock").exits(2);
+    let exec = sandbox
+        .run("exec --lockfile cuda.lock -- print CUDA_PATH")
+        .ok();
+    assert!(exec.stdout.contains("12.6.98"), "{}", exec.stdout);
+    sandbox.run("env --lockfile cuda.lock").ok().says("12.6.98");
 }

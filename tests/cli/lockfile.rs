@@ -121,3 +121,28 @@ fn a_lockfile_is_read_however_it_was_saved_or_refused_with_a_cause() {
         .says("is not a lockfile");
     assert_eq!(read(path), "notes");
 }
+
+#[test]
+fn the_inputs_that_wrote_a_lockfile_agree_with_it() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let cutensor = sandbox
+        .mirror
+        .release("cutensor", "2.2.99", HOST)
+        .variant("cuda13");
+    cutensor.add(
+        "libcutensor",
+        "2.2.99",
+        Archive::of(&["include/cutensor.h"]),
+    );
+    for components in [
+        "cutensor@~2.2 pytorch",
+        "libraries -curand",
+        "-compiler cublas",
+    ] {
+        let mut lock = sandbox.command("lock 13.0.99 --check-latest --components");
+        Run::from(lock.arg(components).output().unwrap()).ok();
+        let mut install = sandbox.command("install --lockfile cuda.lock --components");
+        Run::from(install.arg(components).output().unwrap()).ok();
+        sandbox.run("install --lockfile cuda.lock").ok();
+    }
+}

@@ -6,6 +6,7 @@ mod cache;
 mod cache_commands;
 mod compat;
 mod environment;
+mod finding;
 mod fleet;
 mod install;
 mod installers;

@@ -83,3 +83,20 @@ fn a_cache_entry_of_format_1() {
         "x\n"
     );
 }
+
+#[test]
+fn saved_inputs_of_format_1() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.stand_in("bin/g++-11", Some("g++ (GCC) 11.1.0"));
+    let saved = sandbox.install("13.0.99").join(".setup-cuda/inputs.json");
+    write(&saved, include_str!("../stored/inputs-1.json"));
+    sandbox
+        .run("env")
+        .ok()
+        .says("g++-11'")
+        .says("stubs/runtime");
+
+    write(&saved, r#"{"format": 2}"#);
+    sandbox.install("13.0.99");
+    assert_eq!(read(saved), r#"{"format": 2}"#);
+}

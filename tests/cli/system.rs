@@ -109,3 +109,14 @@ fn what_it_lacks_goes_in_a_side_prefix() {
         ("lib64/stubs/libcuda.so".into(), before)
     );
 }
+
+#[test]
+fn an_earlier_install_does_not_vouch_for_a_component_that_the_toolkit_lacks() {
+    let (sandbox, dir) = container();
+    sandbox.stand_in("bin/print", None);
+    sandbox.install("12.6");
+    let exec = "exec 12.6 --source system --components cublas -- print CUDA_PATH";
+    sandbox.run(exec).exits(2).says("it lacks cublas");
+    write(dir.join("include/cublas_v2.h"), "");
+    sandbox.run(exec).ok().says(dir.to_str().unwrap());
+}

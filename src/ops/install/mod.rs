@@ -12,6 +12,7 @@ use crate::ops::resolve;
 use crate::request::{Context, Request};
 use crate::source;
 use crate::store::{Access, Lease};
+use crate::toolkit::SavedInputs;
 use crate::toolkit::environment::{self, Environment};
 use crate::toolkit::readiness::{Readiness, Status};
 use crate::toolkit::{self, Toolkit};
@@ -49,6 +50,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
     })?;
     if !request.dry_run {
         context.documents.commit();
+        SavedInputs::save(request, &outcome.toolkit.own_dir);
     }
     Ok(outcome)
 }

@@ -1,0 +1,71 @@
+//! The inputs that say how builds use a toolkit.
+//!
+//! An install saves them with the toolkit, so that `env`, `exec` and `doctor` need not repeat them.
+//! Each is `None` where it was not given.
+
+use serde::{Deserialize, Serialize};
+
+use super::Inputs;
+use super::values::{as_boolean, non_empty, optional_boolean};
+use crate::base::error::Result;
+use crate::base::files::user_path;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct BuildOptions {
+    pub host_compiler: Option<HostCompiler>,
+    pub runtime_stubs: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HostCompiler {
+    Auto,
+    /// `none`.
+    Unchanged,
+    /// An absolute path, or a name on `PATH`.
+    Named(String),
+}
+
+impl BuildOptions {
+    pub fn new(inputs: &Inputs) -> Result<Self> {
+        Ok(Self {
+            host_compiler: non_empty(&inputs.host_compiler)
+                .map(HostCompiler::parse)
+                .transpose()?,
+            runtime_stubs: optional_boolean("runtime-stubs", &inputs.runtime_stubs)?,
+        })
+    }
+
+    /// These options, with `saved` in place of each that was not given.
+    pub fn or(self, saved: Self) -> Self {
+        Self {
+            host_compiler: self.host_compiler.or(saved.host_compiler),
+            runtime_stubs: self.runtime_stubs.or(saved.runtime_stubs),
+        }
+    }
+
+    pub fn host_compiler(&self) -> &HostCompiler {
+        self.host_compiler.as_ref().unwrap_or(&HostCompiler::Auto)
+    }
+
+    pub fn runtime_stubs(&self) -> bool {
+        self.runtime_stubs.unwrap_or(false)
+    }
+}
+
+impl HostCompiler {
+    fn parse(typed: &str) -> Result<Self> {
+        if as_boolean(typed) == Some(true) || typed.eq_ignore_ascii_case("auto") {
+            return Ok(Self::Auto);
+        }
+        if as_boolean(typed) == Some(false) || typed.eq_ignore_ascii_case("none") {
+            return Ok(Self::Unchanged);
+        }
+        if typed.contains(['/', '\\']) {
+            let path = user_path("host-compiler", typed)?;
+            return Ok(Self::Named(path.display().to_string()));
+        }
+        Ok(Self::Named(typed.to_owned()))
+    }
+}

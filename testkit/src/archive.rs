@@ -1,8 +1,16 @@
-//! Archives of any content, unsafe ones too.
+//! Builds archives with any content, including unsafe paths and links.
 
 use std::io::{Cursor, Write};
 
+use flate2::write::GzEncoder;
+use liblzma::stream::MtStreamBuilder;
+use liblzma::write::XzEncoder;
 pub use tar::EntryType;
+use zip::write::SimpleFileOptions;
+
+/// Fixed, so that the same members always give the same bytes.
+const MTIME: u64 = 1_700_000_001;
+const XZ_BLOCK_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -63,17 +71,20 @@ impl Archive {
         self.member(path, EntryType::Symlink, 0o777, target)
     }
 
-    /// Files whose content is their path.
+    /// An archive of files, each of which contains its own path.
     pub fn of(paths: &[&str]) -> Self {
-        paths
-            .iter()
-            .fold(Self::new(), |archive, path| archive.file(path, path))
+        let mut archive = Self::new();
+        for path in paths {
+            archive = archive.file(path, path);
+        }
+        archive
     }
 
+    /// Moves every member into the folder `top`.
     pub fn under(mut self, top: &str) -> Self {
-        self.0
-            .iter_mut()
-            .for_each(|member| member.path = format!("{top}/{}", member.path));
+        for member in &mut self.0 {
+            member.path = format!("{top}/{}", member.path);
+        }
         self
     }
 
@@ -87,83 +98,87 @@ impl Archive {
 
     fn tar(&self) -> Vec<u8> {
         let mut builder = tar::Builder::new(Vec::new());
-        for Member {
-            path,
-            kind,
-            mode,
-            data,
-        } in &self.0
-        {
-            let content = if kind.is_file() { &data[..] } else { &[] };
-            let mut header = tar::Header::new_gnu();
-            header.set_entry_type(*kind);
-            header.set_mode(*mode);
-            header.set_mtime(1_700_000_001);
-            header.set_size(content.len() as u64);
-            if !kind.is_file() {
-                header.set_link_name_literal(data).unwrap();
-            }
-            // The tar crate refuses to write a path that is not safe.
-            match header.as_old_mut().name.get_mut(..path.len()) {
-                Some(name) => {
-                    name.copy_from_slice(path.as_bytes());
-                    header.set_cksum();
-                    builder.append(&header, content).unwrap();
-                }
-                None => builder.append_data(&mut header, path, content).unwrap(),
-            }
+        for member in &self.0 {
+            member.append_to_tar(&mut builder);
         }
         builder.into_inner().unwrap()
     }
 
     fn zip(&self) -> Vec<u8> {
         let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for Member {
-            path,
-            kind,
-            mode,
-            data,
-        } in &self.0
-        {
-            let options = zip::write::SimpleFileOptions::default()
-                .unix_permissions(*mode)
-                .last_modified_time(zip::DateTime::default());
-            if kind.is_symlink() {
-                writer
-                    .add_symlink(path, String::from_utf8_lossy(data), options)
-                    .unwrap();
-            } else {
-                writer
-                    .start_file(path, options.compression_level(Some(1)))
-                    .unwrap();
-                writer.write_all(data).unwrap();
-            }
+        for member in &self.0 {
+            member.append_to_zip(&mut writer);
         }
         writer.finish().unwrap().into_inner()
     }
 }
 
+impl Member {
+    fn append_to_tar(&self, builder: &mut tar::Builder<Vec<u8>>) {
+        let mut header = tar::Header::new_gnu();
+        let mut content: &[u8] = &[];
+        if self.kind.is_file() {
+            content = &self.data;
+        } else {
+            header.set_link_name_literal(&self.data).unwrap();
+        }
+        header.set_entry_type(self.kind);
+        header.set_mode(self.mode);
+        header.set_mtime(MTIME);
+        header.set_size(content.len() as u64);
+
+        // The tar crate refuses unsafe paths, so a path that fits goes straight into the header.
+        let path = &self.path;
+        let name_field = &mut header.as_old_mut().name;
+        if path.len() <= name_field.len() {
+            name_field[..path.len()].copy_from_slice(path.as_bytes());
+            header.set_cksum();
+            builder.append(&header, content).unwrap();
+        } else {
+            builder.append_data(&mut header, path, content).unwrap();
+        }
+    }
+
+    fn append_to_zip(&self, writer: &mut zip::ZipWriter<Cursor<Vec<u8>>>) {
+        let options = SimpleFileOptions::default()
+            .unix_permissions(self.mode)
+            .last_modified_time(zip::DateTime::default());
+        if self.kind.is_symlink() {
+            let target = String::from_utf8_lossy(&self.data);
+            writer.add_symlink(&self.path, target, options).unwrap();
+        } else {
+            let options = options.compression_level(Some(1));
+            writer.start_file(&self.path, options).unwrap();
+            writer.write_all(&self.data).unwrap();
+        }
+    }
+}
+
+/// Compresses at the fastest level. `Tar` and `Zip` leave the bytes as they are.
 pub fn compress(plain: &[u8], format: Format) -> Vec<u8> {
-    let mut packed = Vec::new();
-    let mut encoder: Box<dyn Write> = match format {
-        Format::Tar | Format::Zip => Box::new(&mut packed),
-        Format::Gzip => Box::new(flate2::write::GzEncoder::new(
-            &mut packed,
-            flate2::Compression::fast(),
-        )),
-        Format::Zstd => Box::new(zstd::Encoder::new(&mut packed, 1).unwrap().auto_finish()),
+    match format {
+        Format::Tar | Format::Zip => plain.to_vec(),
+        Format::Gzip => {
+            let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+            encoder.write_all(plain).unwrap();
+            encoder.finish().unwrap()
+        }
+        Format::Zstd => {
+            let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+            encoder.write_all(plain).unwrap();
+            encoder.finish().unwrap()
+        }
         Format::Xz => {
-            let stream = liblzma::stream::MtStreamBuilder::new()
+            let stream = MtStreamBuilder::new()
                 .preset(0)
-                .block_size(1 << 20)
+                .block_size(XZ_BLOCK_BYTES)
                 .encoder()
                 .unwrap();
-            Box::new(liblzma::write::XzEncoder::new_stream(&mut packed, stream).auto_finish())
+            let mut encoder = XzEncoder::new_stream(Vec::new(), stream);
+            encoder.write_all(plain).unwrap();
+            encoder.finish().unwrap()
         }
-    };
-    encoder.write_all(plain).unwrap();
-    drop(encoder);
-    packed
+    }
 }
 
 /// Bytes that do not compress, and are the same for a seed.

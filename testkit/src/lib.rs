@@ -6,20 +6,30 @@ mod http;
 pub mod mirror;
 pub mod repository;
 mod server;
+mod throttle;
+mod tls;
+
+use std::fs;
+use std::path::Path;
+
+use md5::Md5;
+use sha2::{Digest, Sha256};
 
 pub use self::http::{Reply, Request};
-pub use self::server::{Server, Throttle, serve_folder};
+pub use self::server::{Server, serve_folder};
+pub use self::throttle::Throttle;
 
 pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 pub fn md5(bytes: &[u8]) -> String {
-    hex::encode(<md5::Md5 as md5::Digest>::digest(bytes))
+    hex::encode(Md5::digest(bytes))
 }
 
 /// Writes a file and the folders above it.
-pub fn write(path: impl AsRef<std::path::Path>, content: impl AsRef<[u8]>) {
-    std::fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
-    std::fs::write(path, content).unwrap();
+pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+    let path = path.as_ref();
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
 }

@@ -9,87 +9,88 @@ use crate::{sha256, write};
 pub struct DebPackage {
     name: String,
     version: String,
-    depends: String,
-    data: Vec<u8>,
+    depends: Option<String>,
+    data_tar_gz: Vec<u8>,
 }
 
 impl DebPackage {
     pub fn new(name: &str, version: &str, files: Archive) -> Self {
-        // dpkg wants every folder listed before its files.
-        let folders = files.0.iter().flat_map(|file| {
-            file.path
-                .match_indices('/')
-                .map(|(end, _)| &file.path[..=end])
-        });
-        let folders: BTreeSet<_> = folders.collect();
-        let mut all = folders.into_iter().fold(Archive::new(), |all, dir| {
-            all.member(dir, EntryType::Directory, 0o755, "")
-        });
-        all.0.extend(files.0);
+        // dpkg requires every folder to be listed before its files.
+        let mut data = parent_folders(&files);
+        data.0.extend(files.0);
         Self {
             name: name.into(),
             version: version.into(),
-            depends: String::new(),
-            data: all.under(".").pack(Format::Gzip),
+            depends: None,
+            data_tar_gz: data.under(".").pack(Format::Gzip),
         }
     }
 
     pub fn depends(self, depends: &str) -> Self {
         Self {
-            depends: format!("Depends: {depends}\n"),
+            depends: Some(depends.into()),
             ..self
         }
     }
 
     fn control(&self) -> String {
-        let Self {
-            name,
-            version,
-            depends,
-            ..
-        } = self;
-        format!(
-            "Package: {name}\nVersion: {version}\nArchitecture: amd64\n{depends}Maintainer: none\nDescription: a stand-in\n"
-        )
+        let mut control = format!("Package: {}\n", self.name);
+        control += &format!("Version: {}\n", self.version);
+        control += "Architecture: amd64\n";
+        if let Some(depends) = &self.depends {
+            control += &format!("Depends: {depends}\n");
+        }
+        control += "Maintainer: none\n";
+        control += "Description: a stand-in\n";
+        control
     }
 
     pub fn pack(&self) -> Vec<u8> {
-        let control = Archive::new()
+        let control_tar_gz = Archive::new()
             .file("./control", self.control())
             .pack(Format::Gzip);
+        let members: [(&str, &[u8]); 3] = [
+            ("debian-binary", b"2.0\n"),
+            ("control.tar.gz", &control_tar_gz),
+            ("data.tar.gz", &self.data_tar_gz),
+        ];
         let mut builder = ar::Builder::new(Vec::new());
-        for (name, content) in [
-            ("debian-binary", &b"2.0\n"[..]),
-            ("control.tar.gz", &control),
-            ("data.tar.gz", &self.data),
-        ] {
-            builder
-                .append(&ar::Header::new(name.into(), content.len() as u64), content)
-                .unwrap();
+        for (name, content) in members {
+            let header = ar::Header::new(name.into(), content.len() as u64);
+            builder.append(&header, content).unwrap();
         }
         builder.into_inner().unwrap()
     }
 }
 
-/// Writes the packages into `dir`, and `Packages.gz` into its subfolder `list_dir`.
+/// An archive of the folders that hold `files`, parents first.
+fn parent_folders(files: &Archive) -> Archive {
+    let mut paths = BTreeSet::new();
+    for file in &files.0 {
+        for (slash, _) in file.path.match_indices('/') {
+            paths.insert(&file.path[..=slash]);
+        }
+    }
+    let mut folders = Archive::new();
+    for path in paths {
+        folders = folders.member(path, EntryType::Directory, 0o755, "");
+    }
+    folders
+}
+
+/// Writes the packages into `dir`, and their index into its subfolder `list_dir`.
 pub fn publish(dir: &Path, list_dir: &str, packages: &[DebPackage]) {
-    let mut list = String::new();
+    let mut index = String::new();
     for package in packages {
-        let (file, bytes) = (
-            format!("{}_{}_amd64.deb", package.name, package.version),
-            package.pack(),
-        );
-        list += &format!(
-            "{}Filename: ./{file}\nSize: {}\nSHA256: {}\n\n",
-            package.control(),
-            bytes.len(),
-            sha256(&bytes)
-        );
+        let file = format!("{}_{}_amd64.deb", package.name, package.version);
+        let bytes = package.pack();
+        index += &package.control();
+        index += &format!("Filename: ./{file}\n");
+        index += &format!("Size: {}\n", bytes.len());
+        index += &format!("SHA256: {}\n\n", sha256(&bytes));
         write(dir.join(file), bytes);
     }
-    write(dir.join(list_dir).join("Packages"), &list);
-    write(
-        dir.join(list_dir).join("Packages.gz"),
-        compress(list.as_bytes(), Format::Gzip),
-    );
+    let compressed = compress(index.as_bytes(), Format::Gzip);
+    write(dir.join(list_dir).join("Packages"), index);
+    write(dir.join(list_dir).join("Packages.gz"), compressed);
 }

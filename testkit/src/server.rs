@@ -1,49 +1,46 @@
-//! A server on loopback, with a thread for each connection and a record of what it was asked.
+//! A loopback server with a thread for each connection. It records the requests that it gets.
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::thread;
+use std::time::Instant;
 
-use rustls::pki_types::PrivateKeyDer;
+use rustls::{ServerConnection, StreamOwned};
 
-use crate::{Reply, Request};
+use crate::throttle::Link;
+use crate::tls::Tls;
+use crate::{Reply, Request, Throttle};
 
-/// Bytes a second.
-#[derive(Clone, Copy, Default)]
-pub struct Throttle {
-    pub in_all: Option<u64>,
-    pub each_connection: Option<u64>,
-}
+const CHUNK_BYTES: usize = 128 * 1024;
+
+type Handler = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
 
 pub struct Server {
     address: SocketAddr,
-    authority: Option<String>,
     shared: Arc<Shared>,
 }
 
+/// What the server's threads share.
 struct Shared {
-    handler: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
+    handler: Handler,
+    tls: Option<Tls>,
     requests: Mutex<Vec<Request>>,
     throttle: Mutex<Throttle>,
-    /// When the line is next free.
-    line: Mutex<Instant>,
+    /// Carries the bytes of all connections.
+    uplink: Mutex<Link>,
     stopped: AtomicBool,
 }
 
 /// Answers as a static web server does.
 pub fn serve_folder(dir: &Path, request: &Request) -> Reply {
-    let index = if request.path.ends_with('/') {
-        "index.html"
-    } else {
-        ""
-    };
-    Reply::file(
-        &dir.join(format!("{}{index}", request.path.trim_start_matches('/'))),
-        request,
-    )
+    let mut file = request.path.trim_start_matches('/').to_owned();
+    if request.path.ends_with('/') {
+        file.push_str("index.html");
+    }
+    Reply::file(&dir.join(file), request)
 }
 
 impl Server {
@@ -51,31 +48,9 @@ impl Server {
         Self::start(Box::new(handler), None)
     }
 
-    /// With a certificate for 127.0.0.1 from an authority of its own.
+    /// Serves HTTPS. Clients must trust [`Server::ca_pem`].
     pub fn tls(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let mut authority = rcgen::CertificateParams::default();
-        authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-        authority
-            .distinguished_name
-            .push(rcgen::DnType::CommonName, "test authority");
-        let authority =
-            rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap())
-                .unwrap();
-        let key = rcgen::KeyPair::generate().unwrap();
-        let certificate = rcgen::CertificateParams::new(["127.0.0.1".to_owned()])
-            .unwrap()
-            .signed_by(&key, &authority)
-            .unwrap();
-        let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = rustls::ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![certificate.der().clone()], key);
-        let mut server = Self::start(Box::new(handler), Some(Arc::new(config.unwrap())));
-        server.authority = Some(authority.pem());
-        server
+        Self::start(Box::new(handler), Some(Tls::generate()))
     }
 
     pub fn folder(dir: &Path) -> Self {
@@ -88,62 +63,36 @@ impl Server {
         Self::tls(move |request| serve_folder(&dir, request))
     }
 
-    fn start(
-        handler: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
-        tls: Option<Arc<rustls::ServerConfig>>,
-    ) -> Self {
+    fn start(handler: Handler, tls: Option<Tls>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (requests, throttle, line) = (
-            Mutex::default(),
-            Mutex::default(),
-            Mutex::new(Instant::now()),
-        );
         let shared = Arc::new(Shared {
             handler,
-            requests,
-            throttle,
-            line,
+            tls,
+            requests: Mutex::default(),
+            throttle: Mutex::default(),
+            uplink: Mutex::new(Link::new()),
             stopped: AtomicBool::new(false),
         });
         let server = Self {
             address: listener.local_addr().unwrap(),
-            authority: None,
             shared: shared.clone(),
         };
-        std::thread::spawn(move || {
-            for stream in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !shared.stopped.load(SeqCst))
-            {
-                let (shared, tls, _) = (shared.clone(), tls.clone(), stream.set_nodelay(true));
-                std::thread::spawn(move || match tls {
-                    Some(tls) => shared.converse(rustls::StreamOwned::new(
-                        rustls::ServerConnection::new(tls).unwrap(),
-                        stream,
-                    )),
-                    None => shared.converse(stream),
-                });
-            }
-        });
+        thread::spawn(move || accept_connections(&listener, &shared));
         server
     }
 
-    /// Without a slash at its end.
+    /// The base URL, with no trailing slash.
     pub fn url(&self) -> String {
-        format!(
-            "{}://{}",
-            if self.authority.is_some() {
-                "https"
-            } else {
-                "http"
-            },
-            self.address
-        )
+        let scheme = match self.shared.tls {
+            Some(_) => "https",
+            None => "http",
+        };
+        format!("{scheme}://{}", self.address)
     }
 
     pub fn ca_pem(&self) -> String {
-        self.authority.clone().expect("a TLS server")
+        let tls = self.shared.tls.as_ref().expect("a TLS server");
+        tls.ca_pem.clone()
     }
 
     pub fn throttle(&self, throttle: Throttle) {
@@ -158,71 +107,105 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.shared.stopped.store(true, SeqCst);
+        self.shared.stopped.store(true, Ordering::SeqCst);
+        // Wakes the accepting thread, so that it sees the flag.
         let _ = TcpStream::connect(self.address);
     }
 }
 
+fn accept_connections(listener: &TcpListener, shared: &Arc<Shared>) {
+    for stream in listener.incoming().flatten() {
+        if shared.is_stopped() {
+            break;
+        }
+        let _ = stream.set_nodelay(true);
+        let shared = shared.clone();
+        thread::spawn(move || shared.serve_connection(stream));
+    }
+}
+
 impl Shared {
-    fn converse(&self, stream: impl Read + Write) -> io::Result<()> {
-        let (mut stream, mut own_line) = (BufReader::new(stream), Instant::now());
-        let mut buffer = vec![0; 128 * 1024];
-        while let Some(mut request) =
-            Request::read(&mut stream).filter(|_| !self.stopped.load(SeqCst))
-        {
-            let reply = (self.handler)(&request);
-            let is_head = request.method == "HEAD";
-            request.body = Vec::new();
-            self.requests.lock().unwrap().push(request);
-            let is_whole =
-                reply.cut.is_none_or(|cut| Some(cut) >= reply.length) && reply.status != 0;
-            if reply.status != 0 {
-                let length = reply.length.map_or("connection: close".into(), |length| {
-                    format!("content-length: {length}")
-                });
-                let headers: String = reply
-                    .headers
-                    .iter()
-                    .map(|(name, value)| format!("{name}: {value}\r\n"))
-                    .collect();
-                stream.get_mut().write_all(
-                    format!("HTTP/1.1 {} -\r\n{headers}{length}\r\n\r\n", reply.status).as_bytes(),
-                )?;
+    fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::SeqCst)
+    }
+
+    fn serve_connection(&self, stream: TcpStream) -> io::Result<()> {
+        let Some(tls) = &self.tls else {
+            return self.serve_requests(stream);
+        };
+        let connection = ServerConnection::new(tls.config.clone()).unwrap();
+        self.serve_requests(StreamOwned::new(connection, stream))
+    }
+
+    fn serve_requests(&self, stream: impl Read + Write) -> io::Result<()> {
+        let mut stream = BufReader::new(stream);
+        let mut link = Link::new();
+        while let Some(request) = Request::read(&mut stream) {
+            if self.is_stopped() {
+                break;
             }
-            let mut body = reply.body.take(if is_head {
-                0
-            } else {
-                reply.cut.unwrap_or(u64::MAX)
-            });
-            while let length @ 1.. = body.read(&mut buffer)? {
-                self.pace(length, &mut own_line);
-                stream.get_mut().write_all(&buffer[..length])?;
+            let mut reply = (self.handler)(&request);
+            let wants_body = request.method != "HEAD";
+            self.record(request);
+
+            let output = stream.get_mut();
+            if !reply.is_silence() {
+                output.write_all(reply.head().as_bytes())?;
             }
-            stream.get_mut().flush()?;
-            if reply.stalls && !is_whole {
-                io::copy(&mut stream, &mut io::sink())?;
+            if wants_body {
+                self.send_body(&mut reply, output, &mut link)?;
             }
-            if !is_whole || reply.length.is_none() {
+            output.flush()?;
+
+            if reply.is_incomplete() {
+                if reply.stalls {
+                    // Holds the connection open until the client gives up.
+                    io::copy(&mut stream, &mut io::sink())?;
+                }
+                break;
+            }
+            // Only closing the connection can end a body of unknown length.
+            if reply.length.is_none() {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Waits for as long as the bytes would take on the slower of the two lines.
-    fn pace(&self, bytes: usize, own_line: &mut Instant) {
-        let throttle = *self.throttle.lock().unwrap();
-        let book = |line: &mut Instant, rate: u64| {
-            // A thread that wakes a little late may catch up, as a router's buffer lets it.
-            *line = (*line).max(Instant::now() - Duration::from_millis(20))
-                + Duration::from_secs_f64(bytes as f64 / rate as f64);
-            *line
-        };
-        let shared = throttle
-            .in_all
-            .map(|rate| book(&mut self.line.lock().unwrap(), rate));
-        if let Some(until) = shared.max(throttle.each_connection.map(|rate| book(own_line, rate))) {
-            std::thread::sleep(until.saturating_duration_since(Instant::now()));
+    fn record(&self, mut request: Request) {
+        request.body = Vec::new();
+        self.requests.lock().unwrap().push(request);
+    }
+
+    fn send_body(
+        &self,
+        reply: &mut Reply,
+        output: &mut impl Write,
+        link: &mut Link,
+    ) -> io::Result<()> {
+        let limit = reply.cut_after.unwrap_or(u64::MAX);
+        let mut body = reply.body.by_ref().take(limit);
+        let mut buffer = vec![0; CHUNK_BYTES];
+        loop {
+            let length = body.read(&mut buffer)?;
+            if length == 0 {
+                return Ok(());
+            }
+            self.wait_for_bandwidth(length, link);
+            output.write_all(&buffer[..length])?;
         }
+    }
+
+    /// Sleeps until both the uplink and the connection's own link have carried the bytes.
+    fn wait_for_bandwidth(&self, bytes: usize, link: &mut Link) {
+        let throttle = *self.throttle.lock().unwrap();
+        let mut until = Instant::now();
+        if let Some(rate) = throttle.in_all {
+            until = until.max(self.uplink.lock().unwrap().reserve(bytes, rate));
+        }
+        if let Some(rate) = throttle.each_connection {
+            until = until.max(link.reserve(bytes, rate));
+        }
+        thread::sleep(until.saturating_duration_since(Instant::now()));
     }
 }

@@ -2,65 +2,69 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::cmd;
-use crate::shell::{Run, lock, scratch, write};
+use crate::files::{lock, scratch_dir, write};
+use crate::shell::Run;
+
+const DEBIAN_KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /// Installs those of `packages` that the machine lacks.
 pub fn install(packages: &[&str]) -> Result<()> {
-    let _alone = lock("apt")?;
-    let missing: Vec<_> = packages
-        .iter()
-        .copied()
-        .filter(|package| !is_installed(package))
-        .collect();
+    let _lock = lock("apt")?;
+    let mut missing = packages.to_vec();
+    missing.retain(|package| !is_installed(package));
     if missing.is_empty() {
         return Ok(());
     }
-    eprintln!("installing {}", missing.join(" "));
-    let apt_get = |arguments: &[&str]| {
-        let mut apt_get = cmd!("apt-get", "-qq", "-oDPkg::Lock::Timeout=300");
-        apt_get
-            .env("DEBIAN_FRONTEND", "noninteractive")
-            .args(arguments)
-            .text()
-            .map(drop)
-    };
-    apt_get(&["update"])
-        .and_then(|()| {
-            apt_get(&[&["install", "-y", "--no-install-recommends"], &missing[..]].concat())
-        })
-        .with_context(|| format!("as root, run `apt-get install {}`", missing.join(" ")))
+    let names = missing.join(" ");
+    eprintln!("installing {names}");
+    update_and_install(&missing).with_context(|| format!("as root, run `apt-get install {names}`"))
 }
 
 fn is_installed(package: &str) -> bool {
-    let status = cmd!(
-        "dpkg-query",
-        "--show",
-        "--showformat=${db:Status-Status}",
-        package
-    )
-    .text();
+    let status = cmd!("dpkg-query", "--show", "--showformat=${db:Status-Status}")
+        .arg(package)
+        .read_stdout();
     status.is_ok_and(|status| status == "installed")
 }
 
-/// Unpacks the packages of another architecture or suite into `root`. Private lists keep them out
-/// of the machine's own package database.
+fn update_and_install(packages: &[&str]) -> Result<()> {
+    unattended_apt_get().arg("update").run_quietly()?;
+    unattended_apt_get()
+        .args(["install", "-y", "--no-install-recommends"])
+        .args(packages)
+        .run_quietly()
+}
+
+fn unattended_apt_get() -> Command {
+    let mut apt_get = cmd!("apt-get", "-qq", "-oDPkg::Lock::Timeout=300");
+    apt_get.env("DEBIAN_FRONTEND", "noninteractive");
+    apt_get
+}
+
+/// Unpacks the packages of another architecture or suite into `root`.
+///
+/// apt keeps its state in a scratch folder, so the machine's package database is not changed.
 pub fn unpack_foreign(
     architecture: &str,
     suite: Option<&str>,
     packages: &[&str],
     root: &Path,
 ) -> Result<()> {
-    let work = scratch()?;
-    let [lists, cache, debs, status] =
-        ["lists", "cache", "debs", "status"].map(|n| work.path().join(n));
+    let scratch = scratch_dir()?;
+    let lists = scratch.path().join("lists");
+    let cache = scratch.path().join("cache");
+    let debs = scratch.path().join("debs");
+    let status = scratch.path().join("status");
     for dir in [&lists.join("partial"), &cache, &debs] {
         fs::create_dir_all(dir)?;
     }
     write(&status, "")?;
+
     let mut options = vec![
         format!("-oAPT::Architecture={architecture}"),
         format!("-oAPT::Architectures={architecture}"),
@@ -69,35 +73,34 @@ pub fn unpack_foreign(
         format!("-oDir::Cache={}", cache.display()),
     ];
     if let Some(suite) = suite {
-        let servers = cmd!(
-            "apt-get",
-            "indextargets",
-            "--format=$(REPO_URI)",
-            "Origin: Debian",
-            "Label: Debian"
-        )
-        .text()?;
-        let server = servers
-            .lines()
-            .next()
-            .context("this machine has no Debian repository")?;
-        let sources = work.path().join("sources.list");
-        write(
-            &sources,
-            format!(
-                "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {server} {suite} main\n"
-            ),
-        )?;
-        options.extend([
-            format!("-oDir::Etc::SourceList={}", sources.display()),
-            "-oDir::Etc::SourceParts=-".into(),
-        ]);
+        let server = debian_server()?;
+        let source = format!("deb [signed-by={DEBIAN_KEYRING}] {server} {suite} main\n");
+        let source_list = scratch.path().join("sources.list");
+        write(&source_list, source)?;
+        options.push(format!("-oDir::Etc::SourceList={}", source_list.display()));
+        options.push("-oDir::Etc::SourceParts=-".into());
     }
-    cmd!("apt-get", "update").args(&options).text()?;
+
+    cmd!("apt-get", "update").args(&options).run_quietly()?;
     cmd!("apt-get", "download")
         .args(&options)
         .args(packages)
         .current_dir(&debs)
-        .text()?;
-    fs::read_dir(&debs)?.try_for_each(|deb| cmd!("dpkg-deb", "--extract", deb?.path(), root).run())
+        .run_quietly()?;
+    for deb in fs::read_dir(&debs)? {
+        cmd!("dpkg-deb", "--extract", deb?.path(), root).run()?;
+    }
+    Ok(())
+}
+
+/// The URL of the Debian repository that this machine uses.
+fn debian_server() -> Result<String> {
+    let servers = cmd!("apt-get", "indextargets", "--format=$(REPO_URI)")
+        .args(["Origin: Debian", "Label: Debian"])
+        .read_stdout()?;
+    let server = servers
+        .lines()
+        .next()
+        .context("this machine has no Debian repository")?;
+    Ok(server.to_owned())
 }

@@ -1,9 +1,11 @@
-//! What is too slow or too large for .ci/run.
+//! The checks that are too slow or too large for .ci/run.
 
 use anyhow::Result;
 
-use crate::shell::{Run, repository};
-use crate::{cmd, e2e, fixtures, release};
+use crate::fixtures::{self, Size};
+use crate::shell::Run;
+use crate::workspace::repository;
+use crate::{cmd, e2e, release};
 
 pub fn run() -> Result<()> {
     e2e::run(&e2e::Args {
@@ -14,5 +16,5 @@ pub fn run() -> Result<()> {
         .env("KILL_ROUNDS", "200")
         .current_dir(repository())
         .run()?;
-    release::prove(&fixtures::mirror(false)?)
+    release::prove(&fixtures::build_mirror(Size::Small)?)
 }

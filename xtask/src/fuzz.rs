@@ -1,106 +1,129 @@
 //! Runs libFuzzer on each target in fuzz/. The corpus is kept between runs.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
+use serde_json::json;
 use testkit::archive::{Archive, Format};
 use testkit::repository::DebPackage;
 
 use crate::cmd;
-use crate::shell::{Run, dev_dir, repository, target_dir, write};
+use crate::files::{dev_dir, write};
+use crate::shell::Run;
+use crate::workspace::{repository, target_dir};
 
+/// With an explicit `--target`, cargo does not apply [`RUSTFLAGS`] to build scripts.
 const HOST: &str = "x86_64-unknown-linux-gnu";
-const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
-    -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
-    -Cllvm-args=-sanitizer-coverage-trace-compares";
+/// The instrumentation that guides libFuzzer.
+const RUSTFLAGS: &[&str] = &[
+    "--cfg fuzzing",
+    "-Cpasses=sancov-module",
+    "-Cllvm-args=-sanitizer-coverage-level=4",
+    "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",
+    "-Cllvm-args=-sanitizer-coverage-pc-table",
+    "-Cllvm-args=-sanitizer-coverage-trace-compares",
+];
 
 pub fn run(seconds: u32) -> Result<()> {
-    let build_dir = target_dir().join("fuzzing");
-    let mut build = cmd!(
-        "cargo",
-        "build",
-        "--quiet",
-        "-p",
-        "fuzz",
-        "--profile",
-        "fuzz",
-        "--target",
-        HOST
-    );
-    build
-        .arg("--target-dir")
-        .arg(&build_dir)
-        .env("RUSTFLAGS", COVERAGE)
-        .current_dir(repository())
-        .run()?;
-    for (target, seeds) in seeds() {
-        let corpus = dev_dir()?.join("corpus").join(target);
-        seeds
-            .iter()
-            .enumerate()
-            .try_for_each(|(number, seed)| write(&corpus.join(format!("seed-{number}")), seed))?;
-        let mut fuzzer = cmd!(
-            build_dir.join(HOST).join("fuzz/fuzz"),
-            &corpus,
-            format!("-max_total_time={seconds}")
-        );
-        fuzzer.args([
-            "-timeout=20",
-            "-max_len=8192",
-            "-verbosity=0",
-            "-print_funcs=0",
-            "-print_final_stats=1",
-        ]);
-        println!("fuzzing {target}");
-        fuzzer
-            .env("FUZZ_TARGET", target)
-            .current_dir(&corpus)
-            .run()?;
-    }
-    Ok(())
+    let fuzzer = build_fuzzer()?;
+    fuzz(&fuzzer, "typed", &typed_seeds(), seconds)?;
+    fuzz(&fuzzer, "served", &served_seeds(), seconds)?;
+    fuzz(&fuzzer, "archive", &archive_seeds(), seconds)?;
+    fuzz(&fuzzer, "cache-entry", &[cache_entry_seed()], seconds)
 }
 
-fn seeds() -> [(&'static str, Vec<Vec<u8>>); 4] {
-    let texts = |texts: &[&str]| texts.iter().map(|text| text.as_bytes().to_vec()).collect();
-    let archive = Archive::new().file("top/a", "text").link("top/b", "a");
-    let deb = DebPackage::new("a", "1.0-1", archive.clone());
-    let digest = "0".repeat(64);
-    let index = r#"{"key":"key","downloads":[],"listing":{"files":{"a":{"size":1,"mtime":0,"blake3":""}},"links":{"b":"a"}},"frames":[[10,1]]}"#;
-    let frame = [0x28, 0xb5, 0x2f, 0xfd, 0x20, 1, 9, 0, 0, b'a'];
-    [
-        (
-            "typed",
-            texts(&[
-                ">=12.4 <13",
-                "cu126",
-                "- cublas\n- nccl@2.2?",
-                "cuda 12.6",
-                include_str!("../../tests/stored/cuda.lock"),
-            ]),
-        ),
-        (
-            "served",
-            texts(&[
-                r#"{"a":{"version":"1","linux-x86_64":{"cuda12":{"relative_path":"a","size":"1","sha256":"0"}}}}"#,
-                &format!(
-                    "Package: a\nVersion: 1-1\nDepends: b (>= 1)\nFilename: ./a.deb\nSHA256: {digest}\n"
-                ),
-                &format!(
-                    r#"<package ><name>a</name><version ver="1" rel="1"/><checksum type="sha256">{digest}</checksum><location href="a"/>"#
-                ),
-                "Requires-Dist: nvidia-a-cu12==1.*; (sys_platform == 'linux') and extra == 'a'",
-                "-----BEGIN\n\nmAEE\n=AAAA\n-----END",
-            ]),
-        ),
-        (
-            "archive",
-            Format::ALL
-                .iter()
-                .map(|format| archive.pack(*format))
-                .chain([deb.pack()])
-                .collect(),
-        ),
-        (
-            "cache-entry",
-            vec![[index.as_bytes(), b"\n", &frame].concat()],
-        ),
+fn build_fuzzer() -> Result<PathBuf> {
+    let build_dir = target_dir().join("fuzzing");
+    cmd!("cargo", "build", "--quiet", "-p", "fuzz")
+        .args(["--profile", "fuzz"])
+        .args(["--target", HOST])
+        .arg("--target-dir")
+        .arg(&build_dir)
+        .env("RUSTFLAGS", RUSTFLAGS.join(" "))
+        .current_dir(repository())
+        .run()?;
+    Ok(build_dir.join(HOST).join("fuzz/fuzz"))
+}
+
+fn fuzz(fuzzer: &Path, target: &str, seeds: &[impl AsRef<[u8]>], seconds: u32) -> Result<()> {
+    let corpus = dev_dir()?.join("corpus").join(target);
+    for (number, seed) in seeds.iter().enumerate() {
+        write(&corpus.join(format!("seed-{number}")), seed)?;
+    }
+    println!("fuzzing {target}");
+    cmd!(fuzzer, &corpus, format!("-max_total_time={seconds}"))
+        .args(["-timeout=20", "-max_len=8192"])
+        .args(["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"])
+        .env("FUZZ_TARGET", target)
+        .current_dir(&corpus)
+        .run()
+}
+
+/// Text that users write.
+fn typed_seeds() -> Vec<&'static str> {
+    vec![
+        ">=12.4 <13",
+        "cu126",
+        "- cublas\n- nccl@2.2?",
+        "cuda 12.6",
+        include_str!("../../tests/stored/cuda.lock"),
     ]
+}
+
+/// Text that servers send.
+fn served_seeds() -> Vec<String> {
+    let digest = "0".repeat(64);
+    let manifest = json!({
+        "a": {
+            "version": "1",
+            "linux-x86_64": { "cuda12": { "relative_path": "a", "size": "1", "sha256": "0" } },
+        },
+    });
+    let apt_index = format!(
+        "Package: a\n\
+         Version: 1-1\n\
+         Depends: b (>= 1)\n\
+         Filename: ./a.deb\n\
+         SHA256: {digest}\n"
+    );
+    let dnf_index = [
+        r#"<package ><name>a</name><version ver="1" rel="1"/>"#,
+        &format!(r#"<checksum type="sha256">{digest}</checksum>"#),
+        r#"<location href="a"/>"#,
+    ];
+    let wheel_metadata =
+        "Requires-Dist: nvidia-a-cu12==1.*; (sys_platform == 'linux') and extra == 'a'";
+    let signing_key = "-----BEGIN\n\nmAEE\n=AAAA\n-----END";
+    vec![
+        manifest.to_string(),
+        apt_index,
+        dnf_index.concat(),
+        wheel_metadata.into(),
+        signing_key.into(),
+    ]
+}
+
+fn archive_seeds() -> Vec<Vec<u8>> {
+    let archive = Archive::new().file("top/a", "text").link("top/b", "a");
+    let mut seeds = Vec::new();
+    for format in Format::ALL {
+        seeds.push(archive.pack(format));
+    }
+    seeds.push(DebPackage::new("a", "1.0-1", archive).pack());
+    seeds
+}
+
+fn cache_entry_seed() -> Vec<u8> {
+    let index = json!({
+        "key": "key",
+        "downloads": [],
+        "listing": {
+            "files": { "a": { "size": 1, "mtime": 0, "blake3": "" } },
+            "links": { "b": "a" },
+        },
+        "frames": [[10, 1]],
+    });
+    // A zstd frame that holds the one byte `a`.
+    let frame = [0x28, 0xb5, 0x2f, 0xfd, 0x20, 1, 9, 0, 0, b'a'];
+    [index.to_string().as_bytes(), b"\n", &frame].concat()
 }

@@ -1,10 +1,12 @@
 //! Development tasks: `cargo xtask --help`.
 
 mod apt;
+mod background;
 mod bench;
 mod catalog;
 mod cross;
 mod e2e;
+mod files;
 mod fixtures;
 mod full;
 mod fuzz;
@@ -12,11 +14,14 @@ mod official_cache;
 mod release;
 mod shell;
 mod tools;
+mod workspace;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
+
+use crate::fixtures::Size;
 
 #[derive(Parser)]
 enum Task {
@@ -70,17 +75,22 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Catalog { data, check } => catalog::run(&data, check),
+        Task::Catalog { data, check: true } => catalog::check(&data),
+        Task::Catalog { data, check: false } => catalog::regenerate(&data),
         Task::CatalogUpdate { base } => catalog::update::run(&base),
         Task::Cross { target, cargo } => cross::run(&target, &cargo),
         Task::E2e(args) => e2e::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Full => full::run(),
         Task::Fuzz { seconds } => fuzz::run(seconds),
-        Task::Tools => tools::bin().map(|dir| println!("{}", dir.display())),
+        Task::Tools => {
+            println!("{}", tools::bin_dir()?.display());
+            Ok(())
+        }
         Task::Release(step) => release::run(step),
         Task::Fixtures { large } => {
-            println!("{}", fixtures::mirror(large)?.display());
+            let size = if large { Size::Large } else { Size::Small };
+            println!("{}", fixtures::build_mirror(size)?.display());
             Ok(())
         }
     }

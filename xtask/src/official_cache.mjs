@@ -1,18 +1,41 @@
-// Drives @actions/cache: `save KEY DIR`, `restore KEY DIR`, or `sign PORT` for a container in Azurite.
+// A command line for @actions/cache:
+//
+//   save KEY DIR
+//   restore KEY DIR
+//   sign PORT         creates a container in Azurite, and prints its signed URL
 import { restoreCache, saveCache } from '@actions/cache';
-import { BlobServiceClient, ContainerSASPermissions, StorageSharedKeyCredential } from '@azure/storage-blob';
+import {
+  BlobServiceClient,
+  ContainerSASPermissions,
+  StorageSharedKeyCredential,
+} from '@azure/storage-blob';
 
-const [command, key, dir] = process.argv.slice(2);
-if (command === 'sign') {
+const HOUR_MS = 3_600_000;
+/** What `saveCache` returns in place of an entry's ID. */
+const NOT_SAVED = -1;
+
+async function sign(port) {
   const credential = new StorageSharedKeyCredential('test', 'dGVzdA==');
-  const container = new BlobServiceClient(`http://127.0.0.1:${key}/test`, credential).getContainerClient('cache');
+  const service = new BlobServiceClient(`http://127.0.0.1:${port}/test`, credential);
+  const container = service.getContainerClient('cache');
   await container.create();
-  const expiresOn = new Date(Date.now() + 3_600_000);
-  console.log(await container.generateSasUrl({ permissions: ContainerSASPermissions.parse('rcw'), expiresOn }));
-} else if (command === 'save') {
-  process.exitCode = (await saveCache([dir], key)) === -1 ? 1 : 0;
-} else {
-  process.exitCode = (await restoreCache([dir], key)) === key ? 0 : 1;
+  const permissions = ContainerSASPermissions.parse('rcw');
+  const expiresOn = new Date(Date.now() + HOUR_MS);
+  console.log(await container.generateSasUrl({ permissions, expiresOn }));
 }
-// As actions/cache does, since an idle connection would keep the process alive for minutes.
+
+async function save(key, dir) {
+  const id = await saveCache([dir], key);
+  if (id === NOT_SAVED) process.exitCode = 1;
+}
+
+async function restore(key, dir) {
+  const matchedKey = await restoreCache([dir], key);
+  if (matchedKey !== key) process.exitCode = 1;
+}
+
+const commands = { sign, save, restore };
+const [command, ...args] = process.argv.slice(2);
+await commands[command](...args);
+// An idle connection would keep the process alive for minutes. actions/cache exits like this too.
 process.exit();

@@ -1,33 +1,33 @@
-//! Programs that tasks need and that Debian lacks or has too old, installed by package name.
+//! Programs from conda-forge, where Debian's are missing or too old.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::cmd;
-use crate::shell::{Run, kept};
+use crate::files::cached_dir;
+use crate::shell::Run;
 
-/// The `bin` folder of act, actionlint, zizmor, Node.js 24 and xz 5.8.
-pub fn bin() -> Result<PathBuf> {
-    let packages = ["act", "actionlint", "zizmor", "nodejs=24", "xz>=5.8"];
-    Ok(kept("tools", |dir| conda(&dir.join("env"), &packages))?.join("env/bin"))
+const PACKAGES: &[&str] = &["act", "actionlint", "zizmor", "nodejs=24", "xz>=5.8"];
+
+/// Installs [`PACKAGES`] if need be, and returns the folder of their programs.
+pub fn bin_dir() -> Result<PathBuf> {
+    Ok(conda_env("tools", PACKAGES)?.join("bin"))
 }
 
-/// This machine's `PATH`, after the folder of [`bin`].
-pub fn path() -> Result<String> {
-    Ok(format!("{}:{}", bin()?.display(), std::env::var("PATH")?))
+/// This machine's `PATH`, with [`bin_dir`] in front.
+pub fn search_path() -> Result<String> {
+    let inherited = std::env::var("PATH")?;
+    Ok(format!("{}:{inherited}", bin_dir()?.display()))
 }
 
-/// Creates a conda-forge environment.
-pub fn conda(prefix: &Path, arguments: &[&str]) -> Result<()> {
-    let mut create = cmd!(
-        "micromamba",
-        "create",
-        "-qy",
-        "-c",
-        "conda-forge",
-        "-p",
-        prefix
-    );
-    create.args(arguments).text().map(drop)
+/// Creates a conda-forge environment in `<dev dir>/<name>` if need be, and returns its prefix.
+pub fn conda_env(name: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let dir = cached_dir(name, |dir| {
+        cmd!("micromamba", "create", "-qy", "-c", "conda-forge", "-p")
+            .arg(dir.join("env"))
+            .args(arguments)
+            .run_quietly()
+    })?;
+    Ok(dir.join("env"))
 }

@@ -1,124 +1,163 @@
 //! Saving and restoring, against a cold install and the official client on the same server.
 
+use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use testkit::Throttle;
-use testkit::cache_service::CacheService;
+use testkit::cache_service::{CacheService, Entry};
 
-use super::install::Set;
-use super::measure::{Bench, Goal};
+use super::measure::{Bench, Measurement};
+use super::report::{Baseline, Goal, Report};
+use super::workload::{Selection, Workload};
+use super::{MB, megabytes};
+use crate::fixtures::{self, Size};
+use crate::official_cache;
 use crate::shell::Run;
-use crate::{fixtures, official_cache};
 
-pub fn run(bench: &mut Bench) -> Result<()> {
-    let (set, service) = (
-        Set::new(&fixtures::mirror(true)?, true),
-        CacheService::start(),
-    );
-    let with_cache = |mut command: Command| {
-        command
-            .envs(service.variables(true))
-            .env("SETUP_CUDA_CACHE", "true");
-        command
-            .env("RUNNER_TEMP", bench.work())
-            .env("GITHUB_WORKSPACE", bench.work())
-            .current_dir(bench.work());
-        command
-    };
-    let forget = |ours: bool| {
-        service
-            .state()
-            .entries
-            .iter_mut()
-            .filter(|entry| (entry.key != "official") == ours)
-            .for_each(|entry| *entry = Default::default())
-    };
-    let our_save = || {
-        forget(true);
-        let (mut main, state) = (
-            with_cache(bench.ours(&set.server.url(), "action main")),
-            bench.work().join("state"),
-        );
-        main.env("INPUT_CUDA-VERSION", "13.0.99")
-            .env("INPUT_COMPONENTS", set.components)
-            .env("GITHUB_STATE", &state)
-            .text()?;
-        let mut post = with_cache(bench.ours(&set.server.url(), "action post"));
-        post.env(
-            "STATE_pending",
-            std::fs::read_to_string(state)?
-                .lines()
-                .nth(1)
-                .context("no state")?,
-        );
-        Ok(post)
-    };
-    let their_save = || {
-        forget(false);
-        set.ours(bench)
-            .arg("--install-dir")
-            .arg(bench.work().join("cuda"))
-            .text()?;
-        official_cache::client(&["save", "official", "cuda"]).map(with_cache)
-    };
-    let [saved, official_saved] = bench.race([&our_save, &their_save])?;
+/// The key under which the official client saves the toolkit.
+const OFFICIAL_KEY: &str = "official";
+const TOTAL_MB_PER_SECOND: u64 = 150;
 
-    let our_restore = || Ok(with_cache(set.ours(bench)));
-    let their_restore = || official_cache::client(&["restore", "official", "cuda"]).map(with_cache);
-    let [restored, official_restored, cold] =
-        bench.race([&our_restore, &their_restore, &|| Ok(set.ours(bench))])?;
-    service.server.throttle(Throttle {
-        in_all: Some(150_000_000),
-        each_connection: None,
-    });
-    set.server.take_requests();
-    let [limited] = bench.race([&our_restore])?;
-    ensure!(
-        set.server
-            .take_requests()
-            .iter()
-            .all(|request| request.path.ends_with(".json")),
-        "the restore downloaded a package"
-    );
-
-    let megabytes = |ours: bool| -> f64 {
-        service
-            .state()
-            .entries
-            .iter()
-            .filter(|entry| (entry.key != "official") == ours)
-            .map(|entry| entry.size as f64 / 1e6)
-            .sum()
+pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mirror = fixtures::build_mirror(Size::Large)?;
+    let cache = CacheBench {
+        bench,
+        workload: Workload::new(&mirror, Selection::WithLibraries),
+        service: CacheService::start(),
     };
-    let official = format!("official client ({:.0} MB)", megabytes(false));
-    bench.report(
-        &format!("save ({:.0} MB)", megabytes(true)),
-        saved,
-        &official,
-        official_saved.seconds,
-        Goal::AtMost(1.0),
-    );
-    bench.report(
-        "restore",
-        restored,
-        "our cold install",
-        cold.seconds,
-        Goal::FasterBy(2.5),
-    );
-    bench.report(
-        "restore",
-        restored,
-        "official client",
-        official_restored.seconds,
-        Goal::FasterBy(1.5),
-    );
-    bench.report(
-        "restore, 150 MB/s in all",
-        limited,
-        "transfer",
-        megabytes(true) / 150.0,
-        Goal::AtMost(1.2),
-    );
+    // The last saves leave the entries that the restores read.
+    let [save, official_save] = bench.measure([&|| cache.our_save(), &|| cache.official_save()])?;
+    let [restore, official_restore, cold_install] = bench.measure([
+        &|| Ok(cache.our_restore()),
+        &|| cache.official_restore(),
+        &|| Ok(cache.workload.install(bench)),
+    ])?;
+    let limited_restore = cache.measure_limited_restore()?;
+    let our_mb = cache.megabytes_saved_by(Client::Ours);
+    let official_mb = cache.megabytes_saved_by(Client::Official);
+
+    let case = format!("save ({our_mb:.0} MB)");
+    let official = format!("official client ({official_mb:.0} MB)");
+    let baseline = Baseline::new(&official, official_save.seconds);
+    report.row(&case, save, baseline, Goal::AtMost(1.0));
+
+    let baseline = Baseline::new("our cold install", cold_install.seconds);
+    report.row("restore", restore, baseline, Goal::FasterBy(2.5));
+
+    let baseline = Baseline::new("official client", official_restore.seconds);
+    report.row("restore", restore, baseline, Goal::FasterBy(1.5));
+
+    let case = format!("restore, {TOTAL_MB_PER_SECOND} MB/s in all");
+    let baseline = Baseline::new("transfer", our_mb / TOTAL_MB_PER_SECOND as f64);
+    report.row(&case, limited_restore, baseline, Goal::AtMost(1.2));
     Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Client {
+    Ours,
+    Official,
+}
+
+impl Client {
+    fn saved(self, entry: &Entry) -> bool {
+        match self {
+            Self::Ours => entry.key != OFFICIAL_KEY,
+            Self::Official => entry.key == OFFICIAL_KEY,
+        }
+    }
+}
+
+struct CacheBench<'a> {
+    bench: &'a Bench,
+    workload: Workload,
+    service: CacheService,
+}
+
+impl CacheBench<'_> {
+    /// Runs the action's main step, and returns its post step, which saves.
+    fn our_save(&self) -> Result<Command> {
+        self.clear_entries_of(Client::Ours);
+        let state_file = self.bench.work_dir().join("state");
+        self.action_step("main")
+            .env("INPUT_CUDA-VERSION", "13.0.99")
+            .env("INPUT_COMPONENTS", self.workload.selection.input())
+            .env("GITHUB_STATE", &state_file)
+            .run_quietly()?;
+        // The first line is `pending<<DELIMITER`, and the second is the value.
+        let state = fs::read_to_string(state_file)?;
+        let pending = state.lines().nth(1).context("no state")?;
+        let mut post = self.action_step("post");
+        post.env("STATE_pending", pending);
+        Ok(post)
+    }
+
+    fn official_save(&self) -> Result<Command> {
+        self.clear_entries_of(Client::Official);
+        self.workload
+            .install(self.bench)
+            .arg("--install-dir")
+            .arg(self.bench.work_dir().join("cuda"))
+            .run_quietly()?;
+        let client = official_cache::client(&["save", OFFICIAL_KEY, "cuda"])?;
+        Ok(self.with_cache(client))
+    }
+
+    fn our_restore(&self) -> Command {
+        self.with_cache(self.workload.install(self.bench))
+    }
+
+    fn official_restore(&self) -> Result<Command> {
+        let client = official_cache::client(&["restore", OFFICIAL_KEY, "cuda"])?;
+        Ok(self.with_cache(client))
+    }
+
+    fn measure_limited_restore(&self) -> Result<Measurement> {
+        self.service.server.throttle(Throttle {
+            in_all: Some(TOTAL_MB_PER_SECOND * MB),
+            each_connection: None,
+        });
+        let mirror = &self.workload.server;
+        // Discards the requests of earlier runs.
+        mirror.take_requests();
+        let [restore] = self.bench.measure([&|| Ok(self.our_restore())])?;
+        for request in mirror.take_requests() {
+            let is_manifest = request.path.ends_with(".json");
+            ensure!(is_manifest, "the restore downloaded a package");
+        }
+        Ok(restore)
+    }
+
+    fn action_step(&self, step: &str) -> Command {
+        let mirror = self.workload.server.url();
+        self.with_cache(self.bench.setup_cuda(&mirror, &["action", step]))
+    }
+
+    fn with_cache(&self, mut command: Command) -> Command {
+        let use_v2 = true;
+        let work_dir = self.bench.work_dir();
+        command
+            .envs(self.service.variables(use_v2))
+            .env("SETUP_CUDA_CACHE", "true")
+            .env("RUNNER_TEMP", &work_dir)
+            .env("GITHUB_WORKSPACE", &work_dir)
+            .current_dir(&work_dir);
+        command
+    }
+
+    /// Entries are blanked, not removed, since the service identifies them by index.
+    fn clear_entries_of(&self, client: Client) {
+        for entry in &mut self.service.state().entries {
+            if client.saved(entry) {
+                *entry = Entry::default();
+            }
+        }
+    }
+
+    fn megabytes_saved_by(&self, client: Client) -> f64 {
+        let state = self.service.state();
+        let entries = state.entries.iter().filter(|entry| client.saved(entry));
+        megabytes(entries.map(|entry| entry.size).sum())
+    }
 }

@@ -1,182 +1,100 @@
 //! Installing from redist archives, against a script and against the floor.
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use testkit::{Server, Throttle};
+use testkit::Throttle;
 
-use super::measure::{Bench, Goal};
-use crate::fixtures::{self, PARTS, Part};
+use super::MB;
+use super::measure::Bench;
+use super::report::{Baseline, Goal, Report};
+use super::workload::{Selection, Workload};
+use crate::fixtures::{self, Size};
 use crate::shell::Run;
-use crate::{cmd, tools};
 
-pub struct Set {
-    mirror: PathBuf,
-    parts: Vec<&'static Part>,
-    pub server: Server,
-    pub components: &'static str,
-}
+/// How long it may take to find that a toolkit is installed already.
+const REINSTALL_LIMIT_SECONDS: f64 = 0.05;
+const TOTAL_MB_PER_SECOND: u64 = 50;
+const CONNECTION_MB_PER_SECOND: u64 = 10;
 
-fn parts(with_libraries: bool) -> Vec<&'static Part> {
-    let is_library = |part: &Part| ["libcublas", "libcurand"].contains(&part.name);
-    PARTS
-        .iter()
-        .filter(|part| part.is_benchmarked() && (with_libraries || !is_library(part)))
-        .collect()
-}
-
-impl Set {
-    pub fn new(mirror: &Path, with_libraries: bool) -> Self {
-        let components = if with_libraries {
-            "cublas,curand"
-        } else {
-            "compiler"
-        };
-        Self {
-            mirror: mirror.to_owned(),
-            parts: parts(with_libraries),
-            server: Server::folder(mirror),
-            components,
-        }
-    }
-
-    fn megabytes(&self) -> f64 {
-        self.parts
-            .iter()
-            .flat_map(|part| self.mirror.join(part.mirror_path()).metadata())
-            .map(|file| file.len() as f64 / 1e6)
-            .sum()
-    }
-
-    fn name(&self) -> String {
-        format!("{:.0} MB", self.megabytes())
-    }
-
-    pub fn ours(&self, bench: &Bench) -> Command {
-        bench.ours(
-            &self.server.url(),
-            &format!("install 13.0.99 --components {}", self.components),
-        )
-    }
-
-    /// What projects do today.
-    fn script(&self) -> Result<Command> {
-        let mut script = String::new();
-        for part in &self.parts {
-            let (url, digest) = (
-                self.server.url(),
-                testkit::sha256(&std::fs::read(self.mirror.join(part.mirror_path()))?),
-            );
-            script += &format!(
-                "curl -fsS --noproxy '*' -o a.tar.xz {url}/{}\n",
-                part.mirror_path()
-            );
-            script += &format!(
-                "echo '{digest}  a.tar.xz' | sha256sum -c\ntar -xf a.tar.xz --strip-components 1\n"
-            );
-        }
-        Ok(cmd!("bash", "-ec", script))
-    }
-
-    /// Decoding and writing alone, from the local disk.
-    fn floor(&self) -> Result<Command> {
-        let script =
-            r#"for archive; do "$0" -T0 -dc "$archive" | tar -x --strip-components 1; done"#;
-        let mut floor = cmd!(
-            "bash",
-            "-eo",
-            "pipefail",
-            "-c",
-            script,
-            tools::bin()?.join("xz")
-        );
-        floor.args(
-            self.parts
-                .iter()
-                .map(|part| self.mirror.join(part.mirror_path())),
-        );
-        Ok(floor)
-    }
-}
-
-pub fn unlimited(bench: &mut Bench) -> Result<()> {
-    let mirror = fixtures::mirror(true)?;
-    for set in [Set::new(&mirror, false), Set::new(&mirror, true)] {
-        let installed = || set.ours(bench).text().map(|_| set.ours(bench));
-        let [ours, floor, script, again] = bench.race([
-            &|| Ok(set.ours(bench)),
-            &|| set.floor(),
-            &|| set.script(),
-            &installed,
+pub fn unlimited(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mirror = fixtures::build_mirror(Size::Large)?;
+    for selection in Selection::ALL {
+        let workload = Workload::new(&mirror, selection);
+        let [ours, floor, script, reinstall] = bench.measure([
+            &|| Ok(workload.install(bench)),
+            &|| workload.floor(),
+            &|| workload.script(),
+            &|| second_install(bench, &workload),
         ])?;
-        bench.report(&set.name(), ours, "floor", floor.seconds, Goal::AtMost(1.2));
-        bench.report(
-            &set.name(),
-            ours,
-            "script",
-            script.seconds,
-            Goal::FasterBy(1.0),
-        );
-        bench.report(
-            &format!("{}, installed", set.name()),
-            again,
-            "limit",
-            0.05,
-            Goal::AtMost(1.0),
-        );
+        let name = workload.name()?;
+        let floor = Baseline::new("floor", floor.seconds);
+        report.row(&name, ours, floor, Goal::AtMost(1.2));
+        let script = Baseline::new("script", script.seconds);
+        report.row(&name, ours, script, Goal::FasterBy(1.0));
+        let case = format!("{name}, installed");
+        let limit = Baseline::new("limit", REINSTALL_LIMIT_SECONDS);
+        report.row(&case, reinstall, limit, Goal::AtMost(1.0));
     }
     Ok(())
 }
 
-pub fn limited(bench: &mut Bench) -> Result<()> {
-    let mirror = fixtures::mirror(true)?;
-    for set in [Set::new(&mirror, false), Set::new(&mirror, true)] {
-        set.server.throttle(Throttle {
-            in_all: Some(50_000_000),
-            each_connection: None,
-        });
-        let [ours, floor] = bench.race([&|| Ok(set.ours(bench)), &|| set.floor()])?;
-        let (baseline, seconds) = if floor.seconds > set.megabytes() / 50.0 {
-            ("floor", floor.seconds)
-        } else {
-            ("transfer", set.megabytes() / 50.0)
-        };
-        bench.report(
-            &format!("{}, 50 MB/s in all", set.name()),
-            ours,
-            baseline,
-            seconds,
-            Goal::AtMost(1.2),
-        );
+fn second_install(bench: &Bench, workload: &Workload) -> Result<Command> {
+    workload.install(bench).run_quietly()?;
+    Ok(workload.install(bench))
+}
 
-        set.server.throttle(Throttle {
-            in_all: None,
-            each_connection: Some(10_000_000),
-        });
-        let [ours, script] = bench.race([&|| Ok(set.ours(bench)), &|| set.script()])?;
-        bench.report(
-            &format!("{}, 10 MB/s a connection", set.name()),
-            ours,
-            "script",
-            script.seconds,
-            Goal::FasterBy(3.0),
-        );
+pub fn limited(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mirror = fixtures::build_mirror(Size::Large)?;
+    for selection in Selection::ALL {
+        let workload = Workload::new(&mirror, selection);
+        limited_in_all(bench, report, &workload)?;
+        limited_per_connection(bench, report, &workload)?;
     }
     Ok(())
 }
 
-pub fn single_block(bench: &mut Bench) -> Result<()> {
-    let mirror = fixtures::single_block_mirror(&parts(true))?;
-    for set in [Set::new(&mirror, false), Set::new(&mirror, true)] {
-        let [ours, floor] = bench.race([&|| Ok(set.ours(bench)), &|| set.floor()])?;
-        bench.report(
-            &format!("{}, single blocks", set.name()),
-            ours,
-            "floor",
-            floor.seconds,
-            Goal::None,
-        );
+fn limited_in_all(bench: &Bench, report: &mut Report, workload: &Workload) -> Result<()> {
+    let rate = TOTAL_MB_PER_SECOND * MB;
+    workload.server.throttle(Throttle {
+        in_all: Some(rate),
+        each_connection: None,
+    });
+    let [ours, floor] = bench.measure([&|| Ok(workload.install(bench)), &|| workload.floor()])?;
+    // An install cannot beat the slower of decoding and downloading.
+    let transfer_seconds = workload.bytes()? as f64 / rate as f64;
+    let baseline = if floor.seconds > transfer_seconds {
+        Baseline::new("floor", floor.seconds)
+    } else {
+        Baseline::new("transfer", transfer_seconds)
+    };
+    let case = format!("{}, {TOTAL_MB_PER_SECOND} MB/s in all", workload.name()?);
+    report.row(&case, ours, baseline, Goal::AtMost(1.2));
+    Ok(())
+}
+
+fn limited_per_connection(bench: &Bench, report: &mut Report, workload: &Workload) -> Result<()> {
+    workload.server.throttle(Throttle {
+        in_all: None,
+        each_connection: Some(CONNECTION_MB_PER_SECOND * MB),
+    });
+    let [ours, script] = bench.measure([&|| Ok(workload.install(bench)), &|| workload.script()])?;
+    let name = workload.name()?;
+    let case = format!("{name}, {CONNECTION_MB_PER_SECOND} MB/s a connection");
+    let script = Baseline::new("script", script.seconds);
+    report.row(&case, ours, script, Goal::FasterBy(3.0));
+    Ok(())
+}
+
+pub fn single_block(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mirror = fixtures::build_single_block_mirror(&Selection::WithLibraries.components())?;
+    for selection in Selection::ALL {
+        let workload = Workload::new(&mirror, selection);
+        let [ours, floor] =
+            bench.measure([&|| Ok(workload.install(bench)), &|| workload.floor()])?;
+        let case = format!("{}, single blocks", workload.name()?);
+        let floor = Baseline::new("floor", floor.seconds);
+        report.row(&case, ours, floor, Goal::None);
     }
     Ok(())
 }

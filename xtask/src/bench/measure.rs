@@ -1,139 +1,104 @@
-//! Times contenders in turn, so that a change in the machine's load hits all alike.
+//! Times commands. They take turns, so that a change in the machine's load affects all alike.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::Result;
+use tempfile::TempDir;
 
 use crate::cmd;
-use crate::shell::{Run, release_binary, scratch};
-
-const MOST_MEMORY_MIB: u64 = 400;
+use crate::files::scratch_dir;
+use crate::shell::Run;
+use crate::workspace::build_release_binary;
 
 pub struct Bench {
     binary: PathBuf,
-    scratch: tempfile::TempDir,
+    scratch: TempDir,
     runs: usize,
-    pub missed: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Measured {
+pub struct Measurement {
     pub seconds: f64,
     pub peak_mib: u64,
 }
 
-#[derive(Clone, Copy)]
-pub enum Goal {
-    None,
-    /// Ours over the baseline.
-    AtMost(f64),
-    /// The baseline over ours.
-    FasterBy(f64),
-}
-
-/// Prepares a run in an empty work folder, and returns the command to time.
+/// Prepares a run in the empty work folder, and returns the command to time.
 pub type Contender<'a> = &'a dyn Fn() -> Result<Command>;
 
 impl Bench {
     pub fn new(runs: usize) -> Result<Self> {
         Ok(Self {
-            binary: release_binary()?,
-            scratch: scratch()?,
+            binary: build_release_binary()?,
+            scratch: scratch_dir()?,
             runs,
-            missed: Vec::new(),
         })
     }
 
-    pub fn work(&self) -> PathBuf {
+    /// The folder in which commands are timed. It is emptied before each run.
+    pub fn work_dir(&self) -> PathBuf {
         self.scratch.path().join("work")
     }
 
-    pub fn aside(&self, name: &str) -> PathBuf {
-        self.scratch.path().join(name)
-    }
-
-    pub fn ours(&self, mirror: &str, arguments: &str) -> Command {
+    /// The release binary, with its root in the work folder.
+    pub fn setup_cuda(&self, mirror: &str, arguments: &[&str]) -> Command {
         let mut command = cmd!(&self.binary);
         command
-            .args(arguments.split_whitespace())
+            .args(arguments)
             .env("SETUP_CUDA_MIRROR", mirror)
-            .env("SETUP_CUDA_ROOT", self.work().join("root"));
+            .env("SETUP_CUDA_ROOT", self.work_dir().join("root"));
         command
     }
 
-    /// Each one's median time and highest memory.
-    pub fn race<const N: usize>(&self, contenders: [Contender; N]) -> Result<[Measured; N]> {
-        let mut results = [(); N].map(|()| Vec::new());
+    /// Returns each contender's median time and highest memory use.
+    pub fn measure<const N: usize>(&self, contenders: [Contender; N]) -> Result<[Measurement; N]> {
+        let mut samples = [const { Vec::new() }; N];
         for _ in 0..self.runs {
-            for (contender, results) in contenders.iter().zip(&mut results) {
-                results.push(self.once(*contender)?);
+            for (index, contender) in contenders.into_iter().enumerate() {
+                samples[index].push(self.measure_once(contender)?);
             }
         }
-        Ok(results.map(|mut runs| {
-            runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-            Measured {
-                seconds: runs[runs.len() / 2].seconds,
-                peak_mib: runs.iter().map(|run| run.peak_mib).max().unwrap_or(0),
-            }
-        }))
+        Ok(samples.map(summarise))
     }
 
-    fn once(&self, contender: Contender) -> Result<Measured> {
-        cmd!("rm", "-rf", self.work()).run()?;
-        std::fs::create_dir(self.work())?;
-        let (inner, report) = (contender()?, self.aside("memory"));
-        let mut timed = cmd!("/usr/bin/time", "-f%M", "-o", &report, inner.get_program());
+    fn measure_once(&self, contender: Contender) -> Result<Measurement> {
+        cmd!("rm", "-rf", self.work_dir()).run()?;
+        fs::create_dir(self.work_dir())?;
+        let command = contender()?;
+
+        // GNU time writes the peak resident size to this file, in KiB.
+        let memory_file = self.scratch.path().join("memory");
+        let mut timed = cmd!("/usr/bin/time", "-f%M", "-o", &memory_file);
         timed
-            .args(inner.get_args())
-            .envs(
-                inner
-                    .get_envs()
-                    .filter_map(|(name, value)| Some((name, value?))),
-            )
-            .current_dir(self.work());
+            .arg(command.get_program())
+            .args(command.get_args())
+            .current_dir(self.work_dir());
+        for (name, value) in command.get_envs() {
+            if let Some(value) = value {
+                timed.env(name, value);
+            }
+        }
+
         cmd!("sync").run()?;
         let start = Instant::now();
-        timed.text()?;
+        timed.run_quietly()?;
         let seconds = start.elapsed().as_secs_f64();
-        Ok(Measured {
+        let peak_kib: u64 = fs::read_to_string(memory_file)?.trim().parse()?;
+        Ok(Measurement {
             seconds,
-            peak_mib: std::fs::read_to_string(report)?.trim().parse::<u64>()? / 1024,
+            peak_mib: peak_kib / 1024,
         })
     }
+}
 
-    pub fn report(&mut self, case: &str, ours: Measured, baseline: &str, seconds: f64, goal: Goal) {
-        let (slower, faster) = (ours.seconds / seconds, seconds / ours.seconds);
-        let (ratio, goal, is_met) = match goal {
-            Goal::None => (format!("{slower:.2} ×"), String::new(), true),
-            Goal::AtMost(most) => (
-                format!("{slower:.2} ×"),
-                format!("at most {most} ×"),
-                slower <= most,
-            ),
-            Goal::FasterBy(least) => (
-                format!("{faster:.1} × faster"),
-                format!("{least} × faster"),
-                faster >= least,
-            ),
-        };
-        let is_met = is_met && ours.peak_mib < MOST_MEMORY_MIB;
-        let time = |seconds: f64| {
-            if seconds < 0.2 {
-                format!("{:.0} ms", seconds * 1e3)
-            } else {
-                format!("{seconds:.2} s")
-            }
-        };
-        let mark = if is_met { "" } else { " **missed**" };
-        println!(
-            "| {case} | {} | {} MiB | {baseline}, {} | {ratio} | {goal}{mark} |",
-            time(ours.seconds),
-            ours.peak_mib,
-            time(seconds)
-        );
-        self.missed
-            .extend((!is_met).then(|| format!("{case} against {baseline}")));
+fn summarise(mut samples: Vec<Measurement>) -> Measurement {
+    samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let median = samples[samples.len() / 2];
+    let peak_mib = samples.iter().map(|sample| sample.peak_mib).max();
+    Measurement {
+        seconds: median.seconds,
+        peak_mib: peak_mib.unwrap_or(0),
     }
 }

@@ -1,49 +1,73 @@
-//! The benchmark. Each figure is a ratio to a baseline measured beside it; docs/performance.md has the method.
+//! The benchmark. Each figure is a ratio to a baseline that is measured beside it.
+//!
+//! docs/performance.md describes the method and the baselines.
 
 mod cache;
 mod install;
 mod measure;
+mod report;
 mod scale;
+mod workload;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use self::measure::Bench;
+use self::report::Report;
 use crate::apt;
+
+/// Bytes in a megabyte, the unit of sizes and rates here.
+const MB: u64 = 1_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only these parts
-    #[arg(value_parser = PARTS.map(|(name, _)| name))]
+    #[arg(value_parser = PARTS.map(|part| part.name))]
     only: Vec<String>,
     /// Runs of each contender, of which the median counts
     #[arg(long, default_value_t = 3)]
     runs: usize,
 }
 
-type Part = fn(&mut Bench) -> Result<()>;
+struct Part {
+    name: &'static str,
+    run: fn(&Bench, &mut Report) -> Result<()>,
+}
 
-const PARTS: [(&str, Part); 5] = [
-    ("install", install::unlimited),
-    ("limited", install::limited),
-    ("single-block", install::single_block),
-    ("cache", cache::run),
-    ("scale", scale::run),
+const PARTS: [Part; 5] = [
+    Part {
+        name: "install",
+        run: install::unlimited,
+    },
+    Part {
+        name: "limited",
+        run: install::limited,
+    },
+    Part {
+        name: "single-block",
+        run: install::single_block,
+    },
+    Part {
+        name: "cache",
+        run: cache::run,
+    },
+    Part {
+        name: "scale",
+        run: scale::run,
+    },
 ];
 
 pub fn run(args: &Args) -> Result<()> {
     apt::install(&["curl", "time"])?;
-    let mut bench = Bench::new(args.runs)?;
-    println!("| Case | Ours | Peak memory | Baseline | Ratio | Goal |\n|---|--:|--:|---|--:|---|");
-    for (_, part) in PARTS
-        .iter()
-        .filter(|(name, _)| args.only.is_empty() || args.only.iter().any(|only| only == name))
-    {
-        part(&mut bench)?;
+    let bench = Bench::new(args.runs)?;
+    let mut report = Report::start();
+    for part in PARTS {
+        if args.only.is_empty() || args.only.iter().any(|name| name == part.name) {
+            (part.run)(&bench, &mut report)?;
+        }
     }
-    ensure!(
-        bench.missed.is_empty(),
-        "goals missed: {}",
-        bench.missed.join("; ")
-    );
-    Ok(())
+    report.finish()
+}
+
+fn megabytes(bytes: u64) -> f64 {
+    bytes as f64 / MB as f64
 }

@@ -1,10 +1,15 @@
-//! Reads NVIDIA's manifests, apart from the product's own parser so that each checks the other.
+//! Reads NVIDIA's manifests. The product's parser is not reused, so that each checks the other.
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::{SEPARATOR, sort_key};
+
+const SHA256_BYTES: usize = 32;
 
 pub struct Manifest {
     pub product: String,
@@ -16,6 +21,7 @@ pub struct Archive {
     pub name: String,
     pub version: String,
     pub platform: String,
+    /// The CUDA version that it is built for, such as `cuda12`, where there is a choice.
     pub variant: Option<String>,
     pub path: String,
     pub size: u64,
@@ -24,28 +30,25 @@ pub struct Archive {
 
 /// Every `<product>/redistrib_<label>.json`, by product and then oldest first.
 pub fn read_all(dir: &Path) -> Result<Vec<Manifest>> {
-    let mut all = Vec::new();
-    for file in walkdir::WalkDir::new(dir).min_depth(2).max_depth(2) {
+    let mut manifests = Vec::new();
+    for file in WalkDir::new(dir).min_depth(2).max_depth(2) {
         let path = file?.into_path();
-        let name = |path: &Path| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        let file_name = name(&path);
-        let Some(label) = label_of(&file_name) else {
+        let name = file_name(&path);
+        let Some(label) = label_of(&name) else {
             continue;
         };
-        let manifest = Manifest::parse(
-            &name(&path.with_file_name("")),
-            label,
-            &fs::read_to_string(&path)?,
-        );
-        all.push(manifest.with_context(|| format!("cannot read {}", path.display()))?);
+        let product = file_name(path.parent().context("no parent folder")?);
+        let manifest = Manifest::parse(&product, label, &fs::read_to_string(&path)?)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        manifests.push(manifest);
     }
-    all.sort_by_key(|manifest| (manifest.product.clone(), super::numbers(&manifest.label)));
-    Ok(all)
+    manifests.sort_by_key(|manifest| sort_key(&manifest.product, &manifest.label));
+    Ok(manifests)
+}
+
+fn file_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }
 
 /// The label in a manifest's file name.
@@ -53,47 +56,13 @@ pub fn label_of(file_name: &str) -> Option<&str> {
     file_name.strip_prefix("redistrib_")?.strip_suffix(".json")
 }
 
-fn archives(manifest: &Value) -> Option<Vec<Archive>> {
-    let mut found = Vec::new();
-    for (name, component) in objects(manifest) {
-        for (platform, entry) in objects(component) {
-            let variants: Vec<_> = match entry.get("relative_path") {
-                Some(_) => vec![(None, entry)],
-                None => objects(entry)
-                    .map(|(variant, entry)| (Some(variant.clone()), entry))
-                    .collect(),
-            };
-            for (variant, entry) in variants {
-                found.push(Archive {
-                    name: name.clone(),
-                    version: component["version"].as_str()?.into(),
-                    platform: platform.clone(),
-                    variant,
-                    path: entry["relative_path"].as_str()?.into(),
-                    size: entry["size"].as_str()?.parse().ok()?,
-                    sha256: entry["sha256"].as_str()?.into(),
-                });
-            }
-        }
-    }
-    Some(found)
-}
-
-fn objects(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| value.is_object())
-}
-
 impl Manifest {
     pub fn parse(product: &str, label: &str, json: &str) -> Result<Self> {
-        let archives =
-            archives(&serde_json::from_str(json)?).filter(|archives| !archives.is_empty());
-        let archives = archives.context("it has an unknown shape")?;
-        if let Some(archive) = archives.iter().find(|archive| !archive.fits_the_catalog()) {
-            bail!(
+        let archives = parse_archives(&serde_json::from_str(json)?).unwrap_or_default();
+        ensure!(!archives.is_empty(), "it has an unknown shape");
+        for archive in &archives {
+            ensure!(
+                archive.is_well_formed(),
                 "the entry of {:?} has a malformed name, path or digest",
                 archive.path
             );
@@ -105,61 +74,107 @@ impl Manifest {
         })
     }
 
+    pub fn is_cuda(&self) -> bool {
+        self.product == "cuda"
+    }
+
     pub fn to_yaml(&self) -> String {
-        let mut text = format!("---\nrelease: {} {}\narchives:\n", self.product, self.label);
+        let Self { product, label, .. } = self;
+        let mut yaml = format!("{SEPARATOR}release: {product} {label}\narchives:\n");
         for component in self.archives.chunk_by(|a, b| a.name == b.name) {
-            text += &format!("  {} {}:\n", component[0].name, component[0].version);
-            text.extend(component.iter().map(Archive::to_yaml));
+            yaml += &format!("  {} {}:\n", component[0].name, component[0].version);
+            for archive in component {
+                yaml += &archive.to_yaml();
+            }
         }
-        text
+        yaml
     }
 }
 
+/// Returns `None` if any archive lacks a field.
+fn parse_archives(manifest: &Value) -> Option<Vec<Archive>> {
+    let mut archives = Vec::new();
+    for (name, component) in nested_objects(manifest) {
+        for (platform, entry) in nested_objects(component) {
+            // A platform has either one archive, or one for each variant.
+            if entry.get("relative_path").is_some() {
+                archives.push(Archive::parse(name, component, platform, None, entry)?);
+                continue;
+            }
+            for (variant, entry) in nested_objects(entry) {
+                let archive = Archive::parse(name, component, platform, Some(variant), entry)?;
+                archives.push(archive);
+            }
+        }
+    }
+    Some(archives)
+}
+
+/// The fields whose values are objects. The others are metadata, such as `release_date`.
+fn nested_objects(value: &Value) -> Vec<(&String, &Value)> {
+    let Some(fields) = value.as_object() else {
+        return Vec::new();
+    };
+    fields.iter().filter(|(_, v)| v.is_object()).collect()
+}
+
 impl Archive {
-    /// The catalog quotes nothing, and separates fields by spaces.
-    fn fits_the_catalog(&self) -> bool {
-        let is_word = |text: &String| {
-            !text.is_empty()
-                && text
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c))
-        };
-        [&self.name, &self.version, &self.platform, &self.path]
-            .into_iter()
-            .chain(&self.variant)
-            .all(is_word)
-            && hex::decode(&self.sha256).is_ok_and(|digest| digest.len() == 32)
+    fn parse(
+        name: &str,
+        component: &Value,
+        platform: &str,
+        variant: Option<&str>,
+        entry: &Value,
+    ) -> Option<Self> {
+        Some(Self {
+            name: name.into(),
+            version: component["version"].as_str()?.into(),
+            platform: platform.into(),
+            variant: variant.map(str::to_owned),
+            path: entry["relative_path"].as_str()?.into(),
+            size: entry["size"].as_str()?.parse().ok()?,
+            sha256: entry["sha256"].as_str()?.into(),
+        })
+    }
+
+    fn is_well_formed(&self) -> bool {
+        is_plain_word(&self.name)
+            && is_plain_word(&self.version)
+            && is_plain_word(&self.platform)
+            && is_plain_word(&self.path)
+            && self.variant.as_deref().is_none_or(is_plain_word)
+            && hex::decode(&self.sha256).is_ok_and(|digest| digest.len() == SHA256_BYTES)
     }
 
     fn to_yaml(&self) -> String {
-        let Self {
-            name,
-            version,
-            platform,
-            path,
-            size,
-            sha256,
-            ..
-        } = self;
-        let variant = |joint| {
-            self.variant
-                .as_ref()
-                .map_or(String::new(), |v| format!("{joint}{v}"))
-        };
-        let extension = if platform.starts_with("windows") {
-            "zip"
-        } else {
-            "tar.xz"
-        };
-        let usual = format!(
-            "{name}/{platform}/{name}-{platform}-{version}{}-archive.{extension}",
-            variant("_")
-        );
-        let path = if *path == usual {
-            String::new()
-        } else {
-            format!(" {path}")
-        };
-        format!("    {platform}{}: {size} {sha256}{path}\n", variant(" "))
+        let mut line = format!("    {}", self.platform);
+        if let Some(variant) = &self.variant {
+            line += &format!(" {variant}");
+        }
+        line += &format!(": {} {}", self.size, self.sha256);
+        if self.path != self.conventional_path() {
+            line += &format!(" {}", self.path);
+        }
+        line + "\n"
     }
+
+    /// The path that NVIDIA usually gives such an archive, which the catalog leaves out.
+    fn conventional_path(&self) -> String {
+        let Self { name, platform, .. } = self;
+        let version = match &self.variant {
+            Some(variant) => format!("{}_{variant}", self.version),
+            None => self.version.clone(),
+        };
+        let is_windows = platform.starts_with("windows");
+        let extension = if is_windows { "zip" } else { "tar.xz" };
+        format!("{name}/{platform}/{name}-{platform}-{version}-archive.{extension}")
+    }
+}
+
+/// Whether the catalog can hold `text`: it quotes nothing, and separates fields by spaces.
+fn is_plain_word(text: &str) -> bool {
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c))
 }

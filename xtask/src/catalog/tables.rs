@@ -1,103 +1,109 @@
 //! Turns the tab-separated download tables into lists of pinned files.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::version_numbers;
+
+/// The first version of cuDNN that has a manifest.
+const CUDNN_MANIFESTS_SINCE: &[u64] = &[8, 5];
+const UNQUOTED_FIELDS: [&str; 3] = ["size", "kind", "platform"];
+
+/// A row's cells, by column name.
 type Row = HashMap<String, String>;
 
-fn read(path: &Path) -> Result<Vec<Row>> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut lines = text.lines().map(|line| line.split('\t').map(str::to_owned));
-    let columns: Vec<_> = lines.next().context("the table is empty")?.collect();
-    let row = |cells| {
-        columns
-            .iter()
-            .cloned()
-            .zip(Iterator::chain(cells, std::iter::repeat(String::new())))
-            .collect()
-    };
-    Ok(lines.map(row).collect())
+pub fn installers(data: &Path) -> Result<String> {
+    let mut yaml = String::new();
+    for row in read_table(&data.join("installers.tsv"))? {
+        if row["note"].starts_with("DO NOT USE") {
+            continue;
+        }
+        yaml += &yaml_item(&[
+            ("version", &row["release"]),
+            ("platform", &platform(&row)),
+            ("kind", &row["kind"]),
+            ("url", &row["url"]),
+            ("size", &row["bytes"]),
+            ("sha256", &row["sha256"]),
+            ("md5", &row["md5"]),
+        ]);
+    }
+    Ok(yaml)
 }
 
-fn line(fields: &[(&str, &str)]) -> String {
-    let known = fields.iter().filter(|(_, value)| !value.is_empty());
-    let spell = |&(key, value): &(&str, &str)| match key {
-        "size" | "kind" | "platform" => format!("{key}: {value}"),
-        _ => format!("{key}: \"{value}\""),
-    };
-    format!(
-        "- {{{}}}\n",
-        known.map(spell).collect::<Vec<_>>().join(", ")
-    )
+/// The archives from before cuDNN had manifests.
+pub fn legacy_cudnn(data: &Path) -> Result<String> {
+    let mut yaml = String::new();
+    for row in read_table(&data.join("cudnn-legacy.tsv"))? {
+        let has_manifest = version_numbers(&row["cudnn"]).as_slice() >= CUDNN_MANIFESTS_SINCE;
+        if has_manifest || row["format"] == "deb" || row["format"] == "rpm" {
+            continue;
+        }
+        yaml += &yaml_item(&[
+            ("version", &row["cudnn"]),
+            ("platform", &platform(&row)),
+            ("cuda", &row["cuda"]),
+            ("url", &row["url"]),
+            ("sha256", &row["sha256"]),
+        ]);
+    }
+    Ok(yaml)
+}
+
+pub fn hip(data: &Path) -> Result<String> {
+    let mut yaml = String::new();
+    for row in read_table(&data.join("hip.tsv"))? {
+        if !row["what"].ends_with(" deb") {
+            continue;
+        }
+        yaml += &yaml_item(&[
+            ("version", &row["rocm"]),
+            ("platform", "linux-x86_64"),
+            ("url", &row["url"]),
+            ("sha256", &row["sha256"]),
+        ]);
+    }
+    Ok(yaml)
+}
+
+fn read_table(path: &Path) -> Result<Vec<Row>> {
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut lines = text.lines();
+    let header = lines.next().context("the table is empty")?;
+    let mut rows = Vec::new();
+    for line in lines {
+        let mut cells = line.split('\t');
+        let mut row = Row::new();
+        for column in header.split('\t') {
+            // A line may omit its empty last cells.
+            let cell = cells.next().unwrap_or_default();
+            row.insert(column.to_owned(), cell.to_owned());
+        }
+        rows.push(row);
+    }
+    Ok(rows)
 }
 
 fn platform(row: &Row) -> String {
     format!("{}-{}", row["os"], row["arch"])
 }
 
-pub fn installers(data: &Path) -> Result<String> {
-    let rows = read(&data.join("installers.tsv"))?;
-    let usable = rows
-        .iter()
-        .filter(|row| !row["note"].starts_with("DO NOT USE"));
-    let spell = |row: &Row| {
-        let head = [
-            ("version", &*row["release"]),
-            ("platform", &platform(row)),
-            ("kind", &row["kind"]),
-        ];
-        let file = [
-            ("url", &*row["url"]),
-            ("size", &row["bytes"]),
-            ("sha256", &row["sha256"]),
-            ("md5", &row["md5"]),
-        ];
-        line(&[&head[..], &file].concat())
-    };
-    Ok(usable.map(spell).collect())
-}
-
-/// The archives from before cuDNN had manifests.
-pub fn cudnn(data: &Path) -> Result<String> {
-    let rows = read(&data.join("cudnn-legacy.tsv"))?;
-    let is_old = |row: &&Row| {
-        super::numbers(&row["cudnn"]) < vec![8, 5] && !["deb", "rpm"].contains(&&*row["format"])
-    };
-    let spell = |row: &Row| {
-        let head = [
-            ("version", &*row["cudnn"]),
-            ("platform", &platform(row)),
-            ("cuda", &row["cuda"]),
-        ];
-        line(
-            &[
-                &head[..],
-                &[("url", &row["url"]), ("sha256", &row["sha256"])],
-            ]
-            .concat(),
-        )
-    };
-    Ok(rows.iter().filter(is_old).map(spell).collect())
-}
-
-pub fn hip(data: &Path) -> Result<String> {
-    let rows = read(&data.join("hip.tsv"))?;
-    let spell = |row: &Row| {
-        let head = [("version", &*row["rocm"]), ("platform", "linux-x86_64")];
-        line(
-            &[
-                &head[..],
-                &[("url", &row["url"]), ("sha256", &row["sha256"])],
-            ]
-            .concat(),
-        )
-    };
-    Ok(rows
-        .iter()
-        .filter(|row| row["what"].ends_with(" deb"))
-        .map(spell)
-        .collect())
+/// One line of a YAML list. Fields with no value are left out.
+fn yaml_item(fields: &[(&str, &str)]) -> String {
+    let mut pairs = Vec::new();
+    for (key, value) in fields {
+        if value.is_empty() {
+            continue;
+        }
+        if UNQUOTED_FIELDS.contains(key) {
+            pairs.push(format!("{key}: {value}"));
+        } else {
+            pairs.push(format!("{key}: \"{value}\""));
+        }
+    }
+    format!("- {{{}}}\n", pairs.join(", "))
 }

@@ -2,19 +2,19 @@
 //!
 //! A pin never changes: a release that the catalog holds is not fetched again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::manifests::{Manifest, label_of};
-use super::numbers;
+use super::{SEPARATOR, catalog_path, version_numbers};
 use crate::cmd;
-use crate::shell::{Run, repository, write};
+use crate::files::write;
+use crate::shell::Run;
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
-const SEPARATOR: &str = "---\n";
 
 /// A product's YAML documents, by the numbers of their labels.
 type Releases = BTreeMap<Vec<u64>, String>;
@@ -22,69 +22,67 @@ type Releases = BTreeMap<Vec<u64>, String>;
 /// Prints what it did as a Markdown list, for the pull request.
 pub fn run(base: &str) -> Result<()> {
     for name in ["cuda.yaml", "products.yaml"] {
-        for line in update(&repository().join("catalog").join(name), base)? {
+        for line in update(&catalog_path(name), base)? {
             println!("- {line}");
         }
     }
     Ok(())
 }
 
+/// Adds the missing releases of the products in `file`, and returns a line of report for each.
 fn update(file: &Path, base: &str) -> Result<Vec<String>> {
     let text = fs::read_to_string(file)?;
     let mut documents = text.split(SEPARATOR);
     let header = documents.next().unwrap_or_default();
     let mut products = BTreeMap::<&str, Releases>::new();
     for document in documents {
-        let release = document
-            .lines()
-            .next()
-            .and_then(|line| line.strip_prefix("release: ")?.split_once(' '));
-        let (product, label) =
-            release.with_context(|| format!("{} is malformed", file.display()))?;
-        products
-            .entry(product)
-            .or_default()
-            .insert(numbers(label), format!("{SEPARATOR}{document}"));
+        let (product, label) = product_and_label(document)
+            .with_context(|| format!("{} is malformed", file.display()))?;
+        let releases = products.entry(product).or_default();
+        releases.insert(version_numbers(label), format!("{SEPARATOR}{document}"));
     }
+
     let mut report = Vec::new();
-    for (product, releases) in &mut products {
-        report.extend(add_missing(product, releases, base)?);
+    let mut updated = header.to_owned();
+    for (product, mut releases) in products {
+        report.extend(add_missing(product, &mut releases, base)?);
+        updated.extend(releases.into_values());
     }
-    let body: String = products
-        .into_values()
-        .flat_map(Releases::into_values)
-        .collect();
-    write(file, format!("{header}{body}"))?;
+    write(file, updated)?;
     Ok(report)
+}
+
+fn product_and_label(document: &str) -> Option<(&str, &str)> {
+    let first_line = document.lines().next()?;
+    first_line.strip_prefix("release: ")?.split_once(' ')
 }
 
 fn add_missing(product: &str, releases: &mut Releases, base: &str) -> Result<Vec<String>> {
     let folder = format!("{}/compute/{product}/redist/", base.trim_end_matches('/'));
-    let index = fetch(&folder)?;
-    let listed = labels(&index);
+    let index_page = fetch(&folder)?;
+    let labels = linked_labels(&index_page);
     ensure!(
-        !listed.is_empty(),
+        !labels.is_empty(),
         "{folder} links to no manifest: check whether its format has changed"
     );
     let mut report = Vec::new();
-    for (order, label) in listed {
+    for label in labels {
+        let version = version_numbers(label);
         // Manifests before the oldest pin hold nothing installable: for CUDA, those below 11.4.2.
-        let too_old = releases.keys().next().is_some_and(|oldest| order < *oldest);
+        let oldest = releases.keys().next();
+        let is_too_old = oldest.is_some_and(|oldest| version < *oldest);
         // cuDNN 8 repeats its releases under four-part labels, in an older format.
-        let repeated = product == "cudnn" && order.len() > 3;
-        if too_old || repeated || releases.contains_key(&order) {
+        let is_repeat = product == "cudnn" && version.len() > 3;
+        if is_too_old || is_repeat || releases.contains_key(&version) {
             continue;
         }
-        // One odd manifest must not hold back all later releases.
-        match Manifest::parse(
-            product,
-            label,
-            &fetch(&format!("{folder}redistrib_{label}.json"))?,
-        ) {
+        let json = fetch(&format!("{folder}redistrib_{label}.json"))?;
+        match Manifest::parse(product, label, &json) {
             Ok(manifest) => {
-                releases.insert(order, manifest.to_yaml());
+                releases.insert(version, manifest.to_yaml());
                 report.push(format!("Added {product} {label}"));
             }
+            // One malformed manifest must not hold back all later releases.
             Err(error) => report.push(format!("Left out {product} {label}: {error}")),
         }
     }
@@ -92,44 +90,29 @@ fn add_missing(product: &str, releases: &mut Releases, base: &str) -> Result<Vec
 }
 
 /// The numeric labels that an index page links to, oldest first.
-fn labels(index: &str) -> BTreeSet<(Vec<u64>, &str)> {
-    let is_numeric = |label: &&str| label.split('.').all(|part| part.parse::<u64>().is_ok());
-    let quoted = index.split(['\'', '"']);
-    quoted
-        .filter_map(label_of)
-        .filter(is_numeric)
-        .map(|label| (numbers(label), label))
-        .collect()
+fn linked_labels(index_page: &str) -> Vec<&str> {
+    // Splitting at quotes separates the values of the `href` attributes from the rest.
+    let mut labels: Vec<_> = index_page.split(['\'', '"']).filter_map(label_of).collect();
+    labels.retain(|label| label.split('.').all(|part| part.parse::<u64>().is_ok()));
+    labels.sort_by_key(|label| (version_numbers(label), *label));
+    labels.dedup();
+    labels
 }
 
 /// Reads a URL or a path. One that ends in `/` gives its index page.
 fn fetch(address: &str) -> Result<String> {
     if address.contains("://") {
-        let mut curl = cmd!(
-            "curl",
-            "--fail",
-            "--silent",
-            "--show-error",
-            "--location",
-            "--retry",
-            "5"
-        );
-        return curl
-            .args([
-                "--proto-redir",
-                "=https",
-                "--max-time",
-                "120",
-                "--url",
-                address,
-            ])
-            .text();
+        return cmd!("curl", "--fail", "--silent", "--show-error", "--location")
+            .args(["--retry", "5"])
+            .args(["--proto-redir", "=https"])
+            .args(["--max-time", "120"])
+            .args(["--url", address])
+            .read_stdout();
     }
-    let path = if address.ends_with('/') {
-        format!("{address}index.html")
-    } else {
-        address.into()
-    };
+    let mut path = address.to_owned();
+    if path.ends_with('/') {
+        path.push_str("index.html");
+    }
     fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))
 }
 
@@ -146,12 +129,12 @@ mod tests {
     }
 
     fn catalog(product: &str, labels: &[&str]) -> String {
-        let pin = |label: &&str| {
-            Manifest::parse(product, label, &manifest(label))
-                .unwrap()
-                .to_yaml()
-        };
-        format!("# Header\n{}", labels.iter().map(pin).collect::<String>())
+        let mut text = String::from("# Header\n");
+        for label in labels {
+            let release = Manifest::parse(product, label, &manifest(label)).unwrap();
+            text += &release.to_yaml();
+        }
+        text
     }
 
     /// The catalog and the report, after an update from a folder with these manifests.
@@ -161,10 +144,8 @@ mod tests {
         served: &[(&str, &str)],
     ) -> Result<(String, Vec<String>)> {
         let dir = tempfile::tempdir()?;
-        let (file, folder) = (
-            dir.path().join("pins"),
-            dir.path().join(format!("compute/{product}/redist")),
-        );
+        let file = dir.path().join("pins");
+        let folder = dir.path().join(format!("compute/{product}/redist"));
         let mut index = String::from("<a href='..'>..</a>");
         for (label, json) in served {
             write(&folder.join(format!("redistrib_{label}.json")), json)?;
@@ -194,17 +175,16 @@ mod tests {
     fn pinned_older_and_repeated_releases_change_nothing() {
         let other = manifest("0");
         let served = ["8.4.0", "8.5.0", "8.5.0.96", "9.0.0-rc"].map(|label| (label, &*other));
-        assert_eq!(
-            updated("cudnn", &["8.5.0"], &served).unwrap(),
-            (catalog("cudnn", &["8.5.0"]), vec![])
-        );
+        let (text, report) = updated("cudnn", &["8.5.0"], &served).unwrap();
+        assert_eq!(text, catalog("cudnn", &["8.5.0"]));
+        assert!(report.is_empty(), "{report:?}");
     }
 
     #[test]
     fn a_manifest_that_cannot_be_pinned_is_reported() {
         let short_digest = manifest("1").replace("abab", "ab");
-        for odd in ["<html>", "{}", &manifest("1:\n---"), &short_digest] {
-            let served = [("13.1.0", odd), ("13.2.0", &manifest("13.2.0"))];
+        for malformed in ["<html>", "{}", &manifest("1:\n---"), &short_digest] {
+            let served = [("13.1.0", malformed), ("13.2.0", &manifest("13.2.0"))];
             let (text, report) = updated("cuda", &["13.0.0"], &served).unwrap();
             assert_eq!(text, catalog("cuda", &["13.0.0", "13.2.0"]));
             assert!(

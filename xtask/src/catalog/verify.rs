@@ -1,13 +1,16 @@
-//! Resolves every archive of every manifest with the real binary: pinned, then read live.
+//! Checks that the real binary plans every archive of every manifest as the manifest describes it.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::manifests::{Archive, Manifest};
 use crate::cmd;
-use crate::shell::{Run, release_binary, scratch, write};
+use crate::files::{scratch_dir, write};
+use crate::shell::Run;
+use crate::workspace::build_release_binary;
 
 const PLATFORMS: [&str; 6] = [
     "linux-x86_64",
@@ -17,146 +20,144 @@ const PLATFORMS: [&str; 6] = [
     "windows-x86_64",
     "windows-arm64",
 ];
+/// A patch number that no release in the catalog has.
+const UNPINNED_PATCH: u32 = 900;
+/// One release of each major version, in the order in which they are tried with a library.
+const CUDA_VERSIONS: [&str; 4] = ["12.6", "11.8", "13.0", "10.2"];
 
-pub fn run(all: &[Manifest], dir: &Path) -> Result<()> {
-    let (binary, work) = (release_binary()?, scratch()?);
-    let mirror = work.path().join("mirror");
+pub fn run(manifests: &[Manifest], manifests_dir: &Path) -> Result<()> {
+    let binary = build_release_binary()?;
+    let scratch = scratch_dir()?;
+    let planner = Planner {
+        binary,
+        root: scratch.path().to_owned(),
+    };
     let mut plans = 0;
-    for manifest in all.iter().filter(|manifest| manifest.product == "cuda") {
-        // Under a label that the catalog lacks, the same manifest goes through the live parser.
-        let live = format!(
-            "{}.{}",
-            manifest.label.rsplit_once('.').unwrap_or_default().0,
-            900
-        );
-        let original = std::fs::read(dir.join(format!("cuda/redistrib_{}.json", manifest.label)))?;
-        write(
-            &mirror.join(format!("compute/cuda/redist/redistrib_{live}.json")),
-            original,
-        )?;
-        for platform in PLATFORMS {
-            let on_platform = |archive: &&Archive| archive.platform == platform;
-            if !manifest
-                .archives
-                .iter()
-                .any(|archive| on_platform(&archive))
-            {
-                continue;
-            }
-            let expected = manifest.archives.iter();
-            let expected: Vec<_> = expected
-                .filter(|a| {
-                    on_platform(a) || a.platform == "linux-all" && platform.starts_with("linux")
-                })
-                .collect();
-            let names: Vec<_> = expected
-                .iter()
-                .map(|archive| archive.name.as_str())
-                .collect();
-            for label in [&manifest.label, &live] {
-                let mut install = cmd!(
-                    &binary,
-                    "install",
-                    label,
-                    "--dry-run",
-                    "--json",
-                    "--mirror",
-                    &mirror
-                );
-                install.args([
-                    "--platform",
-                    platform,
-                    "--components",
-                    &names.join(" "),
-                    "--root",
-                ]);
-                compare(&install.arg(work.path()).text()?, &expected, label)?;
-                plans += 1;
-            }
-        }
+    for manifest in manifests.iter().filter(|manifest| manifest.is_cuda()) {
+        plans += check_cuda(&planner, manifest, manifests_dir)?;
     }
-    for manifest in all.iter().filter(|manifest| manifest.product != "cuda") {
-        plans += product(manifest, &binary, work.path())?;
+    for manifest in manifests.iter().filter(|manifest| !manifest.is_cuda()) {
+        plans += check_library(&planner, manifest)?;
     }
-    println!("{plans} plans agree with {} manifests", all.len());
+    println!("{plans} plans agree with {} manifests", manifests.len());
     Ok(())
 }
 
-/// Asks for each build of a library by its version, with a CUDA that it suits.
-fn product(manifest: &Manifest, binary: &Path, work: &Path) -> Result<usize> {
-    let is_main = |archive: &&Archive| {
-        archive.name.trim_start_matches("lib").replace('_', "") == manifest.product
-    };
-    let builds = manifest
-        .archives
-        .iter()
-        .filter(is_main)
-        .filter(|archive| archive.platform.ends_with("x86_64"));
+/// Checks the release on each of its platforms, and returns the number of plans.
+fn check_cuda(planner: &Planner, manifest: &Manifest, manifests_dir: &Path) -> Result<usize> {
+    // The binary takes a pinned release from its catalog. A copy of the manifest under an
+    // unpinned label exercises its manifest parser too.
+    let label = &manifest.label;
+    let (major_minor, _patch) = label.rsplit_once('.').unwrap_or_default();
+    let unpinned_label = format!("{major_minor}.{UNPINNED_PATCH}");
+    let mirror = planner.root.join("mirror");
+    let original = manifests_dir.join(format!("cuda/redistrib_{label}.json"));
+    let copy = format!("compute/cuda/redist/redistrib_{unpinned_label}.json");
+    write(&mirror.join(copy), fs::read(original)?)?;
+
     let mut plans = 0;
-    for archive in builds {
-        let suits = |cuda: &&str| {
-            archive
-                .variant
-                .as_ref()
-                .is_none_or(|variant| *variant == format!("cuda{}", &cuda[..2]))
-        };
-        let report = ["12.6", "11.8", "13.0", "10.2"]
-            .into_iter()
-            .filter(suits)
-            .find_map(|cuda| {
-                let mut install = cmd!(
-                    binary,
-                    "install",
-                    cuda,
-                    "--dry-run",
-                    "--json",
-                    "--mirror",
-                    work,
-                    "--root",
-                    work
-                );
-                install
-                    .args([
-                        "--platform",
-                        &archive.platform,
-                        "--components",
-                        &format!("{}@{}", manifest.product, archive.version),
-                    ])
-                    .text()
-                    .ok()
-            });
-        compare(&report.unwrap_or("{}".into()), &[archive], &manifest.label)?;
-        plans += 1;
+    for platform in PLATFORMS {
+        if !manifest.archives.iter().any(|a| a.platform == platform) {
+            continue;
+        }
+        let mut expected: Vec<_> = manifest.archives.iter().collect();
+        expected.retain(|archive| is_for_platform(archive, platform));
+        let names: Vec<_> = expected.iter().map(|a| a.name.as_str()).collect();
+        for label in [label, &unpinned_label] {
+            let report = planner.dry_run(label, platform, &names.join(" "), &mirror)?;
+            ensure_planned(&report, &expected, label)?;
+            plans += 1;
+        }
     }
-    ensure!(
-        plans > 0,
-        "{} {} has no archive of its own",
-        manifest.product,
-        manifest.label
-    );
     Ok(plans)
 }
 
-fn compare(report: &str, expected: &[&Archive], label: &str) -> Result<()> {
+fn is_for_platform(archive: &Archive, platform: &str) -> bool {
+    if archive.platform == "linux-all" {
+        return platform.starts_with("linux");
+    }
+    archive.platform == platform
+}
+
+/// Checks each x86-64 build of the library, and returns the number of plans.
+fn check_library(planner: &Planner, manifest: &Manifest) -> Result<usize> {
+    let Manifest { product, label, .. } = manifest;
+    let mut plans = 0;
+    for archive in &manifest.archives {
+        // The library itself, such as `libcusparse_lt` of `cusparselt`, and not its samples.
+        let is_main_archive = archive.name.trim_start_matches("lib").replace('_', "") == *product;
+        if !is_main_archive || !archive.platform.ends_with("x86_64") {
+            continue;
+        }
+        let report = plan_library(planner, product, archive);
+        ensure_planned(report.as_deref().unwrap_or("{}"), &[archive], label)?;
+        plans += 1;
+    }
+    ensure!(plans > 0, "{product} {label} has no archive of its own");
+    Ok(plans)
+}
+
+/// Asks for the archive's version with each CUDA that it may suit, until one is accepted.
+fn plan_library(planner: &Planner, product: &str, archive: &Archive) -> Option<String> {
+    let component = format!("{product}@{}", archive.version);
+    for cuda in CUDA_VERSIONS {
+        let major = &cuda[..2];
+        if let Some(variant) = &archive.variant
+            && *variant != format!("cuda{major}")
+        {
+            continue;
+        }
+        // The root serves as a mirror with no manifests, so that only the catalog can answer.
+        if let Ok(report) = planner.dry_run(cuda, &archive.platform, &component, &planner.root) {
+            return Some(report);
+        }
+    }
+    None
+}
+
+fn ensure_planned(report: &str, expected: &[&Archive], label: &str) -> Result<()> {
     let report: Value = serde_json::from_str(report)?;
+    let planned = report["components"].as_array().cloned().unwrap_or_default();
     for archive in expected {
-        let planned = report["components"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|component| {
-                component["name"] == *archive.name
-                    && component["sha256"] == *archive.sha256
-                    && component["size"] == archive.size
-                    && component["url"]
-                        .as_str()
-                        .is_some_and(|url| url.ends_with(&archive.path))
-            });
         ensure!(
-            planned,
+            planned.iter().any(|component| is_same(component, archive)),
             "{label}: {} is not planned as its manifest says",
             archive.path
         );
     }
     Ok(())
+}
+
+fn is_same(component: &Value, archive: &Archive) -> bool {
+    let url = component["url"].as_str().unwrap_or_default();
+    component["name"] == archive.name
+        && component["sha256"] == archive.sha256
+        && component["size"] == archive.size
+        && url.ends_with(&archive.path)
+}
+
+/// The release binary, with a scratch folder as its root.
+struct Planner {
+    binary: PathBuf,
+    root: PathBuf,
+}
+
+impl Planner {
+    /// Returns the JSON report of an install that changes nothing.
+    fn dry_run(
+        &self,
+        cuda: &str,
+        platform: &str,
+        components: &str,
+        mirror: &Path,
+    ) -> Result<String> {
+        cmd!(&self.binary, "install", cuda, "--dry-run", "--json")
+            .args(["--platform", platform])
+            .args(["--components", components])
+            .arg("--mirror")
+            .arg(mirror)
+            .arg("--root")
+            .arg(&self.root)
+            .read_stdout()
+    }
 }

@@ -11,7 +11,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use crate::shell::{self, Run, kept, repository};
+use crate::shell::Run;
+use crate::workspace::{self, repository};
 use crate::{cmd, tools};
 
 pub const WINDOWS: &str = "x86_64-pc-windows-gnu";
@@ -28,27 +29,20 @@ pub fn run(target: &str, arguments: &[String]) -> Result<()> {
 
 /// `cargo <subcommand>` for `target`, in the repository. What it runs goes through Wine or qemu.
 pub fn cargo(target: &str, subcommand: &str) -> Result<Command> {
-    let mut cargo = cmd!(
-        "cargo",
-        subcommand,
-        "-Zbuild-std=std,panic_abort",
-        "--target",
-        target
-    );
+    let mut cargo = cmd!("cargo", subcommand, "-Zbuild-std=std,panic_abort");
+    cargo.args(["--target", target]);
     match target {
         WINDOWS => windows::configure(&mut cargo)?,
         MUSL_X64 => musl::configure_x64(&mut cargo)?,
         MUSL_ARM64 => musl::configure_arm64(&mut cargo)?,
         _ => bail!("cannot cross-build for {target}: choose {WINDOWS}, {MUSL_X64} or {MUSL_ARM64}"),
     }
+    let std_source = rust_source()?.join("library");
     cargo
         .current_dir(repository())
         .env("CARGO_TARGET_DIR", target_dir())
         .env("RUSTC_BOOTSTRAP", "1")
-        .env(
-            "__CARGO_TESTS_ONLY_SRC_ROOT",
-            rust_source()?.join("library"),
-        );
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", std_source);
     Ok(cargo)
 }
 
@@ -60,7 +54,7 @@ pub fn wine(program: &Path) -> Result<Command> {
 }
 
 /// Builds the release binary for `target` and returns its path.
-pub fn release_binary(target: &str) -> Result<PathBuf> {
+pub fn build_release_binary(target: &str) -> Result<PathBuf> {
     cargo(target, "build")?
         .args(["--quiet", "--release", "--locked"])
         .run()?;
@@ -72,45 +66,44 @@ pub fn release_binary(target: &str) -> Result<PathBuf> {
     Ok(target_dir().join(target).join("release").join(name))
 }
 
-/// The Windows binary that the tests build. `cargo build` would compile every dependency again.
-pub fn windows_test_binary() -> Result<PathBuf> {
+/// Builds the Windows binary as the tests do, and returns its path.
+///
+/// `cargo build` would compile every dependency a second time.
+pub fn build_windows_test_binary() -> Result<PathBuf> {
     cargo(WINDOWS, "test")?
         .args(["--quiet", "--locked", "--no-run"])
         .run()?;
     Ok(target_dir().join(WINDOWS).join("debug/setup-cuda.exe"))
 }
 
-/// Apart from host builds by default: `RUSTC_BOOTSTRAP` makes each rebuild the other's macros.
+/// By default, cross builds have a folder of their own. `RUSTC_BOOTSTRAP` changes how macros are
+/// built, so in a shared folder host and cross builds would keep rebuilding them.
 fn target_dir() -> PathBuf {
-    match std::env::var_os("CARGO_TARGET_DIR") {
-        Some(_) => shell::target_dir(),
-        None => shell::target_dir().join("cross"),
+    if std::env::var_os("CARGO_TARGET_DIR").is_some() {
+        return workspace::target_dir();
     }
+    workspace::target_dir().join("cross")
 }
 
 /// The sources that match the installed rustc.
 fn rust_source() -> Result<PathBuf> {
     let version = rustc_version()?;
-    let dir = kept(&format!("rust-src-{version}"), |dir| {
-        tools::conda(
-            &dir.join("env"),
-            &["--no-deps", &format!("rust-src={version}")],
-        )
-    })?;
-    Ok(dir.join("env/lib/rustlib/src/rust"))
+    let package = format!("rust-src={version}");
+    let env = tools::conda_env(&format!("rust-src-{version}"), &["--no-deps", &package])?;
+    Ok(env.join("lib/rustlib/src/rust"))
 }
 
 fn rustc_version() -> Result<String> {
-    let banner = cmd!("rustc", "--version").text()?;
-    Ok(banner
+    let output = cmd!("rustc", "--version").read_stdout()?;
+    let version = output
         .split(' ')
         .nth(1)
-        .context("`rustc --version` printed no version")?
-        .into())
+        .context("`rustc --version` printed no version")?;
+    Ok(version.to_owned())
 }
 
-/// The name of the variable for cargo's `target.<target>.<key>` setting.
-fn setting(target: &str, key: &str) -> String {
+/// The name of the environment variable for cargo's `target.<target>.<key>` setting.
+fn target_variable(target: &str, key: &str) -> String {
     format!("CARGO_TARGET_{target}_{key}")
         .replace('-', "_")
         .to_uppercase()

@@ -5,10 +5,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{WINDOWS, setting};
-use crate::apt;
-use crate::cmd;
-use crate::shell::{Run, kept, write};
+use super::{WINDOWS, target_variable};
+use crate::files::{cached_dir, write};
+use crate::shell::Run;
+use crate::{apt, cmd};
 
 /// Rust's standard library imports `ProcessPrng`, from a DLL that Wine 8 lacks.
 const PROCESS_PRNG: &str = "\
@@ -21,7 +21,7 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *buffer, SIZE_T length) {
 
 pub fn configure(cargo: &mut Command) -> Result<()> {
     use_prefix(cargo, &prefix()?);
-    cargo.env(setting(WINDOWS, "runner"), "wine");
+    cargo.env(target_variable(WINDOWS, "runner"), "wine");
     Ok(())
 }
 
@@ -33,25 +33,24 @@ pub fn use_prefix<'a>(command: &'a mut Command, prefix: &Path) -> &'a mut Comman
         .env("WINEDLLOVERRIDES", "mscoree=;mshtml=")
 }
 
+/// Installs MinGW and Wine if need be, and returns the Wine prefix.
 pub fn prefix() -> Result<PathBuf> {
     apt::install(&["gcc-mingw-w64-x86-64-win32", "wine", "wine64"])?;
-    kept("wine", |prefix| {
-        use_prefix(&mut cmd!("wineboot", "--init"), prefix).text()?;
-        use_prefix(&mut cmd!("wine", "winecfg", "-v", "win10"), prefix).text()?;
-        let dll = prefix.join("drive_c/windows/system32/bcryptprimitives.dll");
-        if !dll.exists() {
-            let source = prefix.join("process_prng.c");
-            write(&source, PROCESS_PRNG)?;
-            cmd!(
-                "x86_64-w64-mingw32-gcc",
-                "-shared",
-                "-o",
-                dll,
-                source,
-                "-lbcrypt"
-            )
-            .run()?;
-        }
-        Ok(())
+    cached_dir("wine", |prefix| {
+        use_prefix(&mut cmd!("wineboot", "--init"), prefix).run_quietly()?;
+        use_prefix(&mut cmd!("wine", "winecfg", "-v", "win10"), prefix).run_quietly()?;
+        add_process_prng(prefix)
     })
+}
+
+fn add_process_prng(prefix: &Path) -> Result<()> {
+    let dll = prefix.join("drive_c/windows/system32/bcryptprimitives.dll");
+    if dll.exists() {
+        return Ok(());
+    }
+    let source = prefix.join("process_prng.c");
+    write(&source, PROCESS_PRNG)?;
+    cmd!("x86_64-w64-mingw32-gcc", "-shared", "-o", dll, source)
+        .arg("-lbcrypt")
+        .run()
 }

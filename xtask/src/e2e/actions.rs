@@ -1,158 +1,125 @@
-//! The action under act, and the cache against real peers.
+//! Runs tests/projects/workflow.yml under act.
+//!
+//! The workflow's last step fails on purpose after a cache miss, as a user's build may.
 
+use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use testkit::Server;
-use testkit::cache_service::CacheService;
 
-use super::job::{Expect, Job};
-use crate::shell::{Run, dev_dir, repository, write};
-use crate::{cmd, official_cache, tools};
+use super::job::{AssertOutput, Job};
+use crate::files::dev_dir;
+use crate::shell::Run;
+use crate::workspace::{repository, target_dir};
+use crate::{cmd, tools};
 
-fn check_out(job: &Job) -> Result<()> {
-    let copy = r#"mkdir -p repo/.github/workflows
-        git -C "$SOURCE" ls-files -co --exclude-standard -z ':!.github' | tar -C "$SOURCE" --null -T - --ignore-failed-read -cf - | tar -C repo -xf -
-        cd repo; cp ../workflow.yml .github/workflows; setup-cuda lock 13.0.99
-        git init -q; git add .; git -c user.name=test -c user.email=test@localhost commit -qm test"#;
-    job.script(copy)
-        .env("SOURCE", repository())
-        .text()
-        .map(drop)
+/// What the workflow expects of the Actions cache.
+#[derive(PartialEq)]
+enum Cache {
+    Miss,
+    Hit,
 }
 
-/// Each run has a root of its own, as on a fresh runner.
-fn act(job: &Job, mirror: &str, expects_hit: bool, variables: &[String]) -> Result<Command> {
-    let mut act = cmd!(
-        tools::bin()?.join("act"),
-        "push",
-        "-P",
-        "ubuntu-latest=-self-hosted",
-        "--container-daemon-socket",
-        "-",
-        "--action-offline-mode"
-    );
-    act.args([
-        "--cache-server-addr",
-        "127.0.0.1",
-        "--artifact-server-addr",
-        "127.0.0.1",
-        "-s",
-        "GITHUB_TOKEN=unused",
-    ]);
-    act.arg("--cache-server-path")
-        .arg(job.path("act-cache"))
-        .current_dir(job.path("repo"))
-        .env_clear();
-    act.env("HOME", job.dir())
-        .env("PATH", tools::path()?)
-        .env("ACT_DISABLE_VERSION_CHECK", "1");
-    act.env(
-        "DOCKER_HOST",
-        format!("unix://{}", job.path("no-docker").display()),
-    );
-    let common = [
-        format!("MIRROR={mirror}"),
-        format!("FIXTURES={}", job.mirror.display()),
-        format!("EXPECTED_HIT={expects_hit}"),
-        format!(
-            "SETUP_CUDA_ROOT={}",
-            job.path(&format!("root-{expects_hit}")).display()
-        ),
-        format!("SETUP_CUDA_SYSROOT={}", job.path("system").display()),
-    ];
-    act.args(
-        common
-            .iter()
-            .chain(variables)
-            .flat_map(|variable| ["--env", variable]),
-    );
-    Ok(act)
-}
-
+/// A failed job still saves to the cache, and the next job restores with the mirror gone.
 pub fn workflow(job: &Job) -> Result<()> {
-    check_out(job)?;
-    let binary = [format!(
-        "SETUP_CUDA_BINARY={}",
-        job.path("bin/setup-cuda").display()
-    )];
+    create_repository(job)?;
+    let binary = job.path("bin/setup-cuda");
+    let variables = [format!("SETUP_CUDA_BINARY={}", binary.display())];
     let mirror = Server::folder(&job.mirror);
     let url = mirror.url();
-    let log = act(job, &url, false, &binary)?.failure()?;
-    ensure!(
-        log.contains("CUDA 13000") && log.contains("Saved libnvvm to the Actions cache"),
-        "{log}"
-    );
+
+    let log = act(job, &url, Cache::Miss, &variables)?.read_failure()?;
+    ensure!(log.contains("CUDA 13000"), "{log}");
+    ensure!(log.contains("Saved libnvvm to the Actions cache"), "{log}");
+
     drop(mirror);
-    act(job, &url, true, &binary)?.prints(&[
+    act(job, &url, Cache::Hit, &variables)?.assert_prints(&[
         "restored from the Actions cache",
         "CUDA 13000",
         "Job succeeded",
     ])
 }
 
+/// With no binary pinned or given, the shim builds one with cargo.
 pub fn workflow_building_the_binary(job: &Job) -> Result<()> {
-    check_out(job)?;
-    let home = std::env::var("HOME")?;
-    let inherited = |name: &str, folder: &str| {
-        format!(
-            "{name}={}",
-            std::env::var(name).unwrap_or(format!("{home}/{folder}"))
-        )
-    };
-    // A copy of our own dependencies spares it from compiling them again.
-    let target = dev_dir()?.join("act-target");
-    if !target.exists() {
-        std::fs::create_dir(&target)?;
-        cmd!(
-            "cp",
-            "-a",
-            crate::shell::target_dir().join("release"),
-            &target
-        )
-        .run()?;
-    }
+    create_repository(job)?;
+    let home = env::var("HOME")?;
+    let cargo_home = env::var("CARGO_HOME").unwrap_or(format!("{home}/.cargo"));
+    let rustup_home = env::var("RUSTUP_HOME").unwrap_or(format!("{home}/.rustup"));
     let variables = [
-        inherited("CARGO_HOME", ".cargo"),
-        inherited("RUSTUP_HOME", ".rustup"),
+        format!("CARGO_HOME={cargo_home}"),
+        format!("RUSTUP_HOME={rustup_home}"),
         "CARGO_NET_OFFLINE=true".into(),
-        format!("CARGO_TARGET_DIR={}", target.display()),
+        format!("CARGO_TARGET_DIR={}", warm_target_dir()?.display()),
     ];
-    let log = act(job, &job.mirror.to_string_lossy(), false, &variables)?.failure()?;
-    ensure!(
-        log.contains("Build setup-cuda") && log.contains("CUDA 13000"),
-        "{log}"
-    );
+    let mirror = job.mirror.to_string_lossy();
+
+    let log = act(job, &mirror, Cache::Miss, &variables)?.read_failure()?;
+    ensure!(log.contains("Build setup-cuda"), "{log}");
+    ensure!(log.contains("CUDA 13000"), "{log}");
     Ok(())
 }
 
-/// Our stand-in for the service must satisfy the official client, and we must satisfy Azurite.
-pub fn cache_peers(job: &Job) -> Result<()> {
-    let (_azurite, blobs) = official_cache::azurite()?;
-    for (v2, blob_store) in [(true, Some(blobs)), (true, None), (false, None)] {
-        let service = CacheService::start();
-        service.state().blob_store = blob_store;
-        let official = |command: &str| -> Result<String> {
-            let mut client = official_cache::client(&[command, "key", "payload"])?;
-            client
-                .envs(service.variables(v2))
-                .env("RUNNER_TEMP", job.dir())
-                .env("GITHUB_WORKSPACE", job.dir())
-                .current_dir(job.dir())
-                .text()
-        };
-        let payload = testkit::archive::noise(1_000_000, 1);
-        write(&job.path("payload/file"), &payload)?;
-        official("save")?;
-        std::fs::remove_dir_all(job.path("payload"))?;
-        official("restore")?;
-        ensure!(std::fs::read(job.path("payload/file"))? == payload && official("save").is_err());
-
-        let twice = "setup-cuda lock 13.0.99; mkdir -p empty; rm -rf root; setup-cuda install --lockfile cuda.lock --cache true; rm -rf root
-            setup-cuda install --lockfile cuda.lock --cache true --mirror empty --json; setup-cuda exec -- nvcc -cubin kernel/small.cu";
-        job.script(twice)
-            .envs(service.variables(v2))
-            .prints(&["\"cache-hit\": true"])?;
+/// A copy of our release build, so that the shim need not compile the dependencies again.
+fn warm_target_dir() -> Result<PathBuf> {
+    let dir = dev_dir()?.join("act-target");
+    if !dir.exists() {
+        std::fs::create_dir(&dir)?;
+        cmd!("cp", "-a", target_dir().join("release"), &dir).run()?;
     }
-    Ok(())
+    Ok(dir)
+}
+
+/// Commits the working tree to `repo`, with a lockfile and with the test workflow as its only one.
+fn create_repository(job: &Job) -> Result<()> {
+    let script = r#"
+        mkdir -p repo/.github/workflows
+        git -C "$SOURCE" ls-files -co --exclude-standard -z ':!.github' |
+            tar -C "$SOURCE" --null -T - --ignore-failed-read -cf - |
+            tar -C repo -xf -
+        cd repo
+        cp ../workflow.yml .github/workflows
+        setup-cuda lock 13.0.99
+        git init -q
+        git add .
+        git -c user.name=test -c user.email=test@localhost commit -qm test
+    "#;
+    job.script(script).env("SOURCE", repository()).run_quietly()
+}
+
+/// Runs the workflow on this machine, without Docker. Each variable is `NAME=value`.
+fn act(job: &Job, mirror: &str, expected: Cache, variables: &[String]) -> Result<Command> {
+    let docker_host = format!("unix://{}", job.path("no-docker").display());
+    let mut act = cmd!(tools::bin_dir()?.join("act"), "push");
+    act.args(["-P", "ubuntu-latest=-self-hosted"])
+        .args(["--container-daemon-socket", "-"])
+        .arg("--action-offline-mode")
+        .args(["--cache-server-addr", "127.0.0.1"])
+        .args(["--artifact-server-addr", "127.0.0.1"])
+        .args(["-s", "GITHUB_TOKEN=unused"])
+        .arg("--cache-server-path")
+        .arg(job.path("act-cache"))
+        .current_dir(job.path("repo"))
+        .env_clear()
+        .env("HOME", job.dir())
+        .env("PATH", tools::search_path()?)
+        .env("ACT_DISABLE_VERSION_CHECK", "1")
+        .env("DOCKER_HOST", docker_host);
+
+    let expects_hit = expected == Cache::Hit;
+    // Each run has a root of its own, as on a fresh runner.
+    let root = job.path(&format!("root-{expects_hit}"));
+    let common_variables = [
+        format!("MIRROR={mirror}"),
+        format!("FIXTURES={}", job.mirror.display()),
+        format!("EXPECTED_HIT={expects_hit}"),
+        format!("SETUP_CUDA_ROOT={}", root.display()),
+        format!("SETUP_CUDA_SYSROOT={}", job.path("system").display()),
+    ];
+    for variable in common_variables.iter().chain(variables) {
+        act.args(["--env", variable]);
+    }
+    Ok(act)
 }

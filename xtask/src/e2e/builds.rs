@@ -1,168 +1,311 @@
 //! Real builds, with nothing but the environment that setup-cuda exports.
 
+use std::env;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::job::{Expect, Job};
-use crate::shell::{Run, dev_dir, kept, repository};
+use super::job::{AssertOutput, Job};
+use crate::files::scratch_dir;
+use crate::fixtures::{self, Size};
+use crate::shell::Run;
+use crate::workspace::repository;
 use crate::{cmd, tools};
 
-const KERNEL: &str =
-    "nvcc kernel/kernel.cu -o kernel/main && kernel/main >/dev/null && echo kernel ran";
-/// Without LD_LIBRARY_PATH, so that only its RUNPATH can find cuRAND.
-const CURAND: &str = "rm -rf build && cmake -S cmake -B build -G Ninja && cmake --build build && LD_LIBRARY_PATH= build/main";
+const RELEASES: [&str; 2] = ["13.0.99", "12.6.99"];
+
+const BUILD_AND_RUN_KERNEL: &str = r"
+    nvcc kernel/kernel.cu -o kernel/main
+    kernel/main >/dev/null
+    echo kernel ran
+";
+
+/// The program prints "random". `LD_LIBRARY_PATH` is empty, so only its RUNPATH can find cuRAND.
+const BUILD_AND_RUN_CURAND: &str = r"
+    rm -rf build
+    cmake -S cmake -B build -G Ninja
+    cmake --build build
+    LD_LIBRARY_PATH= build/main
+";
+
+const BUILD_DRIVER_PROJECT: &str = r"
+    rm -rf build
+    cmake -S driver -B build -G Ninja
+    cmake --build build
+";
 
 pub fn from_redist(job: &Job) -> Result<()> {
-    for release in ["13.0.99", "12.6.99"] {
-        // With no PATH, neither curl, tar nor xz can have helped.
-        let bare = format!(
-            "PATH= bin/setup-cuda install {release} --components curand --host-compiler none"
-        );
-        job.script(&format!(
-            "{bare}\nuse {release} --components curand\nsetup-cuda doctor\n{KERNEL}\n{CURAND}"
-        ))
-        .prints(&["kernel ran", "\nrandom\n"])?;
+    for release in RELEASES {
+        installs_without_other_programs(job, release)?;
     }
-    let moved = r#"mv "$(setup-cuda install 13.0.99 --components curand)" moved; rm -rf root; export PATH=$PWD/moved/bin:$PATH"#;
-    job.script(&format!("{moved}\n{CURAND}"))
-        .prints(&["\nrandom\n"])?;
-    // The control: the fixtures are faithful enough that a plain merge does not link.
-    let merge = r#"mkdir merged; for archive in "$SETUP_CUDA_MIRROR"/compute/cuda/redist/*/linux-x86_64/*-13.0.*; do
-        tar -xf "$archive" -C merged --strip-components 1; done; merged/bin/nvcc kernel/small.cu"#;
-    job.script(merge).fails_with("cannot find -lcudadevrt")
+    toolkit_can_be_moved(job)?;
+    plain_merge_does_not_link(job)
+}
+
+/// `PATH` is empty during the install, so it cannot use curl, tar or xz.
+fn installs_without_other_programs(job: &Job, release: &str) -> Result<()> {
+    let script = format!(
+        r"
+        PATH= bin/setup-cuda install {release} --components curand --host-compiler none
+        use {release} --components curand
+        setup-cuda doctor
+        {BUILD_AND_RUN_KERNEL}
+        {BUILD_AND_RUN_CURAND}
+        "
+    );
+    job.script(&script)
+        .assert_prints(&["kernel ran", "\nrandom\n"])
+}
+
+fn toolkit_can_be_moved(job: &Job) -> Result<()> {
+    let script = format!(
+        r#"
+        mv "$(setup-cuda install 13.0.99 --components curand)" moved
+        rm -rf root
+        export PATH=$PWD/moved/bin:$PATH
+        {BUILD_AND_RUN_CURAND}
+        "#
+    );
+    job.script(&script).assert_prints(&["\nrandom\n"])
+}
+
+/// Checks the fixtures: like NVIDIA's archives, they must not work when just unpacked together.
+fn plain_merge_does_not_link(job: &Job) -> Result<()> {
+    let script = r#"
+        mkdir merged
+        for archive in "$SETUP_CUDA_MIRROR"/compute/cuda/redist/*/linux-x86_64/*-13.0.*; do
+            tar -xf "$archive" -C merged --strip-components 1
+        done
+        merged/bin/nvcc kernel/small.cu
+    "#;
+    job.script(script)
+        .assert_fails_with("cannot find -lcudadevrt")
 }
 
 pub fn from_wheels(job: &Job) -> Result<()> {
-    let mut install = cmd!(
-        job.path("bin/setup-cuda"),
-        "install",
-        "13.0.2",
-        "--source",
-        "wheels",
-        "--components",
-        "curand",
-        "--root"
+    // Not a script, since pip needs this machine's environment to find its index.
+    cmd!(job.path("bin/setup-cuda"), "install", "13.0.2")
+        .args(["--source", "wheels"])
+        .args(["--components", "curand"])
+        .arg("--root")
+        .arg(job.path("root"))
+        .run_quietly()?;
+    // With an empty PATH there is no pip, so the second install cannot make a request.
+    let script = format!(
+        r"
+        PATH= bin/setup-cuda install 13.0.2 --source wheels --components curand --json
+        use 13.0.2 --source wheels --components curand
+        {BUILD_AND_RUN_KERNEL}
+        {BUILD_AND_RUN_CURAND}
+        "
     );
-    install.arg(job.path("root")).text()?;
-    // With no pip in reach, a second run can make no request.
-    let again = "PATH= bin/setup-cuda install 13.0.2 --source wheels --components curand --json";
-    job.script(&format!(
-        "{again}\nuse 13.0.2 --source wheels --components curand\n{KERNEL}\n{CURAND}"
-    ))
-    .prints(&["\"cache-hit\": true", "kernel ran", "\nrandom\n"])
+    job.script(&script)
+        .assert_prints(&[r#""cache-hit": true"#, "kernel ran", "\nrandom\n"])
 }
 
 pub fn driver_api(job: &Job) -> Result<()> {
-    let build = "rm -rf build; cmake -S driver -B build -G Ninja; cmake --build build";
-    for release in ["13.0.99", "12.6.99"] {
-        let links = "nvcc driver/main.cpp -Lbuild -lbackend -o with-nvcc; nvcc driver/main.cpp driver/backend.cu -lcuda -o direct";
-        let dynamic = job
-            .script(&format!(
-                "use {release}\n{{ {build}; {links}; }} >&2\nreadelf -d build/main build/libbackend.so direct"
-            ))
-            .text()?;
-        ensure!(
-            dynamic.contains("[libcuda.so.1]")
-                && dynamic.contains("RUNPATH")
-                && !dynamic.contains("stubs"),
-            "{dynamic}"
-        );
+    for release in RELEASES {
+        driver_stub_stays_out_of_runpath(job, release)?;
     }
-    if cmd!("ldconfig", "-p").text()?.contains("libcuda.so.1") {
-        return job.script("build/main").prints(&["cuInit"]);
+    let libraries = cmd!("ldconfig", "-p").read_stdout()?;
+    let has_driver = libraries.contains("libcuda.so.1");
+    if has_driver {
+        return job.script("build/main").assert_prints(&["cuInit"]);
     }
-    job.script("use 12.6.99; build/main")
-        .fails_with("libcuda.so.1")?;
+    running_needs_runtime_stubs(job)?;
+    linking_needs_ldflags(job)
+}
+
+fn driver_stub_stays_out_of_runpath(job: &Job, release: &str) -> Result<()> {
+    let script = format!(
+        r"
+        use {release}
+        {{
+            {BUILD_DRIVER_PROJECT}
+            nvcc driver/main.cpp -Lbuild -lbackend -o with-nvcc
+            nvcc driver/main.cpp driver/backend.cu -lcuda -o direct
+        }} >&2
+        readelf -d build/main build/libbackend.so direct
+        "
+    );
+    let sections = job.script(&script).read_stdout()?;
+    ensure!(sections.contains("[libcuda.so.1]"), "{sections}");
+    ensure!(sections.contains("RUNPATH"), "{sections}");
+    ensure!(!sections.contains("stubs"), "{sections}");
+    Ok(())
+}
+
+fn running_needs_runtime_stubs(job: &Job) -> Result<()> {
+    let without_stubs = r"
+        use 12.6.99
+        build/main
+    ";
+    job.script(without_stubs)
+        .assert_fails_with("libcuda.so.1")?;
+
+    let with_stubs = r"
+        use 12.6.99 --runtime-stubs
+        build/main
+    ";
     // 34 is CUDA_ERROR_STUB_LIBRARY.
-    job.script("use 12.6.99 --runtime-stubs; build/main")
-        .prints(&["cuInit 34"])?;
-    job.script(&format!("use 12.6.99; unset LDFLAGS; {build}"))
-        .fails_with("undefined reference to `cuInit'")
+    job.script(with_stubs).assert_prints(&["cuInit 34"])
 }
 
-fn meson() -> Result<PathBuf> {
-    Ok(kept("meson", |dir| tools::conda(&dir.join("env"), &["meson"]))?.join("env/bin/meson"))
+fn linking_needs_ldflags(job: &Job) -> Result<()> {
+    let script = format!(
+        r"
+        use 12.6.99
+        unset LDFLAGS
+        {BUILD_DRIVER_PROJECT}
+        "
+    );
+    job.script(&script)
+        .assert_fails_with("undefined reference to `cuInit'")
 }
 
-pub fn prepare_other_tools() -> Result<()> {
-    meson()?;
-    // Fetches the `cc` crate for the build, which is offline.
-    let copy = crate::shell::scratch()?;
-    cmd!(
-        "cp",
-        "-r",
-        repository().join("tests/projects/rust/."),
-        copy.path()
-    )
-    .run()?;
+fn install_meson() -> Result<PathBuf> {
+    Ok(tools::conda_env("meson", &["meson"])?.join("bin/meson"))
+}
+
+/// Installs Meson, and fetches the crates of the Rust project, which is built offline.
+pub fn prepare_other_tools() -> Result<PathBuf> {
+    let meson = install_meson()?;
+    let project = repository().join("tests/projects/rust/.");
+    let copy = scratch_dir()?;
+    cmd!("cp", "-r", project, copy.path()).run()?;
     cmd!("cargo", "fetch", "--quiet")
         .current_dir(copy.path())
-        .run()
+        .run()?;
+    Ok(meson)
 }
 
 pub fn other_tools(job: &Job) -> Result<()> {
-    let use_it = "use 13.0.99 --components curand";
-    job.script(&format!(
-        "{use_it}; $MESON setup build meson; ninja -C build; build/main"
-    ))
-    .env("MESON", meson()?)
-    .prints(&["CUDA 13000"])?;
-    let plain =
-        "g++ cmake/main.cpp -o main $(pkg-config --cflags --libs curand cudart-13.0); ./main";
-    job.script(&format!("{use_it}; {plain}"))
-        .prints(&["random"])?;
-    let mut rust = job.script(&format!(
-        r#"{use_it}; cd rust; PATH=$PATH:$THEIR_PATH HOME=$THEIR_HOME cargo run --offline --quiet"#
-    ));
-    rust.envs(
-        std::env::vars().filter(|(name, _)| {
-            ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"].contains(&&**name)
-        }),
-    );
-    rust.env("THEIR_PATH", std::env::var("PATH")?)
-        .env("THEIR_HOME", std::env::var("HOME")?)
-        .prints(&["CUDA 13000"])?;
-    // As cibuildwheel's container has it: the files under /host, and not in their own place.
-    let container = r#"variables=$(setup-cuda env --prefix "$PWD/host"); mkdir -p "host$PWD/root"; mount --bind root "host$PWD/root"
-        mount -t tmpfs none root; eval "$variables"; nvcc kernel/small.cu; ./a.out; umount root "host$PWD/root""#;
-    job.script(container).prints(&["CUDA 13000"])?;
-    // A program that takes its libraries along.
-    let bundle = r#"mkdir dist; g++ cmake/main.cpp $(pkg-config --cflags --libs curand) -Wl,-rpath,'$ORIGIN' -o dist/main
-        cp -L "$CUDA_PATH"/lib64/libcurand.so.* dist; rm -rf root; LD_LIBRARY_PATH= dist/main"#;
-    job.script(&format!("{use_it}; {bundle}"))
-        .prints(&["random"])
+    builds_with_meson(job)?;
+    builds_with_pkg_config(job)?;
+    builds_with_cargo(job)?;
+    builds_under_a_prefix(job)?;
+    libraries_can_be_bundled(job)
 }
 
-/// The folder of a GCC that is too new for CUDA 12.6.
-pub fn newer_gcc() -> Result<PathBuf> {
-    Ok(kept("gcc-14", |dir| {
-        tools::conda(&dir.join("env"), &["gxx_impl_linux-64=14"])
-    })?
-    .join("env/bin"))
+fn builds_with_meson(job: &Job) -> Result<()> {
+    let script = r"
+        use 13.0.99 --components curand
+        $MESON setup build meson
+        ninja -C build
+        build/main
+    ";
+    job.script(script)
+        .env("MESON", install_meson()?)
+        .assert_prints(&["CUDA 13000"])
 }
 
-pub fn host_compiler(job: &Job) -> Result<()> {
-    for name in ["gcc", "g++"] {
-        std::os::unix::fs::symlink(
-            newer_gcc()?.join(format!("x86_64-conda-linux-gnu-{name}")),
-            job.path("bin").join(name),
-        )?;
+fn builds_with_pkg_config(job: &Job) -> Result<()> {
+    let script = r"
+        use 13.0.99 --components curand
+        g++ cmake/main.cpp -o main $(pkg-config --cflags --libs curand cudart-13.0)
+        ./main
+    ";
+    job.script(script).assert_prints(&["random"])
+}
+
+fn builds_with_cargo(job: &Job) -> Result<()> {
+    let script = r"
+        use 13.0.99 --components curand
+        cd rust
+        PATH=$PATH:$HOST_PATH HOME=$HOST_HOME cargo run --offline --quiet
+    ";
+    let mut command = job.script(script);
+    for name in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
+        if let Some(value) = env::var_os(name) {
+            command.env(name, value);
+        }
     }
-    job.script("use 12.6.99 --host-compiler none; nvcc kernel/small.cu")
-        .fails_with("unsupported GNU version")?;
-    job.script("use 12.6.99 --host-compiler g++; setup-cuda doctor")
-        .fails_with("GCC 14")?;
-    let build = format!(
-        "use 12.6.99 --components curand; echo $CUDAHOSTCXX; nvcc kernel/small.cu; ./a.out; setup-cuda doctor; {CURAND}"
+    command
+        .env("HOST_PATH", env::var("PATH")?)
+        .env("HOST_HOME", env::var("HOME")?)
+        .assert_prints(&["CUDA 13000"])
+}
+
+/// Imitates cibuildwheel's container, which sees the runner's files only under /host.
+fn builds_under_a_prefix(job: &Job) -> Result<()> {
+    let script = r#"
+        variables=$(setup-cuda env --prefix "$PWD/host")
+        mkdir -p "host$PWD/root"
+        mount --bind root "host$PWD/root"
+        mount -t tmpfs none root
+        eval "$variables"
+        nvcc kernel/small.cu
+        ./a.out
+        umount root "host$PWD/root"
+    "#;
+    job.script(script).assert_prints(&["CUDA 13000"])
+}
+
+/// A program that ships with its libraries still runs once the toolkit is gone.
+fn libraries_can_be_bundled(job: &Job) -> Result<()> {
+    let script = r#"
+        use 13.0.99 --components curand
+        mkdir dist
+        g++ cmake/main.cpp $(pkg-config --cflags --libs curand) -Wl,-rpath,'$ORIGIN' -o dist/main
+        cp -L "$CUDA_PATH"/lib64/libcurand.so.* dist
+        rm -rf root
+        LD_LIBRARY_PATH= dist/main
+    "#;
+    job.script(script).assert_prints(&["random"])
+}
+
+/// Returns the `bin` folder of a GCC that is too new for CUDA 12.6.
+pub fn install_gcc_14() -> Result<PathBuf> {
+    Ok(tools::conda_env("gcc-14", &["gxx_impl_linux-64=14"])?.join("bin"))
+}
+
+/// With an unsupported GCC first on `PATH`, setup-cuda chooses the system's older one.
+pub fn host_compiler(job: &Job) -> Result<()> {
+    let gcc_14 = install_gcc_14()?;
+    for name in ["gcc", "g++"] {
+        let compiler = gcc_14.join(format!("x86_64-conda-linux-gnu-{name}"));
+        symlink(compiler, job.path("bin").join(name))?;
+    }
+
+    let left_to_nvcc = r"
+        use 12.6.99 --host-compiler none
+        nvcc kernel/small.cu
+    ";
+    job.script(left_to_nvcc)
+        .assert_fails_with("unsupported GNU version")?;
+
+    let chosen_by_the_user = r"
+        use 12.6.99 --host-compiler g++
+        setup-cuda doctor
+    ";
+    job.script(chosen_by_the_user).assert_fails_with("GCC 14")?;
+
+    let chosen_by_setup_cuda = format!(
+        r"
+        use 12.6.99 --components curand
+        echo $CUDAHOSTCXX
+        nvcc kernel/small.cu
+        ./a.out
+        setup-cuda doctor
+        {BUILD_AND_RUN_CURAND}
+        "
     );
-    job.script(&build)
-        .prints(&["/usr/bin/g++", "CUDA 12060", "\nrandom\n"])
+    job.script(&chosen_by_setup_cuda)
+        .assert_prints(&["/usr/bin/g++", "CUDA 12060", "\nrandom\n"])
+}
+
+pub fn prepare_libraries() -> Result<PathBuf> {
+    fixtures::build_mirror(Size::Large)
 }
 
 pub fn libraries(job: &Job) -> Result<()> {
-    let build = "use 13.0.99 --cudnn 9.14.99 --components nccl; nvcc libraries/main.cu -lcudnn -lnccl -lcublas; ./a.out";
-    job.script(build)
-        .env("SETUP_CUDA_MIRROR", dev_dir()?.join("mirror-large"))
-        .prints(&["cuDNN 91400, NCCL 22803, cuBLAS 13"])
+    let script = r"
+        use 13.0.99 --cudnn 9.14.99 --components nccl
+        nvcc libraries/main.cu -lcudnn -lnccl -lcublas
+        ./a.out
+    ";
+    job.script(script)
+        .env("SETUP_CUDA_MIRROR", fixtures::mirror_dir(Size::Large)?)
+        .assert_prints(&["cuDNN 91400, NCCL 22803, cuBLAS 13"])
 }

@@ -1,32 +1,41 @@
-//! A scratch folder with the sample projects, and shell scripts that run in it with a bare environment.
+//! A scenario's temporary folder, and shell scripts that run in it with a bare environment.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use tempfile::TempDir;
 
 use crate::cmd;
-use crate::shell::{Run, dev_dir, repository, target_dir};
+use crate::fixtures::{self, Size};
+use crate::shell::Run;
+use crate::workspace::{release_binary_path, repository};
 
+/// Gives every script `use ARGS`, which installs a toolkit and exports its variables.
+const PRELUDE: &str = r#"
+    use() {
+        setup-cuda install "$@" >&2
+        variables=$(setup-cuda env "$@")
+        eval "$variables"
+    }
+"#;
+const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// A folder with a copy of tests/projects/, and the release binary in `bin`.
 pub struct Job {
-    dir: tempfile::TempDir,
+    dir: TempDir,
     pub mirror: PathBuf,
 }
 
 impl Job {
-    /// In the system's temporary folder, which other users can reach too.
     pub fn new() -> Result<Self> {
         let job = Self {
+            // Not in the dev dir, which other users may be unable to reach.
             dir: tempfile::tempdir()?,
-            mirror: dev_dir()?.join("mirror"),
+            mirror: fixtures::mirror_dir(Size::Small)?,
         };
         std::fs::create_dir(job.path("bin"))?;
-        cmd!(
-            "cp",
-            target_dir().join("release/setup-cuda"),
-            job.path("bin")
-        )
-        .run()?;
+        cmd!("cp", release_binary_path(), job.path("bin")).run()?;
         cmd!("cp", "-r", repository().join("tests/projects/."), job.dir()).run()?;
         cmd!("chmod", "755", job.dir()).run()?;
         Ok(job)
@@ -40,52 +49,40 @@ impl Job {
         self.dir().join(name)
     }
 
-    /// Stops at the first command that fails. `use ARGS` installs a toolkit and exports its variables.
+    /// Runs `script` in bash, after [`PRELUDE`]. It stops at the first command that fails.
     pub fn script(&self, script: &str) -> Command {
-        let prelude = r#"use() { setup-cuda install "$@" >&2; variables=$(setup-cuda env "$@"); eval "$variables"; }"#;
-        let mut bash = cmd!(
-            "bash",
-            "-euo",
-            "pipefail",
-            "-c",
-            format!("{prelude}\n{script}")
-        );
-        bash.current_dir(self.dir())
+        let search_path = format!("{}:{SYSTEM_PATH}", self.path("bin").display());
+        let mut bash = cmd!("bash", "-euo", "pipefail", "-c");
+        bash.arg(format!("{PRELUDE}\n{script}"))
+            .current_dir(self.dir())
             .env_clear()
-            .env("HOME", self.dir());
-        bash.env(
-            "PATH",
-            format!(
-                "{}:/usr/sbin:/usr/bin:/sbin:/bin",
-                self.path("bin").display()
-            ),
-        );
-        bash.env("SETUP_CUDA_MIRROR", &self.mirror)
+            .env("HOME", self.dir())
+            .env("PATH", search_path)
+            .env("SETUP_CUDA_MIRROR", &self.mirror)
             .env("SETUP_CUDA_ROOT", self.path("root"))
             .env("SETUP_CUDA_SYSROOT", self.path("system"));
         bash
     }
 }
 
-pub trait Expect {
-    /// Succeeds, and prints each of `texts`.
-    fn prints(&mut self, texts: &[&str]) -> Result<()>;
-    fn fails_with(&mut self, text: &str) -> Result<()>;
+pub trait AssertOutput {
+    /// Runs a command that must succeed, with each of `texts` in its standard output.
+    fn assert_prints(&mut self, texts: &[&str]) -> Result<()>;
+    /// Runs a command that must fail, with `text` in either of its outputs.
+    fn assert_fails_with(&mut self, text: &str) -> Result<()>;
 }
 
-impl Expect for Command {
-    fn prints(&mut self, texts: &[&str]) -> Result<()> {
-        let output = self.text()?;
-        let missing: Vec<_> = texts
-            .iter()
-            .filter(|text| !output.contains(**text))
-            .collect();
+impl AssertOutput for Command {
+    fn assert_prints(&mut self, texts: &[&str]) -> Result<()> {
+        let output = self.read_stdout()?;
+        let mut missing = texts.to_vec();
+        missing.retain(|text| !output.contains(text));
         ensure!(missing.is_empty(), "{missing:?} is not in:\n{output}");
         Ok(())
     }
 
-    fn fails_with(&mut self, text: &str) -> Result<()> {
-        let output = self.failure()?;
+    fn assert_fails_with(&mut self, text: &str) -> Result<()> {
+        let output = self.read_failure()?;
         ensure!(output.contains(text), "`{text}` is not in:\n{output}");
         Ok(())
     }

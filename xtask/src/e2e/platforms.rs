@@ -1,90 +1,111 @@
 //! Other platforms: Windows under Wine, Arm as a target, and HIP.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use testkit::Server;
 use testkit::archive::Archive;
 use testkit::repository::{DebPackage, publish};
+use walkdir::WalkDir;
 
-use super::job::{Expect, Job};
-use crate::shell::{Run, kept};
+use super::job::{AssertOutput, Job};
+use crate::files::cached_dir;
+use crate::shell::Run;
 use crate::{apt, cross};
 
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
 pub fn wine(job: &Job) -> Result<()> {
-    let server = testkit::Server::folder(&job.mirror);
-    let binary = cross::windows_test_binary()?;
-    let windows = |arguments: &[&str]| -> Result<std::process::Command> {
-        let mut command = cross::wine(&binary)?;
-        command
-            .args(arguments)
-            .current_dir(job.dir())
-            .env("LC_ALL", "C.UTF-8");
-        command
-            .env("SETUP_CUDA_ROOT", "Grüße aus Wine")
-            .env("SETUP_CUDA_MIRROR", server.url());
-        Ok(command)
-    };
-    windows(&["install", "13.0.99", "--json"])?.prints(&[r"bin\\nvcc.exe", r"bin\\x64"])?;
-    windows(&["exec", "--", "nvcc", "--version"])?.prints(&["V13.0.88"])?;
-    // nvcc.exe needs MSVC for anything more, so the PTX comes from Linux.
-    job.script("use 13.0.99; nvcc -ptx -arch=sm_90 kernel/small.cu")
-        .text()?;
-    windows(&[
-        "exec",
-        "--",
-        "ptxas",
-        "-arch=sm_90",
-        "small.ptx",
-        "-o",
-        "small.cubin",
-    ])?
-    .text()?;
-    ensure!(std::fs::read(job.path("small.cubin"))?.starts_with(b"\x7fELF"));
+    let mirror = Server::folder(&job.mirror);
+    let setup_cuda = cross::build_windows_test_binary()?;
+    under_wine(job, &setup_cuda, &mirror)?
+        .args(["install", "13.0.99", "--json"])
+        .assert_prints(&[r"bin\\nvcc.exe", r"bin\\x64"])?;
+    under_wine(job, &setup_cuda, &mirror)?
+        .args(["exec", "--", "nvcc", "--version"])
+        .assert_prints(&["V13.0.88"])?;
+
+    // nvcc.exe cannot compile without MSVC, so the PTX for ptxas.exe is made on Linux.
+    let compile_to_ptx = r"
+        use 13.0.99
+        nvcc -ptx -arch=sm_90 kernel/small.cu
+    ";
+    job.script(compile_to_ptx).run_quietly()?;
+    under_wine(job, &setup_cuda, &mirror)?
+        .args(["exec", "--"])
+        .args(["ptxas", "-arch=sm_90", "small.ptx", "-o", "small.cubin"])
+        .run_quietly()?;
+    ensure!(fs::read(job.path("small.cubin"))?.starts_with(ELF_MAGIC));
     Ok(())
 }
 
+/// The root's name has spaces and non-ASCII letters, as a Windows user's home folder may.
+fn under_wine(job: &Job, setup_cuda: &Path, mirror: &Server) -> Result<Command> {
+    let mut command = cross::wine(setup_cuda)?;
+    command
+        .current_dir(job.dir())
+        .env("LC_ALL", "C.UTF-8")
+        .env("SETUP_CUDA_ROOT", "Grüße aus Wine")
+        .env("SETUP_CUDA_MIRROR", mirror.url());
+    Ok(command)
+}
+
 pub fn arm_target(job: &Job) -> Result<()> {
-    let build = "use 13.0.99 --target linux-sbsa; nvcc kernel/kernel.cu; setup-cuda doctor; readelf -h a.out
-        LD_LIBRARY_PATH= qemu-aarch64 -L /usr/aarch64-linux-gnu a.out";
-    job.script(build).prints(&["AArch64", "no device"])
+    let script = r"
+        use 13.0.99 --target linux-sbsa
+        nvcc kernel/kernel.cu
+        setup-cuda doctor
+        readelf -h a.out
+        LD_LIBRARY_PATH= qemu-aarch64 -L /usr/aarch64-linux-gnu a.out
+    ";
+    job.script(script).assert_prints(&["AArch64", "no device"])
 }
 
 /// Debian 13's HIP 5.7, the newest real headers that have the NVIDIA platform.
-pub fn hip_headers() -> Result<PathBuf> {
-    kept("hip-headers", |dir| {
+pub fn fetch_hip_headers() -> Result<PathBuf> {
+    cached_dir("hip-headers", |dir| {
         apt::unpack_foreign("amd64", Some("trixie"), &["libamdhip64-dev"], dir)
     })
 }
 
-/// The headers are packed as AMD packs them. hipcc is only a name here.
 pub fn hip(job: &Job) -> Result<()> {
-    let (usr, mut headers) = (hip_headers()?.join("usr"), Archive::new());
-    for file in walkdir::WalkDir::new(usr.join("include"))
-        .into_iter()
-        .flatten()
-        .filter(|file| file.file_type().is_file())
-    {
-        headers = headers.file(
-            file.path()
-                .strip_prefix(&usr)?
-                .to_str()
-                .context("an odd name")?,
-            std::fs::read(file.path())?,
-        );
-    }
+    publish_hip_packages(&job.path("served/rocm/apt/5.7.1"))?;
+    let script = r#"
+        ln -s "$SETUP_CUDA_MIRROR/compute" served
+        use 12.6.99 --hip 5.7.1 --mirror served
+        command -v hipcc
+        nvcc -x cu -D__HIP_PLATFORM_NVIDIA__ -isystem "$HIP_PATH/include" \
+            hip/main.cpp -lcuda -lcudart
+        echo $HIP_PLATFORM
+        ./a.out
+    "#;
+    job.script(script)
+        .assert_prints(&["rocm/bin/hipcc", "nvidia\nHIP\n"])
+}
+
+/// Packs the real headers as AMD does, and an empty file in place of hipcc.
+fn publish_hip_packages(dir: &Path) -> Result<()> {
+    let headers = read_hip_headers()?.under("opt/rocm-5.7.1");
+    let hipcc = Archive::new().program("opt/rocm-5.7.1/bin/hipcc", "");
     let packages = [
-        ("hip-dev", headers),
-        ("hipcc-nvidia", Archive::new().program("bin/hipcc", "")),
+        DebPackage::new("hip-dev", "5.7.1-1", headers),
+        DebPackage::new("hipcc-nvidia", "5.7.1-1", hipcc),
     ];
-    let packages = packages
-        .map(|(name, files)| DebPackage::new(name, "5.7.1-1", files.under("opt/rocm-5.7.1")));
-    publish(
-        &job.path("served/rocm/apt/5.7.1"),
-        "dists/jammy/main/binary-amd64",
-        &packages,
-    );
-    let build = r#"ln -s "$SETUP_CUDA_MIRROR/compute" served; use 12.6.99 --hip 5.7.1 --mirror served; command -v hipcc
-        nvcc -x cu -D__HIP_PLATFORM_NVIDIA__ -isystem "$HIP_PATH/include" hip/main.cpp -lcuda -lcudart; echo $HIP_PLATFORM; ./a.out"#;
-    job.script(build)
-        .prints(&["rocm/bin/hipcc", "nvidia\nHIP\n"])
+    publish(dir, "dists/jammy/main/binary-amd64", &packages);
+    Ok(())
+}
+
+fn read_hip_headers() -> Result<Archive> {
+    let usr = fetch_hip_headers()?.join("usr");
+    let mut headers = Archive::new();
+    for entry in WalkDir::new(usr.join("include")).into_iter().flatten() {
+        if entry.file_type().is_file() {
+            let path = entry.path().strip_prefix(&usr)?;
+            let path = path.to_str().context("a header's name is not UTF-8")?;
+            headers = headers.file(path, fs::read(entry.path())?);
+        }
+    }
+    Ok(headers)
 }

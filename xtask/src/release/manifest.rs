@@ -10,7 +10,7 @@ use super::package::{Platform, unpack};
 
 const FORMAT: u32 = 1;
 
-/// Pins the binaries rather than their packages, so that one digest also checks the kept copy.
+/// Pins the binaries rather than their packages, so that the shim can verify its cached copy too.
 pub fn render(
     version: &str,
     base_url: &str,
@@ -27,10 +27,11 @@ pub fn render(
         });
         binaries.insert(platform.name.into(), pin);
     }
-    Ok(format!(
-        "{:#}\n",
-        json!({ "format": FORMAT, "release": { "version": version, "binaries": binaries } })
-    ))
+    let manifest = json!({
+        "format": FORMAT,
+        "release": { "version": version, "binaries": binaries },
+    });
+    Ok(format!("{manifest:#}\n"))
 }
 
 #[cfg(test)]
@@ -47,12 +48,9 @@ mod tests {
             std::fs::write(&binary, platform.target)?;
             pack(platform.target, &binary, dir.path())?;
         }
-        Ok(serde_json::from_str(&render(
-            "1.2.3",
-            "https://host.invalid/v1.2.3/",
-            dir.path(),
-            &PLATFORMS,
-        )?)?)
+        let base_url = "https://host.invalid/v1.2.3/";
+        let text = render("1.2.3", base_url, dir.path(), &PLATFORMS)?;
+        Ok(serde_json::from_str(&text)?)
     }
 
     #[test]

@@ -11,8 +11,9 @@ use anyhow::Result;
 
 use self::package::PLATFORMS;
 pub use self::prove::prove;
-use crate::fixtures;
-use crate::shell::{repository, write};
+use crate::files::write;
+use crate::fixtures::{self, Size};
+use crate::workspace::repository;
 
 #[derive(clap::Subcommand)]
 pub enum Step {
@@ -50,7 +51,7 @@ pub fn run(step: Step) -> Result<()> {
             let text = manifest::render(&version::current()?, &base_url, &packages, &PLATFORMS)?;
             write(&repository().join("dist/release.json"), text)?;
         }
-        Step::Prove => prove(&fixtures::mirror(false)?)?,
+        Step::Prove => prove(&fixtures::build_mirror(Size::Small)?)?,
     }
     Ok(())
 }

@@ -1,14 +1,16 @@
-//! The version to release, which Cargo.toml alone decides.
+//! The version to release, which is the one in Cargo.toml.
 
 use anyhow::{Context, Result, ensure};
 
 use crate::cmd;
-use crate::shell::{Run, repository};
+use crate::shell::Run;
+use crate::workspace::repository;
 
 pub fn current() -> Result<String> {
     let id = cmd!("cargo", "pkgid", "--package", "setup-cuda")
         .current_dir(repository())
-        .text()?;
+        .read_stdout()?;
+    // The ID ends in `#<version>` or in `#<name>@<version>`.
     let (_, version) = id
         .trim()
         .rsplit_once(['#', '@'])
@@ -18,10 +20,9 @@ pub fn current() -> Result<String> {
 
 /// Every release moves its major tag, such as `v1`, so only a stable version has a tag.
 pub fn tag(version: &str) -> Result<String> {
-    let stable =
-        !version.starts_with("0.") && version.split('.').all(|part| part.parse::<u32>().is_ok());
+    let is_numeric = version.split('.').all(|part| part.parse::<u32>().is_ok());
     ensure!(
-        stable,
+        is_numeric && !version.starts_with("0."),
         "{version} is not a stable version: set 1.0.0 or later in Cargo.toml"
     );
     Ok(format!("v{version}"))

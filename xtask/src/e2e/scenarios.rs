@@ -1,0 +1,99 @@
+//! The list of scenarios, and what each needs.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::job::Job;
+use super::{actions, builds, cache, packages, platforms, runfile, self_hosted};
+use crate::{cross, official_cache};
+
+const CMAKE: &[&str] = &["g++", "cmake", "ninja-build"];
+
+pub const SCENARIOS: &[Scenario] = &[
+    Scenario::new("redist", builds::from_redist).apt(CMAKE),
+    Scenario::new("wheels", builds::from_wheels)
+        .apt(CMAKE)
+        .with_network(),
+    Scenario::new("driver-api", builds::driver_api).apt(CMAKE),
+    Scenario::new("other-build-tools", builds::other_tools)
+        .apt(&["pkg-config", "ninja-build"])
+        .prepare(builds::prepare_other_tools),
+    Scenario::new("host-compiler", builds::host_compiler)
+        .apt(CMAKE)
+        .prepare(builds::install_gcc_14),
+    Scenario::new("act", actions::workflow).apt(&["git"]),
+    Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),
+    Scenario::new("nginx", self_hosted::nginx).apt(&["nginx-light"]),
+    Scenario::new("users", self_hosted::users),
+    Scenario::new("disks", self_hosted::disks),
+    Scenario::new("terminal", self_hosted::terminal).apt(&["bsdutils"]),
+    Scenario::new("makeself", runfile::makeself).apt(&["makeself"]),
+    Scenario::new("apt", packages::apt).apt(&["gnupg", "apt-utils"]),
+    Scenario::new("wine", platforms::wine).prepare(cross::build_windows_test_binary),
+    Scenario::new("dnf", packages::dnf)
+        .apt(&["gnupg", "dnf", "rpm", "createrepo-c"])
+        .large(),
+    Scenario::new("arm-target", platforms::arm_target)
+        .apt(&[
+            "g++-aarch64-linux-gnu",
+            "libc6-dev-arm64-cross",
+            "qemu-user",
+        ])
+        .large(),
+    Scenario::new("hip", platforms::hip)
+        .prepare(platforms::fetch_hip_headers)
+        .large(),
+    Scenario::new("libraries", builds::libraries)
+        .prepare(builds::prepare_libraries)
+        .large(),
+    Scenario::new("act-with-cargo", actions::workflow_building_the_binary)
+        .apt(&["git"])
+        .large(),
+];
+
+pub struct Scenario {
+    pub name: &'static str,
+    pub run: fn(&Job) -> Result<()>,
+    pub apt_packages: &'static [&'static str],
+    /// Fetches or builds what `run` needs, while the network can still be reached.
+    /// The path that it returns is not used here.
+    pub prepare: Option<fn() -> Result<PathBuf>>,
+    /// Large scenarios are left to `cargo xtask full`.
+    pub is_large: bool,
+    /// Whether it runs outside the namespace, to reach a package index.
+    pub needs_network: bool,
+}
+
+impl Scenario {
+    const fn new(name: &'static str, run: fn(&Job) -> Result<()>) -> Self {
+        Self {
+            name,
+            run,
+            apt_packages: &[],
+            prepare: None,
+            is_large: false,
+            needs_network: false,
+        }
+    }
+
+    const fn apt(mut self, packages: &'static [&'static str]) -> Self {
+        self.apt_packages = packages;
+        self
+    }
+
+    const fn prepare(mut self, prepare: fn() -> Result<PathBuf>) -> Self {
+        self.prepare = Some(prepare);
+        self
+    }
+
+    const fn large(mut self) -> Self {
+        self.is_large = true;
+        self
+    }
+
+    const fn with_network(mut self) -> Self {
+        self.needs_network = true;
+        self
+    }
+}

@@ -4,26 +4,21 @@
 const fs = require('node:fs');
 const path = require('node:path');
 
+const binaryCache = require('./binary-cache.js');
 const { run } = require('./child.js');
 const { jobFolder } = require('./runner.js');
-const shelf = require('./shelf.js');
 
-/** Build scripts have no use for inputs, tokens, or the files that steer later steps. */
-const WITHHELD = /^(INPUT_|STATE_|ACTIONS_|GITHUB_|GH_|SETUP_CUDA_)/i;
+/** Build scripts must not see inputs, tokens, or the files that control later steps. */
+const HIDDEN_VARIABLES = /^(INPUT_|STATE_|ACTIONS_|GITHUB_|GH_|SETUP_CUDA_)/i;
 
 async function build() {
   const folder = jobFolder();
-  const target = path.resolve(process.env.CARGO_TARGET_DIR || path.join(folder, 'setup-cuda', 'target'));
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !WITHHELD.test(name)));
-  env.CARGO_TARGET_DIR = target;
-  // The job may cross-compile, but this binary runs here.
-  delete env.CARGO_BUILD_TARGET;
-  // An earlier use of the action changes these, which would make cargo build much of it again.
-  delete env.PKG_CONFIG_PATH;
-  delete env.CPATH;
+  const defaultTarget = path.join(folder, 'setup-cuda', 'target');
+  const target = path.resolve(process.env.CARGO_TARGET_DIR || defaultTarget);
+  const options = { cwd: path.dirname(__dirname), env: cargoEnvironment(target) };
 
   console.log('::group::Build setup-cuda, since this commit pins no release');
-  const code = await run('cargo', ['build', '--release', '--locked'], { cwd: path.dirname(__dirname), env })
+  const code = await run('cargo', ['build', '--release', '--locked'], options)
     .catch(explainMissingCargo)
     .finally(() => console.log('::endgroup::'));
   if (code !== 0) {
@@ -32,7 +27,21 @@ async function build() {
         'see its output above, or use a released version of the action',
     );
   }
-  return shelf.keep([folder], fs.readFileSync(path.join(target, 'release', shelf.FILE_NAME)));
+  const built = path.join(target, 'release', binaryCache.FILE_NAME);
+  return binaryCache.store([folder], fs.readFileSync(built));
+}
+
+/** @param {string} target the folder to build in */
+function cargoEnvironment(target) {
+  const visible = Object.entries(process.env).filter(([name]) => !HIDDEN_VARIABLES.test(name));
+  const env = Object.fromEntries(visible);
+  env.CARGO_TARGET_DIR = target;
+  // The job may cross-compile, but this binary must run on the runner.
+  delete env.CARGO_BUILD_TARGET;
+  // An earlier use of the action changes these, which would make cargo rebuild many crates.
+  delete env.PKG_CONFIG_PATH;
+  delete env.CPATH;
+  return env;
 }
 
 /**

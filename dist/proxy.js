@@ -9,11 +9,10 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
  * @returns {URL | undefined}
  */
 function proxyFor(url, env) {
-  /** @param {string} name */
-  const variable = (name) => env[name] || env[name.toUpperCase()] || '';
   const name = url.protocol === 'https:' ? 'https_proxy' : 'http_proxy';
-  const proxy = variable(name);
-  if (!proxy || LOOPBACK.test(url.hostname) || isExempt(url, variable('no_proxy'))) return undefined;
+  const proxy = readVariable(env, name);
+  if (!proxy || LOOPBACK.test(url.hostname)) return undefined;
+  if (matchesNoProxy(url, readVariable(env, 'no_proxy'))) return undefined;
   const address = proxy.includes('://') ? proxy : `http://${proxy}`;
   if (!/^https?:/i.test(address) || !URL.canParse(address)) {
     // The value stays out of the message, since it may hold a password.
@@ -23,11 +22,21 @@ function proxyFor(url, env) {
 }
 
 /**
+ * The lower-case name takes precedence over the upper-case one.
+ * @param {NodeJS.ProcessEnv} env
+ * @param {string} name
+ */
+function readVariable(env, name) {
+  return env[name] || env[name.toUpperCase()] || '';
+}
+
+/**
  * @param {URL} url
  * @param {string} noProxy domains, each with an optional port, or `*`
  */
-function isExempt(url, noProxy) {
+function matchesNoProxy(url, noProxy) {
   const port = url.port || (url.protocol === 'https:' ? 443 : 80);
+  // With a leading dot on both sides, a suffix can only match whole labels.
   const names = [`.${url.hostname}`, `.${url.hostname}:${port}`];
   const entries = noProxy.toLowerCase().split(/[\s,]+/).filter(Boolean);
   return entries.some((entry) => {

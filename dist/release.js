@@ -5,10 +5,10 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { gunzipSync } = require('node:zlib');
 
+const binaryCache = require('./binary-cache.js');
 const { digestOf } = require('./digest.js');
 const { download } = require('./download.js');
 const { jobFolder, messageOf } = require('./runner.js');
-const shelf = require('./shelf.js');
 
 /**
  * `url` is a gzip file; `size` and `sha256` describe the binary inside it.
@@ -22,9 +22,12 @@ const GZIP_OVERHEAD = 64 * 1024;
 
 /** @returns {Release | null} */
 function readRelease() {
-  const { format, release } = JSON.parse(fs.readFileSync(path.join(__dirname, 'release.json'), 'utf8'));
+  const text = fs.readFileSync(path.join(__dirname, 'release.json'), 'utf8');
+  const { format, release } = JSON.parse(text);
   if (format !== FORMAT) {
-    throw new Error(`dist/release.json has format ${format}, not ${FORMAT}: take dist/ from one commit`);
+    throw new Error(
+      `dist/release.json has format ${format}, not ${FORMAT}: take dist/ from one commit`,
+    );
   }
   return release;
 }
@@ -33,8 +36,9 @@ function readRelease() {
  * This machine's binary, verified whether it was downloaded now or earlier.
  * @param {Release} release
  */
-async function obtain({ version, binaries }) {
-  const platform = `${process.platform === 'win32' ? 'windows' : process.platform}-${process.arch}`;
+async function releasedBinary({ version, binaries }) {
+  const os = process.platform === 'win32' ? 'windows' : process.platform;
+  const platform = `${os}-${process.arch}`;
   const pin = binaries[platform];
   if (!pin) {
     const supported = Object.keys(binaries).join(', ');
@@ -45,7 +49,9 @@ async function obtain({ version, binaries }) {
   }
   const toolCache = process.env.RUNNER_TOOL_CACHE;
   const roots = toolCache ? [toolCache, jobFolder()] : [jobFolder()];
-  return shelf.find(roots, pin.sha256) ?? shelf.keep(roots, await fetchVerified(pin));
+  const cached = binaryCache.find(roots, pin.sha256);
+  if (cached) return cached;
+  return binaryCache.store(roots, await fetchVerified(pin));
 }
 
 /** @param {Pin} pin */
@@ -65,4 +71,4 @@ async function fetchVerified({ url, size, sha256 }) {
   }
 }
 
-module.exports = { obtain, readRelease };
+module.exports = { readRelease, releasedBinary };

@@ -26,7 +26,8 @@ async function get(url, signal) {
     const socket = await tunnel(proxy, url, signal);
     request = send(url, { headers, signal, createConnection: () => socket });
   }
-  return (await once(request, 'response'))[0];
+  const [response] = await once(request, 'response');
+  return response;
 }
 
 /**
@@ -37,7 +38,8 @@ async function get(url, signal) {
  */
 async function tunnel(proxy, url, signal) {
   const authority = `${url.hostname}:${url.port || 443}`;
-  const request = sendToProxy(proxy, { method: 'CONNECT', path: authority, signal }, { host: authority });
+  const options = { method: 'CONNECT', path: authority, signal };
+  const request = sendToProxy(proxy, options, { host: authority });
   const [response, socket] = await once(request, 'connect');
   if (response.statusCode !== 200) {
     socket.destroy();
@@ -56,8 +58,9 @@ function sendToProxy(proxy, options, headers) {
     const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`));
     headers = { ...headers, 'proxy-authorization': `Basic ${login.toString('base64')}` };
   }
-  // Left alone, Node would check an HTTPS proxy's certificate against the Host header.
-  return send(new URL(proxy.origin), { ...options, headers, agent: false, servername: serverName(proxy) });
+  // Without this, Node would check an HTTPS proxy's certificate against the Host header.
+  const servername = serverName(proxy);
+  return send(new URL(proxy.origin), { ...options, headers, agent: false, servername });
 }
 
 /**
@@ -65,19 +68,24 @@ function sendToProxy(proxy, options, headers) {
  * @param {https.RequestOptions} options
  */
 function send(url, options) {
-  const request = (url.protocol === 'https:' ? https : http).request(url, options);
-  // A fault in mid-body also fails the response; unheard here, it would end the process.
+  const client = url.protocol === 'https:' ? https : http;
+  const request = client.request(url, options);
+  // An error during the body is emitted on both the request and the response. The caller handles
+  // the response's; with no listener, the request's would crash the process.
   request.on('error', () => {});
   return request.end();
 }
 
-/** @param {URL} url */
+/**
+ * The host name, without the brackets of an IPv6 address.
+ * @param {URL} url
+ */
 function bareHost(url) {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
 /**
- * TLS forbids an address as the server's name.
+ * The name to send as SNI, which must not be an IP address.
  * @param {URL} url
  */
 function serverName(url) {

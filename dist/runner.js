@@ -1,4 +1,4 @@
-// What the shim says to the Actions runner, and the folder that the runner lends it.
+// The Actions runner's interface: annotations, saved state and the job's temporary folder.
 'use strict';
 
 const { randomUUID } = require('node:crypto');
@@ -7,7 +7,7 @@ const os = require('node:os');
 const path = require('node:path');
 
 /**
- * Stays on one line, so that no part of `message` is read as a command of its own.
+ * Escapes line breaks, so that no part of `message` is read as another workflow command.
  * @param {'error' | 'warning'} level
  * @param {string} message
  */
@@ -29,8 +29,8 @@ function messageOf(error) {
  */
 function saveState(name, value) {
   const file = process.env.GITHUB_STATE;
-  const end = randomUUID();
-  if (file) fs.appendFileSync(file, `${name}<<${end}\n${value}\n${end}\n`);
+  const delimiter = randomUUID();
+  if (file) fs.appendFileSync(file, `${name}<<${delimiter}\n${value}\n${delimiter}\n`);
 }
 
 /** A folder outside the workspace that lasts as long as the job. */

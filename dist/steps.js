@@ -6,26 +6,27 @@ const path = require('node:path');
 const { build } = require('./cargo.js');
 const { run } = require('./child.js');
 const { digestOfFile } = require('./digest.js');
-const { obtain, readRelease } = require('./release.js');
+const { readRelease, releasedBinary } = require('./release.js');
 const { annotate, messageOf, saveState } = require('./runner.js');
 
-/** @param {'main' | 'compat'} front */
-async function install(front) {
+/** @param {'main' | 'compat'} action */
+async function install(action) {
   try {
     const binary = await chooseBinary();
     saveState('shim_binary', binary.file);
     saveState('shim_sha256', binary.sha256);
-    process.exitCode = await run(binary.file, ['action', front]);
+    process.exitCode = await run(binary.file, ['action', action]);
   } catch (error) {
     annotate('error', messageOf(error));
     process.exitCode = 1;
   }
 }
 
-/** Saves to the cache and ends the lease. Neither is worth a failed job. */
+/** Saves to the cache and releases the toolkit's lease. A failure here never fails the job. */
 async function post() {
-  const { STATE_pending: pending, STATE_shim_binary: file, STATE_shim_sha256: sha256 } = process.env;
-  if (!pending) return;
+  if (!process.env.STATE_pending) return;
+  const file = process.env.STATE_shim_binary;
+  const sha256 = process.env.STATE_shim_sha256;
   try {
     if (!file || !sha256 || digestOfFile(file) !== sha256) {
       throw new Error(`a later step changed or removed ${file ?? 'the binary'}`);
@@ -37,14 +38,14 @@ async function post() {
   }
 }
 
-/** @returns {Promise<import('./shelf.js').Binary>} */
+/** @returns {Promise<import('./binary-cache.js').Binary>} */
 async function chooseBinary() {
-  const given = process.env.SETUP_CUDA_BINARY;
-  if (!given) {
+  const override = process.env.SETUP_CUDA_BINARY;
+  if (!override) {
     const release = readRelease();
-    return release ? obtain(release) : build();
+    return release ? releasedBinary(release) : build();
   }
-  const file = path.resolve(given);
+  const file = path.resolve(override);
   const sha256 = digestOfFile(file);
   if (!sha256) throw new Error(`cannot read ${file}: correct SETUP_CUDA_BINARY or unset it`);
   return { file, sha256 };

@@ -6,8 +6,9 @@ const { test } = require('node:test');
 const { download } = require('../../dist/download.js');
 const { Job, PACKAGE, redirectTo, sendPackage, serve } = require('./harness.js');
 
-const EAGER = { attempts: 4, firstPauseMs: 1, stallMs: 60_000 };
-const fetchFrom = (origin, patience) => download(origin.url, PACKAGE.length, { ...EAGER, ...patience });
+const FAST_RETRIES = { attempts: 4, firstDelayMs: 1, stallMs: 60_000 };
+const fetchFrom = (origin, policy) =>
+  download(origin.url, PACKAGE.length, { ...FAST_RETRIES, ...policy });
 const status = (code) => (response) => response.writeHead(code).end();
 const sendPart = (response, then) => {
   response.writeHead(200, { 'content-length': PACKAGE.length }).write(PACKAGE.subarray(0, 9), then);
@@ -22,7 +23,7 @@ test('tries again after server errors and a cut body', async (t) => {
 test('gives up on a server that keeps failing', async (t) => {
   const origin = await serve(t, [status(500)]);
   await assert.rejects(fetchFrom(origin), /answered 500/);
-  assert.equal(origin.requests.length, EAGER.attempts);
+  assert.equal(origin.requests.length, FAST_RETRIES.attempts);
 });
 
 test('asks only once for a missing file', async (t) => {
@@ -67,7 +68,8 @@ test('refuses a certificate that it has no reason to trust', async (t) => {
 });
 
 test('never follows HTTPS to HTTP', async (t) => {
-  const [job, plain] = [new Job(t), await serve(t)];
+  const job = new Job(t);
+  const plain = await serve(t);
   const { tls, trust } = job.certificate();
   job.pin((await serve(t, [redirectTo(plain.url)], tls)).url);
   const { code, output } = await job.run('main', trust);

@@ -91,7 +91,8 @@ class Job {
 
   /** A self-signed certificate for `names`, and the variables that make the shim trust it. */
   certificate(names = `IP:127.0.0.1,DNS:${PROXIED_HOST}`) {
-    const [key, cert] = [this.path('key.pem'), this.path('cert.pem')];
+    const key = this.path('key.pem');
+    const cert = this.path('cert.pem');
     const request = 'req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test'.split(' ');
     const files = ['-keyout', key, '-out', cert];
     execFileSync('openssl', [...request, '-addext', `subjectAltName=${names}`, ...files], { stdio: 'pipe' });
@@ -110,7 +111,9 @@ async function serve(t, answers = [sendPackage], tls = undefined) {
   const requests = [];
   const server = tls ? https.createServer(tls) : http.createServer();
   server.on('request', (request, response) => {
-    (answers[requests.push(request) - 1] ?? answers.at(-1))(response);
+    const answer = answers[requests.length] ?? answers.at(-1);
+    requests.push(request);
+    answer(response);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => server.close().closeAllConnections());

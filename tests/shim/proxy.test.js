@@ -10,7 +10,7 @@ const { Job, PROXIED_HOST, sendPackage, serve } = require('./harness.js');
 
 const LOGIN = `Basic ${btoa('user:p@ss')}`;
 const withLogin = (proxy) => proxy.url.replace('//', '//user:p%40ss@');
-const chosen = (url, env) => proxyFor(new URL(url), env)?.host;
+const proxyHostFor = (url, env) => proxyFor(new URL(url), env)?.host;
 
 /** A proxy that relays every CONNECT to `origin`, whatever host it names. */
 async function relay(t, origin, tls) {
@@ -25,13 +25,14 @@ async function relay(t, origin, tls) {
 
 test('chooses by scheme, lower case first', () => {
   const env = { https_proxy: 'lower:1', HTTPS_PROXY: 'upper:1', HTTP_PROXY: 'http://plain:2' };
-  assert.equal(chosen('https://a.invalid', env), 'lower:1');
-  assert.equal(chosen('http://a.invalid', env), 'plain:2');
-  assert.equal(chosen('http://a.invalid', { https_proxy: 'lower:1' }), undefined);
+  assert.equal(proxyHostFor('https://a.invalid', env), 'lower:1');
+  assert.equal(proxyHostFor('http://a.invalid', env), 'plain:2');
+  assert.equal(proxyHostFor('http://a.invalid', { https_proxy: 'lower:1' }), undefined);
 });
 
 test('no_proxy matches whole labels, and ports', () => {
-  const through = (list) => chosen('https://dl.a.invalid', { https_proxy: 'proxy', no_proxy: list });
+  const through = (list) =>
+    proxyHostFor('https://dl.a.invalid', { https_proxy: 'proxy', no_proxy: list });
   for (const list of ['*', 'a.invalid', '.a.invalid', '*.a.invalid', 'x, DL.a.invalid', 'a.invalid:443']) {
     assert.equal(through(list), undefined, list);
   }
@@ -39,7 +40,7 @@ test('no_proxy matches whole labels, and ports', () => {
 });
 
 test('loopback never goes through a proxy', () => {
-  const through = (host) => chosen(`http://${host}`, { http_proxy: 'proxy' });
+  const through = (host) => proxyHostFor(`http://${host}`, { http_proxy: 'proxy' });
   for (const host of ['localhost', '127.0.0.2:8', '[::1]']) assert.equal(through(host), undefined, host);
   assert.equal(through('127.0.0.1.invalid'), 'proxy');
 });
@@ -47,11 +48,12 @@ test('loopback never goes through a proxy', () => {
 test('an unusable proxy is named without its password', () => {
   const env = { https_proxy: 'socks5://user:secret@proxy' };
   const message = 'https_proxy is not an http:// or https:// URL';
-  assert.throws(() => chosen('https://a.invalid', env), { message });
+  assert.throws(() => proxyHostFor('https://a.invalid', env), { message });
 });
 
 test('hands an HTTP download to the proxy', async (t) => {
-  const [job, proxy] = [new Job(t), await serve(t)];
+  const job = new Job(t);
+  const proxy = await serve(t);
   job.pin(`http://${PROXIED_HOST}/a.gz`);
   assert.equal((await job.run('main', { http_proxy: withLogin(proxy) })).code, 0);
   const [{ url, headers }] = proxy.requests;

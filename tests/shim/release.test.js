@@ -12,19 +12,21 @@ const NOBODY = 65534;
 const notRoot = process.getuid() !== 0 && 'only root can act for another user';
 
 async function releasedJob(t, answers) {
-  const [job, origin] = [new Job(t), await serve(t, answers)];
+  const job = new Job(t);
+  const origin = await serve(t, answers);
   job.pin(`${origin.url}/setup-cuda.gz`);
   return { job, requests: origin.requests };
 }
 
 test('downloads the binary once, and keeps it alone in a folder of the tool cache', async (t) => {
   const { job, requests } = await releasedJob(t);
-  const [first, second] = [await job.run('main'), await job.run('main')];
+  const first = await job.run('main');
+  const second = await job.run('main');
   assert.deepEqual([first.code, second.code, requests.length], [0, 0, 1]);
   assert.equal(second.ran.file, first.ran.file);
   const folder = SHA256.slice(0, 16);
-  const kept = fs.readdirSync(job.path('tools/setup-cuda/shim'), { recursive: true });
-  assert.deepEqual(kept, [folder, `${folder}/setup-cuda`]);
+  const cached = fs.readdirSync(job.path('tools/setup-cuda/shim'), { recursive: true });
+  assert.deepEqual(cached, [folder, `${folder}/setup-cuda`]);
 });
 
 for (const [name, body] of Object.entries({
@@ -44,7 +46,7 @@ for (const [name, damage] of Object.entries({
   'was changed': (file) => fs.appendFileSync(file, 'console.log("changed")'),
   'is no longer executable': (file) => fs.chmodSync(file, 0o644),
 })) {
-  test(`replaces a kept binary that ${name}`, async (t) => {
+  test(`replaces a cached binary that ${name}`, async (t) => {
     const { job, requests } = await releasedJob(t);
     damage((await job.run('main')).ran.file);
     const { code, ran } = await job.run('main');

@@ -1,5 +1,5 @@
-// Where binaries are kept: `<root>/setup-cuda/shim/<digest>/setup-cuda`.
-// Each is alone in its folder, because it puts that folder on PATH.
+// Stores binaries on disk by digest, as `<root>/setup-cuda/shim/<digest>/setup-cuda`.
+// Each is alone in its folder, because the binary adds its own folder to PATH.
 'use strict';
 
 const { randomUUID } = require('node:crypto');
@@ -12,30 +12,34 @@ const { messageOf } = require('./runner.js');
 /** @typedef {{file: string, sha256: string}} Binary */
 
 const FILE_NAME = process.platform === 'win32' ? 'setup-cuda.exe' : 'setup-cuda';
+/** How many characters of the digest name a binary's folder. */
+const FOLDER_NAME_LENGTH = 16;
 
 /**
- * The first copy under `roots` that has this digest now and may be run.
+ * The first copy under `roots` that is executable and still has this digest.
  * @param {string[]} roots
  * @param {string} sha256
  * @returns {Binary | undefined}
  */
 function find(roots, sha256) {
-  const files = roots.map((root) => placeIn(root, sha256));
-  const file = files.find((file) => isExecutable(file) && digestOfFile(file) === sha256);
-  return file ? { file, sha256 } : undefined;
+  for (const root of roots) {
+    const file = pathIn(root, sha256);
+    if (isExecutable(file) && digestOfFile(file) === sha256) return { file, sha256 };
+  }
+  return undefined;
 }
 
 /**
- * Writes a binary under the first of `roots` that takes it.
+ * Writes a binary under the first of `roots` that is writable.
  * @param {string[]} roots
  * @param {Buffer} bytes
  * @returns {Binary}
  */
-function keep(roots, bytes) {
+function store(roots, bytes) {
   const sha256 = digestOf(bytes);
   const failures = [];
   for (const root of roots) {
-    const file = placeIn(root, sha256);
+    const file = pathIn(root, sha256);
     try {
       writeAtomically(file, bytes);
       return { file, sha256 };
@@ -50,8 +54,8 @@ function keep(roots, bytes) {
  * @param {string} root
  * @param {string} sha256
  */
-function placeIn(root, sha256) {
-  return path.resolve(root, 'setup-cuda', 'shim', sha256.slice(0, 16), FILE_NAME);
+function pathIn(root, sha256) {
+  return path.resolve(root, 'setup-cuda', 'shim', sha256.slice(0, FOLDER_NAME_LENGTH), FILE_NAME);
 }
 
 /** @param {string} file */
@@ -86,14 +90,14 @@ function makeFolder(folder) {
   const parent = path.dirname(folder);
   if (parent === folder || fs.existsSync(folder)) return;
   makeFolder(parent);
-  // `recursive` only so that another job may get there first.
+  // With `recursive`, it is no error if another job has just created the folder.
   fs.mkdirSync(folder, { recursive: true });
   inheritOwner(folder);
 }
 
 /**
- * A container job runs as root in the host's tool cache. What root kept for itself there would
- * lock the runner's own user out.
+ * Gives `entry` the owner of its folder. A container job runs as root in the host's tool cache,
+ * and the runner's own user could not change or remove what root owned there.
  * @param {string} entry
  */
 function inheritOwner(entry) {
@@ -102,4 +106,4 @@ function inheritOwner(entry) {
   if (uid !== 0) fs.lchownSync(entry, uid, gid);
 }
 
-module.exports = { FILE_NAME, find, keep };
+module.exports = { FILE_NAME, find, store };

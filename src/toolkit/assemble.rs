@@ -1,182 +1,207 @@
 //! Puts a layout on the disk.
 //!
 //! A new toolkit is built aside and renamed into place. An existing one is repaired file by file,
-//! since a build may be using it. A private copy is its user's: nothing of theirs is ever replaced.
+//! since a build may be using it. In a private copy, nothing of the user's is ever replaced.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::layout::{Item, Layout};
 use super::receipt::{Receipt, link_matches};
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::files::{self, ScratchDir};
 use crate::base::{paths, text};
-use crate::model::Listing;
+use crate::model::{FileInfo, Listing};
 use crate::request::Context;
 use crate::store;
 
 pub struct Assembler<'a> {
     context: &'a Context<'a>,
     /// An `install-dir`: writable copies, never hard links.
-    private: bool,
-    can_reflink: AtomicBool,
+    is_private: bool,
+    /// Cleared at the first failure, since the file system either has reflinks or not.
+    can_reflink: Cell<bool>,
+}
+
+/// What a repair does with one path of the layout.
+enum Repair {
+    Nothing,
+    Write,
+    KeepEdit,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(private: bool, context: &'a Context<'a>) -> Self {
+    pub fn new(is_private: bool, context: &'a Context<'a>) -> Self {
         Self {
             context,
-            private,
-            can_reflink: AtomicBool::new(cfg!(unix)),
+            is_private,
+            can_reflink: Cell::new(cfg!(unix)),
         }
     }
 
-    pub fn assemble(
-        &self,
-        dir: &Path,
-        layout: &Layout,
-        receipt: &Receipt,
-        earlier: Option<&Receipt>,
-    ) -> Result<()> {
-        if fs::symlink_metadata(dir).is_ok() {
-            self.repair(dir, layout, earlier.map(|earlier| &earlier.listing))?;
-            return receipt.write(dir);
+    /// The caller holds the toolkit's lock.
+    pub fn assemble(&self, dir: &Path, layout: &Layout, receipt: &Receipt) -> Result<()> {
+        if fs::symlink_metadata(dir).is_err() {
+            return self.create(dir, layout, receipt);
         }
-        let draft = match self.private {
-            true => store::check_space(dir, receipt.listing.size()).and_then(|()| {
-                ScratchDir::new(dir.with_file_name(format!(".{}.setup-cuda", files::name_of(dir))))
-            }),
-            false => self.context.store.scratch(&receipt.name),
-        }?;
+        let earlier = Receipt::read(dir)?.map(|earlier| earlier.listing);
+        self.repair(dir, layout, &earlier.unwrap_or_default())?;
+        receipt.write(dir)
+    }
+
+    fn create(&self, dir: &Path, layout: &Layout, receipt: &Receipt) -> Result<()> {
+        let draft = if self.is_private {
+            store::check_space(dir, receipt.listing.size())?;
+            ScratchDir::new(dir.with_file_name(format!(".{}.setup-cuda", files::name_of(dir))))?
+        } else {
+            self.context.store.scratch(&receipt.name)?
+        };
         let mut last_parent = None;
         for (path, item) in &layout.items {
             let to = files::join(draft.path(), path);
-            if last_parent != paths::ancestors(path).next() {
-                last_parent = paths::ancestors(path).next();
+            let parent = paths::ancestors(path).next();
+            if parent != last_parent {
                 files::create_parent(&to)?;
+                last_parent = parent;
             }
-            self.make(path, item, &to)?;
+            self.write(path, item, &to).cannot("write", &to)?;
         }
         receipt.write(draft.path())?;
         files::create_parent(dir)?;
         files::rename(draft.path(), dir)
     }
 
-    fn repair(&self, dir: &Path, layout: &Layout, earlier: Option<&Listing>) -> Result<()> {
-        let is_as_listed = |path: &str| {
-            earlier.is_some_and(|listing| {
-                match (listing.files.get(path), listing.links.get(path)) {
-                    (Some(facts), _) => facts.matches(&files::join(dir, path)),
-                    (_, target) => target.is_some_and(|target| link_matches(dir, path, target)),
-                }
-            })
-        };
-        let earlier_paths = || {
-            earlier
-                .into_iter()
-                .flat_map(|listing| listing.files.keys().chain(listing.links.keys()))
-        };
-        let (mut to_write, mut edited) = (Vec::new(), Vec::new());
+    /// `earlier` lists what we wrote there before.
+    fn repair(&self, dir: &Path, layout: &Layout, earlier: &Listing) -> Result<()> {
+        let mut to_write = Vec::new();
+        let mut edited = Vec::new();
         for (path, item) in &layout.items {
-            let on_disk = files::join(dir, path);
-            let listed = earlier.and_then(|listing| listing.files.get(path));
-            let holds = match (item, item.facts()) {
-                (Item::Link(target), _) => link_matches(dir, path, target),
-                // Size and time vouch only for a file that we wrote with this content.
-                (_, Some(facts)) if listed.is_some_and(|listed| listed.blake3 == facts.blake3) => {
-                    facts.matches(&on_disk)
-                }
-                (_, facts) => facts.is_some_and(|facts| facts.matches_content(&on_disk)),
-            };
-            match () {
-                () if holds => {}
-                () if !self.private
-                    || fs::symlink_metadata(&on_disk).is_err()
-                    || is_as_listed(path) =>
-                {
-                    to_write.push((path, item))
-                }
-                () if listed.is_some_and(|listed| {
-                    item.facts()
-                        .is_some_and(|facts| facts.blake3 == listed.blake3)
-                }) =>
-                {
-                    edited.push(path)
-                }
-                () => return Err(foreign(&on_disk)),
+            match self.repair_for(dir, path, item, earlier)? {
+                Repair::Nothing => {}
+                Repair::Write => to_write.push((path, item)),
+                Repair::KeepEdit => edited.push(path),
             }
         }
-        for path in
-            earlier_paths().filter(|path| !layout.items.contains_key(*path) && is_as_listed(path))
-        {
-            files::remove(&files::join(dir, path))?;
-            // nvcc is misled by an empty folder under targets.
-            paths::ancestors(path)
-                .try_for_each(|above| fs::remove_dir(files::join(dir, above)))
-                .ok();
+        for path in earlier.files.keys().chain(earlier.links.keys()) {
+            if !layout.items.contains_key(path) && is_as_listed(dir, path, earlier) {
+                remove_with_empty_parents(dir, path)?;
+            }
         }
         let drafts = ScratchDir::new(files::join(dir, ".setup-cuda/drafts"))?;
         for (path, item) in &to_write {
-            let (draft, to) = (drafts.path().join("next"), files::join(dir, path));
-            files::create_parent(&to)?;
-            self.make(path, item, &draft)?;
-            if cfg!(windows) || to.is_dir() && !to.is_symlink() {
-                files::remove(&to)?;
-            }
-            files::rename(&draft, &to)?;
-            // Renaming one hard link over another of the same file leaves both.
-            files::remove(&draft)?;
+            self.replace(dir, path, item, &drafts.path().join("next"))?;
         }
+
+        let reporter = self.context.reporter;
         if !edited.is_empty() {
             let names = text::list(edited.iter().take(5));
-            self.context.reporter.warn(&format!(
+            reporter.warn(&format!(
                 "Keeping your changes in {} to {names}. Delete a file to have it restored.",
                 dir.display()
             ));
-        } else if !self.private && !to_write.is_empty() {
-            self.context.reporter.info(&format!(
-                "Repaired {} missing or changed files in the toolkit",
-                to_write.len()
+        } else if !self.is_private && !to_write.is_empty() {
+            let count = to_write.len();
+            reporter.info(&format!(
+                "Repaired {count} missing or changed files in the toolkit"
             ));
         }
         Ok(())
     }
 
-    fn make(&self, path: &str, item: &Item, to: &Path) -> Result<()> {
-        let seal = |file: &File| {
-            item.facts().map_or(Ok(()), |facts| {
-                files::seal(file, facts.mtime, facts.executable, self.private)
-            })
+    fn repair_for(&self, dir: &Path, path: &str, item: &Item, earlier: &Listing) -> Result<Repair> {
+        let on_disk = files::join(dir, path);
+        let wrote_the_same_before = match (item.info(), earlier.files.get(path)) {
+            (Some(info), Some(listed)) => info.blake3 == listed.blake3,
+            _ => false,
         };
-        let made = match item {
-            Item::Link(target) => files::symlink(paths::relative(path, target).as_ref(), to),
-            Item::Written(bytes) => files::create(to)
-                .and_then(|mut file| file.write_all(bytes).and_then(|()| seal(&file))),
-            Item::Stored(from, _) if self.reflink(from, to) => {
-                File::open(to).and_then(|file| seal(&file))
-            }
-            Item::Stored(from, _) if !self.private && fs::hard_link(from, to).is_ok() => Ok(()),
-            Item::Stored(from, _) => files::create(to).and_then(|mut file| {
-                io::copy(&mut File::open(from)?, &mut file)?;
-                seal(&file)
-            }),
+        let is_intact = match (item, item.info()) {
+            (Item::Link(target), _) => link_matches(dir, path, target),
+            // Size and time are enough only for a file that we wrote with this content.
+            (_, Some(info)) if wrote_the_same_before => info.matches(&on_disk),
+            (_, info) => info.is_some_and(|info| info.matches_content(&on_disk)),
         };
-        made.cannot("write", to)
+        if is_intact {
+            return Ok(Repair::Nothing);
+        }
+        let is_missing = fs::symlink_metadata(&on_disk).is_err();
+        if !self.is_private || is_missing || is_as_listed(dir, path, earlier) {
+            return Ok(Repair::Write);
+        }
+        if wrote_the_same_before {
+            return Ok(Repair::KeepEdit);
+        }
+        let message = format!(
+            "{} is in the way, and is not as setup-cuda wrote it",
+            on_disk.display()
+        );
+        Err(Error::request(message)
+            .hint("nothing was changed; move it, or choose another `install-dir`"))
     }
 
-    fn reflink(&self, from: &Path, to: &Path) -> bool {
-        let worked = self.can_reflink.load(Relaxed) && reflink_copy::reflink(from, to).is_ok();
-        self.can_reflink.store(worked, Relaxed);
-        worked
+    fn replace(&self, dir: &Path, path: &str, item: &Item, draft: &Path) -> Result<()> {
+        let to = files::join(dir, path);
+        files::create_parent(&to)?;
+        self.write(path, item, draft).cannot("write", draft)?;
+        // A rename replaces neither a folder nor, on Windows, a read-only file.
+        let is_folder = to.is_dir() && !to.is_symlink();
+        if cfg!(windows) || is_folder {
+            files::remove(&to)?;
+        }
+        files::rename(draft, &to)?;
+        // Renaming one hard link over another of the same file leaves both.
+        files::remove(draft)
+    }
+
+    /// Writes the item that belongs at `path` in the toolkit to `to`.
+    fn write(&self, path: &str, item: &Item, to: &Path) -> io::Result<()> {
+        match item {
+            Item::Link(target) => files::symlink(paths::relative(path, target).as_ref(), to),
+            Item::Written(bytes, info) => {
+                let mut file = files::create(to)?;
+                file.write_all(bytes)?;
+                self.seal(&file, info)
+            }
+            Item::Stored(from, info) => self.link_or_copy(from, to, info),
+        }
+    }
+
+    fn link_or_copy(&self, from: &Path, to: &Path, info: &FileInfo) -> io::Result<()> {
+        if self.can_reflink.get() && reflink_copy::reflink(from, to).is_ok() {
+            return self.seal(&File::open(to)?, info);
+        }
+        self.can_reflink.set(false);
+        if !self.is_private && fs::hard_link(from, to).is_ok() {
+            return Ok(());
+        }
+        let mut file = files::create(to)?;
+        io::copy(&mut File::open(from)?, &mut file)?;
+        self.seal(&file, info)
+    }
+
+    fn seal(&self, file: &File, info: &FileInfo) -> io::Result<()> {
+        files::seal(file, info.mtime, info.executable, self.is_private)
     }
 }
 
-fn foreign(path: &Path) -> Error {
-    Error::request(format!(
-        "{} is in the way, and is not as setup-cuda wrote it",
-        path.display()
-    ))
-    .hint("nothing was changed; move it, or choose another `install-dir`")
+fn is_as_listed(dir: &Path, path: &str, listing: &Listing) -> bool {
+    if let Some(info) = listing.files.get(path) {
+        return info.matches(&files::join(dir, path));
+    }
+    listing
+        .links
+        .get(path)
+        .is_some_and(|target| link_matches(dir, path, target))
+}
+
+/// nvcc is misled by an empty folder under `targets`.
+fn remove_with_empty_parents(dir: &Path, path: &str) -> Result<()> {
+    files::remove(&files::join(dir, path))?;
+    for parent in paths::ancestors(path) {
+        if fs::remove_dir(files::join(dir, parent)).is_err() {
+            break;
+        }
+    }
+    Ok(())
 }

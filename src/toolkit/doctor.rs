@@ -1,17 +1,23 @@
 //! Checks a toolkit and the machine, down to a trial build.
 
+use std::path::Path;
 use std::time::Duration;
 
+use super::Toolkit;
 use super::environment::Environment;
 use super::readiness::{Finding, Readiness};
-use super::{Receipt, Toolkit};
+use super::receipt::{Check, Receipt};
+use super::standard_path::is_same_file;
 use crate::base::vars::Vars;
 use crate::base::{process, text};
 use crate::machine::Driver;
 
-const TRIAL: &str = "#include <cuda_runtime.h>\n\
-    __global__ void set(int *value) { *value = 1; }\n\
-    int main() { set<<<1, 1>>>(nullptr); return cudaDeviceSynchronize(); }\n";
+const TRIAL_SOURCE: &str = "\
+#include <cuda_runtime.h>
+__global__ void set(int *value) { *value = 1; }
+int main() { set<<<1, 1>>>(nullptr); return cudaDeviceSynchronize(); }
+";
+const TRIAL_TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub fn examine(
     toolkit: &Toolkit,
@@ -20,116 +26,105 @@ pub fn examine(
     environment: &Environment,
     vars: &Vars,
 ) -> Vec<Finding> {
-    let (plan, dir) = (&toolkit.plan, toolkit.dir());
-    let mut findings = vec![Finding::ok(
-        "toolkit",
-        format!(
-            "CUDA {} for {} in {}",
-            plan.release,
-            plan.platform,
-            dir.display()
-        ),
-    )];
-    findings.extend(receipt.map(|receipt| integrity(toolkit, receipt)));
+    let plan = &toolkit.plan;
+    let dir = toolkit.dir().to_string_lossy();
+    let summary = format!("CUDA {} for {} in {dir}", plan.release, plan.platform);
+    let mut findings = vec![Finding::ok("toolkit", summary)];
+    if let Some(receipt) = receipt {
+        findings.push(check_integrity(toolkit, receipt));
+    }
     findings.extend(readiness.findings);
     if findings.iter().all(|finding| finding.check != "driver") {
-        findings.push(Finding::ok(
-            "driver",
-            match Driver::detect(vars) {
-                Some(Driver {
-                    version,
-                    newest_cuda: runs,
-                }) => {
-                    format!("the driver {version} runs CUDA up to {runs}")
-                }
-                None => "there is no driver: programs build, but do not run here".to_owned(),
-            },
-        ));
+        findings.push(describe_driver(vars));
     }
-    findings.push(on_path(toolkit, vars));
-    if !plan.platform.is_windows() && dir.to_string_lossy().contains(' ') {
-        let message = "the toolkit's path has a space, on which Meson and some Makefiles fail";
+    findings.push(check_path(toolkit, vars));
+    if !plan.platform.is_windows() && dir.contains(' ') {
         findings.push(Finding::warning(
             "spaces",
-            message,
+            "the toolkit's path has a space, on which Meson and some Makefiles fail",
             "choose a `root` or `install-dir` without one",
         ));
     }
-    findings.push(trial(toolkit, environment, vars));
+    findings.push(check_trial_build(toolkit, environment, vars));
     findings
 }
 
-fn integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
-    let damaged: Vec<_> = receipt.damage(&toolkit.own_dir, true).collect();
+fn check_integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
+    let damaged = receipt.damaged_paths(&toolkit.own_dir, Check::Full);
     if damaged.is_empty() {
+        let count = receipt.listing.files.len();
+        return Finding::ok("integrity", format!("all {count} files are as installed"));
+    }
+    let examples = text::list(damaged.iter().take(5));
+    Finding::failure(
+        "integrity",
+        format!("{} missing or changed: {examples}", damaged.len()),
+        "run `setup-cuda install` again; if that changes nothing, `setup-cuda uninstall` first",
+    )
+}
+
+fn describe_driver(vars: &Vars) -> Finding {
+    let Some(Driver {
+        version,
+        newest_cuda,
+    }) = Driver::detect(vars)
+    else {
         return Finding::ok(
-            "integrity",
-            format!("all {} files are as installed", receipt.listing.files.len()),
+            "driver",
+            "there is no driver: programs build, but do not run here",
         );
-    }
-    let message = format!(
-        "{} missing or changed: {}",
-        damaged.len(),
-        text::list(damaged.iter().take(5))
-    );
-    let remedy =
-        "run `setup-cuda install` again; if that changes nothing, `setup-cuda uninstall` first";
-    Finding::failure("integrity", message, remedy)
+    };
+    Finding::ok(
+        "driver",
+        format!("the driver {version} runs CUDA up to {newest_cuda}"),
+    )
 }
 
-fn on_path(toolkit: &Toolkit, vars: &Vars) -> Finding {
-    let real = |path: std::path::PathBuf| dunce::canonicalize(path).ok();
+fn check_path(toolkit: &Toolkit, vars: &Vars) -> Finding {
     let remedy = "run `eval \"$(setup-cuda env)\"`, or build with `setup-cuda exec -- COMMAND`";
-    match vars.which("nvcc") {
-        Some(found) if real(found.clone()) == toolkit.nvcc().and_then(real) => {
-            Finding::ok("path", "its nvcc is the first on PATH")
-        }
-        Some(found) => Finding::failure(
-            "path",
-            format!("another nvcc comes first on PATH: {}", found.display()),
-            remedy,
-        ),
-        None => Finding::warning("path", "nvcc is not on PATH", remedy),
+    let Some(found) = vars.which("nvcc") else {
+        return Finding::warning("path", "nvcc is not on PATH", remedy);
+    };
+    if toolkit
+        .nvcc()
+        .is_some_and(|nvcc| is_same_file(&nvcc, &found))
+    {
+        return Finding::ok("path", "its nvcc is the first on PATH");
     }
+    let message = format!("another nvcc comes first on PATH: {}", found.display());
+    Finding::failure("path", message, remedy)
 }
 
-fn trial(toolkit: &Toolkit, environment: &Environment, vars: &Vars) -> Finding {
+fn check_trial_build(toolkit: &Toolkit, environment: &Environment, vars: &Vars) -> Finding {
     const CHECK: &str = "trial-build";
     let Some(nvcc) = toolkit.nvcc() else {
-        return Finding::failure(
-            CHECK,
-            "the toolkit has no nvcc",
-            "install it again, without `-compiler`",
-        );
+        let remedy = "install it again, without `-compiler`";
+        return Finding::failure(CHECK, "the toolkit has no nvcc", remedy);
     };
-    let build = || {
-        let dir = tempfile::tempdir().map_err(|cause| cause.to_string())?;
-        std::fs::write(dir.path().join("trial.cu"), TRIAL).map_err(|cause| cause.to_string())?;
-        let mut command = process::command(&nvcc, vars);
-        command
-            .args(["trial.cu", "-o", "trial"])
-            .current_dir(dir.path())
-            .envs(&environment.variables);
-        let finished =
-            process::run(command, Duration::from_secs(300)).map_err(|error| error.to_string())?;
-        let first_error = finished
-            .output
-            .lines()
-            .find(|line| line.contains("error") || line.contains("fatal"));
-        if finished.succeeded() {
-            Ok(())
-        } else {
-            Err(first_error.unwrap_or(finished.output.trim()).to_owned())
-        }
-    };
-    let remedy = match cfg!(windows) {
-        true => {
-            "mend what is listed above; nvcc needs cl.exe on PATH, as in a Developer Command Prompt"
-        }
-        false => "mend what is listed above, then run nvcc with -v to see which step fails",
-    };
-    match build() {
+    match build_trial(&nvcc, environment, vars) {
         Ok(()) => Finding::ok(CHECK, "a kernel compiles and links"),
-        Err(why) => Finding::failure(CHECK, format!("a kernel does not build: {why}"), remedy),
+        Err(why) => Finding::failure(
+            CHECK,
+            format!("a kernel does not build: {why}"),
+            "fix what is listed above, then run nvcc with -v to see which step fails",
+        ),
     }
+}
+
+/// An error is the line of nvcc's output that best says what went wrong.
+fn build_trial(nvcc: &Path, environment: &Environment, vars: &Vars) -> Result<(), String> {
+    let dir = tempfile::tempdir().map_err(|cause| cause.to_string())?;
+    std::fs::write(dir.path().join("trial.cu"), TRIAL_SOURCE).map_err(|cause| cause.to_string())?;
+    let mut command = process::command(nvcc, vars);
+    command
+        .args(["trial.cu", "-o", "trial"])
+        .current_dir(dir.path())
+        .envs(&environment.variables);
+    let finished = process::run(command, TRIAL_TIME_LIMIT).map_err(|error| error.to_string())?;
+    if finished.succeeded() {
+        return Ok(());
+    }
+    let mut lines = finished.output.lines();
+    let first_error = lines.find(|line| line.contains("error") || line.contains("fatal"));
+    Err(first_error.unwrap_or(finished.output.trim()).to_owned())
 }

@@ -14,8 +14,8 @@ mod standard_path;
 use std::path::{Path, PathBuf};
 
 use self::assemble::Assembler;
-use self::layout::Layout;
 pub use self::msbuild::register as register_with_visual_studio;
+use self::receipt::Check;
 pub use self::receipt::Receipt;
 pub use self::saved_inputs::SavedInputs;
 pub use self::standard_path::{
@@ -67,7 +67,9 @@ impl Toolkit {
         };
         let is_usable = receipt.name == name(&self.plan)
             && (trust_cache || !receipt.from_cache)
-            && receipt.damage(&self.own_dir, false).next().is_none();
+            && receipt
+                .damaged_paths(&self.own_dir, Check::Quick)
+                .is_empty();
         if is_usable {
             self.mark_installed(&receipt, store);
         }
@@ -77,7 +79,7 @@ impl Toolkit {
     /// Builds or repairs the toolkit from `entries`, which are those of the plan's packages.
     pub fn assemble(&mut self, entries: &[Entry], context: &Context) -> Result<()> {
         let store = &context.store;
-        let layout = Layout::new(&self.plan, entries)?;
+        let layout = layout::lay_out(&self.plan, entries)?;
         let receipt = Receipt {
             name: name(&self.plan),
             plan: self.plan.clone(),
@@ -97,13 +99,8 @@ impl Toolkit {
             receipt.name.clone()
         };
         let _lock = store.lock(&lock_name, context.reporter)?;
-        let earlier = Receipt::read(&self.own_dir)?;
-        Assembler::new(is_private, context).assemble(
-            &self.own_dir,
-            &layout,
-            &receipt,
-            earlier.as_ref(),
-        )?;
+
+        Assembler::new(is_private, context).assemble(&self.own_dir, &layout, &receipt)?;
         for entry in entries.iter().filter(|entry| entry.lies_in(store)) {
             store.mark_used(&entry.key);
         }

@@ -1,6 +1,7 @@
 //! Puts CUDA's MSBuild files into every Visual Studio, or CMake stops with "No CUDA toolset found".
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::Toolkit;
 use crate::base::error::{IoResult, Result};
@@ -9,49 +10,46 @@ use crate::machine::VisualStudio;
 use crate::model::Version;
 use crate::request::Context;
 
+const EXTENSIONS: &str = "extras/visual_studio_integration/MSBuildExtensions";
+
 pub fn register(toolkit: &Toolkit, context: &Context) {
-    let extensions = files::children(&files::join(
-        toolkit.dir(),
-        "extras/visual_studio_integration/MSBuildExtensions",
-    ));
+    let mut extensions = files::children(&files::join(toolkit.dir(), EXTENSIONS));
+    extensions.retain(|file| file.is_file());
     if extensions.is_empty() {
         return;
     }
-    for folder in VisualStudio::all(context.vars)
-        .iter()
-        .flat_map(VisualStudio::extension_folders)
-    {
-        let copied: Result<()> = extensions
-            .iter()
-            .filter(|file| file.is_file())
-            .try_for_each(|file| {
-                let (content, to) = (
-                    fs::read(file).cannot("read", file)?,
-                    folder.join(files::name_of(file)),
-                );
-                if fs::read(&to).is_ok_and(|there| there == content) {
-                    Ok(())
-                } else {
-                    files::write_atomic(&to, &content)
-                }
-            });
-        let flag = format!("-T \"cuda={}\"", toolkit.dir().display());
-        let registered = files::children(&folder)
-            .into_iter()
-            .filter_map(|file| Version::leading(files::name_of(&file).strip_prefix("CUDA ")?));
-        match (
-            copied,
-            registered
-                .max()
-                .filter(|newest| *newest > toolkit.plan.release.major_minor()),
-        ) {
-            (Err(error), _) => context.reporter.warn(&format!(
-                "Visual Studio will not find CUDA by itself ({error}). Give CMake `{flag}`."
-            )),
-            (Ok(()), Some(newer)) => context.reporter.warn(&format!(
-                "Visual Studio also has CUDA {newer}, which CMake prefers. Give CMake `{flag}`."
-            )),
-            (Ok(()), None) => {}
+    let remedy = format!("Give CMake `-T \"cuda={}\"`.", toolkit.dir().display());
+    for studio in VisualStudio::all(context.vars) {
+        for folder in studio.extension_folders() {
+            if let Err(error) = copy_into(&folder, &extensions) {
+                let problem = format!("Visual Studio will not find CUDA by itself ({error})");
+                context.reporter.warn(&format!("{problem}. {remedy}"));
+            } else if let Some(newest) = newest_registered(&folder)
+                && newest > toolkit.plan.release.major_minor()
+            {
+                let problem = format!("Visual Studio also has CUDA {newest}, which CMake prefers");
+                context.reporter.warn(&format!("{problem}. {remedy}"));
+            }
         }
     }
+}
+
+fn copy_into(folder: &Path, extensions: &[PathBuf]) -> Result<()> {
+    for file in extensions {
+        let content = fs::read(file).cannot("read", file)?;
+        let to = folder.join(files::name_of(file));
+        let is_there = fs::read(&to).is_ok_and(|existing| existing == content);
+        if !is_there {
+            files::write_atomic(&to, &content)?;
+        }
+    }
+    Ok(())
+}
+
+/// The files have names such as `CUDA 12.6.props`.
+fn newest_registered(folder: &Path) -> Option<Version> {
+    let files = files::children(folder).into_iter();
+    files
+        .filter_map(|file| Version::leading(files::name_of(&file).strip_prefix("CUDA ")?))
+        .max()
 }

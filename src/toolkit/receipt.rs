@@ -1,5 +1,6 @@
 //! What a toolkit holds. It is written last, and all its paths are relative.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -21,16 +22,30 @@ pub struct Receipt {
     pub listing: Listing,
 }
 
+#[derive(Clone, Copy)]
+pub enum Check {
+    /// Reads a file only if its size or time has changed.
+    Quick,
+    /// Reads every file.
+    Full,
+}
+
 impl Receipt {
     fn path(dir: &Path) -> PathBuf {
         files::join(dir, ".setup-cuda/receipt.json")
     }
 
     pub fn read(dir: &Path) -> Result<Option<Self>> {
-        let is_sound = |receipt: &Self| {
-            receipt.listing.is_safe() && receipt.plan.packages.iter().all(|p| p.validate().is_ok())
-        };
-        Ok(record::read(&Self::path(dir))?.filter(is_sound))
+        Ok(record::read(&Self::path(dir))?.filter(Self::is_valid))
+    }
+
+    fn is_valid(&self) -> bool {
+        self.listing.is_safe()
+            && self
+                .plan
+                .packages
+                .iter()
+                .all(|package| package.validate().is_ok())
     }
 
     pub fn write(&self, dir: &Path) -> Result<()> {
@@ -40,34 +55,39 @@ impl Receipt {
     /// The toolkits in a root, the most recently used first.
     pub fn all(store: &Store) -> Vec<(PathBuf, Self)> {
         let mut dirs = files::children(&store.toolkits());
-        dirs.sort_by_cached_key(|dir| std::cmp::Reverse(store.last_used(dir)));
-        dirs.into_iter()
-            .filter_map(|dir| Self::read(&dir).ok()?.map(|receipt| (dir, receipt)))
-            .collect()
+        dirs.sort_by_cached_key(|dir| Reverse(store.last_used(dir)));
+        let mut found = Vec::new();
+        for dir in dirs {
+            if let Ok(Some(receipt)) = Self::read(&dir) {
+                found.push((dir, receipt));
+            }
+        }
+        found
     }
 
-    /// The paths that are missing or changed. `in_full` reads even the files whose time is right.
-    pub fn damage<'a>(&'a self, dir: &'a Path, in_full: bool) -> impl Iterator<Item = &'a String> {
-        let files = self
-            .listing
-            .files
-            .iter()
-            .filter(move |(path, facts)| match in_full {
-                true => !facts.matches_content(&files::join(dir, path)),
-                false => !facts.matches(&files::join(dir, path)),
-            });
-        let links = self
-            .listing
-            .links
-            .iter()
-            .filter(|(link, target)| !link_matches(dir, link, target));
-        files
-            .map(|(path, _)| path)
-            .chain(links.map(|(link, _)| link))
+    /// The paths that are missing or changed in `dir`.
+    pub fn damaged_paths(&self, dir: &Path, check: Check) -> Vec<&str> {
+        let mut damaged = Vec::new();
+        for (path, info) in &self.listing.files {
+            let file = files::join(dir, path);
+            let is_intact = match check {
+                Check::Quick => info.matches(&file),
+                Check::Full => info.matches_content(&file),
+            };
+            if !is_intact {
+                damaged.push(path.as_str());
+            }
+        }
+        for (link, target) in &self.listing.links {
+            if !link_matches(dir, link, target) {
+                damaged.push(link);
+            }
+        }
+        damaged
     }
 }
 
 pub fn link_matches(dir: &Path, link: &str, target: &str) -> bool {
-    std::fs::read_link(files::join(dir, link))
-        .is_ok_and(|found| found == Path::new(&paths::relative(link, target)))
+    let expected = PathBuf::from(paths::relative(link, target));
+    std::fs::read_link(files::join(dir, link)).is_ok_and(|found| found == expected)
 }

@@ -1,69 +1,71 @@
 //! Links the places where NVIDIA's installers put a toolkit to ours. Only a link is ever replaced.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Toolkit;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::machine::standard_folder;
+use crate::machine::{standard_folder, standard_folders};
 use crate::request::Context;
 
 pub fn link(toolkit: &Toolkit, context: &Context) {
-    let (release, dir) = (&toolkit.plan.release, toolkit.dir());
-    let local = context.settings.sysroot.join("usr/local");
-    let links = match toolkit.plan.platform.is_windows() {
-        _ if !toolkit.plan.platform.is_host() => Vec::new(),
-        true => vec![standard_folder(release, context.vars)],
-        false => vec![
-            local.join(format!("cuda-{}", release.major_minor())),
-            local.join("cuda"),
-        ],
-    };
-    let is_same = |link: &Path| {
-        dunce::canonicalize(link)
-            .is_ok_and(|to| dunce::canonicalize(dir).is_ok_and(|dir| to == dir))
-    };
-    for link in links.iter().filter(|link| !is_same(link)) {
-        let made = match link.exists() && !link.is_symlink() {
-            // The Windows installer has just put this very toolkit there.
-            true if cfg!(windows)
-                && toolkit
-                    .plan
-                    .packages
-                    .iter()
-                    .any(|package| package.is_installer()) =>
-            {
-                Ok(())
-            }
-            true => Err(Error::machine("something else is installed there")),
-            false => make(link, dir, context),
-        };
-        if let Err(error) = made {
+    if !toolkit.plan.platform.is_host() {
+        return;
+    }
+    for link in standard_paths(toolkit, context) {
+        if let Err(error) = link_one(&link, toolkit, context) {
+            let link = link.display();
             context.reporter.warn(&format!(
-                "The toolkit is not at {}: {error}. Use CUDA_PATH instead.",
-                link.display()
+                "The toolkit is not at {link}: {error}. Use CUDA_PATH instead."
             ));
             return;
         }
     }
 }
 
+fn standard_paths(toolkit: &Toolkit, context: &Context) -> Vec<PathBuf> {
+    let release = &toolkit.plan.release;
+    if toolkit.plan.platform.is_windows() {
+        return vec![standard_folder(release, context.vars)];
+    }
+    let local = context.settings.sysroot.join("usr/local");
+    vec![
+        local.join(format!("cuda-{}", release.major_minor())),
+        local.join("cuda"),
+    ]
+}
+
+fn link_one(link: &Path, toolkit: &Toolkit, context: &Context) -> Result<()> {
+    if is_same_file(link, toolkit.dir()) {
+        return Ok(());
+    }
+    if link.is_symlink() || !link.exists() {
+        return create_link(link, toolkit.dir(), context);
+    }
+    // The Windows installer has just put this very toolkit there.
+    if cfg!(windows)
+        && toolkit
+            .plan
+            .packages
+            .iter()
+            .any(|package| package.is_installer())
+    {
+        return Ok(());
+    }
+    Err(Error::machine("something else is installed there"))
+}
+
 /// Removes the links to toolkits of this root that are gone, where that is allowed.
 pub fn unlink_dangling(context: &Context) {
-    let versions =
-        standard_folder(&crate::model::Version::new(&[]), context.vars).with_file_name("");
-    let dir = if cfg!(windows) {
-        versions
+    let parent = if cfg!(windows) {
+        standard_folders(context.vars)
     } else {
         context.settings.sysroot.join("usr/local")
     };
-    for link in files::children(&dir)
-        .into_iter()
-        .filter(|link| !link.exists())
-    {
-        if link
-            .read_link()
-            .is_ok_and(|target| dunce::simplified(&target).starts_with(context.store.toolkits()))
+    for link in files::children(&parent) {
+        if !link.exists()
+            && let Ok(target) = link.read_link()
+            && dunce::simplified(&target).starts_with(context.store.toolkits())
         {
             let _ = files::remove(&link);
         }
@@ -71,28 +73,38 @@ pub fn unlink_dangling(context: &Context) {
 }
 
 #[cfg(unix)]
-fn make(link: &Path, dir: &Path, context: &Context) -> Result<()> {
+fn create_link(link: &Path, dir: &Path, context: &Context) -> Result<()> {
     use crate::base::process;
+    const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30);
+
     let draft = link.with_file_name(format!(".cuda-{}", files::unique()));
     if files::create_parent(link).is_ok() && files::symlink(dir, &draft).is_ok() {
-        return files::rename(&draft, link).inspect_err(|_| drop(files::remove(&draft)));
+        let renamed = files::rename(&draft, link);
+        let _ = files::remove(&draft);
+        return renamed;
     }
-    let limit = std::time::Duration::from_secs(30);
-    let mut command = process::as_root("ln", limit, context.vars)?;
+    let mut command = process::as_root("ln", TIME_LIMIT, context.vars)?;
     command.arg("-sfn").arg(dir).arg(link);
-    let finished = process::run(command, limit)?;
-    if finished.succeeded() {
-        Ok(())
-    } else {
-        Err(finished.explain(Error::machine("that needs root")))
+    let finished = process::run(command, TIME_LIMIT)?;
+    if !finished.succeeded() {
+        return Err(finished.explain(Error::machine("that needs root")));
     }
+    Ok(())
 }
 
 /// A junction needs no administrator, unlike a symbolic link.
 #[cfg(windows)]
-fn make(link: &Path, dir: &Path, _context: &Context) -> Result<()> {
+fn create_link(link: &Path, dir: &Path, _context: &Context) -> Result<()> {
     use crate::base::error::IoResult;
     files::create_parent(link)?;
     files::remove(link)?;
     junction::create(dir, link).cannot("create", link)
+}
+
+/// Whether both paths exist and lead to the same place.
+pub(super) fn is_same_file(left: &Path, right: &Path) -> bool {
+    match (dunce::canonicalize(left), dunce::canonicalize(right)) {
+        (Ok(left), Ok(right)) => left == right,
+        _ => false,
+    }
 }

@@ -3,19 +3,18 @@
 pub mod outputs;
 mod packages;
 
+use super::resolve::try_sources;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
 use crate::model::Plan;
-use crate::ops::resolve;
 use crate::request::{Context, Request};
 use crate::source;
 use crate::store::{Access, Lease};
-use crate::toolkit::SavedInputs;
 use crate::toolkit::environment::{self, Environment};
 use crate::toolkit::readiness::{Readiness, Status};
-use crate::toolkit::{self, Toolkit};
+use crate::toolkit::{self, SavedInputs, Toolkit};
 
 pub struct Outcome {
     pub toolkit: Toolkit,
@@ -30,22 +29,8 @@ pub struct Outcome {
 }
 
 pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
-    let outcome = resolve::try_sources(request, context, |plan| {
-        let size = plan
-            .downloads()
-            .filter_map(|download| download.size)
-            .reduce(u64::saturating_add);
-        let size = size.map_or(String::new(), |size| format!(", {}", text::size(size)));
-        let names = text::list(plan.downloads().map(|download| &download.name));
-        let names = if names.is_empty() {
-            names
-        } else {
-            format!(": {names}")
-        };
-        context.reporter.info(&format!(
-            "CUDA {} for {} from {}{size}{names}",
-            plan.release, plan.platform, plan.source
-        ));
+    let outcome = try_sources(request, context, |plan| {
+        context.reporter.info(&describe(&plan));
         install_plan(plan, request, context)
     })?;
     if !request.dry_run {
@@ -55,10 +40,25 @@ pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
     Ok(outcome)
 }
 
+fn describe(plan: &Plan) -> String {
+    let mut line = format!(
+        "CUDA {} for {} from {}",
+        plan.release, plan.platform, plan.source
+    );
+    let sizes = plan.downloads().filter_map(|download| download.size);
+    if let Some(total) = sizes.reduce(u64::saturating_add) {
+        line += &format!(", {}", text::size(total));
+    }
+    let names = text::list(plan.downloads().map(|download| &download.name));
+    if !names.is_empty() {
+        line += &format!(": {names}");
+    }
+    line
+}
+
 pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
-    let toolkit = Toolkit::planned(plan, request.install_dir.as_deref(), &context.store);
     let mut outcome = Outcome {
-        toolkit,
+        toolkit: Toolkit::planned(plan, request.install_dir.as_deref(), &context.store),
         reports: Vec::new(),
         cache_hit: false,
         readiness: Readiness::default(),
@@ -72,25 +72,27 @@ pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<
     Ok(outcome)
 }
 
+/// Makes sure that a toolkit which is not ours is there. Returns whether it had to be installed.
+fn install_external(plan: &Plan, context: &Context) -> Result<bool> {
+    let Some(external) = &plan.external else {
+        return Ok(false);
+    };
+    let was_installed = match &external.order {
+        Some(order) => source::packages::install(order, plan.platform, context)?,
+        None => false,
+    };
+    if !external.dir.is_dir() {
+        let error = Error::machine(format!("there is no toolkit in {}", external.dir.display()));
+        return Err(error.hint("install it again, or use `source: redist`"));
+    }
+    Ok(was_installed)
+}
+
 impl Outcome {
     fn install(&mut self, request: &Request, context: &Context) -> Result<()> {
-        let plan = &self.toolkit.plan;
-        let order = plan
-            .external
-            .as_ref()
-            .and_then(|external| external.order.as_ref());
-        let ordered = order.map_or(Ok(false), |order| {
-            source::packages::install(order, plan.platform, context)
-        })?;
-        if plan.external.is_some() && !self.toolkit.dir().is_dir() {
-            let error = Error::machine(format!(
-                "there is no toolkit in {}",
-                self.toolkit.dir().display()
-            ));
-            return Err(error.hint("install it again, or use `source: redist`"));
-        }
+        let ran_package_manager = install_external(&self.toolkit.plan, context)?;
         // A root that cannot be written cannot be pruned either, and may hold all that is needed.
-        let inside = context
+        let root_lock = context
             .store
             .lock_root(Access::Shared, context.reporter)
             .ok();
@@ -111,13 +113,13 @@ impl Outcome {
             self.toolkit.assemble(&entries, context)?;
             self.reports = reports;
         }
-        self.cache_hit = !ordered
-            && self
-                .reports
-                .iter()
-                .all(|report| report.from != ObtainedFrom::Origin);
+        let has_downloaded = self
+            .reports
+            .iter()
+            .any(|report| report.from == ObtainedFrom::Origin);
+        self.cache_hit = !ran_package_manager && !has_downloaded;
         self.unsaved = cache.and_then(Cache::unsaved);
-        if inside.is_some() && request.install_dir.is_none() {
+        if root_lock.is_some() && request.install_dir.is_none() {
             self.lease = Lease::take(&context.store, &files::name_of(&self.toolkit.own_dir)).ok();
         }
         Ok(())
@@ -130,19 +132,15 @@ impl Outcome {
         if request.link_standard_path {
             toolkit::link_standard_path(&self.toolkit, context);
         }
-        self.readiness = Readiness::assess(
-            &self.toolkit,
-            request,
-            &environment::without_earlier(context.vars),
-            context,
-        )?;
+        let vars = environment::without_earlier(context.vars);
+        self.readiness = Readiness::assess(&self.toolkit, request, &vars, context)?;
         for finding in &self.readiness.findings {
-            match &finding.remedy {
-                Some(remedy) => context
+            if let Some(remedy) = &finding.remedy {
+                context
                     .reporter
-                    .warn(&format!("{}: {remedy}", finding.message)),
-                None if finding.status == Status::Note => context.reporter.info(&finding.message),
-                None => {}
+                    .warn(&format!("{}: {remedy}", finding.message));
+            } else if finding.status == Status::Note {
+                context.reporter.info(&finding.message);
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The action's outputs, which are also the keys of `install --json`.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value, json};
 
 use super::Outcome;
@@ -8,38 +10,20 @@ use crate::model::Download;
 use crate::request::Context;
 
 pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
-    let (toolkit, plan) = (&outcome.toolkit, &outcome.toolkit.plan);
-    let path =
-        |path: Option<std::path::PathBuf>| json!(path.map(|path| path.display().to_string()));
+    let toolkit = &outcome.toolkit;
+    let plan = &toolkit.plan;
+    let tag = format!("cu{}{}", plan.release.major(), plan.release.minor());
     let architectures: Vec<_> = catalog::architectures(&plan.release)
         .iter()
         .map(u32::to_string)
         .collect();
-    let component = |download: &Download| {
-        let url = download
-            .url
-            .as_ref()
-            .and_then(|_| context.fetcher.locate_download(download).ok());
-        json!({
-            "name": download.name,
-            "version": download.version,
-            "url": url.map(|location| location.to_string()),
-            "sha256": download.sha256,
-            "size": download.size,
-            "verified-by": download.verified_by,
-        })
-    };
+    let components = plan
+        .downloads()
+        .map(|download| component(download, context));
     let outputs = [
         ("cuda-version", json!(plan.release)),
         ("cuda-major-minor", json!(plan.release.major_minor())),
-        (
-            "cuda-tag",
-            json!(format!(
-                "cu{}{}",
-                plan.release.major(),
-                plan.release.minor()
-            )),
-        ),
+        ("cuda-tag", json!(tag)),
         ("cuda-path", path(Some(toolkit.dir().to_owned()))),
         ("nvcc-path", path(toolkit.nvcc())),
         ("libdevice-path", path(toolkit.libdevice())),
@@ -52,10 +36,31 @@ pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
         ("architectures", json!(architectures.join(";"))),
         ("source", json!(plan.source)),
         ("cache-hit", json!(outcome.cache_hit)),
-        ("components", plan.downloads().map(component).collect()),
+        ("components", components.collect()),
     ];
     outputs
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value))
         .collect()
+}
+
+fn path(path: Option<PathBuf>) -> Value {
+    json!(path.map(|path| path.display().to_string()))
+}
+
+fn component(download: &Download, context: &Context) -> Value {
+    let mut url = None;
+    if download.url.is_some()
+        && let Ok(location) = context.fetcher.locate_download(download)
+    {
+        url = Some(location.to_string());
+    }
+    json!({
+        "name": download.name,
+        "version": download.version,
+        "url": url,
+        "sha256": download.sha256,
+        "size": download.size,
+        "verified-by": download.verified_by,
+    })
 }

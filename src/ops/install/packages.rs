@@ -15,52 +15,59 @@ use crate::store::{self, Entry};
 
 const PACKAGES_AT_ONCE: usize = 8;
 
-/// An entry and its arrival for each package, in the plan's order.
+/// A package that is in the store.
+struct Stored {
+    /// Its place in the plan.
+    position: usize,
+    entry: Entry,
+    report: PackageReport,
+}
+
+struct Job<'a> {
+    plan: &'a Plan,
+    cache: Option<&'a Cache<'a>>,
+    context: &'a Context<'a>,
+    /// Once one package has failed, the others stop with its error.
+    first_failure: OnceLock<Error>,
+}
+
+/// An entry and a report for each package, in the plan's order.
 pub fn gather(
     plan: &Plan,
     cache: Option<&Cache>,
     context: &Context,
 ) -> Result<(Vec<Entry>, Vec<PackageReport>)> {
-    let (mut ready, mut missing) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut missing = Vec::new();
+    let mut space = 0u64;
     for (position, package) in plan.packages.iter().enumerate() {
-        match context.store.find(&package.key(), trusts_cache(context))? {
-            Some(entry) => ready.push((
+        if let Some(entry) = context.store.find(&package.key(), trusts_cache(context))? {
+            all.push(Stored {
                 position,
                 entry,
-                report(package, ObtainedFrom::Store, Duration::ZERO),
-            )),
-            None => missing.push((position, package)),
+                report: already_stored(package),
+            });
+        } else {
+            missing.push(position);
+            space = space.saturating_add(space_needed(package));
         }
     }
-    store::check_space(
-        context.store.root(),
-        missing
-            .iter()
-            .fold(0, |sum, (_, package)| room_for(package).saturating_add(sum)),
-    )?;
-    missing.sort_by_key(|(_, package)| Reverse(package.size()));
+    store::check_space(context.store.root(), space)?;
+    missing.sort_by_key(|position| Reverse(plan.packages[*position].size()));
 
-    let failure = OnceLock::new();
-    let fetched = map_parallel(&missing, PACKAGES_AT_ONCE, |&(position, package)| {
-        let start = Instant::now();
-        let (entry, from) = obtain(package, plan, cache, &failure, context)
-            .map_err(|error| failure.get_or_init(|| error).clone())?;
-        let mut report = report(package, from, start.elapsed());
-        report.size = report.size.or(entry
-            .contents
-            .downloads
-            .iter()
-            .flatten()
-            .map(|observed| observed.size)
-            .reduce(u64::saturating_add));
-        context.reporter.finished(&report);
-        Ok::<_, Error>((position, entry, report))
-    });
-    ready.extend(fetched?);
-    ready.sort_by_key(|(position, ..)| *position);
-    Ok(ready
+    let job = Job {
+        plan,
+        cache,
+        context,
+        first_failure: OnceLock::new(),
+    };
+    all.extend(map_parallel(&missing, PACKAGES_AT_ONCE, |position| {
+        job.get_and_report(*position)
+    })?);
+    all.sort_by_key(|stored| stored.position);
+    Ok(all
         .into_iter()
-        .map(|(_, entry, report)| (entry, report))
+        .map(|stored| (stored.entry, stored.report))
         .unzip())
 }
 
@@ -70,63 +77,95 @@ pub fn trusts_cache(context: &Context) -> bool {
 }
 
 pub fn already_stored(package: &Package) -> PackageReport {
-    report(package, ObtainedFrom::Store, Duration::ZERO)
-}
-
-fn report(package: &Package, from: ObtainedFrom, time: Duration) -> PackageReport {
     PackageReport {
         name: package.name.clone(),
         version: package.version.clone(),
-        from,
+        from: ObtainedFrom::Store,
         size: package.size(),
-        time,
+        time: Duration::ZERO,
     }
 }
 
-fn obtain(
-    package: &Package,
-    plan: &Plan,
-    cache: Option<&Cache>,
-    failure: &OnceLock<Error>,
-    context: &Context,
-) -> Result<(Entry, ObtainedFrom)> {
-    let (store, key) = (&context.store, package.key());
-    let _lock = store.lock(&key, context.reporter)?;
-    if let Some(entry) = store.find(&key, trusts_cache(context))? {
-        return Ok((entry, ObtainedFrom::Store));
+impl Job<'_> {
+    fn get_and_report(&self, position: usize) -> Result<Stored> {
+        let package = &self.plan.packages[position];
+        let start = Instant::now();
+        let (entry, from) = match self.get(package) {
+            Ok(obtained) => obtained,
+            Err(error) => return Err(self.first_failure.get_or_init(|| error).clone()),
+        };
+        let downloads = entry.contents.downloads.iter().flatten();
+        let downloaded = downloads
+            .map(|observed| observed.size)
+            .reduce(u64::saturating_add);
+        let report = PackageReport {
+            from,
+            size: package.size().or(downloaded),
+            time: start.elapsed(),
+            ..already_stored(package)
+        };
+        self.context.reporter.finished(&report);
+        Ok(Stored {
+            position,
+            entry,
+            report,
+        })
     }
-    if store.has(&key) {
-        context.reporter.info(&format!(
-            "The stored copy of {} was changed, or came from the cache. Replacing it.",
-            package.name
-        ));
-    }
-    context.reporter.started(&package.name, package.size());
-    // Once one package has failed, the others stop.
-    let progress = |bytes| {
-        context.reporter.advanced(&package.name, bytes);
-        failure.get().cloned().map_or(Ok(()), Err)
-    };
-    if let Some(cache) = cache.filter(|_| package.is_cacheable()) {
+
+    fn get(&self, package: &Package) -> Result<(Entry, ObtainedFrom)> {
+        let Context {
+            store, reporter, ..
+        } = self.context;
+        let key = package.key();
+        let _lock = store.lock(&key, *reporter)?;
+        // Another process may have stored it while we waited.
+        if let Some(entry) = store.find(&key, trusts_cache(self.context))? {
+            return Ok((entry, ObtainedFrom::Store));
+        }
+        if store.has(&key) {
+            reporter.info(&format!(
+                "The stored copy of {} was changed, or came from the cache. Replacing it.",
+                package.name
+            ));
+        }
+        reporter.started(&package.name, package.size());
+        let progress = |bytes| self.advance(package, bytes);
+        if let Some(cache) = self.cache
+            && package.is_cacheable()
+        {
+            let staging = store.stage(&key)?;
+            if let Some(contents) = cache.restore(package, &staging, &progress) {
+                return Ok((store.commit(staging, contents)?, ObtainedFrom::Cache));
+            }
+        }
         let staging = store.stage(&key)?;
-        if let Some(contents) = cache.restore(package, &staging, &progress) {
-            return Ok((store.commit(staging, contents)?, ObtainedFrom::Cache));
+        let contents = source::fill(package, self.plan, &staging, &progress, self.context)?;
+        Ok((store.commit(staging, contents)?, ObtainedFrom::Origin))
+    }
+
+    fn advance(&self, package: &Package, bytes: u64) -> Result<()> {
+        self.context.reporter.advanced(&package.name, bytes);
+        match self.first_failure.get() {
+            Some(error) => Err(error.clone()),
+            None => Ok(()),
         }
     }
-    let staging = store.stage(&key)?;
-    let contents = source::fill(package, plan, &staging, &progress, context)?;
-    Ok((store.commit(staging, contents)?, ObtainedFrom::Origin))
 }
 
 /// Compilers unpack to over three times their download, and large libraries to one and a half.
-/// A zip is on the disk too, and an installer also unpacks itself.
-fn room_for(package: &Package) -> u64 {
+fn space_needed(package: &Package) -> u64 {
+    // A size from a server is capped, so that the sums cannot overflow.
     let size = package.size().unwrap_or(0).min(1 << 50);
     let unpacked = size * 3 / 2 + size.min(100_000_000) * 2;
-    match () {
-        () if package.is_installer() => unpacked + size * 2,
-        () if package.without_static => unpacked / 2,
-        () if package.platform.is_windows() => unpacked + size,
-        () => unpacked,
+    if package.is_installer() {
+        // It is on the disk too, and unpacks itself before it installs.
+        unpacked + size * 2
+    } else if package.without_static {
+        unpacked / 2
+    } else if package.platform.is_windows() {
+        // A zip is on the disk too.
+        unpacked + size
+    } else {
+        unpacked
     }
 }

@@ -8,29 +8,34 @@ pub fn target_dir(platform: Platform) -> String {
 
 pub fn place(path: &str, package: &Package, plan: &Plan) -> Option<String> {
     let target = target_dir(package.platform);
-    let path = path
-        .strip_prefix(&target)
-        .and_then(|rest| rest.strip_prefix('/'))
-        .unwrap_or(path);
+    let path = path.strip_prefix(&format!("{target}/")).unwrap_or(path);
+    // `rest` is empty, or starts with a slash.
     let (top, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
-    // The runfile of 10.1 gives cuBLAS a distribution's folder.
+    // The runfile of 10.1 puts cuBLAS in `lib/x86_64-linux-gnu`, as a distribution would.
     let rest = rest
         .strip_prefix(&format!("/{}", package.platform.triple()))
         .unwrap_or(rest);
-    let is_pkg_config = ["pkg-config", "pkgconfig"].contains(&top)
-        || top.starts_with("lib") && rest.starts_with("/pkgconfig/");
-    match top {
-        _ if is_pkg_config && package.platform == plan.platform => {
-            Some(format!("pkgconfig/{}", rest.rsplit_once('/')?.1))
-        }
-        _ if is_pkg_config => None,
-        "include" => Some(format!("{target}/include{rest}")),
-        "lib" | "lib64" => Some(format!("{target}/lib{rest}")),
-        _ => (package.platform == plan.platform).then(|| path.to_owned()),
+
+    let is_in_lib_pkgconfig = top.starts_with("lib") && rest.starts_with("/pkgconfig/");
+    let is_pkg_config = top == "pkg-config" || top == "pkgconfig" || is_in_lib_pkgconfig;
+    if top == "include" {
+        return Some(format!("{target}/include{rest}"));
     }
+    if (top == "lib" || top == "lib64") && !is_pkg_config {
+        return Some(format!("{target}/lib{rest}"));
+    }
+    // Of a package for a `target`, only the headers and libraries are of use here.
+    if package.platform != plan.platform {
+        return None;
+    }
+    if is_pkg_config {
+        let (_, name) = rest.rsplit_once('/')?;
+        return Some(format!("pkgconfig/{name}"));
+    }
+    Some(path.to_owned())
 }
 
-/// Whether `path` is one of the folders that the layout itself is made of.
-pub fn is_frame(path: &str) -> bool {
+/// Whether `path` is `targets`, a target's folder, or its `include` or `lib`.
+pub fn is_structural_folder(path: &str) -> bool {
     path.starts_with("targets") && path.matches('/').count() <= 2
 }

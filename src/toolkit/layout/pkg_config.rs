@@ -1,0 +1,79 @@
+//! pkg-config files that work wherever the toolkit is.
+
+use std::path::Path;
+
+use super::linux::target_dir;
+use super::tree::{Item, Layout};
+use crate::base::error::{IoResult, Result};
+use crate::catalog::{component_id, components};
+use crate::model::{FileInfo, Plan};
+
+/// Such a file is rewritten in memory, so a larger one is left as it is.
+const LARGEST_FILE: u64 = 64 * 1024;
+
+pub fn is_pkg_config_file(path: &str, info: &FileInfo) -> bool {
+    path.starts_with("pkgconfig/") && info.size < LARGEST_FILE
+}
+
+/// A package's pkg-config file, with paths relative to itself.
+pub fn relocatable(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).cannot("read", file)?;
+    let mut text = String::new();
+    for line in String::from_utf8_lossy(&bytes).lines() {
+        text += &relocated(line);
+        text.push('\n');
+    }
+    Ok(text)
+}
+
+fn relocated(line: &str) -> String {
+    match line.split_once('=') {
+        Some((name @ ("cudaroot" | "prefix"), _)) => format!("{name}=${{pcfiledir}}/.."),
+        Some(("libdir", dir)) if dir.starts_with('/') || dir.ends_with("-gnu") => {
+            "libdir=${pcfiledir}/../lib64".to_owned()
+        }
+        Some(("includedir", dir)) if dir.starts_with('/') => {
+            "includedir=${pcfiledir}/../include".to_owned()
+        }
+        _ => line.to_owned(),
+    }
+}
+
+/// Writes the files that the packages lack. Each goes by `cudart-12.6`, as NVIDIA names it, and by
+/// `cudart`.
+pub fn add_missing(layout: &mut Layout, plan: &Plan) {
+    let suffix = format!("-{}.pc", plan.release.major_minor());
+    for package in &plan.packages {
+        for library in &components().get(&component_id(package)).pkg_config {
+            if let Some(text) = describe(library, layout, plan) {
+                let path = format!("pkgconfig/{}{suffix}", library.to_lowercase());
+                layout.add_if_absent(path, Item::file(text));
+            }
+        }
+    }
+    let files: Vec<_> = layout.below("pkgconfig").cloned().collect();
+    for file in files {
+        if let Some(stem) = file.strip_suffix(&suffix) {
+            layout.link_if_present(&format!("{stem}.pc"), &file);
+        }
+    }
+}
+
+/// The file for a library, if the toolkit has that library.
+fn describe(library: &str, layout: &Layout, plan: &Plan) -> Option<String> {
+    let target = target_dir(plan.platform);
+    let version = plan.release.major_minor();
+    let mut dirs = ["lib", "lib/stubs"].into_iter();
+    let dir = dirs.find(|dir| layout.has(&format!("{target}/{dir}/lib{library}.so")))?;
+    Some(format!(
+        "cudaroot=${{pcfiledir}}/..\n\
+         libdir=${{cudaroot}}/{target}/{dir}\n\
+         includedir=${{cudaroot}}/{target}/include\n\
+         \n\
+         Name: {library}\n\
+         Description: CUDA's {library} library\n\
+         Version: {version}\n\
+         Libs: -L${{libdir}} -l{library}\n\
+         Cflags: -I${{includedir}}\n"
+    ))
+}

@@ -1,9 +1,20 @@
 //! The one error type. It says what failed, why, and what to do.
 
+use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
 use std::path::Path;
-use std::{fmt, io};
+use std::{fmt, io, mem};
+
+use super::text::printable;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub const DISK_FULL_HINT: &str = "the disk is full: free some space, choose a `root` on a larger \
+    disk, or install less (`static-libraries: false`)";
+
+const HTTP_NOT_FOUND: u16 = 404;
+
+const EXIT_FAILURE: u8 = 1;
+const EXIT_BAD_REQUEST: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -25,7 +36,7 @@ pub struct Error {
     pub message: String,
     pub details: Vec<String>,
     pub hint: Option<String>,
-    /// The HTTP status behind it. A file that a folder lacks counts as 404.
+    /// The HTTP status behind it. A missing local file counts as 404.
     pub status: Option<u16>,
 }
 
@@ -60,9 +71,9 @@ impl Error {
         Self::new(ErrorKind::Machine, message)
     }
 
-    /// A failed system call, as in "cannot `action` `path`".
+    /// A failed system call, as in "cannot `action` `path`". If `cause` only wraps one of our
+    /// errors, that error is returned as it is.
     pub fn io(action: &str, path: &Path, cause: io::Error) -> Self {
-        use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
         let cause = match cause.downcast::<Self>() {
             Ok(ours) => return ours,
             Err(cause) => cause,
@@ -82,59 +93,54 @@ impl Error {
         self
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self {
-            hint: Some(hint.into()),
-            ..self
-        }
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
     }
 
-    pub fn status(self, status: u16) -> Self {
-        Self {
-            status: Some(status),
-            ..self
-        }
+    pub fn status(mut self, status: u16) -> Self {
+        self.status = Some(status);
+        self
     }
 
     /// Puts the error under a heading that names what was being done.
     pub fn within(mut self, heading: impl Into<String>) -> Self {
-        self.details
-            .insert(0, std::mem::replace(&mut self.message, heading.into()));
+        let old_message = mem::replace(&mut self.message, heading.into());
+        self.details.insert(0, old_message);
         self
     }
 
     pub fn is_not_found(&self) -> bool {
-        self.status == Some(404)
+        self.status == Some(HTTP_NOT_FOUND)
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self.kind, ErrorKind::Request | ErrorKind::Unavailable) {
-            2
-        } else {
-            1
+        match self.kind {
+            ErrorKind::Request | ErrorKind::Unavailable => EXIT_BAD_REQUEST,
+            ErrorKind::Unreachable | ErrorKind::Integrity | ErrorKind::Machine => EXIT_FAILURE,
         }
     }
 
     /// The error as lines, each safe to print in a job's log.
     pub fn lines(&self) -> Vec<String> {
-        let hint = self.hint.iter().map(|hint| format!("hint: {hint}"));
-        let below = self.details.iter().cloned().chain(hint);
-        let below = below.map(|line| format!("  {}", crate::base::text::printable(&line)));
-        std::iter::once(crate::base::text::printable(&self.message))
-            .chain(below)
-            .collect()
+        let mut lines = vec![printable(&self.message)];
+        for detail in &self.details {
+            lines.push(format!("  {}", printable(detail)));
+        }
+        if let Some(hint) = &self.hint {
+            lines.push(printable(&format!("  hint: {hint}")));
+        }
+        lines
     }
 }
-
-pub const DISK_FULL_HINT: &str = "the disk is full: free some space, choose a `root` on a larger disk, \
-    or install less (`static-libraries: false`)";
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.details
-            .iter()
-            .try_for_each(|detail| write!(f, "; {detail}"))
+        for detail in &self.details {
+            write!(f, "; {detail}")?;
+        }
+        Ok(())
     }
 }
 
@@ -148,6 +154,7 @@ impl From<Error> for io::Error {
 }
 
 pub trait IoResult<T> {
+    /// Turns a failure into "cannot `action` `path`", as [`Error::io`] does.
     fn cannot(self, action: &str, path: &Path) -> Result<T>;
 }
 

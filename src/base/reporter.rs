@@ -7,7 +7,11 @@ use super::text;
 pub trait Reporter: Send + Sync {
     fn info(&self, message: &str);
     fn warn(&self, message: &str);
+
+    /// Work on a package has begun.
     fn started(&self, _package: &str, _size: Option<u64>) {}
+
+    /// A further `bytes` of a package have arrived.
     fn advanced(&self, _package: &str, _bytes: u64) {}
 
     fn finished(&self, report: &PackageReport) {
@@ -44,20 +48,11 @@ pub struct PackageReport {
 
 impl PackageReport {
     pub fn describe(&self) -> String {
-        let size = self
-            .size
-            .map_or(String::new(), |size| format!(", {}", text::size(size)));
-        let Self {
-            name,
-            version,
-            from,
-            time,
-            ..
-        } = self;
-        format!(
-            "{name} {version}: {}{size}, {:.1} s",
-            from.describe(),
-            time.as_secs_f64()
-        )
+        let mut line = format!("{} {}: {}", self.name, self.version, self.from.describe());
+        if let Some(size) = self.size {
+            line += &format!(", {}", text::size(size));
+        }
+        line += &format!(", {:.1} s", self.time.as_secs_f64());
+        line
     }
 }

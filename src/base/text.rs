@@ -1,41 +1,73 @@
 //! Text on its way in from people and on its way out to logs.
 
 use std::path::Path;
+use std::str::FromStr;
+use std::{array, fs};
+
+use regex_lite::{Captures, Regex};
+use url::{Position, Url};
 
 use super::error::{Error, Result};
+
+/// Quotes, and the invisible characters that come with pasted text.
+const QUOTES_AND_MARKS: &str = "\"'`“”‘’\u{feff}\u{200b}";
+const LIST_PUNCTUATION: &str = ",;[]";
+
+const MAX_SUGGESTIONS: usize = 3;
+const MAX_PLAIN_NAME_LENGTH: usize = 100;
+const FINGERPRINT_DIGITS: usize = 32;
+
+const KB: u64 = 1000;
+const MB: u64 = 1000 * KB;
+const GB: u64 = 1000 * MB;
 
 /// Makes text from outside safe to print: one line that cannot act as a terminal escape or as a
 /// workflow command. Runners take `::` at the start of a line and `##[` anywhere in it.
 pub fn printable(text: &str) -> String {
-    let line: String = text
-        .chars()
-        .map(|c| if c.is_control() { ' ' } else { c })
-        .collect();
-    let line = line.replace("##[", "## [");
+    let line = text.replace(char::is_control, " ").replace("##[", "## [");
     if line.trim_start().starts_with("::") {
-        line.replacen("::", ": :", 1)
-    } else {
-        line
+        return line.replacen("::", ": :", 1);
+    }
+    line
+}
+
+/// A URL without its credentials and query, even if it is malformed.
+pub fn redacted(url: &str) -> String {
+    if let Ok(parsed) = Url::parse(url)
+        && parsed.has_host()
+    {
+        let host_and_path = &parsed[Position::BeforeHost..Position::AfterPath];
+        return format!("{}://{host_and_path}", parsed.scheme());
+    }
+    let after_credentials = url.rsplit('@').next().unwrap_or_default();
+    let before_query = after_credentials.split('?').next().unwrap_or_default();
+    before_query.to_owned()
+}
+
+/// The first `length` characters of `text`.
+pub fn truncated(text: &str, length: usize) -> &str {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => &text[..end],
+        None => text,
     }
 }
 
 /// Drops the spaces and quotes that people leave around a value.
 pub fn unquoted(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || "\"'`\u{feff}\u{200b}“”‘’".contains(c))
+    text.trim_matches(|c: char| c.is_whitespace() || QUOTES_AND_MARKS.contains(c))
 }
 
 /// Reads a file that a person saved: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes.
 pub fn read_user_file(path: &Path, what: &str) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(|cause| {
-        Error::request(format!(
-            "cannot read the {what} {}: {cause}",
-            path.display()
-        ))
-        .hint("check the path; in a workflow, check the repository out first")
+    let shown = path.display();
+    let bytes = fs::read(path).map_err(|cause| {
+        Error::request(format!("cannot read the {what} {shown}: {cause}"))
+            .hint("check the path; in a workflow, check the repository out first")
     })?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    // A byte-order mark overrides the encoding that is named here.
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
     if text.contains('\0') {
-        let error = Error::request(format!("the {what} {} is not UTF-8 text", path.display()));
+        let error = Error::request(format!("the {what} {shown} is not UTF-8 text"));
         return Err(error.hint("save it as UTF-8"));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
@@ -43,86 +75,111 @@ pub fn read_user_file(path: &Path, what: &str) -> Result<String> {
 
 /// Up to three of `candidates` that look like a misspelling of `name`, the closest first.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let scored = candidates
-        .into_iter()
-        .map(|other| (strsim::damerau_levenshtein(name, other), other));
-    let mut scored: Vec<_> = scored.collect();
-    scored.sort_unstable();
-    scored.dedup();
-    let best = scored.first().map_or(0, |(distance, _)| *distance);
-    scored
-        .into_iter()
-        .take_while(|(distance, _)| *distance <= best + 1)
-        .take(3)
-        .map(|(_, other)| other)
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Scored<'a> {
+        distance: usize,
+        candidate: &'a str,
+    }
+
+    let mut ranking = Vec::new();
+    for candidate in candidates {
+        ranking.push(Scored {
+            distance: strsim::damerau_levenshtein(name, candidate),
+            candidate,
+        });
+    }
+    ranking.sort_unstable();
+    ranking.dedup();
+    ranking.truncate(MAX_SUGGESTIONS);
+
+    let Some(best) = ranking.first() else {
+        return Vec::new();
+    };
+    ranking
+        .iter()
+        .filter(|scored| scored.distance <= best.distance + 1)
+        .map(|scored| scored.candidate)
         .collect()
 }
 
+/// A number of bytes in kB, MB or GB.
 pub fn size(bytes: u64) -> String {
-    match bytes {
-        0..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
-        1_000_000..1_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
-        _ => format!("{:.2} GB", bytes as f64 / 1e9),
+    if bytes < MB {
+        format!("{} kB", bytes.div_ceil(KB))
+    } else if bytes < GB {
+        format!("{:.1} MB", bytes as f64 / MB as f64)
+    } else {
+        format!("{:.2} GB", bytes as f64 / GB as f64)
     }
 }
 
+/// The items, separated by commas.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
 }
 
 /// A stable name for `facts`: 128 bits of their hash.
 pub fn fingerprint(facts: &str) -> String {
-    blake3::hash(facts.as_bytes()).to_hex()[..32].to_owned()
+    let hash = blake3::hash(facts.as_bytes()).to_hex();
+    hash[..FINGERPRINT_DIGITS].to_owned()
 }
 
+/// Whether `text` is exactly `length` hexadecimal digits, in lower case.
 pub fn is_hex(text: &str, length: usize) -> bool {
-    text.len() == length
-        && text
-            .bytes()
-            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == length && text.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'))
 }
 
-/// The groups of each match of `pattern`, which is ours; a group that took no part is empty.
+/// The first `N` groups of each match of `pattern`. A group that took no part is empty.
 pub fn matches<'a, const N: usize>(pattern: &'static str, text: &'a str) -> Vec<[&'a str; N]> {
-    #[allow(clippy::expect_used)]
-    let regex = regex_lite::Regex::new(pattern).expect("the pattern is valid");
-    let groups = |found: regex_lite::Captures<'a>| {
-        std::array::from_fn(|n| found.get(n + 1).map_or("", |m| m.as_str()))
-    };
-    regex.captures_iter(text).map(groups).collect()
+    #[allow(clippy::expect_used, reason = "a static pattern is not outside input")]
+    let regex = Regex::new(pattern).expect("the pattern is valid");
+    let found = regex.captures_iter(text);
+    found.map(|captures| groups(&captures)).collect()
+}
+
+fn groups<'a, const N: usize>(captures: &Captures<'a>) -> [&'a str; N] {
+    // Group 0 is the whole match.
+    array::from_fn(|index| captures.get(index + 1).map_or("", |group| group.as_str()))
 }
 
 /// The first group of the first match of `pattern`, parsed.
-pub fn find<T: std::str::FromStr>(pattern: &'static str, text: &str) -> Option<T> {
-    matches(pattern, text)
-        .first()
-        .and_then(|[found]| found.parse().ok())
+pub fn find<T: FromStr>(pattern: &'static str, text: &str) -> Option<T> {
+    let [group] = *matches(pattern, text).first()?;
+    group.parse().ok()
 }
 
 /// Whether `text` can serve as part of a file name on every system.
 pub fn is_plain_name(text: &str) -> bool {
-    text.len() <= 100
+    text.len() <= MAX_PLAIN_NAME_LENGTH
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-+~".contains(c))
+        && text.chars().all(is_plain_character)
+}
+
+fn is_plain_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "._-+~".contains(c)
 }
 
 /// The items of a list that is separated by commas, spaces or lines, or is a JSON or YAML array.
 pub fn words(typed: &str) -> impl Iterator<Item = &str> {
-    let lines = typed
+    typed
         .lines()
-        .map(|line| line.split('#').next().unwrap_or(line));
-    let words =
-        lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;[]".contains(c)));
-    // A dash on its own is a YAML bullet; one that touches a name leaves that name out.
-    words
+        .flat_map(|line| without_comment(line).split(is_list_separator))
         .map(unquoted)
-        .filter(|word| !["", "-", "*"].contains(word))
+        .filter(|word| !word.is_empty() && !is_bullet(word))
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split('#').next().unwrap_or(line)
+}
+
+fn is_list_separator(c: char) -> bool {
+    c.is_whitespace() || LIST_PUNCTUATION.contains(c)
+}
+
+/// Only a dash on its own is a bullet: `-name` is an item, which excludes that name.
+fn is_bullet(word: &str) -> bool {
+    word == "-" || word == "*"
 }
 
 #[cfg(test)]
@@ -134,6 +191,12 @@ mod tests {
         assert_eq!(printable("a\n::error::x\u{1b}[0m"), "a ::error::x [0m");
         assert_eq!(printable("  ::add-mask::x"), "  : :add-mask::x");
         assert_eq!(printable("see ###[error]x"), "see ### [error]x");
+    }
+
+    #[test]
+    fn truncating_counts_characters() {
+        assert_eq!(truncated("naïve", 3), "naï");
+        assert_eq!(truncated("naïve", 5), "naïve");
     }
 
     #[test]

@@ -1,27 +1,33 @@
 //! Environment variables as a value, so that nothing behind the fronts reads globals.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 
+/// What separates the folders in a list such as `PATH`.
 pub const LIST_SEPARATOR: char = if cfg!(windows) { ';' } else { ':' };
 
 #[derive(Clone, Default)]
-pub struct Vars(BTreeMap<String, String>);
+pub struct Vars {
+    values: BTreeMap<String, String>,
+}
 
 impl Vars {
     pub fn from_process() -> Self {
-        let text = |value: std::ffi::OsString| value.to_string_lossy().into_owned();
-        std::env::vars_os()
-            .map(|(name, value)| (text(name), text(value)))
-            .collect()
+        let mut vars = Self::default();
+        for (name, value) in env::vars_os() {
+            vars.set(&name.to_string_lossy(), value.to_string_lossy().into());
+        }
+        vars
     }
 
-    /// The value, unless it is empty: a runner cannot unset a variable, only empty it.
+    /// A blank value counts as unset, since a workflow can empty a variable but not unset it.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0
-            .get(&key(name))
-            .map(String::as_str)
-            .filter(|value| !value.trim().is_empty())
+        let value = self.values.get(&normalized(name))?;
+        if value.trim().is_empty() {
+            return None;
+        }
+        Some(value)
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -29,45 +35,43 @@ impl Vars {
     }
 
     pub fn set(&mut self, name: &str, value: String) {
-        self.0.insert(key(name), value);
+        self.values.insert(normalized(name), value);
     }
 
+    /// Every name and value, including blank values.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0
+        self.values
             .iter()
             .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// The folders of a list such as `PATH`.
     pub fn paths(&self, name: &str) -> Vec<PathBuf> {
-        self.get(name)
-            .map(|list| std::env::split_paths(list).collect())
-            .unwrap_or_default()
+        match self.get(name) {
+            Some(list) => env::split_paths(list).collect(),
+            None => Vec::new(),
+        }
     }
 
     /// Looks a program up on these variables' `PATH`.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
-        which::which_in(
-            program,
-            self.get("PATH"),
-            std::env::current_dir().unwrap_or_default(),
-        )
-        .ok()
+        let current_dir = env::current_dir().unwrap_or_default();
+        which::which_in(program, self.get("PATH"), current_dir).ok()
     }
 }
 
 impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Vars {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self(
-            pairs
-                .into_iter()
-                .map(|(name, value)| (key(name.as_ref()), value.into()))
-                .collect(),
-        )
+        let mut vars = Self::default();
+        for (name, value) in pairs {
+            vars.set(name.as_ref(), value.into());
+        }
+        vars
     }
 }
 
-fn key(name: &str) -> String {
+/// Windows ignores the case of a variable's name.
+fn normalized(name: &str) -> String {
     if cfg!(windows) {
         name.to_ascii_uppercase()
     } else {

@@ -1,64 +1,77 @@
-//! Starting other programs: without the job's secrets, under a time limit, and never outliving us.
+//! Runs other programs. They get none of the job's secrets, have a time limit, and never outlive
+//! this process.
 
-mod family;
+mod group;
+mod output;
 
 use std::ffi::OsStr;
-use std::io::Read;
+use std::io;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use self::family::Family;
-pub use self::family::end_children_on_signals;
+use tracing::debug;
+
+use self::group::ProcessGroup;
+pub use self::group::end_children_on_signals;
+use self::output::OutputCollector;
 use super::error::{Error, Result};
 use super::vars::Vars;
+use super::{files, text};
 
-/// How much of a program's output is kept: the end, where the reason for a failure is.
-const KEPT_OUTPUT: usize = 1 << 20;
+const SECRET_PREFIXES: [&str; 4] = ["ACTIONS_", "INPUT_", "STATE_", "SETUP_CUDA_MIRROR"];
+const SECRET_NAMES: [&str; 3] = ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"];
 
-/// A command that inherits the environment, less tokens and action inputs.
+/// The time limit of [`output_of`].
+const QUERY_LIMIT: Duration = Duration::from_secs(30);
+
+/// How much of a program's output an error quotes.
+const QUOTED_LINES: usize = 12;
+const QUOTED_LINE_LENGTH: usize = 400;
+
+/// A command that inherits the environment, except for tokens and action inputs.
 pub fn command(program: impl AsRef<OsStr>, vars: &Vars) -> Command {
     let mut command = Command::new(program);
-    for (name, _) in vars.iter().filter(|(name, _)| is_secret(name)) {
-        command.env_remove(name);
+    for (name, _) in vars.iter() {
+        if is_secret(name) {
+            command.env_remove(name);
+        }
     }
     command
 }
 
-/// Like [`command`], through sudo unless we are root. sudo never asks for a password.
-pub fn as_root(program: &str, limit: Duration, vars: &Vars) -> Result<Command> {
-    if crate::base::files::is_root() {
-        return Ok(command(program, vars));
-    }
-    let error = || {
-        Error::unavailable(format!(
-            "running {program} needs root, and this machine has no sudo"
-        ))
-    };
-    let mut sudo = command(vars.which("sudo").ok_or_else(error)?, vars);
-    // sudo clears the environment.
-    let proxies = vars
+fn is_secret(name: &str) -> bool {
+    let has_secret_prefix = SECRET_PREFIXES
         .iter()
-        .filter(|(name, _)| name.to_lowercase().ends_with("_proxy"))
-        .map(|(name, _)| name);
-    let proxies = proxies.collect::<Vec<_>>().join(",");
-    sudo.arg("-n")
-        .args((!proxies.is_empty()).then(|| format!("--preserve-env={proxies}")));
-    // We may not signal root's processes, so the time limit goes with them.
-    sudo.args([
-        "timeout",
-        "--kill-after=5",
-        &limit.as_secs().max(1).to_string(),
-        program,
-    ]);
-    Ok(sudo)
+        .any(|prefix| name.starts_with(prefix));
+    has_secret_prefix || SECRET_NAMES.contains(&name)
 }
 
-fn is_secret(name: &str) -> bool {
-    ["ACTIONS_", "INPUT_", "STATE_", "SETUP_CUDA_MIRROR"]
+/// Like [`command`], through sudo unless we are root. sudo never asks for a password.
+pub fn as_root(program: &str, limit: Duration, vars: &Vars) -> Result<Command> {
+    if files::is_root() {
+        return Ok(command(program, vars));
+    }
+    let Some(sudo_path) = vars.which("sudo") else {
+        let message = format!("running {program} needs root, and this machine has no sudo");
+        return Err(Error::unavailable(message));
+    };
+    let mut sudo = command(sudo_path, vars);
+    sudo.arg("-n");
+
+    // sudo clears the environment, but a package manager needs the proxy settings.
+    let proxy_variables: Vec<_> = vars
         .iter()
-        .any(|prefix| name.starts_with(prefix))
-        || ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN"].contains(&name)
+        .map(|(name, _)| name)
+        .filter(|name| name.to_lowercase().ends_with("_proxy"))
+        .collect();
+    if !proxy_variables.is_empty() {
+        sudo.arg(format!("--preserve-env={}", proxy_variables.join(",")));
+    }
+
+    // We may not kill root's processes, so `timeout` enforces the limit as root.
+    let seconds = limit.as_secs().max(1).to_string();
+    sudo.args(["timeout", "--kill-after=5", &seconds, program]);
+    Ok(sudo)
 }
 
 pub struct Finished {
@@ -74,87 +87,114 @@ impl Finished {
     }
 
     /// Adds the end of the output to `error`.
-    pub fn explain(&self, error: Error) -> Error {
-        last_lines(&self.output)
-            .into_iter()
-            .fold(error, Error::detail)
+    pub fn explain(&self, mut error: Error) -> Error {
+        error.details.extend(last_lines(&self.output));
+        error
     }
 }
 
+/// The last lines of `text` that are not blank, marked as a quotation.
 pub fn last_lines(text: &str) -> Vec<String> {
-    let lines = text
-        .lines()
-        .rev()
-        .map(str::trim_end)
+    let lines = text.lines().map(str::trim_end);
+    let mut quoted: Vec<_> = lines
         .filter(|line| !line.is_empty())
-        .take(12);
-    let mut lines: Vec<_> = lines
-        .map(|line| format!("| {}", line.chars().take(400).collect::<String>()))
+        .rev()
+        .take(QUOTED_LINES)
+        .map(|line| format!("| {}", text::truncated(line, QUOTED_LINE_LENGTH)))
         .collect();
-    lines.reverse();
-    lines
+    quoted.reverse();
+    quoted
 }
 
 /// Runs to the end or to `limit`, at which the program and its children are killed.
-pub fn run(mut command: Command, limit: Duration) -> Result<Finished> {
+pub fn run(command: Command, limit: Duration) -> Result<Finished> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let failed = |cause| Error::machine(format!("cannot run {program}: {cause}"));
-    let (mut reader, writer) = std::io::pipe().map_err(failed)?;
+    debug!("running {}", loggable_command_line(&command));
+    let start = Instant::now();
+    let finished = match spawn_and_wait(command, limit) {
+        Ok(finished) => finished,
+        Err(cause) => {
+            let error = Error::machine(format!("cannot run {program}: {cause}"));
+            debug!("{error}");
+            return Err(error);
+        }
+    };
+    let elapsed = start.elapsed();
+    match finished.status {
+        Some(status) => debug!("{program} ended after {elapsed:.1?} with {status}"),
+        None => debug!("{program} timed out after {elapsed:.1?} and was killed"),
+    }
+    Ok(finished)
+}
+
+fn spawn_and_wait(mut command: Command, limit: Duration) -> io::Result<Finished> {
+    let (reader, writer) = io::pipe()?;
     command
         .stdin(Stdio::null())
-        .stdout(writer.try_clone().map_err(failed)?)
+        .stdout(writer.try_clone()?)
         .stderr(writer);
-    let mut family = Family::spawn(command).map_err(failed)?;
+    let mut group = ProcessGroup::spawn(command)?;
+    let mut collector = OutputCollector::start(reader);
 
-    let (sender, received) = mpsc::sync_channel(16);
-    std::thread::spawn(move || {
-        let mut buffer = [0; 8192];
-        while let Ok(length @ 1..) = reader.read(&mut buffer) {
-            if sender.send(buffer[..length].to_vec()).is_err() {
-                return;
-            }
-        }
-    });
-    let mut output = Vec::new();
-    let mut keep = |bytes: Vec<u8>| {
-        output.extend(bytes);
-        if output.len() > 2 * KEPT_OUTPUT {
-            output.drain(..KEPT_OUTPUT);
-        }
-    };
     let start = Instant::now();
     let status = loop {
-        match received.recv_timeout(Duration::from_millis(20)) {
-            Ok(bytes) => keep(bytes),
-            Err(mpsc::RecvTimeoutError::Disconnected) => {
-                std::thread::sleep(Duration::from_millis(1))
-            }
-            Err(mpsc::RecvTimeoutError::Timeout) => {}
+        collector.poll();
+        if let Some(status) = group.try_wait()? {
+            break Some(status);
         }
-        let status = family.child.try_wait().map_err(failed)?;
-        if status.is_some() || start.elapsed() > limit {
-            break status;
+        if start.elapsed() > limit {
+            group.kill();
+            break None;
         }
     };
-    if status.is_none() {
-        family.kill();
-    }
-    // A grandchild may hold the pipe open, so its end is not waited for.
-    std::iter::from_fn(|| received.recv_timeout(Duration::from_millis(200)).ok())
-        .take(1000)
-        .for_each(keep);
     Ok(Finished {
         status,
-        output: String::from_utf8_lossy(&output).into_owned(),
+        output: collector.finish(),
     })
 }
 
-/// What a quick question to a program printed, if it was answered.
+/// The program and its arguments, with the credentials and query taken out of any URL. `Command`'s
+/// own `Debug` would print the environment too.
+fn loggable_command_line(command: &Command) -> String {
+    let mut line = command.get_program().to_string_lossy().into_owned();
+    for argument in command.get_args() {
+        let argument = argument.to_string_lossy();
+        line.push(' ');
+        if argument.contains("://") {
+            line.push_str(&text::redacted(&argument));
+        } else {
+            line.push_str(&argument);
+        }
+    }
+    line
+}
+
+/// Runs a quick query such as `gcc --version`, and returns what it printed if it succeeded.
 pub fn output_of(program: impl AsRef<OsStr>, arguments: &[&str], vars: &Vars) -> Option<String> {
-    let mut question = command(program, vars);
-    question.args(arguments).env("LC_ALL", "C");
-    run(question, Duration::from_secs(30))
-        .ok()
-        .filter(Finished::succeeded)
-        .map(|finished| finished.output)
+    let mut query = command(program, vars);
+    query.args(arguments).env("LC_ALL", "C");
+    let finished = run(query, QUERY_LIMIT).ok()?;
+    if !finished.succeeded() {
+        return None;
+    }
+    Some(finished.output)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_logged_command_line_has_no_secrets() {
+        let mut command = Command::new("dnf");
+        command.env("TOKEN", "s3cret").args([
+            "install",
+            "https://ci:s3cret@mirror.test/a.rpm?sig=s3cret",
+            "--repofrompath=cuda,https://ci:s3cret@mirror.test/repo?sig=s3cret",
+        ]);
+        assert_eq!(
+            loggable_command_line(&command),
+            "dnf install https://mirror.test/a.rpm mirror.test/repo"
+        );
+    }
 }

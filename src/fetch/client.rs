@@ -1,33 +1,72 @@
-//! The HTTP client: the runner's proxy and certificate rules, and no way down from HTTPS.
+//! The HTTP client. It follows the runner's proxy and certificate settings, and never follows a
+//! redirect from HTTPS to plain HTTP.
 
 use std::sync::OnceLock;
 use std::time::Duration;
+use std::{fs, io};
 
-use reqwest::{Certificate, Client, NoProxy, Proxy, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, redirect};
 use tokio::runtime::{Builder, Runtime};
+use tracing::debug;
+use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
+use super::failure::describe_failure;
+use crate::base::budget::CORES;
 use crate::base::error::{Error, Result};
+use crate::base::text::redacted;
 use crate::base::vars::Vars;
 
+const MAX_NETWORK_THREADS: usize = 4;
+const MAX_REDIRECTS: usize = 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const USER_AGENT: &str = concat!("setup-cuda/", env!("CARGO_PKG_VERSION"));
+const LOOPBACK_HOSTS: &str = "localhost,127.0.0.0/8,::1";
+
+/// The threads on which all requests run. They start at the first call.
 pub(super) fn runtime() -> Result<&'static Runtime> {
-    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
-    let threads = (*crate::base::budget::CORES / 2).clamp(1, 4);
-    let runtime = RUNTIME.get_or_init(|| {
-        Builder::new_multi_thread()
-            .worker_threads(threads)
-            .enable_all()
-            .build()
-    });
-    runtime
+    static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
+    RUNTIME
+        .get_or_init(start_runtime)
         .as_ref()
         .map_err(|cause| Error::machine(format!("cannot start network threads: {cause}")))
 }
 
+fn start_runtime() -> io::Result<Runtime> {
+    Builder::new_multi_thread()
+        .worker_threads((*CORES / 2).clamp(1, MAX_NETWORK_THREADS))
+        .enable_all()
+        .build()
+}
+
+/// Runs network code to its end, from a thread that is not async.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     runtime()?.block_on(work)
 }
 
 pub(super) fn build(vars: &Vars) -> Result<Client> {
+    install_crypto_provider();
+    let private_roots = private_roots(vars)?;
+    let proxies = proxies(vars)?;
+
+    // Mozilla's roots serve a machine that has none. Windows always has its own, and updates them.
+    let mut extra_roots = Vec::new();
+    if !cfg!(windows) {
+        extra_roots.extend(mozilla_roots());
+    }
+    extra_roots.extend(private_roots.iter().cloned());
+    if let Ok(client) = builder(&proxies).tls_certs_merge(extra_roots).build() {
+        return Ok(client);
+    }
+
+    // Not every system's verifier takes extra roots, so try again without the system's.
+    let roots = mozilla_roots().chain(private_roots);
+    let client = builder(&proxies).tls_certs_only(roots).build();
+    client.map_err(|cause| {
+        Error::machine(format!("cannot set up HTTPS: {}", describe_failure(cause)))
+    })
+}
+
+fn install_crypto_provider() {
     #[expect(
         deprecated,
         reason = "ring builds far faster; docs/security.md says what it lacks"
@@ -35,95 +74,108 @@ pub(super) fn build(vars: &Vars) -> Result<Client> {
     let provider = rustls::crypto::ring::default_provider();
     // This fails only if a provider is already installed.
     let _ = provider.install_default();
-    let (private, proxies) = (private_roots(vars)?, proxies(vars)?);
-    let builder = || {
-        let builder = Client::builder()
-            .user_agent(concat!("setup-cuda/", env!("CARGO_PKG_VERSION")))
-            // Ranges gain from connections of their own, and NVIDIA's CDN has cut HTTP/2 streams.
-            .http1_only()
-            .connect_timeout(Duration::from_secs(15))
-            .redirect(redirect::Policy::custom(follow))
-            .no_proxy();
-        proxies
-            .iter()
-            .cloned()
-            .fold(builder, reqwest::ClientBuilder::proxy)
-    };
-    // Mozilla's roots serve a machine that has none. Windows always has, and keeps them up to date.
-    let mozilla = || {
-        webpki_root_certs::TLS_SERVER_ROOT_CERTS
-            .iter()
-            .flat_map(|der| Certificate::from_der(der))
-    };
-    let with_system = builder()
-        .tls_certs_merge(mozilla().filter(|_| !cfg!(windows)).chain(private.clone()))
-        .build();
-    // Not every system's verifier takes further roots.
-    let client =
-        with_system.or_else(|_| builder().tls_certs_only(mozilla().chain(private)).build());
-    client.map_err(|cause| {
-        Error::machine(format!("cannot set up HTTPS: {}", describe_failure(cause)))
-    })
 }
 
-fn follow(attempt: redirect::Attempt) -> redirect::Action {
-    if attempt.url().scheme() != "https"
-        && attempt.previous().iter().any(|url| url.scheme() == "https")
-    {
-        attempt.error("it redirects from HTTPS to plain HTTP")
-    } else if attempt.previous().len() > 10 {
-        attempt.error("it redirects in a circle")
-    } else {
-        attempt.follow()
+/// Every setting except the root certificates.
+fn builder(proxies: &[Proxy]) -> ClientBuilder {
+    let mut builder = Client::builder()
+        .user_agent(USER_AGENT)
+        // Ranges gain from connections of their own, and NVIDIA's CDN has cut HTTP/2 streams.
+        .http1_only()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::custom(follow_redirect))
+        // This turns off reqwest's own search for proxies.
+        .no_proxy();
+    for proxy in proxies {
+        builder = builder.proxy(proxy.clone());
     }
+    builder
+}
+
+fn follow_redirect(attempt: redirect::Attempt) -> redirect::Action {
+    let was_https = attempt.previous().iter().any(|url| url.scheme() == "https");
+    if was_https && attempt.url().scheme() != "https" {
+        return attempt.error("it redirects from HTTPS to plain HTTP");
+    }
+    if attempt.previous().len() > MAX_REDIRECTS {
+        return attempt.error("it redirects too many times");
+    }
+    attempt.follow()
+}
+
+fn mozilla_roots() -> impl Iterator<Item = Certificate> {
+    TLS_SERVER_ROOT_CERTS
+        .iter()
+        .filter_map(|der| Certificate::from_der(der).ok())
 }
 
 fn private_roots(vars: &Vars) -> Result<Vec<Certificate>> {
     let mut roots = Vec::new();
     for name in ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"] {
-        // Like Node.js and OpenSSL, pass over a file that is not there: containers inherit such paths.
-        let Some(pem) = vars.path(name).and_then(|path| std::fs::read(path).ok()) else {
+        let Some(path) = vars.path(name) else {
             continue;
         };
-        roots.extend(Certificate::from_pem_bundle(&pem).map_err(|_| {
-            Error::request(format!("{name} does not name a file of PEM certificates"))
-                .hint("correct it or unset it")
-        })?);
+        // Node.js and OpenSSL also ignore a missing file. Containers inherit such paths.
+        let Ok(pem) = fs::read(path) else {
+            continue;
+        };
+        let Ok(certificates) = Certificate::from_pem_bundle(&pem) else {
+            let error = Error::request(format!("{name} does not name a file of PEM certificates"));
+            return Err(error.hint("correct it or unset it"));
+        };
+        roots.extend(certificates);
     }
     Ok(roots)
 }
 
-/// As the runner has it: lower case first, and loopback never through a proxy.
+/// The proxies, in the order in which they are tried. Like the runner, we use none for loopback.
 fn proxies(vars: &Vars) -> Result<Vec<Proxy>> {
-    let either_case = |name: &str| vars.get(name).or(vars.get(&name.to_uppercase()));
-    let exempt = format!(
-        "localhost,127.0.0.0/8,::1,{}",
-        either_case("no_proxy").unwrap_or_default()
-    );
+    let no_proxy = proxy_variable(vars, "no_proxy").unwrap_or_default();
+    let exempt_hosts = format!("{LOOPBACK_HOSTS},{no_proxy}");
     let mut proxies = Vec::new();
     for name in ["https_proxy", "http_proxy", "all_proxy"] {
-        let Some(url) = either_case(name).map(str::trim) else {
+        let Some(url) = proxy_variable(vars, name) else {
             continue;
         };
-        let proxy = match name {
+        let parsed = match name {
             "https_proxy" => Proxy::https(url),
             "http_proxy" => Proxy::http(url),
             _ => Proxy::all(url),
         };
-        let bad = |_| {
-            Error::request(format!("{name} is not a proxy's URL"))
-                .hint("write it as http://host:port")
+        let Ok(proxy) = parsed else {
+            let error = Error::request(format!("{name} is not a proxy's URL"));
+            return Err(error.hint("write it as http://host:port"));
         };
-        proxies.push(proxy.map_err(bad)?.no_proxy(NoProxy::from_string(&exempt)));
+        let address = loggable_proxy(url);
+        debug!("using {address} as {name}, except for {exempt_hosts}");
+        proxies.push(proxy.no_proxy(NoProxy::from_string(&exempt_hosts)));
     }
     Ok(proxies)
 }
 
-/// The innermost cause, without the URL, which may be signed.
-pub fn describe_failure(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
-        cause.source()
-    });
-    causes.last().map(ToString::to_string).unwrap_or_default()
+/// Like the runner, we prefer the name in lower case.
+fn proxy_variable<'a>(vars: &'a Vars, name: &str) -> Option<&'a str> {
+    let value = vars.get(name).or(vars.get(&name.to_uppercase()))?;
+    Some(value.trim())
+}
+
+/// Cuts at the last `@` before parsing, since a `/` in a password would make it parse as a path.
+fn loggable_proxy(url: &str) -> String {
+    redacted(url.rsplit('@').next().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_proxy_is_logged_without_its_credentials() {
+        for url in [
+            "http://ci:s3cret@proxy.test:3128",
+            "ci:s3cret@proxy.test:3128",
+            "http://ci:12/s3cret@proxy.test:3128",
+        ] {
+            assert_eq!(loggable_proxy(url), "proxy.test:3128");
+        }
+    }
 }

@@ -1,31 +1,41 @@
-//! Hashes a download as it is read, and holds it to what the plan promised.
+//! Hashes a download as it is read, and checks its size and digest against the plan.
 
 use std::fmt::Display;
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use sha2::Digest;
 
-use super::{Location, Progress};
+use super::location::Location;
 use crate::base::budget::Chunk;
 use crate::base::error::{Error, IoResult, Result};
-use crate::model::Download;
-use crate::model::Observed;
-use crate::model::{Md5, Sha256};
+use crate::model::{Download, Md5, Observed, Sha256};
 
-pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, and if it persists, check the mirror or proxy in between";
+pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, and if it \
+    persists, check the mirror or proxy in between";
 
-/// No download of unknown size may be larger. NVIDIA's largest installers have 6 GB.
-const LARGEST_DOWNLOAD: u64 = 32 << 30;
+/// The limit for a download of unknown size. NVIDIA's largest installers have 6 GB.
+const MAX_DOWNLOAD_SIZE: u64 = 32 << 30;
 
+/// Called with the number of new bytes whenever some arrive. An error stops the download.
+pub type Progress<'a> = dyn Fn(u64) -> Result<()> + Sync + 'a;
+
+pub(super) fn ignore_progress(_bytes: u64) -> Result<()> {
+    Ok(())
+}
+
+/// Nothing read from this may be trusted until [`Self::finish`] succeeds.
 pub struct VerifyingReader<'a> {
     inner: Box<dyn Read + Send>,
     expected: Download,
     location: Location,
     progress: &'a Progress<'a>,
     sha256: sha2::Sha256,
+    /// Computed only where the plan has an MD5 and no SHA-256.
     md5: Option<md5::Md5>,
     size: u64,
+    /// Every read after a failure repeats it, so that it never looks like the end of the file.
     failure: Option<Error>,
 }
 
@@ -36,11 +46,14 @@ impl<'a> VerifyingReader<'a> {
         location: Location,
         progress: &'a Progress,
     ) -> Self {
-        let md5 = (expected.sha256.is_none() && expected.md5.is_some()).then(md5::Md5::new);
-        let expected = expected.clone();
+        let md5 = if expected.sha256.is_none() && expected.md5.is_some() {
+            Some(md5::Md5::new())
+        } else {
+            None
+        };
         Self {
             inner,
-            expected,
+            expected: expected.clone(),
             location,
             progress,
             sha256: sha2::Sha256::new(),
@@ -50,34 +63,29 @@ impl<'a> VerifyingReader<'a> {
         }
     }
 
-    /// Hashes a file that is already here, and holds it to `expected`.
+    /// Hashes a local file, and checks it against `expected`.
     pub fn check_file(path: &Path, expected: &Download) -> Result<Observed> {
-        let file = std::fs::File::open(path).cannot("read", path)?;
-        VerifyingReader::new(
-            Box::new(file),
-            expected,
-            Location::File(path.to_owned()),
-            &|_| Ok(()),
-        )
-        .finish()
+        let file = File::open(path).cannot("read", path)?;
+        let location = Location::File(path.to_owned());
+        VerifyingReader::new(Box::new(file), expected, location, &ignore_progress).finish()
     }
 
+    /// Writes what is left to `out`. `path` names `out` in an error.
     pub fn copy_to(&mut self, out: &mut impl Write, path: &Path) -> Result<()> {
-        io::copy(
-            &mut io::BufReader::with_capacity(Chunk::CAPACITY, self),
-            out,
-        )
-        .map(drop)
-        .cannot("write", path)
+        let mut buffered = BufReader::with_capacity(Chunk::CAPACITY, self);
+        io::copy(&mut buffered, out).cannot("write", path)?;
+        Ok(())
     }
 
     /// Reads what is left, and compares size and digest.
     pub fn finish(mut self) -> Result<Observed> {
+        // A sink cannot fail, so it needs no name.
         self.copy_to(&mut io::sink(), Path::new(""))?;
         let sha256 = Sha256(self.sha256.finalize_reset().into());
         self.compare("SHA-256", self.expected.sha256, sha256)?;
         if let Some(hasher) = self.md5.take() {
-            self.compare("MD5", self.expected.md5, Md5(hasher.finalize().into()))?;
+            let md5 = Md5(hasher.finalize().into());
+            self.compare("MD5", self.expected.md5, md5)?;
         }
         self.compare("size", self.expected.size, self.size)?;
         Ok(Observed {
@@ -92,19 +100,17 @@ impl<'a> VerifyingReader<'a> {
         expected: Option<T>,
         actual: T,
     ) -> Result<()> {
-        match expected {
-            Some(expected) if expected != actual => Err(Error::integrity(format!(
-                "{} has the wrong {what}",
-                self.location
-            ))
-            .detail(format!(
-                "expected: {expected} ({})",
-                self.expected.verified_by
-            ))
-            .detail(format!("actual:   {actual}"))
-            .hint(MISMATCH_HINT)),
-            _ => Ok(()),
+        let Some(expected) = expected else {
+            return Ok(());
+        };
+        if actual == expected {
+            return Ok(());
         }
+        let verified_by = &self.expected.verified_by;
+        let error = Error::integrity(format!("{} has the wrong {what}", self.location))
+            .detail(format!("expected: {expected} ({verified_by})"))
+            .detail(format!("actual:   {actual}"));
+        Err(error.hint(MISMATCH_HINT))
     }
 
     fn read_and_hash(&mut self, buffer: &mut [u8]) -> Result<usize> {
@@ -113,7 +119,7 @@ impl<'a> VerifyingReader<'a> {
             .read(buffer)
             .map_err(|cause| self.location.read_failure(cause))?;
         self.size += length as u64;
-        let limit = self.expected.size.unwrap_or(LARGEST_DOWNLOAD);
+        let limit = self.expected.size.unwrap_or(MAX_DOWNLOAD_SIZE);
         if self.size > limit {
             let message = format!(
                 "{} is not the expected file: it has more than {limit} bytes",
@@ -122,9 +128,9 @@ impl<'a> VerifyingReader<'a> {
             return Err(Error::integrity(message).hint(MISMATCH_HINT));
         }
         self.sha256.update(&buffer[..length]);
-        self.md5
-            .iter_mut()
-            .for_each(|md5| md5.update(&buffer[..length]));
+        if let Some(md5) = &mut self.md5 {
+            md5.update(&buffer[..length]);
+        }
         (self.progress)(length as u64)?;
         Ok(length)
     }
@@ -132,11 +138,15 @@ impl<'a> VerifyingReader<'a> {
 
 impl Read for VerifyingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A failure is final, so that a cut never passes for the end of the file.
         if let Some(error) = &self.failure {
             return Err(error.clone().into());
         }
-        self.read_and_hash(buffer)
-            .map_err(|error| self.failure.insert(error).clone().into())
+        match self.read_and_hash(buffer) {
+            Ok(length) => Ok(length),
+            Err(error) => {
+                self.failure = Some(error.clone());
+                Err(error.into())
+            }
+        }
     }
 }

@@ -1,13 +1,16 @@
-//! Files and URLs, and the mirror that stands in for every origin. Credentials never print.
+//! Where bytes are read from: a file or a URL. Neither prints with credentials or a query.
 
 use std::path::PathBuf;
 use std::{fmt, io};
 
 use base64::Engine;
-use url::Url;
+use base64::prelude::BASE64_STANDARD;
+use percent_encoding::percent_decode_str;
+use reqwest::StatusCode;
+use url::{Position, Url};
 
 use crate::base::error::{Error, Result};
-use crate::base::files;
+use crate::base::{files, text};
 
 #[derive(Clone)]
 pub enum Location {
@@ -21,57 +24,75 @@ pub struct Remote {
     pub url: Url,
     /// The `Authorization` header. The client drops it at a redirect to another host.
     pub authorization: Option<String>,
-    /// What to call it, where even its path is not for a log.
+    /// Printed in place of the URL, where even the path must stay out of the log.
     pub alias: Option<&'static str>,
 }
 
 impl Location {
+    /// Parses a path, or a `file`, `http` or `https` URL.
     pub fn parse(typed: &str) -> Result<Self> {
-        // A URL that lost its scheme or a slash must not be printed as a path.
-        let is_mangled = !crate::base::text::matches::<0>(r"^[\w.%-]{2,}:.*[@?]", typed).is_empty();
-        if !typed.contains("://") && !is_mangled {
-            return crate::base::files::user_path("path", typed).map(Self::File);
-        }
-        let bad = |why: &str| {
-            Error::request(format!("`{}` is not a usable URL: {why}", redacted(typed)))
-                .hint("write an http or https URL, or a path; percent-encode any / ? # or @ in a password")
-        };
         if !typed.contains("://") {
-            return Err(bad("it lacks `://`"));
-        }
-        let mut url = Url::parse(typed).map_err(|cause| bad(&cause.to_string()))?;
-        match url.scheme() {
-            "file" => url
-                .to_file_path()
-                .map(Self::File)
-                .map_err(|()| bad("it names no local file")),
-            "http" | "https" => {
-                let pair = format!(
-                    "{}:{}",
-                    decoded(url.username()),
-                    decoded(url.password().unwrap_or_default())
-                );
-                let authorization = (pair != ":").then(|| basic(&pair));
-                let _ = (url.set_username(""), url.set_password(None));
-                Ok(Self::Http(Remote {
-                    url,
-                    authorization,
-                    alias: None,
-                }))
+            // As a path it would be printed whole, with its password or signature.
+            if looks_like_mistyped_url(typed) {
+                return Err(unusable_url(typed, "it lacks `://`"));
             }
-            _ => Err(bad("its scheme is not supported")),
+            return files::user_path("path", typed).map(Self::File);
+        }
+        let url = Url::parse(typed).map_err(|cause| unusable_url(typed, &cause.to_string()))?;
+        match url.scheme() {
+            "file" => match url.to_file_path() {
+                Ok(path) => Ok(Self::File(path)),
+                Err(()) => Err(unusable_url(typed, "it names no local file")),
+            },
+            "http" | "https" => Ok(Self::Http(Remote::from_url(url))),
+            _ => Err(unusable_url(typed, "its scheme is not supported")),
         }
     }
 
+    /// The error for a failed read. If `cause` only wraps one of our errors, it is that error.
     pub(super) fn read_failure(&self, cause: io::Error) -> Error {
-        cause.downcast().unwrap_or_else(|cause| {
-            let error = Error::unreachable(format!("cannot read {self}: {cause}"));
-            if cause.kind() == io::ErrorKind::NotFound {
-                error.status(404).hint("check the path")
-            } else {
-                error
-            }
-        })
+        let cause = match cause.downcast::<Error>() {
+            Ok(ours) => return ours,
+            Err(cause) => cause,
+        };
+        let error = Error::unreachable(format!("cannot read {self}: {cause}"));
+        if cause.kind() == io::ErrorKind::NotFound {
+            let status = StatusCode::NOT_FOUND.as_u16();
+            return error.status(status).hint("check the path");
+        }
+        error
+    }
+}
+
+/// Matches `user:password@host` and `https:/host?query`, but not `C:\a@b`.
+fn looks_like_mistyped_url(typed: &str) -> bool {
+    !text::matches::<0>(r"^[\w.%-]{2,}:.*[@?]", typed).is_empty()
+}
+
+fn unusable_url(typed: &str, why: &str) -> Error {
+    let shown = text::redacted(typed);
+    Error::request(format!("`{shown}` is not a usable URL: {why}"))
+        .hint("write an http or https URL, or a path; percent-encode any / ? # or @ in a password")
+}
+
+impl Remote {
+    /// Moves any user and password from the URL into the `Authorization` header.
+    fn from_url(mut url: Url) -> Self {
+        let user = percent_decoded(url.username());
+        let password = percent_decoded(url.password().unwrap_or_default());
+        let authorization = if user.is_empty() && password.is_empty() {
+            None
+        } else {
+            Some(basic_authorization(&format!("{user}:{password}")))
+        };
+        // These fail only for a URL without a host, and an HTTP URL always has one.
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
+        Self {
+            url,
+            authorization,
+            alias: None,
+        }
     }
 }
 
@@ -86,145 +107,15 @@ impl fmt::Display for Location {
 
 impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.alias.unwrap_or(&self.url[..url::Position::AfterPath]))
+        f.write_str(self.alias.unwrap_or(&self.url[..Position::AfterPath]))
     }
 }
 
-/// A URL without its credentials and query, even if it is malformed.
-pub fn redacted(url: &str) -> String {
-    match Url::parse(url) {
-        Ok(url) if url.has_host() => {
-            format!(
-                "{}://{}",
-                url.scheme(),
-                &url[url::Position::BeforeHost..url::Position::AfterPath]
-            )
-        }
-        _ => url
-            .rsplit('@')
-            .next()
-            .and_then(|rest| rest.split('?').next())
-            .unwrap_or_default()
-            .to_owned(),
-    }
+/// The `Authorization` header for `user:password`.
+pub(super) fn basic_authorization(credentials: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(credentials))
 }
 
-fn basic(pair: &str) -> String {
-    format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(pair))
-}
-
-fn decoded(text: &str) -> String {
-    percent_encoding::percent_decode_str(text)
-        .decode_utf8_lossy()
-        .into_owned()
-}
-
-#[derive(Clone)]
-pub struct Mirror(Location);
-
-impl Mirror {
-    /// `token` is a bearer token, `user:password`, or a whole `Authorization` header.
-    pub fn parse(typed: &str, token: Option<&str>) -> Result<Self> {
-        let mut location = Location::parse(typed)?;
-        match (&mut location, token) {
-            (Location::File(dir), _) if !dir.is_dir() => {
-                return Err(Error::request(format!(
-                    "the mirror {} is not a folder",
-                    dir.display()
-                ))
-                .hint("name the folder that holds `compute`, or a URL that starts with https://"));
-            }
-            (Location::Http(_), Some(token))
-                if token.contains(|c: char| c.is_control() || !c.is_ascii()) =>
-            {
-                return Err(Error::request(
-                    "SETUP_CUDA_MIRROR_TOKEN has a character that a header cannot carry",
-                )
-                .hint("check the secret for a line break"));
-            }
-            (Location::Http(remote), Some(token)) if remote.authorization.is_none() => {
-                remote.authorization = Some(match token {
-                    _ if token.starts_with("Bearer ") || token.starts_with("Basic ") => {
-                        token.to_owned()
-                    }
-                    _ if token.contains(':') => basic(token),
-                    _ => format!("Bearer {token}"),
-                });
-            }
-            _ => {}
-        }
-        Ok(Self(location))
-    }
-
-    pub fn folder(dir: PathBuf) -> Self {
-        Self(Location::File(dir))
-    }
-
-    /// The mirror's copy of `origin`: the same path, below the mirror.
-    pub fn locate(&self, origin: &str) -> Result<Location> {
-        let bad = || {
-            Error::integrity(format!(
-                "`{}` cannot be found in a mirror",
-                redacted(origin)
-            ))
-        };
-        let origin = Url::parse(origin).map_err(|_| bad())?;
-        match &self.0 {
-            Location::File(dir) => {
-                let path = decoded(origin.path());
-                let escapes =
-                    path.contains(['\\', ':', '\0']) || path.split('/').any(|part| part == "..");
-                if escapes {
-                    Err(bad())
-                } else {
-                    Ok(Location::File(files::join(dir, &path)))
-                }
-            }
-            Location::Http(base) => {
-                let mut remote = base.clone();
-                remote.url.set_path(&format!(
-                    "{}{}",
-                    base.url.path().trim_end_matches('/'),
-                    origin.path()
-                ));
-                Ok(Location::Http(remote))
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_mirror_keeps_its_path_and_hides_its_credentials() {
-        let mirror = Mirror::parse("https://ci:p%40ss@mirror.test/nv/?sig=x", None).unwrap();
-        let Location::Http(remote) = mirror.locate("https://origin.test/compute/a.zip").unwrap()
-        else {
-            panic!()
-        };
-        assert_eq!(remote.to_string(), "https://mirror.test/nv/compute/a.zip");
-        assert_eq!(remote.url.query(), Some("sig=x"));
-        assert_eq!(remote.authorization.unwrap(), basic("ci:p@ss"));
-        for typed in [
-            "https://ci:s3cret/x@mirror.test",
-            "ci:s3cret@mirror.test/nv",
-            "https:/mirror.test?sig=s3cret",
-        ] {
-            let error = Mirror::parse(typed, None).err().unwrap();
-            assert!(!error.to_string().contains("s3cret"), "{error}");
-        }
-    }
-
-    #[test]
-    fn no_url_leads_out_of_a_folder() {
-        let mirror = Mirror::folder("m".into());
-        assert!(mirror.locate("https://origin.test/a/..%2f..%2fb").is_err());
-        let inside = mirror.locate("https://origin.test/a/../../b").unwrap();
-        assert_eq!(
-            inside.to_string(),
-            files::join("m".as_ref(), "b").display().to_string()
-        );
-    }
+pub(super) fn percent_decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }

@@ -1,152 +1,156 @@
-//! Which failures are worth another try, and how long to wait for one.
+//! Sends requests, and decides whether and when to repeat one that failed. Every attempt is logged.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant};
 
-use reqwest::{RequestBuilder, Response, header};
+use reqwest::{RequestBuilder, Response};
+use tokio::time::{sleep, timeout};
+use tracing::debug;
 
-use super::describe_failure;
-use crate::base::error::{Error, Result};
+use super::failure::{Failure, FailureKind, is_transient_status};
+use crate::base::error::Result;
+use crate::base::text::redacted;
+
+/// The pause is this, doubled for each failure in a row.
+const BASE_BACKOFF: Duration = Duration::from_millis(100);
+const MAX_BACKOFF_DOUBLINGS: u32 = 6;
+
+/// A host that refuses connections rarely recovers within seconds, so it gets fewer attempts.
+const MAX_CONNECT_ATTEMPTS: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
-    /// Tries in a row that bring no byte.
+    /// How many attempts in a row may fail without bringing a byte.
     pub attempts: u32,
-    /// The silence after which a connection counts as dead.
+    /// How long a server may send nothing before the attempt fails.
     pub stall: Duration,
-    /// A server that asks for a longer pause is given up.
+    /// The longest `Retry-After` that is waited for. A longer one ends the attempts.
     pub longest_pause: Duration,
 }
 
-pub(super) struct Failure {
-    pub error: Error,
-    retry: Retry,
-}
-
-enum Retry {
-    Never,
-    /// Nothing answers, which a few seconds rarely change.
-    Briefly,
-    Soon,
-    After(Duration),
-}
-
-impl Failure {
-    pub fn fatal(error: Error) -> Self {
-        Self {
-            error,
-            retry: Retry::Never,
-        }
-    }
-
-    pub fn passing(what: &str, why: &str) -> Self {
-        Self {
-            error: cannot_get(what, why),
-            retry: Retry::Soon,
-        }
-    }
-}
-
-fn cannot_get(what: &str, why: &str) -> Error {
-    Error::unreachable(format!("cannot get {what}: {why}"))
-        .hint("check the network and proxy settings, or use a `mirror` or `source: wheels`")
-}
-
 impl RetryPolicy {
-    pub fn for_origins(stall: Duration) -> Self {
+    pub fn for_origins(idle_timeout: Duration) -> Self {
         Self {
             attempts: 6,
-            stall,
+            stall: idle_timeout,
             longest_pause: Duration::from_secs(60),
         }
     }
 
-    /// Waits before the next try, or returns the error if `failures` in a row are enough.
-    pub(super) async fn pause(&self, failure: Failure, failures: u32) -> Result<()> {
-        let backoff = Duration::from_millis(100 << failures.min(6));
-        let pause = match failure.retry {
-            _ if failures >= self.attempts => None,
-            Retry::Never => None,
-            Retry::Briefly => (failures < 3).then_some(backoff),
-            Retry::Soon => Some(backoff),
-            Retry::After(asked) => (asked <= self.longest_pause).then_some(asked.max(backoff)),
-        };
-        tokio::time::sleep(pause.ok_or(failure.error)?).await;
-        Ok(())
+    /// Repeats `request` while it fails in a way that may pass. The response can still have an
+    /// error status, such as 404. `what` completes the message "cannot get ...".
+    pub async fn send(&self, request: impl Fn() -> RequestBuilder, what: &str) -> Result<Response> {
+        let label = log_label(request());
+        let mut failures_in_a_row = 0;
+        loop {
+            let failure = match self.send_once(request(), what, &label).await {
+                Ok(response) => return Ok(response),
+                Err(failure) => failure,
+            };
+            failures_in_a_row += 1;
+            self.wait_or_give_up(failure, failures_in_a_row).await?;
+        }
     }
 
-    /// Sends once. Only an answer that another try might change is a failure.
-    pub(super) async fn attempt(
+    /// Makes one attempt. `label` names the request in the debug log.
+    pub(super) async fn send_once(
         &self,
         request: RequestBuilder,
         what: &str,
+        label: &str,
     ) -> Result<Response, Failure> {
-        let response = match tokio::time::timeout(self.stall, request.send()).await {
-            Err(_) => return Err(self.stalled(what)),
-            Ok(Err(cause)) => return Err(classify(cause, what)),
-            Ok(Ok(response)) => response,
+        let start = Instant::now();
+        let outcome = match timeout(self.stall, request.send()).await {
+            Ok(sent) => sent.map_err(|cause| Failure::from_send_error(what, cause)),
+            Err(_) => Err(Failure::timed_out(what, self.stall)),
         };
-        let status = response.status();
-        if !(status.is_server_error() || matches!(status.as_u16(), 408 | 429)) {
-            return Ok(response);
+        let elapsed = start.elapsed();
+        match &outcome {
+            Ok(response) => debug!("{label} got {} in {elapsed:.1?}", response.status()),
+            Err(failure) => debug!("{label} failed after {elapsed:.1?}: {}", failure.error),
         }
-        let error =
-            cannot_get(what, &format!("the server answered {status}")).status(status.as_u16());
-        Err(Failure {
-            error,
-            retry: retry_after(&response).map_or(Retry::Soon, Retry::After),
-        })
+
+        let response = outcome?;
+        if is_transient_status(response.status()) {
+            return Err(Failure::from_transient_response(what, &response));
+        }
+        Ok(response)
     }
 
-    /// Sends until the server gives an answer that is not a passing fault.
-    pub async fn send(&self, request: impl Fn() -> RequestBuilder, what: &str) -> Result<Response> {
-        let mut failures = 0;
-        loop {
+    /// Sleeps until the next attempt is due, or returns the failure's error if there is to be none.
+    pub(super) async fn wait_or_give_up(
+        &self,
+        failure: Failure,
+        failures_in_a_row: u32,
+    ) -> Result<()> {
+        let Failure { error, kind } = failure;
+        let Some(pause) = self.pause_before_retry(kind, failures_in_a_row) else {
+            debug!("giving up: {error}");
+            return Err(error);
+        };
+        debug!("retrying in {pause:.1?}: {error}");
+        sleep(pause).await;
+        Ok(())
+    }
+
+    /// `None` if the request is not to be retried.
+    fn pause_before_retry(&self, kind: FailureKind, failures_in_a_row: u32) -> Option<Duration> {
+        if failures_in_a_row >= self.attempts {
+            return None;
+        }
+        let doublings = failures_in_a_row.min(MAX_BACKOFF_DOUBLINGS);
+        let backoff = BASE_BACKOFF * 2_u32.pow(doublings);
+        match kind {
+            FailureKind::Permanent => None,
+            FailureKind::CannotConnect if failures_in_a_row >= MAX_CONNECT_ATTEMPTS => None,
+            FailureKind::CannotConnect | FailureKind::Transient => Some(backoff),
+            FailureKind::RetryAfter(asked) if asked > self.longest_pause => None,
+            FailureKind::RetryAfter(asked) => Some(asked.max(backoff)),
+        }
+    }
+}
+
+/// The method and the URL, without the query, which may hold a signature.
+fn log_label(request: RequestBuilder) -> String {
+    match request.build() {
+        Ok(request) => format!("{} {}", request.method(), redacted(request.url().as_str())),
+        Err(_) => "a malformed request".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::vars::Vars;
+    use crate::fetch::client;
+
+    /// The pauses, in milliseconds, when every attempt fails in the same way.
+    fn pauses(kind: FailureKind) -> Vec<u128> {
+        let policy = RetryPolicy::for_origins(Duration::from_secs(1));
+        let mut pauses = Vec::new();
+        let mut failures = 1;
+        while let Some(pause) = policy.pause_before_retry(kind, failures) {
+            pauses.push(pause.as_millis());
             failures += 1;
-            match self.attempt(request(), what).await {
-                Ok(response) => return Ok(response),
-                Err(failure) => self.pause(failure, failures).await?,
-            }
         }
+        pauses
     }
 
-    pub(super) fn stalled(&self, what: &str) -> Failure {
-        Failure::passing(
-            what,
-            &format!("the server was silent for {} s", self.stall.as_secs_f32()),
-        )
-    }
-}
+    #[test]
+    fn the_kind_of_failure_decides_the_pauses() {
+        assert_eq!(pauses(FailureKind::Transient), [200, 400, 800, 1600, 3200]);
+        assert_eq!(pauses(FailureKind::CannotConnect), [200, 400]);
+        assert!(pauses(FailureKind::Permanent).is_empty());
 
-fn classify(cause: reqwest::Error, what: &str) -> Failure {
-    let retry = match &cause {
-        _ if cause.is_redirect() || cause.is_builder() => Retry::Never,
-        _ if cause.is_connect() => Retry::Briefly,
-        _ => Retry::Soon,
-    };
-    let why = describe_failure(cause);
-    let error = cannot_get(what, &why);
-    match why.contains("certificate") {
-        true => Failure::fatal(
-            error.hint("to trust a private CA, name it in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS"),
-        ),
-        false => Failure { error, retry },
+        let one_second = FailureKind::RetryAfter(Duration::from_secs(1));
+        assert_eq!(pauses(one_second), [1000, 1000, 1000, 1600, 3200]);
+        let too_long = FailureKind::RetryAfter(Duration::from_secs(61));
+        assert!(pauses(too_long).is_empty());
     }
-}
 
-fn retry_after(response: &Response) -> Option<Duration> {
-    let asked = response
-        .headers()
-        .get(header::RETRY_AFTER)?
-        .to_str()
-        .ok()?
-        .trim();
-    let until = || {
-        Some(
-            httpdate::parse_http_date(asked)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
-        )
-    };
-    asked.parse().map(Duration::from_secs).ok().or_else(until)
+    #[test]
+    fn a_signed_url_is_logged_without_its_secrets() {
+        let client = client::build(&Vars::default()).unwrap();
+        let request = client.put("https://ci:s3cret@blob.test/entry?sig=s3cret");
+        assert_eq!(log_label(request), "PUT https://blob.test/entry");
+    }
 }

@@ -1,21 +1,32 @@
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+//! Downloads from servers that fail, lie, redirect or ask for credentials.
+
+use std::fs;
+use std::io::{self, Read};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use crate::sandbox::*;
+use crate::wheels;
 
-/// Three ranges.
-const SIZE: usize = 9_000_000;
+/// How much the program asks for in one request.
+const RANGE_SIZE: u64 = 4 << 20;
+/// Enough for three ranges.
+const LARGE_FILE_SIZE: usize = 9_000_000;
+/// The seed of the large file's content.
+const SEED: u64 = 3;
 const INSTALL: &str = "install 13.0.99 --components curand";
+
+fn large_archive(seed: u64) -> Vec<u8> {
+    Archive::new()
+        .file("top/include/curand.h", noise(LARGE_FILE_SIZE, seed))
+        .pack(Format::Tar)
+}
 
 fn with_large_file() -> Sandbox {
     let (mut sandbox, release) = Sandbox::with_cuda();
-    release.add_bytes(
-        "libcurand",
-        "1",
-        &Archive::new()
-            .file("top/include/curand.h", noise(SIZE, 3))
-            .pack(Format::Tar),
-    );
+    release.add_bytes("libcurand", "1", &large_archive(SEED));
     sandbox.set("SETUP_CUDA_TIMEOUT", 2);
     sandbox
 }
@@ -24,43 +35,63 @@ fn is_large(request: &Request) -> bool {
     request.path.contains("libcurand")
 }
 
-#[track_caller]
-fn installs_correctly(sandbox: &Sandbox) {
-    let toolkit = sandbox.install("13.0.99 --components curand");
-    assert!(std::fs::read(toolkit.join("include/curand.h")).unwrap() == noise(SIZE, 3));
+fn requests_for_large_file(server: &Server) -> Vec<Request> {
+    let mut requests = server.take_requests();
+    requests.retain(is_large);
+    requests
+}
+
+fn range_start(request: &Request) -> Option<u64> {
+    let (start, _) = request.range()?;
+    Some(start)
 }
 
 #[track_caller]
+fn installs_correctly(sandbox: &Sandbox) {
+    let toolkit = sandbox.install("13.0.99 --components curand");
+    let installed = fs::read(toolkit.join("include/curand.h")).unwrap();
+    assert!(installed == noise(LARGE_FILE_SIZE, SEED));
+}
+
+/// The install must fail, leave nothing behind, and succeed once the server behaves.
+#[track_caller]
 fn fails_cleanly(sandbox: &mut Sandbox, why: &str) {
     sandbox.run(INSTALL).exits(1).says(why).says("hint: ");
-    assert!(sandbox.listed("toolkits").is_empty() && sandbox.listed("staging").is_empty());
+    assert!(sandbox.listed("toolkits").is_empty());
+    assert!(sandbox.listed("staging").is_empty());
     let _honest = sandbox.serve();
     installs_correctly(sandbox);
 }
 
 #[test]
 fn cuts_and_stalls_resume_from_the_last_byte() {
+    const BYTES_PER_REPLY: u64 = 1_000_000;
     let mut sandbox = with_large_file();
-    let stalls = AtomicUsize::new(0);
-    let server = sandbox.serve_with(move |request, reply| match is_large(request) {
-        true if stalls.fetch_add(1, SeqCst) == 1 => reply.stall_after(1_000_000),
-        true => reply.cut_after(1_000_000),
-        false => reply,
+    let replies = AtomicUsize::new(0);
+    let server = sandbox.serve_with(move |request, reply| {
+        if !is_large(request) {
+            return reply;
+        }
+        let is_second_reply = replies.fetch_add(1, SeqCst) == 1;
+        if is_second_reply {
+            reply.stall_after(BYTES_PER_REPLY)
+        } else {
+            reply.cut_after(BYTES_PER_REPLY)
+        }
     });
     installs_correctly(&sandbox);
-    let mut starts: Vec<_> = server
-        .take_requests()
-        .iter()
-        .filter_map(|r| r.range().filter(|_| is_large(r)))
-        .map(|(start, _)| start)
-        .collect();
+
+    let requests = requests_for_large_file(&server);
+    let mut starts: Vec<_> = requests.iter().filter_map(range_start).collect();
     starts.sort_unstable();
-    let range = 4 << 20;
-    let expected: Vec<_> = [0, range]
-        .iter()
-        .flat_map(|base| (0..5).map(move |cut| base + cut * 1_000_000))
-        .chain([2 * range])
-        .collect();
+    // Each full range takes five replies, and the short last range takes one.
+    let mut expected = Vec::new();
+    for range in [0, RANGE_SIZE] {
+        for reply in 0..5 {
+            expected.push(range + reply * BYTES_PER_REPLY);
+        }
+    }
+    expected.push(2 * RANGE_SIZE);
     assert_eq!(starts, expected);
 }
 
@@ -68,16 +99,18 @@ fn cuts_and_stalls_resume_from_the_last_byte() {
 fn a_seeded_mix_of_faults_ends_in_a_correct_toolkit() {
     for seed in 0..3 {
         let mut sandbox = with_large_file();
-        let (random, dir, faults) = (
-            Mutex::new(fastrand::Rng::with_seed(seed)),
-            sandbox.mirror.0.clone(),
-            AtomicUsize::new(0),
-        );
+        let dir = sandbox.mirror.0.clone();
+        let random = Mutex::new(fastrand::Rng::with_seed(seed));
+        let replies = AtomicUsize::new(0);
         let _server = sandbox.serve_with(move |request, reply| {
             let mut random = random.lock().unwrap();
-            // Every other answer at most, since a server that only fails is rightly given up.
-            match random.u8(..5) {
-                _ if faults.fetch_add(1, SeqCst) % 2 == 1 || faults.load(SeqCst) > 10 => reply,
+            let fault = random.u8(..5);
+            // Only every other one of the first ten fails, or the program would rightly give up.
+            let number = replies.fetch_add(1, SeqCst);
+            if number % 2 == 1 || number >= 10 {
+                return reply;
+            }
+            match fault {
                 0 => Reply::new([500, 502, 503][random.usize(..3)], "busy"),
                 1 => Reply::new(429, "").header("retry-after", "0"),
                 2 => serve_folder(&dir, &request.without_range()),
@@ -91,73 +124,76 @@ fn a_seeded_mix_of_faults_ends_in_a_correct_toolkit() {
 #[test]
 fn a_server_without_ranges_or_lengths_works_even_when_cut() {
     let mut sandbox = with_large_file();
-    let (dir, count) = (sandbox.mirror.0.clone(), AtomicUsize::new(0));
+    let dir = sandbox.mirror.0.clone();
+    let replies = AtomicUsize::new(0);
     let server = sandbox.serve_with(move |request, _| {
         let mut reply = serve_folder(&dir, &request.without_range());
         reply.length = None;
-        if is_large(request) && count.fetch_add(1, SeqCst) == 0 {
-            reply.cut_after(5_000_000)
-        } else {
-            reply
+        if is_large(request) && replies.fetch_add(1, SeqCst) == 0 {
+            return reply.cut_after(5_000_000);
         }
+        reply
     });
     installs_correctly(&sandbox);
-    assert_eq!(
-        server
-            .take_requests()
-            .iter()
-            .filter(|request| is_large(request))
-            .count(),
-        2
-    );
+    assert_eq!(requests_for_large_file(&server).len(), 2);
 }
 
 #[test]
-fn retry_after_is_waited_for_unless_it_is_too_long() {
+fn retry_after_is_waited_for() {
     let mut sandbox = with_large_file();
     let times = Arc::new(Mutex::new(Vec::new()));
-    let seen = times.clone();
+    let server_times = Arc::clone(&times);
     let _server = sandbox.serve_with(move |_, reply| {
-        seen.lock().unwrap().push(std::time::Instant::now());
-        if seen.lock().unwrap().len() == 1 {
-            Reply::new(429, "").header("retry-after", "2")
-        } else {
-            reply
+        let mut times = server_times.lock().unwrap();
+        times.push(Instant::now());
+        if times.len() == 1 {
+            return Reply::new(429, "").header("retry-after", "2");
         }
+        reply
     });
     sandbox.plan("13.0.99");
     let times = times.lock().unwrap();
-    assert!((times[1] - times[0]).as_secs() >= 2);
+    assert!(times[1] - times[0] >= Duration::from_secs(2));
+}
 
+#[test]
+fn a_long_retry_after_is_not_waited_for() {
+    let mut sandbox = with_large_file();
     let _server = sandbox.serve_with(|_, _| Reply::new(429, "").header("retry-after", "3600"));
     fails_cleanly(&mut sandbox, "429 Too Many Requests");
 }
 
 #[test]
-fn the_wrong_bytes_are_refused() {
-    let changed: Arc<[u8]> = Archive::new()
-        .file("top/include/curand.h", noise(SIZE, 4))
-        .pack(Format::Tar)
-        .into();
+fn a_file_that_changes_between_ranges_is_refused() {
+    let changed: Arc<[u8]> = large_archive(SEED + 1).into();
     let mut sandbox = with_large_file();
-    let _server = sandbox.serve_with(move |request, reply| match request.range() {
-        Some((1.., _)) => Reply::bytes(&changed, request),
-        _ => reply,
+    let _server = sandbox.serve_with(move |request, reply| {
+        if range_start(request).is_some_and(|start| start > 0) {
+            return Reply::bytes(&changed, request);
+        }
+        reply
     });
     fails_cleanly(&mut sandbox, "wrong SHA-256");
+}
 
+#[test]
+fn an_endless_file_is_refused() {
     let mut sandbox = with_large_file();
     let dir = sandbox.mirror.0.clone();
     let _server = sandbox.serve_with(move |request, reply| {
+        if !is_large(request) {
+            return reply;
+        }
         let mut endless = serve_folder(&dir, &request.without_range());
-        (endless.length, endless.body) = (
-            None,
-            Box::new(std::io::Read::chain(endless.body, std::io::repeat(0))),
-        );
-        if is_large(request) { endless } else { reply }
+        endless.length = None;
+        endless.body = Box::new(endless.body.chain(io::repeat(0)));
+        endless
     });
     fails_cleanly(&mut sandbox, "longer than promised");
+}
 
+#[test]
+fn a_login_page_in_place_of_a_manifest_is_refused() {
     let mut sandbox = with_large_file();
     let _server = sandbox.serve_with(|_, _| Reply::new(200, "<html>Sign in</html>"));
     fails_cleanly(&mut sandbox, "is not a manifest");
@@ -166,9 +202,10 @@ fn the_wrong_bytes_are_refused() {
 #[test]
 fn credentials_go_to_the_mirror_alone() {
     let mut sandbox = with_large_file();
-    let elsewhere = Server::folder(&sandbox.mirror.0);
-    let target = elsewhere.url().replace("127.0.0.1", "localhost");
+    let other_host = Server::folder(&sandbox.mirror.0);
+    let target = other_host.url().replace("127.0.0.1", "localhost");
     let mirror = Server::new(move |request| match request.header("authorization") {
+        // The second is `ci:s3cret`.
         Some("Bearer s3cret" | "Basic Y2k6czNjcmV0") => {
             Reply::redirect(&format!("{target}{}", request.path))
         }
@@ -179,6 +216,7 @@ fn credentials_go_to_the_mirror_alone() {
         .run(INSTALL)
         .exits(1)
         .says("SETUP_CUDA_MIRROR_TOKEN");
+
     let with_password = mirror.url().replace("//", "//ci:s3cret@");
     sandbox
         .run(&format!("install 13.0.99 --json --mirror {with_password}"))
@@ -188,14 +226,12 @@ fn credentials_go_to_the_mirror_alone() {
         .run(&format!("install 13.0.98 --mirror {with_password}"))
         .exits(2)
         .omits("s3cret");
+
     sandbox.set("SETUP_CUDA_MIRROR_TOKEN", "s3cret");
     installs_correctly(&sandbox);
-    assert!(
-        elsewhere
-            .take_requests()
-            .iter()
-            .all(|request| request.header("authorization").is_none())
-    );
+    for request in other_host.take_requests() {
+        assert_eq!(request.header("authorization"), None);
+    }
 }
 
 #[test]
@@ -203,59 +239,61 @@ fn a_proxy_is_used_except_for_loopback() {
     let mut sandbox = with_large_file();
     let dir = sandbox.mirror.0.clone();
     let proxy = Server::new(move |request| {
-        serve_folder(
-            &dir,
-            &Request {
-                path: request.path.replace("http://mirror.test", ""),
-                ..request.clone()
-            },
-        )
+        let mut forwarded = request.clone();
+        forwarded.path = request.path.replace("http://mirror.test", "");
+        serve_folder(&dir, &forwarded)
     });
     sandbox
         .set("http_proxy", proxy.url())
         .set("SETUP_CUDA_MIRROR", "http://mirror.test");
     installs_correctly(&sandbox);
     assert!(requested(&proxy).contains("libcurand"));
+
     let _direct = sandbox.serve();
     sandbox.install("13.0.99 --components cublas");
     assert_eq!(requested(&proxy), "");
 }
 
+/// Makes `server` the mirror, on a system that has no root certificates.
+fn use_tls_mirror(sandbox: &mut Sandbox, server: &Server) {
+    let empty_folder = sandbox.path("temp");
+    sandbox
+        .set("SSL_CERT_DIR", empty_folder.display())
+        .set("SETUP_CUDA_MIRROR", server.url());
+}
+
 #[test]
-fn tls_is_verified_and_never_given_up() {
+fn a_private_ca_is_trusted_only_once_it_is_named() {
     let (mut sandbox, _) = Sandbox::with_cuda();
     let server = Server::folder_tls(&sandbox.mirror.0);
-    // With these, the system has no certificates at all.
-    sandbox
-        .set("SSL_CERT_DIR", sandbox.path("temp").display())
-        .set("SETUP_CUDA_MIRROR", server.url());
+    use_tls_mirror(&mut sandbox, &server);
     sandbox
         .run("install 13.0.99")
         .exits(1)
         .says("certificate")
         .says("NODE_EXTRA_CA_CERTS");
+
     let authority = sandbox.path("ca.pem");
     write(&authority, server.ca_pem());
     for variable in ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"] {
         sandbox.use_new_root();
-        Run::from(
-            sandbox
-                .command("install 13.0.99")
-                .env(variable, &authority)
-                .output()
-                .unwrap(),
-        )
-        .ok();
+        let mut install = sandbox.command("install 13.0.99");
+        install.env(variable, &authority);
+        Run::from(install.output().unwrap()).ok();
     }
+}
 
+#[test]
+fn a_redirect_from_https_to_http_is_refused() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
     let plain = Server::folder(&sandbox.mirror.0);
     let target = plain.url();
-    let downgrading =
-        Server::tls(move |request| Reply::redirect(&format!("{target}{}", request.path)));
-    write(&authority, downgrading.ca_pem());
-    sandbox
-        .set("NODE_EXTRA_CA_CERTS", authority.display())
-        .set("SETUP_CUDA_MIRROR", downgrading.url());
+    let secure = Server::tls(move |request| Reply::redirect(&format!("{target}{}", request.path)));
+    use_tls_mirror(&mut sandbox, &secure);
+    let authority = sandbox.path("ca.pem");
+    write(&authority, secure.ca_pem());
+    sandbox.set("NODE_EXTRA_CA_CERTS", authority.display());
+
     sandbox
         .run("install 13.0.99")
         .exits(1)
@@ -265,12 +303,13 @@ fn tls_is_verified_and_never_given_up() {
 
 #[test]
 fn a_bad_answer_is_not_remembered_when_another_source_succeeds() {
-    let mut sandbox = crate::wheels::with_index();
+    let mut sandbox = wheels::with_index();
     let release = sandbox.mirror.cuda("13.0.99", HOST);
     let manifest = read(release.manifest());
     write(release.manifest(), "<html>");
     sandbox.set("SETUP_CUDA_SOURCE", "redist, wheels");
     assert_eq!(sandbox.run("install 13 --json").json()["source"], "wheels");
+
     write(release.manifest(), manifest);
     assert_eq!(sandbox.run("install 13 --json").json()["source"], "redist");
 }

@@ -1,10 +1,32 @@
 //! The rules for paths that come from outside. A path that passes cannot leave its folder.
 
-const LONGEST_PATH: usize = 1024;
+const MAX_PATH_LENGTH: usize = 1024;
 
-/// `name` as plain parts joined by `/`; empty for the top folder itself. An error says what is wrong.
-pub fn clean(name: &str, windows: bool) -> Result<String, &'static str> {
-    if name.len() > LONGEST_PATH {
+/// Windows takes these for devices, in any case and with any extension.
+const WINDOWS_DEVICES: [&str; 6] = ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"];
+/// These are devices when one digit follows.
+const WINDOWS_PORTS: [&str; 2] = ["COM", "LPT"];
+const WINDOWS_FORBIDDEN_CHARACTERS: [char; 7] = ['<', '>', ':', '"', '|', '?', '*'];
+
+/// Which system's rules a file name must meet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NameRules {
+    Unix,
+    Windows,
+}
+
+impl NameRules {
+    pub const HOST: Self = if cfg!(windows) {
+        Self::Windows
+    } else {
+        Self::Unix
+    };
+}
+
+/// `name` as plain parts joined by `/`, or an empty string for the top folder itself. An error
+/// completes the sentence "the path ...".
+pub fn clean(name: &str, rules: NameRules) -> Result<String, &'static str> {
+    if name.len() > MAX_PATH_LENGTH {
         return Err("is too long");
     }
     if name.starts_with(['/', '\\']) {
@@ -12,80 +34,98 @@ pub fn clean(name: &str, windows: bool) -> Result<String, &'static str> {
     }
     let mut parts = Vec::new();
     for part in name.split(['/', '\\']) {
-        if part.is_empty() || part == "." {
+        if is_redundant(part) {
             continue;
         }
-        if let Some(problem) = problem_with(part, windows) {
-            return Err(problem);
-        }
+        check_part(part, rules)?;
         parts.push(part);
     }
     Ok(parts.join("/"))
 }
 
-/// Whether `path` is already as [`clean`] leaves it.
+/// Whether `path` is already as [`clean`] leaves it on this machine.
 pub fn is_clean(path: &str) -> bool {
-    let is_plain = |part| !["", "."].contains(&part) && problem_with(part, cfg!(windows)).is_none();
-    !path.contains('\\') && path.split('/').all(is_plain)
-}
-
-fn problem_with(part: &str, windows: bool) -> Option<&'static str> {
-    match part {
-        ".." => Some("leads out of its folder"),
-        _ if part.contains(char::is_control) => Some("has a control character"),
-        _ if windows && is_reserved(part) => Some("cannot be a file's name on Windows"),
-        _ => None,
+    if path.contains('\\') {
+        return false;
     }
+    path.split('/')
+        .all(|part| !is_redundant(part) && check_part(part, NameRules::HOST).is_ok())
 }
 
-fn is_reserved(part: &str) -> bool {
-    let stem = part
-        .split('.')
-        .next()
-        .unwrap_or(part)
-        .trim_end()
-        .to_ascii_uppercase();
-    let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
-    ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&stem.as_str())
-        || port.is_some_and(|number| {
-            number.chars().count() == 1 && number.chars().all(char::is_numeric)
-        })
+fn is_redundant(part: &str) -> bool {
+    part.is_empty() || part == "."
+}
+
+fn check_part(part: &str, rules: NameRules) -> Result<(), &'static str> {
+    if part == ".." {
+        return Err("leads out of its folder");
+    }
+    if part.contains(char::is_control) {
+        return Err("has a control character");
+    }
+    if rules == NameRules::Windows && is_invalid_on_windows(part) {
+        return Err("cannot be a file's name on Windows");
+    }
+    Ok(())
+}
+
+fn is_invalid_on_windows(part: &str) -> bool {
+    is_windows_device(part)
         || part.ends_with(['.', ' '])
-        || part.contains(['<', '>', ':', '"', '|', '?', '*'])
+        || part.contains(WINDOWS_FORBIDDEN_CHARACTERS)
+}
+
+fn is_windows_device(part: &str) -> bool {
+    let stem = part.split('.').next().unwrap_or(part);
+    let stem = stem.trim_end().to_ascii_uppercase();
+    if WINDOWS_DEVICES.contains(&stem.as_str()) {
+        return true;
+    }
+    // Not only ASCII digits count: `COM²` is a device too.
+    stem.strip_suffix(char::is_numeric)
+        .is_some_and(|port| WINDOWS_PORTS.contains(&port))
 }
 
 /// The path that the link at `link` points to, if it stays inside the tree.
 pub fn resolve(link: &str, target: &str) -> Option<String> {
-    let mut parts: Vec<_> = link.split('/').collect();
-    parts.pop();
+    if target.starts_with('/') {
+        return None;
+    }
+    let mut parts = folder_parts(link);
     for part in target.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
+        if part == ".." {
+            // With nothing left to remove, the target is outside the tree.
+            parts.pop()?;
+        } else if !is_redundant(part) {
+            parts.push(part);
         }
     }
     let resolved = parts.join("/");
-    (!target.starts_with('/') && (resolved.is_empty() || is_clean(&resolved))).then_some(resolved)
+    if !resolved.is_empty() && !is_clean(&resolved) {
+        return None;
+    }
+    Some(resolved)
 }
 
-/// What a link at `link` must hold to point to `target`.
+/// What a link at `link` must hold to point to `target`. Both start at the top of the tree.
 pub fn relative(link: &str, target: &str) -> String {
-    let from: Vec<_> = link.split('/').collect();
+    let from = folder_parts(link);
     let to: Vec<_> = target.split('/').filter(|part| !part.is_empty()).collect();
-    let shared = from[..from.len() - 1]
-        .iter()
-        .zip(&to)
-        .take_while(|(a, b)| a == b)
-        .count();
-    let parts: Vec<_> = std::iter::repeat_n("..", from.len() - 1 - shared)
-        .chain(to[shared..].iter().copied())
-        .collect();
+    let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+
+    let mut parts = vec![".."; from.len() - shared];
+    parts.extend(&to[shared..]);
     if parts.is_empty() {
-        ".".to_owned()
-    } else {
-        parts.join("/")
+        return ".".to_owned();
     }
+    parts.join("/")
+}
+
+/// The parts of `path` without the last.
+fn folder_parts(path: &str) -> Vec<&str> {
+    let mut parts: Vec<_> = path.split('/').collect();
+    parts.pop();
+    parts
 }
 
 /// The folders above `path`, the deepest first.
@@ -95,6 +135,8 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::{Component, Path};
+
     use proptest::prelude::*;
 
     use super::*;
@@ -104,13 +146,11 @@ mod tests {
         for name in [
             "a/NUL", "con.txt", "a/COM1.h", "C:/x", "a:stream", "dot.", "space ",
         ] {
-            assert!(
-                clean(name, true).is_err() && clean(name, false).is_ok(),
-                "{name}"
-            );
+            assert!(clean(name, NameRules::Windows).is_err(), "{name}");
+            assert!(clean(name, NameRules::Unix).is_ok(), "{name}");
         }
         assert_eq!(
-            clean("./a\\common//console.h", true).unwrap(),
+            clean("./a\\common//console.h", NameRules::Windows).unwrap(),
             "a/common/console.h"
         );
     }
@@ -118,9 +158,10 @@ mod tests {
     proptest! {
         #[test]
         fn a_clean_path_stays_inside(name in "(\\.|\\.\\.|/|\\\\|a|C:|\\PC){0,8}") {
-            if let Ok(path) = clean(&name, true) {
-                let is_plain = |part| matches!(part, std::path::Component::Normal(_));
-                prop_assert!(std::path::Path::new(&path).components().all(is_plain));
+            if let Ok(path) = clean(&name, NameRules::Windows) {
+                for part in Path::new(&path).components() {
+                    prop_assert!(matches!(part, Component::Normal(_)));
+                }
                 prop_assert!(path.is_empty() || is_clean(&path));
             }
         }

@@ -1,9 +1,12 @@
-//! What an installer wrote, taken in under the same rules as an archive.
+//! Copies what an installer wrote, under the same rules as an archive.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
-use super::TreeWriter;
+use walkdir::WalkDir;
+
+use super::tree::TreeWriter;
 use crate::base::error::{IoResult, Result};
 use crate::base::{files, paths};
 
@@ -15,44 +18,51 @@ pub fn import(
     wanted: impl Fn(&str) -> bool,
     consume: bool,
 ) -> Result<()> {
-    let relative = |path: &Path| {
-        Some(
-            path.strip_prefix(dir)
-                .ok()?
-                .to_string_lossy()
-                .replace('\\', "/"),
-        )
-    };
-    let walk = walkdir::WalkDir::new(dir).min_depth(1).into_iter();
-    for item in
-        walk.filter_entry(|item| item.depth() > 1 || wanted(&item.file_name().to_string_lossy()))
-    {
-        let item = item.map_err(std::io::Error::from).cannot("read", dir)?;
-        let (path, name) = (item.path(), relative(item.path()).unwrap_or_default());
-        if item.file_type().is_symlink() {
-            let target = fs::read_link(path).cannot("read", path)?;
-            let target = relative(&target).map_or(target.to_string_lossy().into(), |to| {
-                paths::relative(&name, &to)
-            });
-            // Installers also link to places on the machine, which mean nothing elsewhere.
-            if paths::resolve(&name, &target).is_some() {
-                tree.link(&name, &target)?;
-            }
-        } else if item.file_type().is_file() {
-            let file = File::open(path).cannot("read", path)?;
-            let metadata = file.metadata().cannot("read", path)?;
-            let executable = cfg!(unix) && !files::lost_execute_permission(&metadata, true);
-            tree.file(
-                &name,
-                metadata.len(),
-                metadata.modified().map_or(0, files::seconds),
-                executable,
-                file,
-            )?;
+    let entries = WalkDir::new(dir)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(|entry| entry.depth() > 1 || wanted(&entry.file_name().to_string_lossy()));
+    for entry in entries {
+        let entry = entry.map_err(io::Error::from).cannot("read", dir)?;
+        let path = entry.path();
+        let name = name_below(dir, path).unwrap_or_default();
+        if entry.file_type().is_symlink() {
+            import_link(dir, path, &name, tree)?;
+        } else if entry.file_type().is_file() {
+            import_file(path, &name, tree)?;
             if consume {
                 let _ = fs::remove_file(path);
             }
         }
     }
     Ok(())
+}
+
+fn import_file(path: &Path, name: &str, tree: &TreeWriter) -> Result<()> {
+    let file = File::open(path).cannot("read", path)?;
+    let metadata = file.metadata().cannot("read", path)?;
+    let mtime = metadata.modified().map_or(0, files::seconds);
+    let executable = files::is_executable(&metadata);
+    tree.file(name, metadata.len(), mtime, executable, file)?;
+    Ok(())
+}
+
+fn import_link(dir: &Path, path: &Path, name: &str, tree: &TreeWriter) -> Result<()> {
+    let on_disk = fs::read_link(path).cannot("read", path)?;
+    // An absolute link into the folder becomes relative, since the files are about to move.
+    let target = match name_below(dir, &on_disk) {
+        Some(target_name) => paths::relative(name, &target_name),
+        None => on_disk.to_string_lossy().into_owned(),
+    };
+    // Installers also link to places on this machine, which mean nothing on another.
+    if paths::resolve(name, &target).is_none() {
+        return Ok(());
+    }
+    tree.link(name, &target)
+}
+
+/// `path` relative to `dir` and joined by `/`, if it lies below `dir`.
+fn name_below(dir: &Path, path: &Path) -> Option<String> {
+    let relative = path.strip_prefix(dir).ok()?;
+    Some(relative.to_string_lossy().replace('\\', "/"))
 }

@@ -1,6 +1,7 @@
 //! Every archive format, behind one safe writer. The format is told by content, not by name.
 
 mod deb;
+mod error;
 mod folder;
 pub mod parallel;
 mod tar;
@@ -11,15 +12,54 @@ mod zip;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use flate2::bufread::MultiGzDecoder;
+
+pub use self::error::{damaged, refused};
 pub use self::folder::import;
 pub use self::tree::TreeWriter;
+use self::xz::Checksums;
 pub use self::zip::extract as extract_zip;
 use crate::base::budget::Chunk;
-use crate::base::error::{Error, IoResult, Result};
+use crate::base::error::{IoResult, Result};
 use crate::base::files;
 
-/// Unpacks a stream. Only a zip touches the disk first, in `scratch`: its index is at its end.
-/// With `digest_follows`, the caller checks a digest, so the format's own checksum is skipped.
+const TAR_MAGIC: &[u8] = b"ustar";
+const TAR_MAGIC_OFFSET: usize = 257;
+/// Enough to tell the format. Tar's magic ends here, and the others are at the start.
+const HEAD_LENGTH: usize = TAR_MAGIC_OFFSET + TAR_MAGIC.len();
+
+enum Format {
+    Tar,
+    TarGzip,
+    TarXz,
+    TarZstd,
+    Zip,
+    Deb,
+}
+
+impl Format {
+    fn detect(head: &[u8]) -> Option<Self> {
+        if head.starts_with(b"\xfd7zXZ\0") {
+            Some(Self::TarXz)
+        } else if head.starts_with(b"\x1f\x8b") {
+            Some(Self::TarGzip)
+        } else if head.starts_with(b"\x28\xb5\x2f\xfd") {
+            Some(Self::TarZstd)
+        } else if head.starts_with(b"PK") {
+            Some(Self::Zip)
+        } else if head.starts_with(deb::MAGIC) {
+            Some(Self::Deb)
+        } else if head.ends_with(TAR_MAGIC) {
+            Some(Self::Tar)
+        } else {
+            None
+        }
+    }
+}
+
+/// Unpacks a stream into `tree`. `scratch` is a folder for temporary files.
+///
+/// With `digest_follows`, the caller checks a digest afterwards, so xz's own checksums are skipped.
 pub fn unpack(
     input: &mut (dyn Read + Send),
     tree: &TreeWriter,
@@ -27,44 +67,47 @@ pub fn unpack(
     digest_follows: bool,
 ) -> Result<()> {
     let mut head = Vec::new();
-    input.take(262).read_to_end(&mut head).map_err(damaged)?;
-    let mut whole = BufReader::with_capacity(Chunk::CAPACITY, head.as_slice().chain(input));
-    match head.as_slice() {
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => parallel::run(
-            |lanes| xz::split(&mut whole, lanes, digest_follows),
-            |plain| tar::extract(plain, tree),
-        ),
-        [0x1f, 0x8b, ..] => tar::extract(&mut flate2::bufread::MultiGzDecoder::new(whole), tree),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => tar::extract(
-            &mut zstd::Decoder::with_buffer(whole).map_err(damaged)?,
-            tree,
-        ),
-        [b'P', b'K', ..] => {
-            let path = scratch.join("archive.zip");
-            files::create(&path)
-                .and_then(|mut file| io::copy(&mut whole, &mut file))
-                .cannot("write", &path)?;
-            zip::extract(&path, tree)?;
-            files::remove(&path)
-        }
-        _ if head.starts_with(b"!<arch>\n") => {
-            deb::extract(&mut whole, tree, scratch, digest_follows)
-        }
-        _ if head.ends_with(b"ustar") => tar::extract(&mut whole, tree),
-        _ => Err(refused(
+    input
+        .take(HEAD_LENGTH as u64)
+        .read_to_end(&mut head)
+        .map_err(damaged)?;
+    let Some(format) = Format::detect(&head) else {
+        return Err(refused(
             "it is not a zip, tar, tgz, tar.xz, tar.zst or deb archive",
-        )),
+        ));
+    };
+    let mut whole = BufReader::with_capacity(Chunk::CAPACITY, head.as_slice().chain(input));
+    match format {
+        Format::Tar => tar::extract(&mut whole, tree),
+        Format::TarGzip => tar::extract(&mut MultiGzDecoder::new(whole), tree),
+        Format::TarZstd => {
+            let mut decoded = zstd::Decoder::with_buffer(whole).map_err(damaged)?;
+            tar::extract(&mut decoded, tree)
+        }
+        Format::TarXz => {
+            let checksums = if digest_follows {
+                Checksums::Skip
+            } else {
+                Checksums::Verify
+            };
+            parallel::run(
+                |decoders| xz::split(&mut whole, decoders, checksums),
+                |decoded| tar::extract(decoded, tree),
+            )
+        }
+        Format::Zip => unpack_zip(&mut whole, tree, scratch),
+        Format::Deb => deb::with_data(&mut whole, |data| {
+            unpack(data, tree, scratch, digest_follows)
+        }),
     }
 }
 
-/// A failure to read an archive, unless it only carries an error from further up.
-pub fn damaged(cause: io::Error) -> Error {
-    cause
-        .downcast()
-        .unwrap_or_else(|cause| refused(format!("it is damaged: {cause}")))
-}
-
-pub fn refused(why: impl std::fmt::Display) -> Error {
-    Error::integrity(format!("the archive is refused: {why}"))
-        .hint("nothing of it was installed; check the file, or the mirror that serves it")
+/// A zip's index is at its end, so the stream goes to the disk first.
+fn unpack_zip(input: &mut impl Read, tree: &TreeWriter, scratch: &Path) -> Result<()> {
+    let path = scratch.join("archive.zip");
+    files::create(&path)
+        .and_then(|mut file| io::copy(input, &mut file))
+        .cannot("write", &path)?;
+    zip::extract(&path, tree)?;
+    files::remove(&path)
 }

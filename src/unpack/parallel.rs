@@ -1,147 +1,187 @@
-//! Decodes the independent blocks of one stream side by side, and gives the result back in order.
+//! Decodes the independent blocks of one stream in parallel, and returns their bytes in order.
 //!
-//! A splitter opens a lane for each block and feeds it as the bytes arrive. A lane reserves its
-//! memory before it opens, and holds a core only while it decodes one chunk. The oldest lane of a
-//! stream can always go on, so streams that share the budget cannot deadlock.
+//! One thread splits the stream, and starts a decoder thread for each block as it arrives. The
+//! caller reads the decoders' output, one block after another.
+//!
+//! A block reserves all its memory before its decoder starts, and holds a core only while it
+//! decodes one chunk. So the oldest block of a stream can always make progress, and streams that
+//! share the budget cannot deadlock.
 
 use std::io::{self, Read};
+use std::mem;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
-use std::thread::Scope;
+use std::thread::{self, Scope};
 
 use crate::base::budget::{CPU, Chunk, MEMORY, MIB, Permit};
 
-/// The most that a lane holds on either side. A larger block waits for its turn.
-const DEEPEST: usize = 32 * MIB;
-/// For a block of unknown size, which is most often the only one.
-const USUAL_DEPTH: usize = 2 * MIB;
+/// The most that is queued before or after one decoder. The rest of a larger block has to wait.
+const MAX_QUEUED_BYTES: usize = 32 * MIB;
+/// For a block of unknown size, which is most often the stream's only block.
+const DEFAULT_QUEUED_BYTES: usize = 2 * MIB;
+/// Every block reserves at least this much, which bounds the number of threads.
+const MIN_RESERVED_BYTES: usize = 4 * MIB;
 
 pub trait Decode: Send {
     /// Appends to `output` what fits its capacity, and returns how much of `input` that took.
     fn decode(&mut self, input: &[u8], output: &mut Vec<u8>) -> io::Result<usize>;
 }
 
+/// The sizes that decide how much memory a block reserves.
 pub struct Block {
+    /// Its size when compressed, if that is known.
     pub packed: Option<u64>,
+    /// Its size when decoded, if that is known.
     pub plain: Option<u64>,
     /// The decoder's own memory.
     pub window: usize,
 }
 
-type Output = (Receiver<io::Result<Chunk>>, Permit);
-
+/// Starts the decoders of one stream.
 pub struct BlockDecoders<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
-    outputs: Sender<io::Result<Output>>,
+    outputs: Sender<io::Result<BlockOutput>>,
 }
 
-/// The way into one lane.
-pub struct Feed {
+/// Takes the compressed bytes of one block. It must be closed, or its last bytes are lost.
+pub struct BlockInput {
     sender: SyncSender<Chunk>,
+    /// The chunk that is being filled.
     pending: Chunk,
 }
 
+/// The decoded bytes of one block, and the memory that is reserved for them.
+struct BlockOutput {
+    chunks: Receiver<io::Result<Chunk>>,
+    _memory: Permit,
+}
+
+/// Reads the decoded bytes of all blocks, in order.
 pub struct Decoded {
-    outputs: Receiver<io::Result<Output>>,
-    lane: Option<Output>,
+    later_blocks: Receiver<io::Result<BlockOutput>>,
+    block: Option<BlockOutput>,
     chunk: Chunk,
+    /// How much of `chunk` has been read.
     position: usize,
 }
 
+/// Runs `split` on a new thread and `consume` on this one. An error from `split` or from a decoder
+/// reaches `consume` as a failed read.
 pub fn run<T>(
     split: impl FnOnce(&BlockDecoders) -> io::Result<()> + Send,
     consume: impl FnOnce(&mut Decoded) -> T,
 ) -> T {
-    std::thread::scope(|scope| {
-        let (sender, outputs) = channel();
+    thread::scope(|scope| {
+        let (outputs, later_blocks) = channel();
         scope.spawn(move || {
-            let lanes = BlockDecoders {
-                scope,
-                outputs: sender,
-            };
-            if let Err(cause) = split(&lanes) {
-                let _ = lanes.outputs.send(Err(cause));
+            let decoders = BlockDecoders { scope, outputs };
+            if let Err(cause) = split(&decoders) {
+                let _ = decoders.outputs.send(Err(cause));
             }
         });
-        consume(&mut Decoded {
-            outputs,
-            lane: None,
+        // Dropping this stops the other threads, so it must be dropped inside the scope.
+        let mut decoded = Decoded {
+            later_blocks,
+            block: None,
             chunk: Chunk::new(),
             position: 0,
-        })
+        };
+        consume(&mut decoded)
     })
 }
 
-fn reader_left<T>(_: T) -> io::Error {
-    io::ErrorKind::BrokenPipe.into()
-}
-
 impl BlockDecoders<'_, '_> {
-    pub fn open(&self, block: &Block, decoder: impl Decode + 'static) -> io::Result<Feed> {
-        let depth =
-            |size: Option<u64>| size.map_or(USUAL_DEPTH, |size| size.min(DEEPEST as u64) as usize);
-        let chunks = |size| depth(size) / Chunk::CAPACITY + 2;
-        let (packed, plain) = (chunks(block.packed), chunks(block.plain));
-        // The floor bounds the number of threads.
-        let mut memory =
-            MEMORY.acquire(((packed + plain) * Chunk::CAPACITY + block.window).max(4 * MIB));
-        let (sender, input) = sync_channel(packed);
-        let (output, decoded) = sync_channel(plain);
-        self.outputs
-            .send(Ok((decoded, memory.split(plain * Chunk::CAPACITY))))
-            .map_err(reader_left)?;
-        std::thread::Builder::new().spawn_scoped(self.scope, move || {
-            if let Err(cause) = work(decoder, input, &output) {
-                let _ = output.send(Err(cause));
+    /// Waits for the next block's memory, and starts `decoder` on a thread of its own.
+    pub fn open(&self, block: &Block, decoder: impl Decode + 'static) -> io::Result<BlockInput> {
+        let input_chunks = queue_length(block.packed);
+        let output_chunks = queue_length(block.plain);
+        let needed = (input_chunks + output_chunks) * Chunk::CAPACITY + block.window;
+        let mut decoder_memory = MEMORY.acquire(needed.max(MIN_RESERVED_BYTES));
+        // The output's share stays reserved until it is read, after the decoder has ended.
+        let output_memory = decoder_memory.split(output_chunks * Chunk::CAPACITY);
+
+        let (input_sender, input_receiver) = sync_channel(input_chunks);
+        let (output_sender, output_receiver) = sync_channel(output_chunks);
+        let output = BlockOutput {
+            chunks: output_receiver,
+            _memory: output_memory,
+        };
+        self.outputs.send(Ok(output)).map_err(receiver_gone)?;
+
+        thread::Builder::new().spawn_scoped(self.scope, move || {
+            let _memory = decoder_memory;
+            if let Err(cause) = decode_block(decoder, input_receiver, &output_sender) {
+                let _ = output_sender.send(Err(cause));
             }
-            drop(memory);
         })?;
-        Ok(Feed {
-            sender,
+        Ok(BlockInput {
+            sender: input_sender,
             pending: Chunk::new(),
         })
     }
 }
 
-fn work(
+/// How many chunks a queue holds for a block of `size` bytes.
+fn queue_length(size: Option<u64>) -> usize {
+    /// For the last, partly filled chunk, and for headers that the size leaves out.
+    const SPARE_CHUNKS: usize = 2;
+    let bytes = match size {
+        Some(size) => size.min(MAX_QUEUED_BYTES as u64) as usize,
+        None => DEFAULT_QUEUED_BYTES,
+    };
+    bytes / Chunk::CAPACITY + SPARE_CHUNKS
+}
+
+/// A send fails only when the thread at the other end has given up.
+fn receiver_gone<T>(_send_error: T) -> io::Error {
+    io::ErrorKind::BrokenPipe.into()
+}
+
+fn decode_block(
     mut decoder: impl Decode,
     input: Receiver<Chunk>,
     output: &SyncSender<io::Result<Chunk>>,
 ) -> io::Result<()> {
-    let mut plain = Chunk::new();
-    for packed in input {
-        let mut rest = packed.as_slice();
+    let mut decoded = Chunk::new();
+    for compressed in input {
+        let mut rest = compressed.as_slice();
         loop {
-            let (core, before) = (CPU.acquire(1), plain.len());
-            let taken = decoder.decode(rest, &mut plain)?;
-            drop(core);
-            rest = &rest[taken..];
-            if plain.room() == 0 {
-                output
-                    .send(Ok(std::mem::replace(&mut plain, Chunk::new())))
-                    .map_err(reader_left)?;
-            } else if rest.is_empty() {
+            let length_before = decoded.len();
+            let consumed = {
+                let _core = CPU.acquire(1);
+                decoder.decode(rest, &mut decoded)?
+            };
+            rest = &rest[consumed..];
+            if decoded.room() == 0 {
+                let full = mem::replace(&mut decoded, Chunk::new());
+                output.send(Ok(full)).map_err(receiver_gone)?;
+                // The decoder may have more to give, even if no input is left.
+                continue;
+            }
+            if rest.is_empty() {
                 break;
-            } else if taken == 0 && plain.len() == before {
+            }
+            let made_progress = consumed > 0 || decoded.len() > length_before;
+            if !made_progress {
                 return Err(io::Error::other("a block has bytes after its end"));
             }
         }
     }
-    output.send(Ok(plain)).map_err(reader_left)
+    output.send(Ok(decoded)).map_err(receiver_gone)
 }
 
-impl Feed {
+impl BlockInput {
+    /// Passes exactly `length` bytes from `input` to the decoder.
     pub fn copy(&mut self, input: &mut impl Read, length: u64) -> io::Result<()> {
-        let mut left = length;
-        while left > 0 {
-            let step = left.min(self.pending.room() as u64);
+        let mut remaining = length;
+        while remaining > 0 {
+            let step = remaining.min(self.pending.room() as u64);
             let start = self.pending.len();
             self.pending.resize(start + step as usize, 0);
             input.read_exact(&mut self.pending[start..])?;
-            left -= step;
+            remaining -= step;
             if self.pending.room() == 0 {
-                self.sender
-                    .send(std::mem::replace(&mut self.pending, Chunk::new()))
-                    .map_err(reader_left)?;
+                let full = mem::replace(&mut self.pending, Chunk::new());
+                self.sender.send(full).map_err(receiver_gone)?;
             }
         }
         Ok(())
@@ -152,31 +192,42 @@ impl Feed {
         self.copy(&mut bytes, length)
     }
 
+    /// Ends the block.
     pub fn close(self) -> io::Result<()> {
-        self.sender.send(self.pending).map_err(reader_left)
+        self.sender.send(self.pending).map_err(receiver_gone)
+    }
+}
+
+impl Decoded {
+    /// Waits for the next chunk. `None` after the last block.
+    fn next_chunk(&mut self) -> io::Result<Option<Chunk>> {
+        loop {
+            if let Some(block) = &self.block
+                && let Ok(chunk) = block.chunks.recv()
+            {
+                return chunk.map(Some);
+            }
+            // Release the finished block's memory first, as the next block may be waiting for it.
+            self.block = None;
+            let Ok(next_block) = self.later_blocks.recv() else {
+                return Ok(None);
+            };
+            self.block = Some(next_block?);
+        }
     }
 }
 
 impl Read for Decoded {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.position == self.chunk.len() {
-            match self
-                .lane
-                .as_ref()
-                .and_then(|(chunks, _)| chunks.recv().ok())
-            {
-                Some(chunk) => (self.chunk, self.position) = (chunk?, 0),
-                None => {
-                    // The splitter may be waiting for this lane's memory.
-                    self.lane = None;
-                    let Ok(next) = self.outputs.recv() else {
-                        return Ok(0);
-                    };
-                    self.lane = Some(next?);
-                }
-            }
+            let Some(chunk) = self.next_chunk()? else {
+                return Ok(0);
+            };
+            self.chunk = chunk;
+            self.position = 0;
         }
-        let length = (&self.chunk[self.position..]).read(buffer)?;
+        let mut unread = &self.chunk[self.position..];
+        let length = unread.read(buffer)?;
         self.position += length;
         Ok(length)
     }

@@ -1,73 +1,88 @@
 //! The one writer for files from outside.
 //!
-//! It writes only regular files, only below its folder, and never over or through anything. Links
-//! are recorded but not made. Of an archive's modes, only "executable" survives.
+//! It writes only regular files, and only below its folder. It never overwrites a file or follows
+//! a link. Links are recorded but not made. Of an archive's modes, only "executable" survives.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::io::{Read, Write};
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{damaged, refused};
+use super::error::{damaged, refused};
 use crate::base::budget::{Chunk, locked};
 use crate::base::error::{IoResult, Result};
-use crate::base::{files, paths, text};
+use crate::base::paths::{self, NameRules};
+use crate::base::{files, text};
 use crate::model::{FileInfo, Listing};
 
 /// A whole toolkit has some 10,000 files and 10 GB.
-const MOST_ENTRIES: usize = 200_000;
-const MOST_BYTES: u64 = 32 << 30;
+const MAX_ENTRIES: usize = 200_000;
+const MAX_BYTES: u64 = 32 << 30;
+
+const MAX_LINK_TARGET_LENGTH: usize = 2048;
+/// How much of a bad path an error quotes.
+const MAX_QUOTED_LENGTH: usize = 200;
+
+/// An archive's file counts as executable if its mode has any of these bits.
+pub const EXECUTE_BITS: u32 = 0o111;
 
 pub struct TreeWriter {
     dir: PathBuf,
-    windows: bool,
-    skips: fn(&str) -> bool,
+    rules: NameRules,
+    is_excluded: fn(&str) -> bool,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     listing: Listing,
-    /// Paths as the file system compares them, each as it was spelled.
+    /// The [`TreeWriter::path_key`] of each folder, with the spelling that it was last seen in.
     folders: HashMap<String, String>,
-    leaves: HashSet<String>,
+    /// The [`TreeWriter::path_key`] of each file and link.
+    files_and_links: HashSet<String>,
     entries: usize,
     bytes: u64,
 }
 
 impl TreeWriter {
-    /// With `windows`, that system's rules for names apply on any machine.
-    pub fn new(dir: &Path, windows: bool, skips: fn(&str) -> bool) -> Self {
+    /// With `windows`, that system's rules for names apply on any machine. A path for which
+    /// `is_excluded` is true counts against the limits, but is not written.
+    pub fn new(dir: &Path, windows: bool, is_excluded: fn(&str) -> bool) -> Self {
+        let rules = if windows {
+            NameRules::Windows
+        } else {
+            NameRules::HOST
+        };
         Self {
             dir: dir.to_owned(),
-            windows: windows || cfg!(windows),
-            skips,
+            rules,
+            is_excluded,
             state: Mutex::default(),
         }
     }
 
-    /// Refuses at once an archive that announces more than the limits.
+    /// Refuses an archive that has, or announces, more than the limits.
     pub fn admit(entries: usize, bytes: u64) -> Result<()> {
-        match (entries > MOST_ENTRIES, bytes > MOST_BYTES) {
-            (true, _) => Err(refused(format!("it has more than {MOST_ENTRIES} entries"))),
-            (_, true) => Err(refused(format!(
-                "it unpacks to more than {}",
-                text::size(MOST_BYTES)
-            ))),
-            _ => Ok(()),
+        if entries > MAX_ENTRIES {
+            return Err(refused(format!("it has more than {MAX_ENTRIES} entries")));
         }
+        if bytes > MAX_BYTES {
+            let limit = text::size(MAX_BYTES);
+            return Err(refused(format!("it unpacks to more than {limit}")));
+        }
+        Ok(())
     }
 
-    /// Counts an entry against the limits, and checks its name.
-    pub fn count(&self, name: &str, size: u64) -> Result<String> {
-        let mut state = locked(&self.state);
-        state.entries += 1;
-        state.bytes = state.bytes.saturating_add(size);
-        Self::admit(state.entries + state.folders.len(), state.bytes)?;
-        self.clean(name)
+    /// Counts and checks an entry for which nothing is written, such as a folder.
+    pub fn skip(&self, name: &str, size: u64) -> Result<()> {
+        self.count(size)?;
+        self.clean(name)?;
+        Ok(())
     }
 
-    /// Writes exactly `size` bytes, and returns what was recorded unless the file is filtered out.
+    /// Writes exactly `size` bytes, and returns what was recorded unless the file is excluded.
     pub fn file(
         &self,
         name: &str,
@@ -81,109 +96,142 @@ impl TreeWriter {
         };
         let on_disk = files::join(&self.dir, &path);
         let mut file = files::create(&on_disk).cannot("write", &on_disk)?;
-        let (mut content, mut hasher) = (content.take(size), blake3::Hasher::new());
-        let mut buffer = Chunk::new();
-        buffer.resize(size.min(Chunk::CAPACITY as u64) as usize, 0);
-        while content.limit() > 0 {
-            let piece = &mut buffer[..content.limit().min(Chunk::CAPACITY as u64) as usize];
-            content.read_exact(piece).map_err(damaged)?;
-            hasher.update(piece);
-            file.write_all(piece).cannot("write", &on_disk)?;
-        }
-        // Zip and FAT keep only even seconds.
-        let mtime = mtime.min(u32::MAX.into()) & !1;
-        files::seal(&file, mtime, executable, false).cannot("write", &on_disk)?;
-        let facts = FileInfo {
+        let hash = copy_and_hash(content, size, &mut file, &on_disk)?;
+        let mtime = portable_mtime(mtime);
+        let writable = false;
+        files::seal(&file, mtime, executable, writable).cannot("write", &on_disk)?;
+
+        let info = FileInfo {
             size,
             mtime,
-            blake3: hasher.finalize().into(),
+            blake3: hash.into(),
             executable,
         };
-        locked(&self.state)
-            .listing
-            .files
-            .insert(path, facts.clone());
-        Ok(Some(facts))
+        locked(&self.state).listing.files.insert(path, info.clone());
+        Ok(Some(info))
     }
 
+    /// Records a symbolic link, whose target must lie inside the tree.
     pub fn link(&self, name: &str, target: &str) -> Result<()> {
         let Some(path) = self.claim(name, 0)? else {
             return Ok(());
         };
-        let outside = || refused(format!("the link `{path}` leads outside it"));
-        let target = paths::resolve(&path, &target.chars().take(2048).collect::<String>())
-            .ok_or_else(outside)?;
-        locked(&self.state).listing.links.insert(path, target);
+        let target = text::truncated(target, MAX_LINK_TARGET_LENGTH);
+        let Some(resolved) = paths::resolve(&path, target) else {
+            return Err(refused(format!("the link `{path}` leads outside it")));
+        };
+        locked(&self.state).listing.links.insert(path, resolved);
         Ok(())
     }
 
-    /// A second name for a file that is already written.
+    /// Writes a hard link as a copy of `existing`, which must have been written already.
     pub fn hard_link(&self, name: &str, existing: &str) -> Result<()> {
         let existing = self.clean(existing)?;
-        let Some(facts) = locked(&self.state).listing.files.get(&existing).cloned() else {
-            let missing = refused(format!("`{name}` is a hard link to a file that it lacks"));
-            return if (self.skips)(&existing) {
-                Ok(())
-            } else {
-                Err(missing)
-            };
+        if (self.is_excluded)(&existing) {
+            return Ok(());
+        }
+        let Some(info) = locked(&self.state).listing.files.get(&existing).cloned() else {
+            let why = format!("`{name}` is a hard link to a file that it lacks");
+            return Err(refused(why));
         };
         let original = files::join(&self.dir, &existing);
-        let content = std::fs::File::open(&original).cannot("read", &original)?;
-        self.file(name, facts.size, facts.mtime, facts.executable, content)
-            .map(drop)
+        let content = File::open(&original).cannot("read", &original)?;
+        self.file(name, info.size, info.mtime, info.executable, content)?;
+        Ok(())
     }
 
     pub fn finish(self) -> Listing {
-        std::mem::take(&mut locked(&self.state).listing)
+        mem::take(&mut locked(&self.state).listing)
+    }
+
+    /// Counts an entry against the limits. Folders count too, as one deep path makes many.
+    fn count(&self, size: u64) -> Result<()> {
+        let mut state = locked(&self.state);
+        state.entries += 1;
+        state.bytes = state.bytes.saturating_add(size);
+        Self::admit(state.entries + state.folders.len(), state.bytes)
     }
 
     fn clean(&self, name: &str) -> Result<String> {
-        paths::clean(name, self.windows).map_err(|problem| {
-            let shown: String = name.chars().take(200).collect();
+        paths::clean(name, self.rules).map_err(|problem| {
+            let shown = text::truncated(name, MAX_QUOTED_LENGTH);
             refused(format!("the path `{shown}` {problem}"))
         })
     }
 
-    /// Reserves a path and makes the folders above it.
+    /// Reserves a path for a file or link, and makes the folders above it. Returns the clean path,
+    /// or `None` if it is excluded.
     fn claim(&self, name: &str, size: u64) -> Result<Option<String>> {
-        let path = self.count(name, size)?;
-        if (self.skips)(&path) {
+        self.count(size)?;
+        let path = self.clean(name)?;
+        if (self.is_excluded)(&path) {
             return Ok(None);
         }
-        let fold = |path: &str| {
-            if self.windows {
-                path.to_lowercase()
-            } else {
-                path.to_owned()
-            }
-        };
+        let key = self.path_key(&path);
         let mut state = locked(&self.state);
-        if path.is_empty()
-            || state.folders.contains_key(&fold(&path))
-            || !state.leaves.insert(fold(&path))
-        {
+        let is_folder = path.is_empty() || state.folders.contains_key(&key);
+        if is_folder || state.files_and_links.contains(&key) {
             return Err(refused(format!("it has two entries for `{path}`")));
         }
-        let mut is_new_folder = false;
-        for folder in paths::ancestors(&path) {
-            if state.leaves.contains(&fold(folder)) {
-                return Err(refused(format!(
-                    "`{path}` lies below `{folder}`, which is a link or a file"
-                )));
-            }
-            if state
-                .folders
-                .insert(fold(folder), folder.to_owned())
-                .is_some_and(|spelled| spelled == folder)
-            {
-                break;
-            }
-            is_new_folder = true;
-        }
-        if is_new_folder {
-            files::create_parent(&files::join(&self.dir, &path))?;
-        }
+        state.files_and_links.insert(key);
+        self.create_folders_above(&path, &mut state)?;
         Ok(Some(path))
     }
+
+    fn create_folders_above(&self, path: &str, state: &mut State) -> Result<()> {
+        let mut has_new_folder = false;
+        for folder in paths::ancestors(path) {
+            let key = self.path_key(folder);
+            if state.files_and_links.contains(&key) {
+                let why = format!("`{path}` lies below `{folder}`, which is a link or a file");
+                return Err(refused(why));
+            }
+            // Another spelling is another folder when Windows' rules are applied on Linux.
+            let last_spelling = state.folders.insert(key, folder.to_owned());
+            if last_spelling.as_deref() == Some(folder) {
+                // It exists, and so do all above it.
+                break;
+            }
+            has_new_folder = true;
+        }
+        if has_new_folder {
+            files::create_parent(&files::join(&self.dir, path))?;
+        }
+        Ok(())
+    }
+
+    /// Two paths with the same key name the same file.
+    fn path_key(&self, path: &str) -> String {
+        match self.rules {
+            NameRules::Unix => path.to_owned(),
+            NameRules::Windows => path.to_lowercase(),
+        }
+    }
+}
+
+/// Copies exactly `size` bytes to `file`. `path` names the file in an error.
+fn copy_and_hash(
+    mut content: impl Read,
+    size: u64,
+    file: &mut File,
+    path: &Path,
+) -> Result<blake3::Hash> {
+    let mut hasher = blake3::Hasher::new();
+    let mut buffer = Chunk::new();
+    let mut remaining = size;
+    while remaining > 0 {
+        let step = remaining.min(Chunk::CAPACITY as u64);
+        buffer.resize(step as usize, 0);
+        content.read_exact(&mut buffer).map_err(damaged)?;
+        hasher.update(&buffer);
+        file.write_all(&buffer).cannot("write", path)?;
+        remaining -= step;
+    }
+    Ok(hasher.finalize())
+}
+
+/// A time that every file system keeps exactly. Zip and FAT have only even seconds.
+fn portable_mtime(mtime: u64) -> u64 {
+    let seconds = mtime.min(u32::MAX.into());
+    seconds - seconds % 2
 }

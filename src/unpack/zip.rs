@@ -1,81 +1,124 @@
-//! Zip, with the entries spread over all cores, the largest first.
+//! Unpacks a zip archive, with the entries spread over all cores, the largest first.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::sync::Mutex;
 
-use zip::ZipArchive;
+use chrono::NaiveDateTime;
+use zip::result::ZipError;
+use zip::{DateTime, ZipArchive};
 
-use super::{TreeWriter, damaged, refused};
+use super::error::{damaged, refused, special_file};
+use super::tree::{EXECUTE_BITS, TreeWriter};
 use crate::base::budget::{CORES, CPU, locked, map_parallel};
-use crate::base::error::{IoResult, Result};
+use crate::base::error::{Error, IoResult, Result};
+
+const READ_BUFFER_SIZE: usize = 64 * 1024;
+/// A link's target is the content of its entry.
+const MAX_LINK_SIZE: u64 = 4096;
+
+/// The bits of a Unix mode that give the file's type, and their values.
+const FILE_TYPE_BITS: u32 = 0o170_000;
+const REGULAR_FILE: u32 = 0o100_000;
+const SYMBOLIC_LINK: u32 = 0o120_000;
+/// An archive that was made on Windows has no modes.
+const NO_MODE: u32 = 0;
 
 type Archive = ZipArchive<BufReader<File>>;
 
-pub fn extract(path: &Path, tree: &TreeWriter) -> Result<()> {
-    let open = || {
-        let file = BufReader::with_capacity(64 * 1024, File::open(path).cannot("read", path)?);
-        ZipArchive::new(file).map_err(|cause| damaged(cause.into()))
-    };
-    let mut archive = open()?;
-    TreeWriter::admit(archive.len(), 0)?;
-    let size_of = |index| {
-        archive
-            .by_index_raw(index)
-            .map(|entry| (entry.size(), index))
-    };
-    let sizes: Result<Vec<_>, _> = (0..open()?.len()).map(size_of).collect();
-    let mut sizes = sizes.map_err(|cause| damaged(cause.into()))?;
-    TreeWriter::admit(
-        sizes.len(),
-        sizes
-            .iter()
-            .fold(0, |sum, (size, _)| size.saturating_add(sum)),
-    )?;
-    sizes.sort_unstable_by(|a, b| b.cmp(a));
+/// Ordered by size.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ListedEntry {
+    size: u64,
+    index: usize,
+}
 
-    let idle = Mutex::new(vec![archive]);
-    let extract_one = |&(_, index): &(u64, usize)| {
+pub fn extract(path: &Path, tree: &TreeWriter) -> Result<()> {
+    let mut archive = open(path)?;
+    let entries = list_largest_first(&mut archive)?;
+
+    // Each thread needs an open archive of its own. Opening one parses the index, so they are kept.
+    let idle_archives = Mutex::new(vec![archive]);
+    map_parallel(&entries, *CORES, |entry| -> Result<()> {
         let _core = CPU.acquire(1);
-        let spare = locked(&idle).pop();
-        let mut archive = spare.map_or_else(open, Ok)?;
-        extract_entry(&mut archive, index, tree)?;
-        locked(&idle).push(archive);
+        let idle = locked(&idle_archives).pop();
+        let mut archive = match idle {
+            Some(archive) => archive,
+            None => open(path)?,
+        };
+        extract_entry(&mut archive, entry.index, tree)?;
+        locked(&idle_archives).push(archive);
         Ok(())
-    };
-    map_parallel(&sizes, *CORES, extract_one).map(drop)
+    })?;
+    Ok(())
+}
+
+fn open(path: &Path) -> Result<Archive> {
+    let file = File::open(path).cannot("read", path)?;
+    ZipArchive::new(BufReader::with_capacity(READ_BUFFER_SIZE, file)).map_err(damaged_zip)
+}
+
+/// Lists the entries, and refuses an archive that announces more than the limits.
+fn list_largest_first(archive: &mut Archive) -> Result<Vec<ListedEntry>> {
+    // Each entry's size costs a read, so their number is checked first.
+    TreeWriter::admit(archive.len(), 0)?;
+    let mut entries = Vec::with_capacity(archive.len());
+    let mut total_size: u64 = 0;
+    for index in 0..archive.len() {
+        let size = archive.by_index_raw(index).map_err(damaged_zip)?.size();
+        total_size = total_size.saturating_add(size);
+        entries.push(ListedEntry { size, index });
+    }
+    TreeWriter::admit(entries.len(), total_size)?;
+    entries.sort_unstable();
+    entries.reverse();
+    Ok(entries)
 }
 
 fn extract_entry(archive: &mut Archive, index: usize, tree: &TreeWriter) -> Result<()> {
-    const KIND: u32 = 0o170_000;
-    let mut entry = archive
-        .by_index(index)
-        .map_err(|cause| damaged(cause.into()))?;
+    let mut entry = archive.by_index(index).map_err(damaged_zip)?;
     let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-    let (mode, size) = (entry.unix_mode().unwrap_or(0), entry.size());
-    match mode & KIND {
-        _ if name.ends_with(['/', '\\']) => tree.count(&name, 0).map(drop),
-        0o120_000 => tree.link(
-            &name,
-            &io::read_to_string(entry.take(4096)).map_err(damaged)?,
-        ),
-        0 | 0o100_000 => {
-            let time = entry
-                .last_modified()
-                .and_then(|time| chrono::NaiveDateTime::try_from(time).ok());
-            let mtime = time.map_or(0, |time| time.and_utc().timestamp().max(0) as u64);
-            let written = tree
-                .file(&name, size, mtime, mode & 0o111 != 0, &mut entry)?
-                .is_some();
-            // Reaching the end checks the CRC.
-            match written && entry.read(&mut [0]).map_err(damaged)? > 0 {
-                true => Err(refused(format!("`{name}` is longer than its header says"))),
-                false => Ok(()),
-            }
-        }
-        _ => Err(refused(format!(
-            "`{name}` is a device or another special file"
-        ))),
+    let is_folder = name.ends_with(['/', '\\']);
+    if is_folder {
+        return tree.skip(&name, 0);
     }
+    let mode = entry.unix_mode().unwrap_or(NO_MODE);
+    match mode & FILE_TYPE_BITS {
+        REGULAR_FILE | NO_MODE => {
+            let mtime = entry.last_modified().map_or(0, unix_seconds);
+            let executable = mode & EXECUTE_BITS != 0;
+            let written = tree.file(&name, entry.size(), mtime, executable, &mut entry)?;
+            if written.is_some() {
+                expect_end(&mut entry, &name)?;
+            }
+            Ok(())
+        }
+        SYMBOLIC_LINK => {
+            let target = io::read_to_string(entry.take(MAX_LINK_SIZE)).map_err(damaged)?;
+            tree.link(&name, &target)
+        }
+        _ => Err(special_file(&name)),
+    }
+}
+
+/// Reading past an entry's last byte also makes the zip crate verify its CRC.
+fn expect_end(entry: &mut impl Read, name: &str) -> Result<()> {
+    let extra_bytes = entry.read(&mut [0]).map_err(damaged)?;
+    if extra_bytes > 0 {
+        return Err(refused(format!("`{name}` is longer than its header says")));
+    }
+    Ok(())
+}
+
+/// A zip's times have no zone, and are taken as UTC. An invalid one gives 0.
+fn unix_seconds(time: DateTime) -> u64 {
+    let Ok(time) = NaiveDateTime::try_from(time) else {
+        return 0;
+    };
+    u64::try_from(time.and_utc().timestamp()).unwrap_or(0)
+}
+
+fn damaged_zip(cause: ZipError) -> Error {
+    damaged(cause.into())
 }

@@ -1,0 +1,24 @@
+//! The errors for an archive that cannot be unpacked.
+
+use std::fmt::Display;
+use std::io;
+
+use crate::base::error::Error;
+
+/// The error for a failed read. If `cause` only wraps one of our errors, such as a failed
+/// download, it is that error.
+pub fn damaged(cause: io::Error) -> Error {
+    match cause.downcast::<Error>() {
+        Ok(ours) => ours,
+        Err(cause) => refused(format!("it is damaged: {cause}")),
+    }
+}
+
+pub fn refused(why: impl Display) -> Error {
+    Error::integrity(format!("the archive is refused: {why}"))
+        .hint("nothing of it was installed; check the file, or the mirror that serves it")
+}
+
+pub fn special_file(name: &str) -> Error {
+    refused(format!("`{name}` is a device or another special file"))
+}

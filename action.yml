@@ -27,7 +27,9 @@ inputs:
   static-libraries:
     description: "false drops the static math libraries. Default: true."
   host-compiler:
-    description: "auto, a compiler's path, or none to leave it alone. Default: auto."
+    description: "auto, install, a compiler's path, an MSVC toolset such as 14.29, or none to leave it alone. Default: auto."
+  patch-headers:
+    description: "false keeps NVIDIA's headers as they are, even where this machine's glibc clashes with them. Default: true."
   runtime-stubs:
     description: "Let programs load a stub libcuda.so.1 where there is no driver. Default: false."
   cache:
@@ -72,6 +74,8 @@ outputs:
     description: The cuDNN that was installed, if any.
   architectures:
     description: The GPU architectures that nvcc compiles for, as a CMake list.
+  host-compiler:
+    description: The C++ compiler that nvcc will use.
   source:
     description: The source that was used.
   cache-hit:

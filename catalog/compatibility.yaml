@@ -30,10 +30,10 @@ drivers:
   - {cuda: "13.3", linux: "610.43"}
   - {cuda: "13.4", linux: "615"}
 
-# glibc versions whose headers clash with a release's own.
+# Functions that glibc declares as noexcept since some version, and these releases without it.
 glibc:
-  - {cuda: "<=13.0", breaks: ">=2.42"}
-  - {cuda: "13.1", breaks: ">=2.43"}
+  - {since: "2.41", cuda: "<13", functions: [sinpi, sinpif, cospi, cospif]}
+  - {since: "2.42", cuda: "<=13.1", functions: [rsqrt, rsqrtf]}
 
 # The ROCm releases whose HIP headers compile with a CUDA.
 rocm:

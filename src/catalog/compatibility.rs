@@ -10,7 +10,7 @@ use crate::model::{Spec, Version};
 #[serde(deny_unknown_fields)]
 pub struct Compatibility {
     pub drivers: Vec<Driver>,
-    pub glibc: Vec<Glibc>,
+    pub glibc: Vec<GlibcClash>,
     pub rocm: Vec<Rocm>,
     pub msvc: Vec<Msvc>,
 }
@@ -22,10 +22,12 @@ pub struct Driver {
     pub windows: Option<Version>,
 }
 
+/// Functions that glibc declares from some version on, and that these releases declare differently.
 #[derive(Deserialize)]
-pub struct Glibc {
+pub struct GlibcClash {
+    pub since: Version,
     pub cuda: Spec,
-    pub breaks: Spec,
+    pub functions: Vec<String>,
 }
 
 #[derive(Deserialize)]

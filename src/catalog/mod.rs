@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::compat::compat;
-pub use self::compatibility::compatibility;
+pub use self::compatibility::{GlibcClash, compatibility};
 pub use self::components::{component_id, components, has_static_math};
 pub use self::libraries::{Debs, libraries, library};
 pub use self::native::{Key, native};

@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::base::vars::Vars;
 use crate::ops::doctor;
 use crate::request::{Context, Request};
-use crate::toolkit::readiness::{Finding, Status};
+use crate::toolkit::{Finding, Status};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::vars::Vars;
 use crate::base::{files, process, text};
+use crate::model::Platform;
 
 /// In rising order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,36 +24,56 @@ pub struct Compiler {
 impl Compiler {
     pub fn identify(path: &Path, vars: &Vars) -> Option<Self> {
         let banner = process::output_of(path, &["--version"], vars)?;
-        let (family, major) = match text::find(r"clang version (\d+)", &banner) {
-            Some(major) => (Family::Clang, major),
-            None => (Family::Gcc, text::find(r"\) (\d+)\.\d", &banner)?),
-        };
+        let path = path.to_owned();
+        if let Some(major) = text::find(r"clang version (\d+)", &banner) {
+            return Some(Self {
+                path,
+                family: Family::Clang,
+                major,
+            });
+        }
+        let major = text::find(r"\) (\d+)\.\d", &banner)?;
         Some(Self {
-            path: path.to_owned(),
-            family,
+            path,
+            family: Family::Gcc,
             major,
         })
     }
 
-    /// Every C++ compiler whose name starts with `prefix`, which is empty for native ones.
-    pub fn all(prefix: &str, vars: &Vars) -> Vec<Self> {
+    /// `g++`, or the cross compiler for `target`.
+    pub fn default_name(target: Option<Platform>) -> String {
+        format!("{}g++", name_prefix(target))
+    }
+
+    /// Every C++ compiler for `target`, or for this machine.
+    pub fn all(target: Option<Platform>, sysroot: &Path, vars: &Vars) -> Vec<Self> {
+        let mut dirs = vars.paths("PATH");
         // Red Hat's toolsets are not on PATH.
-        let toolsets = files::children(Path::new("/opt/rh"))
-            .into_iter()
-            .map(|dir| dir.join("root/usr/bin"));
-        let programs = vars
-            .paths("PATH")
-            .into_iter()
-            .chain(toolsets)
-            .flat_map(|dir| files::children(&dir));
-        let compilers = programs.filter(|program| {
-            let name = files::name_of(program);
-            let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '.');
-            matches!(stem.strip_prefix(prefix), Some("g++" | "clang++"))
-        });
+        for toolset in files::children(&sysroot.join("opt/rh")) {
+            dirs.push(toolset.join("root/usr/bin"));
+        }
+        let prefix = name_prefix(target);
+        let mut compilers = Vec::new();
+        for program in dirs.iter().flat_map(|dir| files::children(dir)) {
+            let name = files::name_of(&program);
+            let versionless =
+                name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '.');
+            if matches!(versionless.strip_prefix(&prefix), Some("g++" | "clang++")) {
+                compilers.extend(Self::identify(&program, vars));
+            }
+        }
         compilers
-            .filter_map(|program| Self::identify(&program, vars))
-            .collect()
+    }
+
+    pub fn is_preferred_to(&self, other: &Self) -> bool {
+        (self.family, self.major) > (other.family, other.major)
+    }
+}
+
+fn name_prefix(target: Option<Platform>) -> String {
+    match target {
+        Some(target) => format!("{}-", target.triple()),
+        None => String::new(),
     }
 }
 

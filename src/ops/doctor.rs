@@ -6,10 +6,16 @@ use crate::base::error::Result;
 use crate::model::Source;
 use crate::request::{Context, Request};
 use crate::toolkit::environment::{self, Environment};
-use crate::toolkit::readiness::{Finding, Readiness};
+use crate::toolkit::host_compiler::{self, HostChoice};
+use crate::toolkit::{Adaptations, host_config};
+use crate::toolkit::{Finding, Readiness};
 use crate::toolkit::{Receipt, Toolkit, doctor};
 
 pub fn run(request: &Request, context: &Context) -> Result<Vec<Finding>> {
+    let request = &Request {
+        may_install_compiler: false,
+        ..request.clone()
+    };
     if let Some(found) = find_ours(request, context)? {
         let request = found.with_saved_options(request);
         return examine(&found.toolkit(), Some(&found.receipt), &request, context);
@@ -17,7 +23,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Vec<Finding>> {
     if request.install_dir.is_none()
         && let Ok(plan) = resolve(request, Source::System, context)
     {
-        let toolkit = Toolkit::planned(plan, None, &context.store);
+        let toolkit = Toolkit::planned(plan, Adaptations::default(), None, &context.store);
         return examine(&toolkit, None, request, context);
     }
     let message = find::none_found(request).message;
@@ -50,17 +56,18 @@ fn examine(
     let is_active = vars
         .path("CUDA_PATH")
         .is_some_and(|dir| dir == toolkit.dir());
-    let readiness = if is_active {
-        Readiness::assess(toolkit, request, vars, context)?
+    let seen = if is_active {
+        vars.clone()
     } else {
-        Readiness::assess(
-            toolkit,
-            request,
-            &environment::without_earlier(vars),
-            context,
-        )?
+        environment::without_earlier(vars)
     };
-    let environment = if is_active && readiness.host_compiler.is_none() {
+    let mut compiler = HostChoice::default();
+    if toolkit.nvcc().is_some() {
+        let host_config = host_config::in_toolkit(toolkit.dir());
+        compiler = host_compiler::choose(&toolkit.plan, &host_config, request, &seen, context)?;
+    }
+    let readiness = Readiness::assess(toolkit, compiler, request, &seen);
+    let environment = if is_active && readiness.host_compiler.replacement().is_none() {
         Environment::default()
     } else {
         environment::of(toolkit, &readiness, &request.exports, None, vars)

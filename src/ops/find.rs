@@ -33,6 +33,8 @@ impl Found {
     /// The request, with the options of the toolkit's install in place of those that it lacks.
     pub fn with_saved_options(&self, request: &Request) -> Request {
         let mut request = request.clone();
+        // That was for the install to do.
+        request.may_install_compiler = false;
         if let Some(saved) = SavedInputs::read(&self.dir) {
             request.build = request.build.or(saved.build);
         }

@@ -9,11 +9,13 @@ use super::Inputs;
 use super::values::{as_boolean, non_empty, optional_boolean};
 use crate::base::error::Result;
 use crate::base::files::user_path;
+use crate::base::vars::Vars;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct BuildOptions {
     pub host_compiler: Option<HostCompiler>,
+    pub patch_headers: Option<bool>,
     pub runtime_stubs: Option<bool>,
 }
 
@@ -21,6 +23,8 @@ pub struct BuildOptions {
 #[serde(rename_all = "kebab-case")]
 pub enum HostCompiler {
     Auto,
+    /// Like `Auto`, and installs a compiler if none fits.
+    Install,
     /// `none`.
     Unchanged,
     /// An absolute path, or a name on `PATH`.
@@ -33,6 +37,7 @@ impl BuildOptions {
             host_compiler: non_empty(&inputs.host_compiler)
                 .map(HostCompiler::parse)
                 .transpose()?,
+            patch_headers: optional_boolean("patch-headers", &inputs.patch_headers)?,
             runtime_stubs: optional_boolean("runtime-stubs", &inputs.runtime_stubs)?,
         })
     }
@@ -41,12 +46,26 @@ impl BuildOptions {
     pub fn or(self, saved: Self) -> Self {
         Self {
             host_compiler: self.host_compiler.or(saved.host_compiler),
+            patch_headers: self.patch_headers.or(saved.patch_headers),
             runtime_stubs: self.runtime_stubs.or(saved.runtime_stubs),
         }
     }
 
     pub fn host_compiler(&self) -> &HostCompiler {
         self.host_compiler.as_ref().unwrap_or(&HostCompiler::Auto)
+    }
+
+    /// A hosted runner is thrown away after the job, so `auto` may change it.
+    pub(super) fn may_install_compiler(&self, vars: &Vars) -> bool {
+        match self.host_compiler() {
+            HostCompiler::Install => true,
+            HostCompiler::Auto => vars.get("RUNNER_ENVIRONMENT") == Some("github-hosted"),
+            HostCompiler::Unchanged | HostCompiler::Named(_) => false,
+        }
+    }
+
+    pub fn patch_headers(&self) -> bool {
+        self.patch_headers.unwrap_or(true)
     }
 
     pub fn runtime_stubs(&self) -> bool {
@@ -61,6 +80,9 @@ impl HostCompiler {
         }
         if as_boolean(typed) == Some(false) || typed.eq_ignore_ascii_case("none") {
             return Ok(Self::Unchanged);
+        }
+        if typed.eq_ignore_ascii_case("install") {
+            return Ok(Self::Install);
         }
         if typed.contains(['/', '\\']) {
             let path = user_path("host-compiler", typed)?;

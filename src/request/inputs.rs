@@ -45,9 +45,13 @@ pub struct Inputs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub static_libraries: Option<String>,
 
-    /// auto, a compiler's path, or none to leave it alone [default: auto]
+    /// auto, install, a compiler's path, an MSVC toolset, or none to leave it alone [default: auto]
     #[arg(long, value_name = "PATH")]
     pub host_compiler: Option<String>,
+
+    /// false keeps NVIDIA's headers as they are, even where glibc clashes with them [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub patch_headers: Option<String>,
 
     /// Let programs load a stub libcuda.so.1 where there is no driver
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]

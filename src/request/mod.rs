@@ -43,6 +43,8 @@ pub struct Request {
     /// `None` when not given. A new plan then has them, and an existing one need not.
     pub static_libraries: Option<bool>,
     pub build: BuildOptions,
+    /// Whether the system's package manager may be run, if no host compiler fits.
+    pub may_install_compiler: bool,
     pub lockfile: Option<PathBuf>,
     pub platform: Platform,
     /// `None` unless it differs from `platform`.
@@ -64,6 +66,7 @@ impl Request {
         let lockfile = non_empty(&inputs.lockfile).map(|file| user_path("lockfile", file));
         let install_dir =
             non_empty(&inputs.install_dir).map(|dir| values::folder("install-dir", dir));
+        let build = BuildOptions::new(inputs)?;
         Ok(Self {
             version: version(inputs, vars)?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,
@@ -72,7 +75,8 @@ impl Request {
             selection,
             sources: sources(inputs, vars)?,
             static_libraries: optional_boolean("static-libraries", &inputs.static_libraries)?,
-            build: BuildOptions::new(inputs)?,
+            may_install_compiler: build.may_install_compiler(vars),
+            build,
             lockfile: lockfile.transpose()?,
             platform,
             target: target(inputs, platform)?,

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::Toolkit;
 use super::environment::Environment;
-use super::readiness::{Finding, Readiness};
 use super::receipt::{Check, Receipt};
 use super::standard_path::is_same_file;
+use super::{Finding, Readiness};
 use crate::base::vars::Vars;
 use crate::base::{process, text};
 use crate::machine::Driver;

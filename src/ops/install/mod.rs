@@ -3,6 +3,7 @@
 pub mod outputs;
 mod packages;
 
+use self::packages::Packages;
 use super::resolve::try_sources;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
@@ -10,11 +11,14 @@ use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
 use crate::model::Plan;
 use crate::request::{Context, Request};
+use crate::select::components_of;
 use crate::source;
 use crate::store::{Access, Lease};
 use crate::toolkit::environment::{self, Environment};
-use crate::toolkit::readiness::{Readiness, Status};
+use crate::toolkit::host_compiler::{self, HostChoice};
 use crate::toolkit::{self, SavedInputs, Toolkit};
+use crate::toolkit::{Adaptations, host_config};
+use crate::toolkit::{Readiness, Status};
 
 pub struct Outcome {
     pub toolkit: Toolkit,
@@ -57,19 +61,92 @@ fn describe(plan: &Plan) -> String {
 }
 
 pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
-    let mut outcome = Outcome {
-        toolkit: Toolkit::planned(plan, request.install_dir.as_deref(), &context.store),
+    if request.dry_run {
+        return Ok(predict(plan, request, context));
+    }
+    let ran_package_manager = install_external(&plan, context)?;
+    let mut outcome = install_toolkit(plan, request, context)?;
+    if ran_package_manager {
+        outcome.cache_hit = false;
+    }
+    if outcome.toolkit.plan.platform.is_windows() {
+        toolkit::register_with_visual_studio(&outcome.toolkit, context);
+    }
+    if request.link_standard_path {
+        toolkit::link_standard_path(&outcome.toolkit, context);
+    }
+    report_findings(&outcome.readiness, context);
+    Ok(outcome)
+}
+
+/// The outcome of a dry run. It chooses no host compiler, since that takes the toolkit's header.
+fn predict(plan: Plan, request: &Request, context: &Context) -> Outcome {
+    let adaptations = Adaptations::new(&plan, &HostChoice::default(), request, context.vars);
+    Outcome {
+        toolkit: Toolkit::planned(
+            plan,
+            adaptations,
+            request.install_dir.as_deref(),
+            &context.store,
+        ),
         reports: Vec::new(),
         cache_hit: false,
         readiness: Readiness::default(),
         lease: None,
         unsaved: None,
-    };
-    if !request.dry_run {
-        outcome.install(request, context)?;
-        outcome.prepare_machine(request, context)?;
     }
-    Ok(outcome)
+}
+
+fn install_toolkit(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
+    let store = &context.store;
+    let install_dir = request.install_dir.as_deref();
+    let vars = environment::without_earlier(context.vars);
+    // A root that cannot be written cannot be pruned either, and may hold all that is needed.
+    let root_lock = store.lock_root(Access::Shared, context.reporter).ok();
+    let cache = Cache::connect(context);
+    let mut packages = Packages::new(&plan, cache.as_ref(), context);
+
+    let mut compiler = HostChoice::default();
+    if components_of(&plan).contains("nvcc") {
+        let host_config = match host_config::from_disk(&plan, install_dir, store) {
+            Some(header) => header,
+            None => host_config::from_entries(packages.entries()?),
+        };
+        compiler = host_compiler::choose(&plan, &host_config, request, &vars, context)?;
+    }
+    let adaptations = Adaptations::new(&plan, &compiler, request, &vars);
+    let mut toolkit = Toolkit::planned(plan.clone(), adaptations, install_dir, store);
+    if !toolkit.reuse(packages::trusts_cache(context), store)? {
+        toolkit.assemble(packages.entries()?, context)?;
+    }
+
+    let reports = packages.into_reports();
+    let mut lease = None;
+    if root_lock.is_some() && install_dir.is_none() {
+        lease = Lease::take(store, &files::name_of(&toolkit.own_dir)).ok();
+    }
+    Ok(Outcome {
+        cache_hit: reports
+            .iter()
+            .all(|report| report.from != ObtainedFrom::Origin),
+        reports,
+        readiness: Readiness::assess(&toolkit, compiler, request, &vars),
+        lease,
+        unsaved: cache.and_then(Cache::unsaved),
+        toolkit,
+    })
+}
+
+fn report_findings(readiness: &Readiness, context: &Context) {
+    for finding in &readiness.findings {
+        if let Some(remedy) = &finding.remedy {
+            context
+                .reporter
+                .warn(&format!("{}: {remedy}", finding.message));
+        } else if finding.status == Status::Note {
+            context.reporter.info(&finding.message);
+        }
+    }
 }
 
 /// Makes sure that a toolkit which is not ours is there. Returns whether it had to be installed.
@@ -89,63 +166,6 @@ fn install_external(plan: &Plan, context: &Context) -> Result<bool> {
 }
 
 impl Outcome {
-    fn install(&mut self, request: &Request, context: &Context) -> Result<()> {
-        let ran_package_manager = install_external(&self.toolkit.plan, context)?;
-        // A root that cannot be written cannot be pruned either, and may hold all that is needed.
-        let root_lock = context
-            .store
-            .lock_root(Access::Shared, context.reporter)
-            .ok();
-        let cache = Cache::connect(context);
-        if self
-            .toolkit
-            .reuse(packages::trusts_cache(context), &context.store)?
-        {
-            self.reports = self
-                .toolkit
-                .plan
-                .packages
-                .iter()
-                .map(packages::already_stored)
-                .collect();
-        } else {
-            let (entries, reports) = packages::gather(&self.toolkit.plan, cache.as_ref(), context)?;
-            self.toolkit.assemble(&entries, context)?;
-            self.reports = reports;
-        }
-        let has_downloaded = self
-            .reports
-            .iter()
-            .any(|report| report.from == ObtainedFrom::Origin);
-        self.cache_hit = !ran_package_manager && !has_downloaded;
-        self.unsaved = cache.and_then(Cache::unsaved);
-        if root_lock.is_some() && request.install_dir.is_none() {
-            self.lease = Lease::take(&context.store, &files::name_of(&self.toolkit.own_dir)).ok();
-        }
-        Ok(())
-    }
-
-    fn prepare_machine(&mut self, request: &Request, context: &Context) -> Result<()> {
-        if self.toolkit.plan.platform.is_windows() {
-            toolkit::register_with_visual_studio(&self.toolkit, context);
-        }
-        if request.link_standard_path {
-            toolkit::link_standard_path(&self.toolkit, context);
-        }
-        let vars = environment::without_earlier(context.vars);
-        self.readiness = Readiness::assess(&self.toolkit, request, &vars, context)?;
-        for finding in &self.readiness.findings {
-            if let Some(remedy) = &finding.remedy {
-                context
-                    .reporter
-                    .warn(&format!("{}: {remedy}", finding.message));
-            } else if finding.status == Status::Note {
-                context.reporter.info(&finding.message);
-            }
-        }
-        Ok(())
-    }
-
     pub fn environment(
         &self,
         request: &Request,

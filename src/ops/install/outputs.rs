@@ -34,6 +34,10 @@ pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
         ),
         ("cudnn-version", json!(toolkit.cudnn_version())),
         ("architectures", json!(architectures.join(";"))),
+        (
+            "host-compiler",
+            path(outcome.readiness.host_compiler.path.clone()),
+        ),
         ("source", json!(plan.source)),
         ("cache-hit", json!(outcome.cache_hit)),
         ("components", components.collect()),

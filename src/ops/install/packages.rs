@@ -31,8 +31,43 @@ struct Job<'a> {
     first_failure: OnceLock<Error>,
 }
 
-/// An entry and a report for each package, in the plan's order.
-pub fn gather(
+/// A plan's packages. They are fetched when first needed, which for a whole toolkit is never.
+pub struct Packages<'a> {
+    plan: &'a Plan,
+    cache: Option<&'a Cache<'a>>,
+    context: &'a Context<'a>,
+    entries: Option<Vec<Entry>>,
+    reports: Vec<PackageReport>,
+}
+
+impl<'a> Packages<'a> {
+    pub fn new(plan: &'a Plan, cache: Option<&'a Cache<'a>>, context: &'a Context<'a>) -> Self {
+        let reports = plan.packages.iter().map(already_stored).collect();
+        Self {
+            plan,
+            cache,
+            context,
+            entries: None,
+            reports,
+        }
+    }
+
+    /// The store's entry for each package, in the plan's order.
+    pub fn entries(&mut self) -> Result<&[Entry]> {
+        if self.entries.is_none() {
+            let (entries, reports) = gather(self.plan, self.cache, self.context)?;
+            self.entries = Some(entries);
+            self.reports = reports;
+        }
+        Ok(self.entries.as_deref().unwrap_or_default())
+    }
+
+    pub fn into_reports(self) -> Vec<PackageReport> {
+        self.reports
+    }
+}
+
+fn gather(
     plan: &Plan,
     cache: Option<&Cache>,
     context: &Context,
@@ -76,7 +111,7 @@ pub fn trusts_cache(context: &Context) -> bool {
     context.settings.cache != CacheMode::Off && crate::cache::runner_allows(context.vars).0
 }
 
-pub fn already_stored(package: &Package) -> PackageReport {
+fn already_stored(package: &Package) -> PackageReport {
     PackageReport {
         name: package.name.clone(),
         version: package.version.clone(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoResult, Result};
 use crate::base::paths;
 use crate::model::{FileInfo, Listing, Platform};
 
@@ -25,13 +25,16 @@ pub enum Item {
 impl Item {
     pub fn file(content: impl Into<Vec<u8>>) -> Self {
         let bytes = content.into();
-        let info = FileInfo {
-            size: bytes.len() as u64,
-            mtime: YEAR_2000,
-            blake3: blake3::hash(&bytes).into(),
-            executable: false,
-        };
+        let info = info_of(&bytes);
         Self::Written(bytes, info)
+    }
+
+    pub fn program(content: String) -> Self {
+        let info = FileInfo {
+            executable: true,
+            ..info_of(content.as_bytes())
+        };
+        Self::Written(content.into(), info)
     }
 
     pub fn info(&self) -> Option<&FileInfo> {
@@ -46,6 +49,15 @@ impl Item {
             (Some(ours), Some(theirs)) => ours.blake3 == theirs.blake3,
             _ => self == other,
         }
+    }
+}
+
+fn info_of(bytes: &[u8]) -> FileInfo {
+    FileInfo {
+        size: bytes.len() as u64,
+        mtime: YEAR_2000,
+        blake3: blake3::hash(bytes).into(),
+        executable: false,
     }
 }
 
@@ -115,6 +127,16 @@ impl Layout {
         if self.has(target) {
             self.add_if_absent(link.to_owned(), Item::Link(target.to_owned()));
         }
+    }
+
+    /// Replaces a package's text file with an edited copy, if the layout has that file.
+    pub fn edit_text(&mut self, path: &str, edit: impl FnOnce(&str) -> String) -> Result<()> {
+        if let Some(Item::Stored(file, _)) = self.items.get(path) {
+            let bytes = std::fs::read(file).cannot("read", file)?;
+            let edited = edit(&String::from_utf8_lossy(&bytes));
+            self.items.insert(path.to_owned(), Item::file(edited));
+        }
+        Ok(())
     }
 
     /// Whether `path` is an item, or a folder with items.

@@ -1,0 +1,193 @@
+//! Changes variables in the three ways that can be undone: a value, list entries, and flags.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::exported::{self, Exported, join_list, split_list, undo_earlier};
+use crate::base::vars::Vars;
+use crate::request::Exports;
+
+#[derive(Default)]
+pub struct Environment {
+    /// Every variable that changes, `PATH` included. An empty value unsets one.
+    pub variables: BTreeMap<String, String>,
+    /// What goes in front of `PATH`, in order.
+    pub path: Vec<String>,
+}
+
+impl Environment {
+    /// The variables as a later step sees them.
+    pub fn applied_to(&self, vars: &Vars) -> Vars {
+        let mut vars = vars.clone();
+        for (name, value) in &self.variables {
+            vars.set(name, value.clone());
+        }
+        vars
+    }
+}
+
+/// The variables as they were before an earlier toolkit was exported.
+pub fn without_earlier(vars: &Vars) -> Vars {
+    let undo = Environment {
+        variables: undo_earlier(vars),
+        path: Vec::new(),
+    };
+    undo.applied_to(vars)
+}
+
+pub struct Builder<'a> {
+    /// The variables with all changes so far.
+    vars: Vars,
+    exports: &'a Exports,
+    /// Where a container sees this machine's files.
+    prefix: Option<&'a str>,
+    exported: Exported,
+    environment: Environment,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Front,
+    Back,
+}
+
+impl<'a> Builder<'a> {
+    /// Starts by undoing what an earlier toolkit exported.
+    pub fn new(vars: &Vars, exports: &'a Exports, prefix: Option<&'a str>) -> Self {
+        let mut variables = undo_earlier(vars);
+        variables.retain(|name, _| exports.allows(name));
+        Self {
+            vars: without_earlier(vars),
+            exports,
+            prefix,
+            exported: Exported::default(),
+            environment: Environment {
+                variables,
+                path: Vec::new(),
+            },
+        }
+    }
+
+    pub fn finish(mut self) -> Environment {
+        let record = serde_json::to_string(&self.exported).unwrap_or_default();
+        self.assign(exported::VARIABLE, record);
+        self.environment
+    }
+
+    pub fn is_for_container(&self) -> bool {
+        self.prefix.is_some()
+    }
+
+    pub fn is_set(&self, name: &str) -> bool {
+        self.vars.get(name).is_some()
+    }
+
+    /// Whether an earlier toolkit set the variable, and nothing has replaced its value.
+    pub fn is_emptied(&self, name: &str) -> bool {
+        self.environment
+            .variables
+            .get(name)
+            .is_some_and(String::is_empty)
+    }
+
+    /// A path as the build will see it.
+    pub fn path_text(&self, path: &Path) -> String {
+        let prefix = self.prefix.unwrap_or_default().trim_end_matches('/');
+        format!("{prefix}{}", path.display())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        let value = value.into();
+        if self.assign(name, value.clone()) {
+            self.exported.set.insert(name.to_owned(), value);
+        }
+    }
+
+    pub fn set_path(&mut self, name: &str, path: &Path) {
+        self.set(name, self.path_text(path));
+    }
+
+    /// Sets a variable that the next toolkit will leave as it is.
+    pub fn set_for_good(&mut self, name: &str, value: String) {
+        self.assign(name, value);
+    }
+
+    /// Adds those of `dirs` that exist to the front of a list.
+    pub fn prepend(&mut self, name: &str, dirs: &[PathBuf]) {
+        self.add_to_list(name, dirs, End::Front);
+    }
+
+    pub fn append(&mut self, name: &str, dirs: &[PathBuf]) {
+        self.add_to_list(name, dirs, End::Back);
+    }
+
+    fn add_to_list(&mut self, name: &str, dirs: &[PathBuf], end: End) {
+        let existing = dirs.iter().filter(|dir| dir.exists());
+        let ours: Vec<_> = existing.map(|dir| self.path_text(dir)).collect();
+        let theirs = split_list(self.vars.get(name).unwrap_or_default());
+        let entries = match end {
+            End::Front => [&ours[..], &theirs].concat(),
+            End::Back => [&theirs[..], &ours].concat(),
+        };
+        if ours.is_empty() || !self.assign(name, join_list(entries)) {
+            return;
+        }
+        let added = ours.iter().filter(|dir| !theirs.contains(dir)).cloned();
+        self.exported
+            .listed
+            .entry(name.to_owned())
+            .or_default()
+            .extend(added);
+        if name == "PATH" {
+            self.environment.path.splice(0..0, ours);
+        }
+    }
+
+    pub fn add_flags(&mut self, name: &str, flags: &str) {
+        let current = self.vars.get(name).unwrap_or_default();
+        if !current.contains(flags) && self.assign(name, join_flags(current, flags)) {
+            let recorded = self.exported.flags.entry(name.to_owned()).or_default();
+            *recorded = join_flags(recorded, flags);
+        }
+    }
+
+    /// Returns whether `update-environment` allowed it.
+    fn assign(&mut self, name: &str, value: String) -> bool {
+        if !self.exports.allows(name) {
+            return false;
+        }
+        self.vars.set(name, value.clone());
+        self.environment.variables.insert(name.to_owned(), value);
+        true
+    }
+}
+
+fn join_flags(first: &str, second: &str) -> String {
+    format!("{first} {second}").trim().to_owned()
+}
+
+/// Whether a word needs no quotes in a shell.
+pub fn is_plain_word(word: &str) -> bool {
+    let punctuation = if cfg!(windows) {
+        r"/-_.+=@:\"
+    } else {
+        "/-_.+=@:"
+    };
+    word.chars()
+        .all(|c| c.is_alphanumeric() || punctuation.contains(c))
+}
+
+/// One word for a shell, since flags in variables reach one through make.
+pub fn quoted(word: &str) -> String {
+    if is_plain_word(word) {
+        return word.to_owned();
+    }
+    let mut escaped = String::new();
+    for c in word.chars() {
+        if cfg!(unix) && "\"$`\\".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    format!("\"{escaped}\"")
+}

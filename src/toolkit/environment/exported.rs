@@ -1,0 +1,60 @@
+//! The record of what we exported, kept in a variable so that the next toolkit can undo it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::vars::{LIST_SEPARATOR, Vars};
+
+pub const VARIABLE: &str = "SETUP_CUDA_EXPORTED";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exported {
+    /// The variables that were set whole, with their values.
+    pub set: BTreeMap<String, String>,
+    /// The entries that were added to lists such as `PATH`.
+    pub listed: BTreeMap<String, Vec<String>>,
+    /// The flags that were appended to variables such as `LDFLAGS`.
+    pub flags: BTreeMap<String, String>,
+}
+
+/// The values that undo what an earlier toolkit exported. An empty one unsets its variable.
+pub fn undo_earlier(vars: &Vars) -> BTreeMap<String, String> {
+    let record = vars.get(VARIABLE).unwrap_or_default();
+    let earlier: Exported = serde_json::from_str(record).unwrap_or_default();
+    let mut values = BTreeMap::new();
+    for (name, ours) in earlier.set {
+        // A variable that the user has changed since is theirs.
+        if vars.get(&name).unwrap_or_default() == ours {
+            values.insert(name, String::new());
+        }
+    }
+    for (name, ours) in earlier.listed {
+        let mut entries = split_list(vars.get(&name).unwrap_or_default());
+        entries.retain(|entry| !ours.contains(entry));
+        values.insert(name, join_list(entries));
+    }
+    for (name, ours) in earlier.flags {
+        let theirs = vars.get(&name).unwrap_or_default().replace(&ours, "");
+        values.insert(name, theirs.trim().to_owned());
+    }
+    // The record is text from outside, and these names go into shell commands.
+    values.retain(|name, _| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
+    values
+}
+
+pub fn split_list(list: &str) -> Vec<String> {
+    list.split(LIST_SEPARATOR).map(str::to_owned).collect()
+}
+
+/// Drops repeats, and empty entries, which mean the current folder.
+pub fn join_list(entries: Vec<String>) -> String {
+    let mut kept = Vec::new();
+    for entry in entries {
+        if !entry.is_empty() && !kept.contains(&entry) {
+            kept.push(entry);
+        }
+    }
+    kept.join(&LIST_SEPARATOR.to_string())
+}

@@ -1,0 +1,110 @@
+//! The variables for a toolkit: a function of the toolkit and the current variables.
+
+mod builder;
+mod compiler;
+mod exported;
+mod libraries;
+
+use std::path::PathBuf;
+
+use self::builder::{Builder, quoted};
+pub use self::builder::{Environment, without_earlier};
+use super::Toolkit;
+use super::layout::{LINK_STUBS, RUNTIME_STUBS};
+use super::readiness::Readiness;
+use crate::base::files;
+use crate::base::vars::Vars;
+use crate::request::Exports;
+
+/// `prefix` is where a container sees this machine's files.
+pub fn of(
+    toolkit: &Toolkit,
+    readiness: &Readiness,
+    exports: &Exports,
+    prefix: Option<&str>,
+    vars: &Vars,
+) -> Environment {
+    let mut builder = Builder::new(vars, exports, prefix);
+    add_locations(&mut builder, toolkit);
+    add_search_paths(&mut builder, toolkit);
+    libraries::add(&mut builder, toolkit);
+    compiler::add(&mut builder, toolkit, &readiness.host_compiler);
+    if !toolkit.plan.platform.is_windows() {
+        add_stubs(&mut builder, toolkit, readiness);
+    }
+    // A runner cannot unset a variable, and GCC takes an empty one for the current folder.
+    if builder.is_emptied("LIBRARY_PATH") {
+        builder.prepend("LIBRARY_PATH", std::slice::from_ref(&toolkit.own_dir));
+    }
+    builder.finish()
+}
+
+fn add_locations(builder: &mut Builder, toolkit: &Toolkit) {
+    let dir = builder.path_text(toolkit.dir());
+    for name in ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDAToolkit_ROOT"] {
+        builder.set(name, &dir);
+    }
+    if cfg!(windows) {
+        // CMake's FindCUDA reads a backslash as an escape.
+        builder.set("CUDA_TOOLKIT_ROOT_DIR", dir.replace('\\', "/"));
+    } else {
+        builder.set("CUDA_TOOLKIT_ROOT_DIR", &dir);
+    }
+    if !toolkit.plan.platform.is_windows() {
+        builder.set("CUDA_LIBRARY_PATH", &dir);
+    }
+    if let Some(nvcc) = toolkit.nvcc() {
+        builder.set_path("CUDACXX", &nvcc);
+    }
+    // A job with two toolkits tells them apart by this one.
+    let release = &toolkit.plan.release;
+    builder.set_for_good(
+        &format!("CUDA_PATH_V{}_{}", release.major(), release.minor()),
+        dir,
+    );
+}
+
+fn add_search_paths(builder: &mut Builder, toolkit: &Toolkit) {
+    let platform = toolkit.plan.platform;
+    if platform.is_windows() {
+        let dlls = format!("bin/{}", platform.folder());
+        builder.prepend("PATH", &in_each_prefix(toolkit, &["bin", &dlls]));
+    } else {
+        builder.prepend("PATH", &in_each_prefix(toolkit, &["bin"]));
+        builder.prepend("LD_LIBRARY_PATH", &in_each_prefix(toolkit, &["lib64"]));
+        builder.prepend("PKG_CONFIG_PATH", &in_each_prefix(toolkit, &["pkgconfig"]));
+    }
+}
+
+/// The folders in the toolkit, and then those in its side prefix if it has one.
+fn in_each_prefix(toolkit: &Toolkit, folders: &[&str]) -> Vec<PathBuf> {
+    let mut prefixes = vec![toolkit.dir(), &toolkit.own_dir];
+    prefixes.dedup();
+    let mut paths = Vec::new();
+    for prefix in prefixes {
+        paths.extend(folders.iter().map(|folder| files::join(prefix, folder)));
+    }
+    paths
+}
+
+fn add_stubs(builder: &mut Builder, toolkit: &Toolkit, readiness: &Readiness) {
+    // Only the stubs: CMake leaves a folder in this list out of its RUNPATH.
+    builder.prepend("LIBRARY_PATH", toolkit.stubs().as_slice());
+    let link_stubs = files::join(&toolkit.own_dir, LINK_STUBS);
+    if link_stubs.exists() {
+        let rpath_link = format!("-rpath-link={}", builder.path_text(&link_stubs));
+        // Both GCC and nvcc take -Xlinker, and nvcc refuses -Wl.
+        let flags = format!("-Xlinker {}", quoted(&rpath_link));
+        builder.add_flags("LDFLAGS", &flags);
+        // nvcc does not understand quotes in its variables.
+        if !flags.contains('"') {
+            builder.add_flags("NVCC_APPEND_FLAGS", &flags);
+        }
+    }
+    if readiness.runtime_stubs {
+        builder.append(
+            "LD_LIBRARY_PATH",
+            &[files::join(&toolkit.own_dir, RUNTIME_STUBS)],
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! Linux: the compiler that the user names, else the default, else the newest other one that fits.
+
+use std::path::PathBuf;
+
+use tracing::debug;
+
+use super::install::CompilerPackages;
+use super::{CHECK, Chooser, ChosenBy, HostChoice, locate};
+use crate::base::error::Result;
+use crate::machine::Compiler;
+use crate::request::HostCompiler;
+use crate::toolkit::finding::Finding;
+
+const CMAKE_NOTE: &str = "CMake prefers the CUDAHOSTCXX that is now exported to a project's \
+    -DCMAKE_CUDA_HOST_COMPILER. To keep the project's choice, set `host-compiler: none`.";
+
+pub fn choose(chooser: &Chooser) -> Result<HostChoice> {
+    let mut choice = if let HostCompiler::Named(name) = chooser.request.build.host_compiler() {
+        chooser.check_named(locate(name, chooser.vars)?, ChosenBy::Input)
+    } else if !chooser.plan.platform.is_host() {
+        HostChoice::default()
+    } else if let Some(path) = chooser.named_in_variable() {
+        chooser.follow_variable(path)
+    } else {
+        chooser.search()
+    };
+    let exports_it = matches!(choice.chosen_by, ChosenBy::Input | ChosenBy::Search);
+    if exports_it && chooser.request.exports.allows("CUDAHOSTCXX") {
+        choice.findings.push(Finding::note(CHECK, CMAKE_NOTE));
+    }
+    Ok(choice)
+}
+
+impl Chooser<'_> {
+    fn default_compiler(&self) -> Option<Compiler> {
+        let path = self.vars.which(&Compiler::default_name(self.plan.target))?;
+        Compiler::identify(&path, self.vars)
+    }
+
+    fn named_in_variable(&self) -> Option<PathBuf> {
+        let names = ["NVCC_CCBIN", "CUDAHOSTCXX"];
+        names
+            .into_iter()
+            .find_map(|name| self.vars.which(self.vars.get(name)?))
+    }
+
+    /// A compiler that the user names is never replaced, even if it is unfit or unknown to us.
+    fn check_named(&self, path: PathBuf, chosen_by: ChosenBy) -> HostChoice {
+        let mut findings = Vec::new();
+        if self.plan.platform.is_host()
+            && let Some(compiler) = Compiler::identify(&path, self.vars)
+        {
+            findings.push(self.judge(&compiler));
+        }
+        HostChoice {
+            path: Some(path),
+            chosen_by,
+            findings,
+        }
+    }
+
+    /// nvcc does not read `CUDAHOSTCXX`, nor `NVCC_CCBIN` before 12.6, so it may need our help.
+    fn follow_variable(&self, path: PathBuf) -> HostChoice {
+        let default_fits = self
+            .default_compiler()
+            .is_some_and(|default| self.limits.accept(&default));
+        if default_fits && self.plan.target.is_none() {
+            self.check_named(path, ChosenBy::Default)
+        } else {
+            self.check_named(path, ChosenBy::Variable)
+        }
+    }
+
+    fn judge(&self, compiler: &Compiler) -> Finding {
+        let cuda = self.plan.release.major_minor();
+        if self.limits.accept(compiler) {
+            return Finding::ok(CHECK, format!("{compiler} works with CUDA {cuda}"));
+        }
+        let remedy = "name an older compiler, or leave the choice to `host-compiler: auto`";
+        Finding::failure(
+            CHECK,
+            format!("{compiler} is too new for CUDA {cuda}"),
+            remedy,
+        )
+    }
+
+    fn search(&self) -> HostChoice {
+        let default = self.default_compiler();
+        let problem = match &default {
+            Some(compiler) if self.limits.accept(compiler) => return self.keep_default(compiler),
+            Some(compiler) => self.judge(compiler).message,
+            None => {
+                let name = Compiler::default_name(self.plan.target);
+                format!("nvcc needs a C++ compiler, and {name} is not on PATH")
+            }
+        };
+        match self.find_or_install(&problem) {
+            Ok(other) => HostChoice {
+                findings: vec![Finding::note(
+                    CHECK,
+                    format!("{problem}; nvcc and CMake will use {other}"),
+                )],
+                path: Some(other.path),
+                chosen_by: ChosenBy::Search,
+            },
+            Err(remedy) => HostChoice {
+                findings: vec![Finding::failure(CHECK, problem, remedy)],
+                ..HostChoice::default()
+            },
+        }
+    }
+
+    fn keep_default(&self, compiler: &Compiler) -> HostChoice {
+        // nvcc does not find a cross compiler by itself.
+        let chosen_by = if self.plan.target.is_some() {
+            ChosenBy::Search
+        } else {
+            ChosenBy::Default
+        };
+        HostChoice {
+            path: Some(compiler.path.clone()),
+            chosen_by,
+            findings: vec![self.judge(compiler)],
+        }
+    }
+
+    /// An error is what the user can do about it.
+    fn find_or_install(&self, problem: &str) -> Result<Compiler, String> {
+        if let Some(compiler) = self.best_installed() {
+            return Ok(compiler);
+        }
+        let packages = CompilerPackages::new(self.limits.newest_gcc, self.plan.target, self.vars);
+        let by_hand = packages.command_for_user();
+        if !self.request.may_install_compiler {
+            return Err(format!(
+                "set `host-compiler: install`, install one before this step (`{by_hand}`), \
+                 or use a runner image that has one"
+            ));
+        }
+        self.context
+            .reporter
+            .info(&format!("{problem}. Installing a compiler that fits."));
+        let why = match packages.install(self.context) {
+            Ok(package) => match self.best_installed() {
+                Some(compiler) => return Ok(compiler),
+                None => format!("{package} put no compiler that fits on PATH"),
+            },
+            Err(error) => error.to_string(),
+        };
+        Err(format!(
+            "install one before this step (`{by_hand}`), since that failed here: {why}"
+        ))
+    }
+
+    /// GCC before Clang, then the newest, then the first on `PATH`.
+    fn best_installed(&self) -> Option<Compiler> {
+        let mut best: Option<Compiler> = None;
+        for compiler in Compiler::all(self.plan.target, &self.request.settings.sysroot, self.vars) {
+            if !self.limits.accept(&compiler) {
+                debug!("passing over {compiler}, which is too new");
+            } else if best
+                .as_ref()
+                .is_none_or(|best| compiler.is_preferred_to(best))
+            {
+                best = Some(compiler);
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,102 @@
+//! Chooses the C++ compiler that nvcc runs, within the limits in the toolkit's own header.
+
+mod install;
+mod limits;
+mod linux;
+mod windows;
+
+use std::path::{Path, PathBuf};
+
+use self::limits::Limits;
+use super::finding::Finding;
+use crate::base::error::{Error, Result};
+use crate::base::vars::Vars;
+use crate::model::Plan;
+use crate::request::{Context, HostCompiler, Request};
+
+const CHECK: &str = "host-compiler";
+
+#[derive(Default)]
+pub struct HostChoice {
+    /// The compiler that builds will use, where one is known.
+    pub path: Option<PathBuf>,
+    pub chosen_by: ChosenBy,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ChosenBy {
+    /// Builds find it with no help from us.
+    #[default]
+    Default,
+    /// The `host-compiler` input names it.
+    Input,
+    /// The user's `NVCC_CCBIN` or `CUDAHOSTCXX` names it, and nvcc's default will not do.
+    Variable,
+    /// nvcc's default will not do, and this is the best other one.
+    Search,
+}
+
+impl HostChoice {
+    /// The compiler that must take the place of nvcc's default, if any.
+    pub fn replacement(&self) -> Option<&Path> {
+        match self.chosen_by {
+            ChosenBy::Default => None,
+            ChosenBy::Input | ChosenBy::Variable | ChosenBy::Search => self.path.as_deref(),
+        }
+    }
+}
+
+/// All that a choice depends on.
+struct Chooser<'a> {
+    plan: &'a Plan,
+    limits: Limits,
+    request: &'a Request,
+    vars: &'a Vars,
+    context: &'a Context<'a>,
+}
+
+/// `host_config` is the text of the toolkit's crt/host_config.h.
+pub fn choose(
+    plan: &Plan,
+    host_config: &str,
+    request: &Request,
+    vars: &Vars,
+    context: &Context,
+) -> Result<HostChoice> {
+    if *request.build.host_compiler() == HostCompiler::Unchanged {
+        return Ok(HostChoice::default());
+    }
+    let chooser = Chooser {
+        plan,
+        limits: Limits::parse(host_config),
+        request,
+        vars,
+        context,
+    };
+    let choice = if plan.platform.is_windows() {
+        windows::choose(&chooser)?
+    } else {
+        linux::choose(&chooser)?
+    };
+    if let Some(path) = &choice.path {
+        tracing::debug!(
+            "the host compiler is {}, chosen by: {:?}",
+            path.display(),
+            choice.chosen_by
+        );
+    }
+    Ok(choice)
+}
+
+/// The program that the `host-compiler` input names.
+fn locate(name: &str, vars: &Vars) -> Result<PathBuf> {
+    let path = Path::new(name);
+    if path.is_absolute() && path.is_file() {
+        return Ok(path.to_owned());
+    }
+    vars.which(name).ok_or_else(|| {
+        Error::request(format!("the `host-compiler` {name} does not exist"))
+            .hint("install it before this step, or write `auto`")
+    })
+}

@@ -1,0 +1,67 @@
+//! Finds crt/host_config.h, which says what compilers a release accepts.
+//!
+//! The host compiler is part of a toolkit's name, so this is read before the toolkit is assembled.
+//! A plan without that header has an empty one.
+
+use std::path::Path;
+
+use super::{Receipt, name_of};
+use crate::base::files;
+use crate::model::Plan;
+use crate::store::{Entry, Store};
+
+const PATH: &str = "include/crt/host_config.h";
+
+/// From the machine's toolkit, or from any toolkit that was made of the same packages.
+pub fn from_disk(plan: &Plan, install_dir: Option<&Path>, store: &Store) -> Option<String> {
+    if let Some(external) = &plan.external {
+        return Some(in_toolkit(&external.dir));
+    }
+    let name = name_of(plan);
+    if let Some(dir) = install_dir {
+        return in_intact_toolkit(dir, &name);
+    }
+    let mut dirs = files::children(&store.toolkits());
+    dirs.retain(|dir| files::name_of(dir).starts_with(&name));
+    dirs.iter().find_map(|dir| in_intact_toolkit(dir, &name))
+}
+
+pub fn from_entries(entries: &[Entry]) -> String {
+    for entry in entries {
+        if let Some(file) = entry
+            .contents
+            .listing
+            .files
+            .keys()
+            .find(|file| file.ends_with(PATH))
+        {
+            return read(&entry.path_of(file));
+        }
+    }
+    String::new()
+}
+
+pub fn in_toolkit(dir: &Path) -> String {
+    read(&files::join(dir, PATH))
+}
+
+fn in_intact_toolkit(dir: &Path, name: &str) -> Option<String> {
+    let receipt = Receipt::read(dir).ok()??;
+    if !receipt.name.starts_with(name) {
+        return None;
+    }
+    let Some((file, info)) = receipt
+        .listing
+        .files
+        .iter()
+        .find(|(file, _)| file.ends_with(PATH))
+    else {
+        return Some(String::new());
+    };
+    let file = files::join(dir, file);
+    info.matches(&file).then(|| read(&file))
+}
+
+fn read(file: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
+}

@@ -9,6 +9,9 @@ groups:
   pytorch: [compiler, cublas, cusparse, cusolver, curand, nvml, cufft, nvrtc]
   toolkit: [compiler, libraries, tools]
 
+# `static-libraries: false` keeps the static libraries whose names start with these.
+linked-by-nvcc: [libcudart, libcudadevrt, libculibos, libnvptxcompiler, libnvrtc, libnvJitLink]
+
 components:
   nvcc: {manifest: cuda_nvcc, needs: [cudart, crt, nvvm], tool: true, shows: [bin/nvcc]}
   crt: {manifest: cuda_crt, held-by: nvcc, needs: [cudart], shows: [include/crt/host_config.h]}

@@ -23,9 +23,15 @@ cudnn:
     "11.5": 8.3.3.40
     "11.6": 8.4.1.50
     "11.7": 8.5.0.96
+  legacy:
+    first-manifest: "8.5"
+    file: cudnn-legacy.yaml
+    any-minor: [{version: ">=8.1", cuda: "11"}]
+  packages-any-minor: ">=11"
 
 nccl:
   title: NCCL
+  linux-only: true
   wheel: nvidia-nccl
   version-macros: [NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH]
   headers: [nccl.h]
@@ -35,7 +41,7 @@ nccl:
     lib: [NCCL_LIB_DIR]
   debs:
     names: [libnccl2, libnccl-dev]
-    # For each CUDA, the oldest distribution first, as its builds ask least of glibc.
+    # For each CUDA, the oldest distribution first, since its builds run on the oldest glibc.
     repositories:
       - {cuda: "9", path: compute/machine-learning/repos/ubuntu1604}
       - {cuda: "10.2", path: compute/cuda/repos/ubuntu1804}

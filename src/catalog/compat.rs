@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::load;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Compat {
@@ -14,5 +16,5 @@ pub struct Compat {
 }
 
 pub fn compat() -> Compat {
-    super::load(include_str!("../../catalog/compat.yaml"))
+    load(include_str!("../../catalog/compat.yaml"))
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::model::Product;
-use crate::model::{Package, Recipe};
 use serde::Deserialize;
 
+use super::{libraries, load};
+use crate::model::{Package, Product, Recipe};
+
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Vocabulary {
     pub groups: BTreeMap<String, Vec<String>>,
+    linked_by_nvcc: Vec<String>,
     pub components: BTreeMap<String, Component>,
 }
 
@@ -32,35 +34,31 @@ pub struct Component {
 
 pub fn components() -> &'static Vocabulary {
     static VOCABULARY: LazyLock<Vocabulary> =
-        LazyLock::new(|| super::load(include_str!("../../catalog/components.yaml")));
+        LazyLock::new(|| load(include_str!("../../catalog/components.yaml")));
     &VOCABULARY
 }
 
 impl Vocabulary {
     /// Our name for a manifest key, an apt or dnf package, an installer's subpackage, or what a
-    /// person typed. A name that the catalog lacks is reduced by the same rules, so it still meets
-    /// its key in a manifest.
+    /// person typed. A name that the catalog lacks is shortened by the same rules, so that it
+    /// still equals its shortened key in a manifest.
     pub fn id_of(&self, name: &str) -> String {
-        let name = name.to_lowercase().replace('-', "_");
-        let versionless =
-            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '.');
-        let had_version = name[versionless.len()..].starts_with('_');
-        let mut name = if had_version { versionless } else { &name };
-        let steps: [fn(&str) -> Option<&str>; 4] = [
-            |name| name.strip_prefix("cuda_"),
-            |name| name.strip_suffix("_dev").or(name.strip_suffix("_devel")),
-            |name| name.strip_prefix("lib"),
-            |_| None,
-        ];
-        for step in steps {
+        let normalized = name.to_lowercase().replace('-', "_");
+        let mut name = without_version(&normalized);
+        for shorten in [without_cuda, without_dev, without_lib] {
             if let Some(id) = self.known(name) {
                 return id.to_owned();
             }
-            name = step(name).filter(|rest| !rest.is_empty()).unwrap_or(name);
+            if let Some(shorter) = shorten(name)
+                && !shorter.is_empty()
+            {
+                name = shorter;
+            }
         }
-        name.to_owned()
+        self.known(name).unwrap_or(name).to_owned()
     }
 
+    /// The id that has exactly this name or alias.
     fn known(&self, name: &str) -> Option<&str> {
         for (id, component) in &self.components {
             if component.aliases.iter().any(|alias| alias == name) {
@@ -78,21 +76,42 @@ impl Vocabulary {
 
     /// The components of a group, or `None` if `id` is no group.
     pub fn members(&self, id: &str) -> Option<Vec<&str>> {
-        let members = self.groups.get(id)?.iter();
-        Some(
-            members
-                .flat_map(|member| self.members(member).unwrap_or(vec![member]))
-                .collect(),
-        )
+        let mut components = Vec::new();
+        for member in self.groups.get(id)? {
+            match self.members(member) {
+                Some(nested) => components.extend(nested),
+                None => components.push(member.as_str()),
+            }
+        }
+        Some(components)
     }
 
+    /// The names of all groups, components and libraries.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.groups
-            .keys()
-            .chain(self.components.keys())
-            .map(String::as_str)
-            .chain(super::libraries().keys().map(|product| product.name()))
+        let groups = self.groups.keys().map(String::as_str);
+        let components = self.components.keys().map(String::as_str);
+        let libraries = libraries().keys().map(|product| product.name());
+        groups.chain(components).chain(libraries)
     }
+}
+
+/// Removes a suffix such as `_12_6` or `_12.6`, but not the digit of `nvtx3`.
+fn without_version(name: &str) -> &str {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == '.');
+    let suffix = &name[stem.len()..];
+    if suffix.starts_with('_') { stem } else { name }
+}
+
+fn without_cuda(name: &str) -> Option<&str> {
+    name.strip_prefix("cuda_")
+}
+
+fn without_dev(name: &str) -> Option<&str> {
+    name.strip_suffix("_dev").or(name.strip_suffix("_devel"))
+}
+
+fn without_lib(name: &str) -> Option<&str> {
+    name.strip_prefix("lib")
 }
 
 /// A package's name in our vocabulary.
@@ -112,32 +131,33 @@ pub fn has_static_math(package: &Package) -> bool {
     }
 }
 
+/// Whether `static-libraries: false` leaves out the file at `path`.
+pub fn is_static_math(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if !name.ends_with(".a") || !name.contains("_static") {
+        return false;
+    }
+    let kept = &components().linked_by_nvcc;
+    !kept.iter().any(|stem| name.starts_with(stem))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn spellings_meet() {
+    fn every_spelling_gives_the_same_id() {
         for (id, names) in [
-            (
-                "cublas",
-                &[
-                    "cuBLAS",
-                    "libcublas",
-                    "cublas_dev",
-                    "libcublas-dev",
-                    "libcublas-devel-12-6",
-                    "cublas_12.6",
-                ][..],
-            ),
-            ("cccl", &["cuda_cccl", "cccl", "thrust"]),
-            ("nvml", &["cuda_nvml_dev", "nvml-dev"]),
-            ("cudart", &["cuda-driver-dev", "libcudart"]),
-            ("libraries", &["libraries", "cuda-libraries-dev"]),
-            ("nvtx", &["nvtx3"]),
-            ("future", &["cuda_future", "libfuture", "Future"]),
+            ("cublas", "cuBLAS libcublas cublas_dev libcublas-dev"),
+            ("cublas", "libcublas-devel-12-6 cublas_12.6"),
+            ("cccl", "cuda_cccl cccl thrust"),
+            ("nvml", "cuda_nvml_dev nvml-dev"),
+            ("cudart", "cuda-driver-dev libcudart"),
+            ("libraries", "libraries cuda-libraries-dev"),
+            ("nvtx", "nvtx3"),
+            ("future", "cuda_future libfuture Future"),
         ] {
-            for name in names {
+            for name in names.split(' ') {
                 assert_eq!(components().id_of(name), id, "{name}");
             }
         }
@@ -148,24 +168,24 @@ mod tests {
         let vocabulary = components();
         for (id, facts) in &vocabulary.components {
             assert_eq!(&vocabulary.id_of(&facts.manifest), id);
-            for other in facts
-                .needs
-                .iter()
-                .chain(&facts.static_needs)
-                .chain(&facts.held_by)
-            {
-                assert!(
-                    vocabulary.components.contains_key(other),
-                    "{id} names {other}"
-                );
+            let needs = facts.needs.iter().chain(&facts.static_needs);
+            for other in needs.chain(&facts.held_by) {
+                assert!(vocabulary.components.contains_key(other), "{id}: {other}");
             }
         }
-        for member in vocabulary
-            .groups
-            .keys()
-            .flat_map(|group| vocabulary.members(group).unwrap())
-        {
-            assert!(vocabulary.components.contains_key(member), "{member}");
+        for group in vocabulary.groups.keys() {
+            for member in vocabulary.members(group).unwrap() {
+                assert!(vocabulary.components.contains_key(member), "{member}");
+            }
         }
+    }
+
+    #[test]
+    fn the_static_libraries_that_nvcc_links_are_kept() {
+        assert!(is_static_math("lib/libcublas_static.a"));
+        assert!(is_static_math("lib/libcufft_static_nocallback.a"));
+        assert!(!is_static_math("lib/libcudart_static.a"));
+        assert!(!is_static_math("lib/libnvrtc-builtins_static.a"));
+        assert!(!is_static_math("lib/libcublas.so"));
     }
 }

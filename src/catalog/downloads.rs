@@ -4,9 +4,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::{Download, VerifiedBy};
-use crate::model::{Md5, Sha256};
-use crate::model::{Platform, Version};
+use super::load;
+use crate::model::{Download, Md5, Platform, Sha256, VerifiedBy, Version};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,18 +30,34 @@ pub enum InstallerKind {
 }
 
 pub static INSTALLERS: LazyLock<Vec<Row>> =
-    LazyLock::new(|| super::load(include_str!("../../catalog/installers.yaml")));
+    LazyLock::new(|| load(include_str!("../../catalog/installers.yaml")));
 pub static OLD_CUDNN: LazyLock<Vec<Row>> =
-    LazyLock::new(|| super::load(include_str!("../../catalog/cudnn-legacy.yaml")));
-pub static HIP: LazyLock<Vec<Row>> =
-    LazyLock::new(|| super::load(include_str!("../../catalog/hip.yaml")));
+    LazyLock::new(|| load(include_str!("../../catalog/cudnn-legacy.yaml")));
+pub static HIP: LazyLock<Vec<Row>> = LazyLock::new(|| load(include_str!("../../catalog/hip.yaml")));
+
+/// A file of a product's archives from before its first manifest.
+#[derive(Clone, Copy, Deserialize)]
+pub enum LegacyFile {
+    #[serde(rename = "cudnn-legacy.yaml")]
+    Cudnn,
+}
+
+impl LegacyFile {
+    pub fn rows(self) -> &'static [Row] {
+        match self {
+            Self::Cudnn => &OLD_CUDNN,
+        }
+    }
+}
 
 /// The releases that have an installer, oldest first.
 pub fn installer_releases(platform: Option<Platform>) -> Vec<Version> {
-    let rows = INSTALLERS
-        .iter()
-        .filter(|row| platform.is_none_or(|platform| row.platform == platform));
-    let mut releases: Vec<_> = rows.map(|row| row.version.clone()).collect();
+    let mut releases = Vec::new();
+    for row in INSTALLERS.iter() {
+        if platform.is_none_or(|platform| row.platform == platform) {
+            releases.push(row.version.clone());
+        }
+    }
     releases.sort();
     releases.dedup();
     releases

@@ -7,15 +7,17 @@ pub mod downloads;
 mod libraries;
 mod native;
 pub mod pinned;
+mod sources;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::compat::compat;
 pub use self::compatibility::{GlibcClash, compatibility};
-pub use self::components::{component_id, components, has_static_math};
-pub use self::libraries::{Debs, libraries, library};
-pub use self::native::{Key, native};
+pub use self::components::{component_id, components, has_static_math, is_static_math};
+pub use self::libraries::{Debs, Legacy, libraries, library};
+pub use self::native::{Key, Runfile, native};
+pub use self::sources::sources;
 use crate::model::Version;
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
@@ -44,35 +46,61 @@ pub fn architectures(release: &Version) -> Vec<u32> {
 mod tests {
     use super::*;
 
+    fn is_known(id: &str) -> bool {
+        components().names().any(|name| name == id)
+    }
+
     #[test]
-    fn every_file_loads_and_names_only_what_exists() {
-        let is_known = |id: &String| components().names().any(|name| name == id);
-        assert!(
-            libraries()
-                .values()
-                .flat_map(|library| &library.needs)
-                .all(is_known)
-        );
-        assert!(
-            native()
-                .subpackages
-                .iter()
-                .map(|subpackage| &subpackage.component)
-                .all(is_known)
-        );
-        assert!(
-            compatibility()
-                .drivers
-                .is_sorted_by_key(|driver| &driver.linux)
-        );
-        assert!(downloads::INSTALLERS.iter().all(|row| row.kind.is_some()));
-        assert!(downloads::OLD_CUDNN.iter().all(|row| row.cuda.is_some()));
-        for rocm in &compatibility().rocm {
-            assert!(
-                rocm.rocm.matches(&rocm.default)
-                    && downloads::HIP.iter().any(|row| row.version == rocm.default)
-            );
+    fn libraries_and_subpackages_name_only_known_components() {
+        for library in libraries().values() {
+            for id in &library.needs {
+                assert!(is_known(id), "{id}");
+            }
         }
+        for subpackage in &native().subpackages {
+            assert!(is_known(&subpackage.component), "{}", subpackage.component);
+        }
+    }
+
+    #[test]
+    fn every_installer_has_a_kind() {
+        assert!(downloads::INSTALLERS.iter().all(|row| row.kind.is_some()));
+    }
+
+    #[test]
+    fn every_legacy_archive_names_its_cuda_and_predates_the_manifests() {
+        for library in libraries().values() {
+            let Some(legacy) = &library.legacy else {
+                continue;
+            };
+            for row in legacy.file.rows() {
+                assert!(row.cuda.is_some(), "{}", row.url);
+                assert!(row.version < legacy.first_manifest, "{}", row.url);
+            }
+        }
+    }
+
+    #[test]
+    fn the_pinned_releases_start_at_the_first_redist() {
+        assert_eq!(pinned::releases().first(), Some(&sources().first_redist));
+    }
+
+    #[test]
+    fn each_default_rocm_is_known_and_works() {
+        for rocm in &compatibility().rocm {
+            assert!(rocm.rocm.matches(&rocm.default));
+            assert!(downloads::HIP.iter().any(|row| row.version == rocm.default));
+        }
+    }
+
+    #[test]
+    fn drivers_are_listed_oldest_first() {
+        let drivers = &compatibility().drivers;
+        assert!(drivers.is_sorted_by_key(|driver| &driver.linux));
+    }
+
+    #[test]
+    fn a_release_has_the_architectures_of_its_era() {
         assert_eq!(architectures(&"13.0.2".parse().unwrap()).first(), Some(&75));
     }
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::load;
 use crate::model::{Spec, Version};
 
 #[derive(Deserialize)]
@@ -43,6 +44,6 @@ pub struct Key {
 
 pub fn native() -> &'static Native {
     static FACTS: LazyLock<Native> =
-        LazyLock::new(|| super::load(include_str!("../../catalog/native.yaml")));
+        LazyLock::new(|| load(include_str!("../../catalog/native.yaml")));
     &FACTS
 }

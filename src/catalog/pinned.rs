@@ -4,91 +4,112 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::Product;
-use crate::model::{Archive, Manifest, Version};
+use super::load;
+use crate::model::{Archive, Manifest, Product, Version};
 
 const CUDA: &str = include_str!("../../catalog/cuda.yaml");
 const PRODUCTS: &str = include_str!("../../catalog/products.yaml");
 
-#[derive(Deserialize)]
+/// One release's YAML document, of which only the first line has been read.
 struct Document {
+    product: &'static str,
+    label: &'static str,
+    yaml: &'static str,
+}
+
+#[derive(Deserialize)]
+struct Release {
     /// `name version`, then `platform [variant]`, then `size sha256 [path]`.
     archives: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-/// Each release of a product, oldest first: its label and its YAML.
-fn documents(product: &Product) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let file = if *product == Product::Cuda {
-        CUDA
-    } else {
-        PRODUCTS
-    };
-    file.split("\n---").filter_map(move |document| {
-        let heading = document
-            .trim_start()
-            .lines()
-            .next()?
-            .strip_prefix("release: ")?;
-        heading
-            .split_once(' ')
-            .filter(|(name, _)| *name == product.name())
-            .map(|(_, label)| (label, document))
-    })
+impl Document {
+    fn new(yaml: &'static str) -> Option<Self> {
+        let first_line = yaml.trim_start().lines().next()?;
+        let (product, label) = first_line.strip_prefix("release: ")?.split_once(' ')?;
+        Some(Self {
+            product,
+            label,
+            yaml,
+        })
+    }
 }
 
+/// A product's releases, oldest first.
+fn documents(product: &Product) -> impl Iterator<Item = Document> {
+    let file = match product {
+        Product::Cuda => CUDA,
+        _ => PRODUCTS,
+    };
+    file.split("\n---")
+        .filter_map(Document::new)
+        .filter(|document| document.product == product.name())
+}
+
+/// The labels of a product's pinned releases, oldest first.
 pub fn labels(product: &Product) -> Vec<&'static str> {
-    documents(product).map(|(label, _)| label).collect()
+    documents(product).map(|document| document.label).collect()
 }
 
 /// The pinned CUDA releases, oldest first.
 pub fn releases() -> Vec<Version> {
-    labels(&Product::Cuda)
-        .into_iter()
-        .filter_map(|label| label.parse().ok())
+    documents(&Product::Cuda)
+        .filter_map(|document| document.label.parse().ok())
         .collect()
 }
 
 pub fn manifest(product: &Product, label: &str) -> Option<Manifest> {
-    let document: Document = super::load(documents(product).find(|(known, _)| *known == label)?.1);
-    let rows = document.archives.iter().flat_map(|(component, platforms)| {
-        platforms
-            .iter()
-            .map(move |(platform, file)| archive(component, platform, file))
-    });
+    let document = documents(product).find(|document| document.label == label)?;
+    let release: Release = load(document.yaml);
+    let mut archives = Vec::new();
+    for (component, builds) in &release.archives {
+        for (build, file) in builds {
+            archives.push(parse_archive(component, build, file)?);
+        }
+    }
     Some(Manifest {
         product: product.clone(),
         label: label.to_owned(),
         pinned: true,
-        archives: rows.collect::<Option<_>>()?,
+        archives,
     })
 }
 
-fn archive(component: &str, platform: &str, file: &str) -> Option<Archive> {
+/// The arguments are the three levels of [`Release::archives`].
+fn parse_archive(component: &str, build: &str, file: &str) -> Option<Archive> {
     let (name, version) = component.split_once(' ')?;
-    let (platform, variant) = platform
-        .split_once(' ')
-        .map_or((platform, None), |(p, variant)| (p, Some(variant)));
-    let mut fields = file.split(' ');
-    let (size, sha256) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-    // The generator spells out every path that does not follow this pattern.
-    let usual_path = || {
-        let variant = variant.map_or(String::new(), |variant| format!("_{variant}"));
-        let extension = if platform.starts_with("windows") {
-            "zip"
-        } else {
-            "tar.xz"
-        };
-        format!("{name}/{platform}/{name}-{platform}-{version}{variant}-archive.{extension}")
+
+    let mut build = build.split(' ');
+    let platform = build.next()?;
+    let variant = build.next();
+
+    let mut file = file.split(' ');
+    let size = file.next()?.parse().ok()?;
+    let sha256 = file.next()?.parse().ok()?;
+    let path = match file.next() {
+        Some(path) => path.to_owned(),
+        None => usual_path(name, version, platform, variant),
     };
     Some(Archive {
         name: name.to_owned(),
         version: version.to_owned(),
         platform: platform.to_owned(),
         variant: variant.map(str::to_owned),
-        path: fields.next().map_or_else(usual_path, str::to_owned),
+        path,
         size,
         sha256,
     })
+}
+
+/// The catalog spells out only the paths that do not follow this pattern.
+fn usual_path(name: &str, version: &str, platform: &str, variant: Option<&str>) -> String {
+    let variant = variant.map_or(String::new(), |variant| format!("_{variant}"));
+    let extension = if platform.starts_with("windows") {
+        "zip"
+    } else {
+        "tar.xz"
+    };
+    format!("{name}/{platform}/{name}-{platform}-{version}{variant}-archive.{extension}")
 }
 
 #[cfg(test)]
@@ -97,13 +118,13 @@ mod tests {
 
     #[test]
     fn every_pinned_release_is_readable() {
-        let headings = CUDA
-            .lines()
-            .chain(PRODUCTS.lines())
-            .filter_map(|line| line.strip_prefix("release: "));
-        for (product, label) in headings.map(|heading| heading.split_once(' ').unwrap()) {
+        for line in CUDA.lines().chain(PRODUCTS.lines()) {
+            let Some(heading) = line.strip_prefix("release: ") else {
+                continue;
+            };
+            let (product, label) = heading.split_once(' ').unwrap();
             let archives = manifest(&Product::named(product), label).unwrap().archives;
-            assert!(!archives.is_empty(), "{product} {label}");
+            assert!(!archives.is_empty(), "{heading}");
         }
         assert!(labels(&Product::Cuda).len() >= 37);
     }

@@ -31,7 +31,7 @@ pub enum InstallerKind {
 
 pub static INSTALLERS: LazyLock<Vec<Row>> =
     LazyLock::new(|| load(include_str!("../../catalog/installers.yaml")));
-pub static OLD_CUDNN: LazyLock<Vec<Row>> =
+static LEGACY_CUDNN: LazyLock<Vec<Row>> =
     LazyLock::new(|| load(include_str!("../../catalog/cudnn-legacy.yaml")));
 pub static HIP: LazyLock<Vec<Row>> = LazyLock::new(|| load(include_str!("../../catalog/hip.yaml")));
 
@@ -45,7 +45,7 @@ pub enum LegacyFile {
 impl LegacyFile {
     pub fn rows(self) -> &'static [Row] {
         match self {
-            Self::Cudnn => &OLD_CUDNN,
+            Self::Cudnn => &LEGACY_CUDNN,
         }
     }
 }

@@ -1,13 +1,15 @@
-//! What sets cuDNN apart from other products: pairings, archives from before 8.5, and the user's own.
+//! The inputs that only cuDNN has: `cudnn` and `cudnn-sha256`.
 
+use tracing::debug;
+
+use super::legacy;
 use crate::base::error::{Error, Result};
-use crate::catalog::downloads::{OLD_CUDNN, Row};
-use crate::catalog::library as facts;
-use crate::model::Product;
-use crate::model::{Op, Package, Plan, Recipe, Spec, VerifiedBy, Version};
+use crate::catalog;
+use crate::model::{Download, Op, Package, Plan, Product, Sha256, Spec, VerifiedBy, Version};
 use crate::request::{Context, Cudnn, VersionChoice};
 use crate::select::LibraryRequest;
 
+/// What the `cudnn` input asks for. `true` means the version that is customary for the CUDA.
 pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
     let mut library = LibraryRequest {
         product: Product::Cudnn,
@@ -15,55 +17,30 @@ pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
         optional: false,
         is_default: false,
     };
-    if let (VersionChoice::Default, Some(paired)) = (
-        &choice.version,
-        facts(&Product::Cudnn)
-            .pairings
-            .get(&plan.release.major_minor()),
-    ) {
-        // Not every platform has the very build: Windows has 8.3.2 but no 8.3.3.
-        let exact = Spec::of(Op::Is, paired.clone());
-        let exists = paired.at_least(&[8, 5])
-            || old_rows(&Product::Cudnn, plan).any(|row| exact.matches(&row.version));
-        library.spec = Some(if exists {
-            exact
-        } else {
-            Spec::of(Op::AtMost, paired.clone())
-        });
+    let cuda = plan.release.major_minor();
+    let pairings = &catalog::library(&library.product).pairings;
+    if matches!(choice.version, VersionChoice::Default)
+        && let Some(paired) = pairings.get(&cuda)
+    {
+        let spec = spec_for_pairing(&library.product, paired, plan);
+        debug!("the customary cuDNN for CUDA {cuda} is {spec}");
+        library.spec = Some(spec);
         library.is_default = true;
     }
     library
 }
 
-/// The archives without a manifest that work with the plan.
-pub fn old_rows<'a>(
-    product: &Product,
-    plan: &'a Plan,
-) -> impl Iterator<Item = &'static Row> + use<'a> {
-    let fits = |row: &Row, built: &Version| {
-        // From 8.1, one build serves all of CUDA 11.
-        built.runs_with(&plan.release)
-            || row.version.at_least(&[8, 1]) && [built.major(), plan.release.major()] == [11, 11]
-    };
-    let rows: &[Row] = if *product == Product::Cudnn {
-        &OLD_CUDNN
-    } else {
-        &[]
-    };
-    rows.iter().filter(move |row| {
-        row.platform == plan.built_for() && row.cuda.as_ref().is_some_and(|built| fits(row, built))
-    })
-}
-
-pub fn old(library: &LibraryRequest, plan: &Plan) -> Option<Vec<Package>> {
-    let rows = old_rows(&library.product, plan).filter(|row| library.accepts(&row.version));
-    let row = rows.max_by_key(|row| (&row.version, &row.cuda))?;
-    Some(vec![Package::new(
-        &Product::Cudnn,
-        plan.built_for(),
-        Recipe::Archive,
-        row.download("cudnn"),
-    )])
+/// Not every platform has the paired version: Windows has 8.3.2, but no 8.3.3.
+fn spec_for_pairing(product: &Product, paired: &Version, plan: &Plan) -> Spec {
+    let exact = Spec::of(Op::Is, paired.clone());
+    if !legacy::is_only_source(product, &exact) {
+        return exact;
+    }
+    let archives = legacy::archives(product, plan);
+    if archives.iter().any(|row| exact.matches(&row.version)) {
+        return exact;
+    }
+    Spec::of(Op::AtMost, paired.clone())
 }
 
 /// Applies `cudnn-sha256`, and refuses an archive of NVIDIA's that nothing would check.
@@ -72,38 +49,53 @@ pub fn verifiable(
     choice: Option<&Cudnn>,
     context: &Context,
 ) -> Result<Vec<Package>> {
-    let given = choice.and_then(|cudnn| cudnn.sha256.as_ref());
-    for download in packages
-        .iter_mut()
-        .flat_map(|package| &mut package.downloads)
-    {
-        let name = download.file_name().to_owned();
-        match (given, &download.sha256) {
-            (Some(given), Some(known)) if given != known => {
-                return Err(
-                    Error::request(format!("`cudnn-sha256` is not the SHA-256 of {name}"))
-                        .detail(format!("its SHA-256 is {known} ({})", download.verified_by))
-                        .hint("remove `cudnn-sha256`, or ask for the version that it belongs to"),
-                );
+    let given = choice.and_then(|cudnn| cudnn.sha256);
+    for package in &mut packages {
+        for download in &mut package.downloads {
+            match given {
+                Some(given) => apply_digest(download, given)?,
+                None => require_digest(download, context)?,
             }
-            (Some(given), None) => {
-                (download.sha256, download.verified_by) = (Some(*given), VerifiedBy::Input)
-            }
-            (None, None) if download.own => {
-                context
-                    .reporter
-                    .warn(&format!("Nothing checks {name}: it is not cached, and a stored copy is reused unseen. Set `cudnn-sha256`."));
-            }
-            (None, None) if download.url.is_some() => {
-                return Err(Error::request(format!(
-                    "no digest is known for {name}, so it cannot be checked"
-                ))
-                .hint(
-                    "set `cudnn-sha256` to the SHA-256 of a copy that you trust, or choose another version",
-                ));
-            }
-            _ => {}
         }
     }
     Ok(packages)
+}
+
+fn apply_digest(download: &mut Download, given: Sha256) -> Result<()> {
+    let Some(known) = download.sha256 else {
+        download.sha256 = Some(given);
+        download.verified_by = VerifiedBy::Input;
+        return Ok(());
+    };
+    if known == given {
+        return Ok(());
+    }
+    let name = download.file_name();
+    let message = format!("`cudnn-sha256` is not the SHA-256 of {name}");
+    Err(Error::request(message)
+        .detail(format!("its SHA-256 is {known} ({})", download.verified_by))
+        .hint("remove `cudnn-sha256`, or ask for the version that it belongs to"))
+}
+
+/// The user's own archive may go without a digest, and so may a wheel, which pip checks.
+fn require_digest(download: &Download, context: &Context) -> Result<()> {
+    if download.sha256.is_some() {
+        return Ok(());
+    }
+    let name = download.file_name();
+    if download.own {
+        context.reporter.warn(&format!(
+            "Nothing checks {name}: it is not cached, and a stored copy is reused unseen. \
+             Set `cudnn-sha256`."
+        ));
+        return Ok(());
+    }
+    let is_wheel = download.url.is_none();
+    if is_wheel {
+        return Ok(());
+    }
+    let message = format!("no digest is known for {name}, so it cannot be checked");
+    Err(Error::request(message).hint(
+        "set `cudnn-sha256` to the SHA-256 of a copy that you trust, or choose another version",
+    ))
 }

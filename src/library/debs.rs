@@ -1,15 +1,18 @@
 //! A library from NVIDIA's Debian packages, for a CUDA that has no manifest of it.
 
-use super::redist::Build;
+use tracing::debug;
+
+use super::build::Build;
 use crate::base::error::Result;
 use crate::catalog::{Debs, NVIDIA};
-use crate::index::repository::PackageIndex;
-use crate::model::{Package, Plan, Recipe, Version};
+use crate::index::repository::{IndexEntry, PackageIndex};
+use crate::model::{Package, Plan, Product, Recipe};
 use crate::request::Context;
 use crate::select::LibraryRequest;
 use crate::store::Reuse;
 
-/// The builds that run with the plan's CUDA. It reads repositories until one has an exact fit.
+/// The builds that run with the plan's CUDA, of any version. Repositories are read in order, until
+/// one has an accepted version that was built for that very CUDA.
 pub fn builds(
     library: &LibraryRequest,
     debs: &Debs,
@@ -17,55 +20,73 @@ pub fn builds(
     reuse: Reuse,
     context: &Context,
 ) -> Result<Vec<Build>> {
-    let (platform, mut builds) = (plan.built_for(), Vec::new());
-    let Some(architecture) = platform.repository_folder() else {
-        return Ok(builds);
+    let Some(architecture) = plan.built_for().repository_folder() else {
+        return Ok(Vec::new());
     };
-    for repository in debs
-        .repositories
-        .iter()
-        .filter(|repository| repository.cuda.matches(&plan.release))
-    {
-        let base = format!("{NVIDIA}/{}/{architecture}/", repository.path);
-        let index = match PackageIndex::apt(&base, "Packages.gz", reuse, context) {
-            Err(error) if error.is_not_found() => continue,
-            other => other?,
-        };
-        for listed in index
-            .0
-            .iter()
-            .filter(|listed| debs.names.first() == Some(&listed.name))
-        {
-            let parts = debs
-                .names
-                .iter()
-                .map(|name| index.exactly(name, &listed.version));
-            let parts = parts.map(|part| {
-                Some(Package::new(
-                    &library.product,
-                    platform,
-                    Recipe::Deb,
-                    part?.download(),
-                ))
-            });
-            let cuda = listed
-                .built_for()
-                .filter(|cuda| cuda.runs_with(&plan.release));
-            if let (Some(_), Some(version), Some(packages)) =
-                (&cuda, Version::leading(&listed.version), parts.collect())
-            {
-                builds.push(Build {
-                    cuda,
-                    version,
-                    packages,
-                });
-            }
+    let Some(main_name) = debs.names.first() else {
+        return Ok(Vec::new());
+    };
+    let mut builds = Vec::new();
+    for repository in &debs.repositories {
+        if !repository.cuda.matches(&plan.release) {
+            continue;
         }
-        if builds.iter().any(|build| {
-            build.cuda == Some(plan.release.major_minor()) && library.accepts(&build.version)
-        }) {
+        let path = &repository.path;
+        let base = format!("{NVIDIA}/{path}/{architecture}/");
+        let index = match PackageIndex::apt(&base, "Packages.gz", reuse, context) {
+            Ok(index) => index,
+            Err(error) if error.is_not_found() => {
+                debug!("passing over {path}, which has no index for {architecture}");
+                continue;
+            }
+            Err(error) => return Err(error),
+        };
+        for entry in index.named(main_name) {
+            builds.extend(build_of(entry, &index, &library.product, debs, plan));
+        }
+        let cuda = Some(plan.release.major_minor());
+        let has_exact_fit = builds
+            .iter()
+            .any(|build| build.cuda == cuda && library.accepts(&build.version));
+        if has_exact_fit {
             break;
         }
+        debug!("{path} has no match of {main_name} that was built for exactly this CUDA");
     }
     Ok(builds)
+}
+
+/// All the library's packages at the version of `main`, if they exist and run with the plan.
+fn build_of(
+    main: &IndexEntry,
+    index: &PackageIndex,
+    product: &Product,
+    debs: &Debs,
+    plan: &Plan,
+) -> Option<Build> {
+    let cuda = main.built_for()?;
+    if !cuda.runs_with(&plan.release) {
+        return None;
+    }
+    let mut packages = Vec::new();
+    for name in &debs.names {
+        let Some(entry) = index.named(name).find(|e| e.version == main.version) else {
+            debug!(
+                "passing over {} {}, which has no {name}",
+                main.name, main.version
+            );
+            return None;
+        };
+        packages.push(Package::new(
+            product,
+            plan.built_for(),
+            Recipe::Deb,
+            entry.download(),
+        ));
+    }
+    Some(Build {
+        cuda: Some(cuda),
+        version: main.upstream_version()?,
+        packages,
+    })
 }

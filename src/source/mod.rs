@@ -1,46 +1,29 @@
 //! The sources. Each turns a request into a plan, and a planned package into files.
 
+mod fill;
 pub mod installer;
 pub mod packages;
 mod redist;
+mod resolved;
 pub mod system;
 pub mod wheels;
 
-use std::path::Path;
+use tracing::debug;
 
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::catalog::{downloads, pinned};
-use crate::fetch::Progress;
-use crate::index::releases;
-use crate::model::{Package, Plan, Recipe, Source};
+pub use self::fill::fill;
+pub use self::resolved::Resolved;
+use crate::base::error::{Error, Result};
+use crate::catalog::{downloads, pinned, sources};
+use crate::model::{Plan, Source, Spec};
 use crate::request::{Context, Request};
-use crate::select::{Available, Chosen, LibraryRequest};
-use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::{self, TreeWriter};
-
-/// The toolkit's part of a plan, and what is still to be added to it.
-pub struct Resolved {
-    pub plan: Plan,
-    pub chosen: Chosen,
-    pub available: Available,
-}
+use crate::select::LibraryRequest;
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {
     let source = match source {
-        Source::Auto if predates_redist(request) => Source::Installer,
-        other => other,
+        Source::Auto => choose_source(&request.spec()),
+        named => named,
     };
-    if request.target.is_some() && !matches!(source, Source::Auto | Source::Redist | Source::Wheels)
-    {
-        let error = Error::unavailable(format!("the `{source}` source cannot add a `target`"));
-        return Err(error.hint("use `redist` or `wheels`, with CUDA 11.4.2 or later"));
-    }
-    if request.install_dir.is_some() && matches!(source, Source::System | Source::Packages) {
-        let error = Error::unavailable(format!(
-            "the `{source}` source cannot fill an `install-dir`"
-        ));
-        return Err(error.hint("remove `install-dir`, or use `source: auto`"));
-    }
+    check_inputs(request, source)?;
     match source {
         Source::Auto | Source::Redist => redist::resolve(request, context),
         Source::Wheels => wheels::resolve(request, context),
@@ -52,107 +35,43 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
     }
 }
 
-fn predates_redist(request: &Request) -> bool {
-    let spec = request.spec();
-    spec.newest(&pinned::releases()).is_none()
-        && spec
-            .newest(&downloads::installer_releases(None))
-            .is_some_and(|newest| !newest.at_least(&releases::FIRST_REDIST))
+/// What `auto` means: redist, unless every known match is too old for it.
+fn choose_source(spec: &Spec) -> Source {
+    if spec.newest(&pinned::releases()).is_some() {
+        debug!("`auto` means `redist`, since CUDA {spec} matches a pinned redist release");
+        return Source::Redist;
+    }
+    let first = &sources().first_redist;
+    if let Some(newest) = spec.newest(&downloads::installer_releases(None))
+        && newest < first
+    {
+        debug!("`auto` means `installer`, since CUDA {newest} is older than redist's {first}");
+        return Source::Installer;
+    }
+    debug!("`auto` means `redist`, since CUDA {spec} is not known to be older than {first}");
+    Source::Redist
 }
 
-/// Whether a toolkit that is not ours brings the library. If so, the plan now says so.
+/// Refuses the inputs that the source cannot honour.
+fn check_inputs(request: &Request, source: Source) -> Result<()> {
+    if request.target.is_some() && !matches!(source, Source::Redist | Source::Wheels) {
+        let message = format!("the `{source}` source cannot add a `target`");
+        let first = &sources().first_redist;
+        let hint = format!("use `redist` or `wheels`, with CUDA {first} or later");
+        return Err(Error::unavailable(message).hint(hint));
+    }
+    if request.install_dir.is_some() && matches!(source, Source::System | Source::Packages) {
+        let message = format!("the `{source}` source cannot fill an `install-dir`");
+        return Err(Error::unavailable(message).hint("remove `install-dir`, or use `source: auto`"));
+    }
+    Ok(())
+}
+
+/// Whether a toolkit that is not ours brings the library. If so, it is added to the plan.
 pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) -> Result<bool> {
     match plan.source {
         Source::System => Ok(system::provides(plan, library, context)),
         Source::Packages => packages::provides(plan, library, context),
         _ => Ok(false),
     }
-}
-
-/// Fills a staging folder with a package's files, from its origin.
-pub fn fill(
-    package: &Package,
-    plan: &Plan,
-    staging: &Staging,
-    progress: &Progress,
-    context: &Context,
-) -> Result<Contents> {
-    let skips = if package.without_static {
-        is_static_math
-    } else {
-        |_: &str| false
-    };
-    let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), skips);
-    let scratch = staging.scratch();
-    let (provenance, downloads) = match &package.recipe {
-        Recipe::Archive | Recipe::Deb => (
-            Provenance::Origin,
-            stream(package, &tree, scratch, progress, context)?,
-        ),
-        Recipe::Wheel(project) => {
-            let (wheel, observed) = wheels::download(package, project, scratch, context)?;
-            unpack::extract_zip(&wheel, &tree)?;
-            (Provenance::Origin, vec![Some(observed)])
-        }
-        Recipe::Runfile | Recipe::WindowsInstaller(_) => {
-            installer::run(package, &plan.release, &tree, scratch, progress, context)?
-        }
-    };
-    Ok(Contents {
-        provenance,
-        downloads,
-        listing: tree.finish(),
-    })
-}
-
-type Downloaded = Vec<Option<crate::model::Observed>>;
-
-/// Downloads, hashes, decodes and writes in one pass.
-fn stream(
-    package: &Package,
-    tree: &TreeWriter,
-    scratch: &Path,
-    progress: &Progress,
-    context: &Context,
-) -> Result<Downloaded> {
-    let one = |download| {
-        let mut bytes = context.fetcher.open(download, progress)?;
-        match unpack::unpack(&mut bytes, tree, scratch, download.has_digest()) {
-            Ok(()) => bytes.finish().map(Some),
-            // That the bytes are the wrong ones explains more than what they did to the decoder.
-            Err(error) if error.kind == ErrorKind::Integrity => {
-                let heading = format!("cannot unpack {}", download.file_name());
-                Err(bytes
-                    .finish()
-                    .err()
-                    .unwrap_or_else(|| error.within(heading)))
-            }
-            Err(error) => Err(error),
-        }
-    };
-    package.downloads.iter().map(one).collect()
-}
-
-/// The static libraries that nvcc itself links stay.
-fn is_static_math(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let is_compilers = [
-        "libcudart",
-        "libcudadevrt",
-        "libculibos",
-        "libnvptxcompiler",
-        "libnvrtc",
-        "libnvJitLink",
-    ];
-    name.ends_with(".a")
-        && name.contains("_static")
-        && !is_compilers.iter().any(|stem| name.starts_with(stem))
-}
-
-/// The chosen components that a cross-compiling toolkit also needs for its target.
-fn for_target(chosen: &Chosen) -> impl Iterator<Item = &String> {
-    chosen
-        .components
-        .iter()
-        .filter(|id| !crate::catalog::components().get(id).tool)
 }

@@ -2,48 +2,56 @@
 
 use std::collections::BTreeMap;
 
-use super::{Resolved, for_target};
+use tracing::debug;
+
+use super::resolved::{Resolved, for_target};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::catalog::{components, pinned};
-use crate::index::manifest;
-use crate::index::releases;
-use crate::model::Product;
-use crate::model::{Archive, Manifest, Plan, Platform, Source, Version};
+use crate::index::{manifest, releases};
+use crate::model::{Archive, Manifest, Plan, Platform, Product, Source, Spec, Version};
 use crate::request::{Context, Request};
 use crate::select::Available;
 use crate::store::Reuse;
 
+struct Release {
+    version: Version,
+    manifest: Manifest,
+}
+
+impl Release {
+    /// Each component's archive for a platform, by the component's id.
+    fn archives(&self, platform: Platform) -> BTreeMap<String, &Archive> {
+        let mut by_id = BTreeMap::new();
+        for archive in self.manifest.archives_for(platform, &self.version) {
+            by_id.insert(components().id_of(&archive.name), archive);
+        }
+        by_id
+    }
+}
+
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
-    let (release, manifest) = find(request, context)?;
-    let by_id = |platform| -> BTreeMap<String, &Archive> {
-        let archives = manifest.archives_for(platform, &release).into_iter();
-        archives
-            .map(|archive| (components().id_of(&archive.name), archive))
-            .collect()
-    };
-    let archives = by_id(request.platform);
-    let title = format!("CUDA {release} for {}", request.platform);
+    let platform = request.platform;
+    let release = find_release(request, context)?;
+    let archives = release.archives(platform);
     let available = Available {
         ids: archives.keys().cloned().collect(),
-        title,
+        title: format!("CUDA {} for {platform}", release.version),
     };
     let chosen = available.choose(request)?;
 
-    let native = chosen.components.iter().filter_map(|id| archives.get(id));
-    let mut packages: Vec<_> = native
-        .map(|archive| manifest::package(&manifest, archive, request.platform))
-        .collect::<Result<_>>()?;
+    let mut packages = Vec::new();
+    for archive in chosen.components.iter().filter_map(|id| archives.get(id)) {
+        packages.push(manifest::package(&release.manifest, archive, platform)?);
+    }
     if let Some(target) = request.target {
-        let archives = by_id(target);
+        let archives = release.archives(target);
         for archive in for_target(&chosen).filter_map(|id| archives.get(id)) {
-            packages.push(manifest::package(&manifest, archive, target)?);
+            packages.push(manifest::package(&release.manifest, archive, target)?);
         }
     }
-    let plan = Plan {
-        target: request.target,
-        ..Plan::new(release, request.platform, Source::Redist, packages)
-    };
+    let mut plan = Plan::new(release.version, platform, Source::Redist, packages);
+    plan.target = request.target;
     Ok(Resolved {
         plan,
         chosen,
@@ -52,41 +60,47 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 }
 
 /// The newest matching release that is built for the platform and the target.
-fn find(request: &Request, context: &Context) -> Result<(Version, Manifest)> {
-    let (spec, mut newest) = (request.spec(), None);
-    for release in releases::matching(request, &pinned::releases(), context)? {
-        let manifest =
-            manifest::load(&Product::Cuda, &release.to_string(), context).map_err(|error| {
-                match error.kind {
-                    _ if error.is_not_found() && spec.precision() > 2 => releases::no_such_release(
-                        &spec,
-                        &releases::listed(Reuse::Never, context).unwrap_or_default(),
-                    ),
-                    ErrorKind::Unreachable => releases::unconfirmed(&spec, error),
-                    _ => error,
-                }
-            })?;
-        match [request.platform, request.built_for()]
-            .into_iter()
-            .find(|platform| !manifest.has_platform(*platform))
-        {
-            None => return Ok((release, manifest)),
-            Some(lacking) => newest.get_or_insert((lacking, manifest)),
+fn find_release(request: &Request, context: &Context) -> Result<Release> {
+    let spec = request.spec();
+    let needed = [request.platform, request.built_for()];
+    let mut first_error = None;
+    for version in releases::matching(request, &pinned::releases(), context)? {
+        let manifest = manifest::load(&Product::Cuda, &version.to_string(), context)
+            .map_err(|error| explain_missing_manifest(error, &spec, context))?;
+        let Some(lacking) = needed.into_iter().find(|p| !manifest.has_platform(*p)) else {
+            debug!(
+                "chose CUDA {version}, the newest match for {}",
+                request.built_for()
+            );
+            return Ok(Release { version, manifest });
         };
+        debug!("passing over CUDA {version}, which is not built for {lacking}");
+        if first_error.is_none() {
+            first_error = Some(not_built_for(lacking, &spec, &manifest));
+        }
     }
-    let (lacking, manifest) = newest.ok_or_else(|| releases::no_such_release(&spec, &[]))?;
+    Err(first_error.unwrap_or_else(|| releases::no_such_release(&spec, &[])))
+}
+
+fn explain_missing_manifest(error: Error, spec: &Spec, context: &Context) -> Error {
+    let is_exact = spec.precision() > 2;
+    if error.is_not_found() && is_exact {
+        let listed = releases::listed(Reuse::Never, context).unwrap_or_default();
+        return releases::no_such_release(spec, &listed);
+    }
+    if error.kind == ErrorKind::Unreachable {
+        return releases::unconfirmed(spec, error);
+    }
+    error
+}
+
+fn not_built_for(lacking: Platform, spec: &Spec, manifest: &Manifest) -> Error {
     let built = Platform::ALL
         .into_iter()
         .filter(|platform| manifest.has_platform(*platform));
-    Err(
-        Error::unavailable(format!("CUDA {spec} is not built for {lacking}"))
-            .detail(format!(
-                "{} is built for {}",
-                manifest.label,
-                text::list(built)
-            ))
-            .hint(format!(
-                "`setup-cuda list --platform {lacking}` shows the releases that are"
-            )),
-    )
+    let detail = format!("{} is built for {}", manifest.label, text::list(built));
+    let hint = format!("`setup-cuda list --platform {lacking}` shows the releases that are");
+    Error::unavailable(format!("CUDA {spec} is not built for {lacking}"))
+        .detail(detail)
+        .hint(hint)
 }

@@ -4,47 +4,47 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::downloads::InstallerKind;
 use crate::catalog::{NVIDIA, native};
-use crate::index::{FOREIGN_PAGE_HINT, releases};
-use crate::model::Md5;
-use crate::model::{Download, Op, Platform, Spec, VerifiedBy, Version};
+use crate::index::{releases, wrong_document};
+use crate::model::{Download, Md5, Op, Platform, Spec, VerifiedBy, Version};
 use crate::request::Context;
 use crate::store::Reuse;
 
-/// Each file's name and MD5. A release that has no list has none.
-fn read(release: &Version, context: &Context) -> Result<Vec<(String, Md5)>> {
-    let path = native()
-        .md5_lists
-        .get(release)
-        .cloned()
-        .unwrap_or(format!("{release}/docs/sidebar/md5sum.txt"));
-    let listed = context.documents.read(
-        &context.fetcher,
-        &format!("{NVIDIA}/compute/cuda/{path}"),
-        Reuse::Always,
-        |list, location| {
-            let list = String::from_utf8_lossy(list);
-            let lines = text::matches(r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)", &list);
-            if lines.is_empty() {
-                return Err(
-                    Error::unreachable(format!("{location} lists no MD5s")).hint(FOREIGN_PAGE_HINT)
-                );
-            }
-            Ok(lines
-                .into_iter()
-                .filter_map(|[md5, name]| Some((name.to_owned(), md5.parse().ok()?)))
-                .collect())
-        },
-    );
-    listed.or_else(|error| {
-        if error.is_not_found() {
-            Ok(Vec::new())
-        } else {
-            Err(error)
-        }
-    })
+const HINT: &str = "choose another release or source";
+
+struct Listed {
+    file: String,
+    md5: Md5,
 }
 
-/// Finds an installer by its name, since names cannot be derived from a version.
+/// A release that has no list gives an empty one.
+fn read(release: &Version, context: &Context) -> Result<Vec<Listed>> {
+    let url = match native().md5_lists.get(release) {
+        Some(path) => format!("{NVIDIA}/compute/cuda/{path}"),
+        None => format!("{NVIDIA}/compute/cuda/{release}/docs/sidebar/md5sum.txt"),
+    };
+    let documents = &context.documents;
+    match documents.read(&context.fetcher, &url, Reuse::Always, parse) {
+        Err(error) if error.is_not_found() => Ok(Vec::new()),
+        result => result,
+    }
+}
+
+fn parse(list: &[u8], location: &str) -> Result<Vec<Listed>> {
+    const LINE: &str = r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)";
+    let mut listed = Vec::new();
+    for [md5, file] in text::matches(LINE, &String::from_utf8_lossy(list)) {
+        if let Ok(md5) = md5.parse() {
+            let file = file.to_owned();
+            listed.push(Listed { file, md5 });
+        }
+    }
+    if listed.is_empty() {
+        return Err(wrong_document(format!("{location} lists no MD5s")));
+    }
+    Ok(listed)
+}
+
+/// Finds an installer in the list, since its file name cannot be derived from the release.
 pub fn discover(
     name: &str,
     release: &Version,
@@ -52,37 +52,21 @@ pub fn discover(
     kind: InstallerKind,
     context: &Context,
 ) -> Result<Download> {
-    let is_it = |file: &str| match platform {
-        Platform::LinuxX64 => file.ends_with("_linux.run"),
-        Platform::LinuxSbsa => file.ends_with("_linux_sbsa.run"),
-        Platform::LinuxPower => file.ends_with("_linux_ppc64le.run"),
-        Platform::LinuxJetson => false,
-        Platform::WindowsX64 | Platform::WindowsArm64 => {
-            file.ends_with(".exe")
-                && file.contains("arm64") == (platform == Platform::WindowsArm64)
-                && file.contains("_network") == (kind == InstallerKind::Network)
-        }
-    };
-    let listed = read(release, context)?;
-    if listed.is_empty() && !releases::catalogued().contains(release) {
-        return Err(releases::no_such_release(
-            &Spec::of(Op::Is, release.clone()),
-            &[],
-        ));
+    let list = read(release, context)?;
+    if list.is_empty() && !releases::catalogued().contains(release) {
+        let spec = Spec::of(Op::Is, release.clone());
+        return Err(releases::no_such_release(&spec, &[]));
     }
-    let found = listed
+    let found = list
         .into_iter()
-        .find(|(file, _)| file.starts_with("cuda_") && text::is_plain_name(file) && is_it(file));
-    let lacking = || {
-        Error::unavailable(format!(
-            "NVIDIA lists no {name} of CUDA {release} for {platform}"
-        ))
+        .find(|listed| is_installer_for(&listed.file, platform, kind));
+    let Some(Listed { file, md5 }) = found else {
+        let message = format!("NVIDIA lists no {name} of CUDA {release} for {platform}");
+        return Err(Error::unavailable(message).hint(HINT));
     };
-    let (file, md5) = found.ok_or_else(|| lacking().hint("choose another release or source"))?;
-    let folder = if kind == InstallerKind::Network {
-        "network_installers"
-    } else {
-        "local_installers"
+    let folder = match kind {
+        InstallerKind::Network => "network_installers",
+        _ => "local_installers",
     };
     Ok(Download {
         name: name.to_owned(),
@@ -92,6 +76,26 @@ pub fn discover(
         verified_by: VerifiedBy::Md5,
         ..Download::default()
     })
+}
+
+fn is_installer_for(file: &str, platform: Platform, kind: InstallerKind) -> bool {
+    if !file.starts_with("cuda_") || !text::is_plain_name(file) {
+        return false;
+    }
+    let kind_of_file = if file.contains("_network") {
+        InstallerKind::Network
+    } else {
+        InstallerKind::Local
+    };
+    let is_exe_of_kind = file.ends_with(".exe") && kind_of_file == kind;
+    match platform {
+        Platform::LinuxX64 => file.ends_with("_linux.run"),
+        Platform::LinuxSbsa => file.ends_with("_linux_sbsa.run"),
+        Platform::LinuxPower => file.ends_with("_linux_ppc64le.run"),
+        Platform::LinuxJetson => false,
+        Platform::WindowsX64 => is_exe_of_kind && !file.contains("arm64"),
+        Platform::WindowsArm64 => is_exe_of_kind && file.contains("arm64"),
+    }
 }
 
 /// The download with a digest to check it by. A patch that has none is left out, with a warning.
@@ -105,23 +109,20 @@ pub fn with_digest(
         return Ok(Some(download.clone()));
     }
     let file = download.file_name();
-    let unknown = format!(
+    let list = read(release, context)?;
+    if let Some(listed) = list.iter().find(|listed| listed.file == file) {
+        return Ok(Some(Download {
+            md5: Some(listed.md5),
+            ..download.clone()
+        }));
+    }
+    let why = format!(
         "neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, so it is not run"
     );
-    match read(release, context)?
-        .into_iter()
-        .find(|(name, _)| name == file)
-    {
-        Some((_, md5)) => Ok(Some(Download {
-            md5: Some(md5),
-            ..download.clone()
-        })),
-        None if is_patch => {
-            context
-                .reporter
-                .warn(&format!("CUDA {release} lacks a patch: {unknown}."));
-            Ok(None)
-        }
-        None => Err(Error::unavailable(unknown).hint("choose another release or source")),
+    if !is_patch {
+        return Err(Error::unavailable(why).hint(HINT));
     }
+    let warning = format!("CUDA {release} lacks a patch: {why}.");
+    context.reporter.warn(&warning);
+    Ok(None)
 }

@@ -1,18 +1,25 @@
 //! The Linux runfile: the toolkit only, into a folder of ours, without root.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::{Duration, SystemTime};
 
-use super::failure;
+use super::failure::failure;
 use crate::base::error::{Error, IoResult, Result};
-use crate::base::{files, process};
-use crate::catalog::native;
+use crate::base::files;
+use crate::base::process::{self, Finished};
+use crate::catalog::{Runfile, native};
 use crate::model::Version;
 use crate::request::Context;
 use crate::unpack::{self, TreeWriter};
 
-/// Where it logs as root, and as anyone else, whatever TMPDIR says.
-const LOGS: [&str; 2] = ["/var/log/cuda-installer.log", "/tmp/cuda-installer.log"];
+// The runfile logs to one of these, whatever TMPDIR says.
+const ROOT_LOG: &str = "/var/log/cuda-installer.log";
+const USER_LOG: &str = "/tmp/cuda-installer.log";
+
+/// A file's time can lag behind the clock.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
 /// `programs` are the runfile, then its patches.
 pub fn install(
@@ -22,78 +29,118 @@ pub fn install(
     scratch: &Path,
     context: &Context,
 ) -> Result<()> {
-    let era = native()
-        .runfiles
-        .iter()
-        .find(|era| era.cuda.matches(release));
-    let era =
-        era.ok_or_else(|| Error::unavailable(format!("the runfile of CUDA {release} is unknown")))?;
-    let (prefix, temporary) = (scratch.join("toolkit"), scratch.join("tmp"));
+    let era = era_of(release)?;
+    let prefix = scratch.join("toolkit");
+    let temporary = scratch.join("tmp");
     files::create_dir(&prefix)?;
     files::create_dir(&temporary)?;
-    let start = SystemTime::now() - Duration::from_secs(1);
+    let start = SystemTime::now() - CLOCK_SLACK;
     for (position, program) in programs.iter().enumerate() {
-        if !files::is_root() {
-            let hint = "the installer crashes on a log that it cannot replace: delete that file";
-            files::remove(LOGS[1].as_ref()).map_err(|error| error.hint(hint))?;
+        let is_patch = position > 0;
+        let flags = if is_patch { &era.patch } else { &era.install };
+        let finished = run(program, flags, &prefix, &temporary, context)?;
+        if let Some(problem) = diagnose(&finished, &prefix) {
+            let why = problem.to_string();
+            let logs = logs_since(start, &temporary);
+            return Err(failure(program, &why, &finished, &logs, context));
         }
-        let mut command = process::command("/bin/sh", context.vars);
-        let flags = if position == 0 {
-            &era.install
-        } else {
-            &era.patch
-        };
-        command.arg(program).args(
-            flags
-                .iter()
-                .map(|flag| flag.replace("{}", &prefix.to_string_lossy())),
-        );
-        command
-            .current_dir(&temporary)
-            .env("TMPDIR", &temporary)
-            .env("LANG", "C");
-        command.env_remove("DISPLAY").env_remove("SUDO_USER");
-        let standard_link = context.settings.sysroot.join("usr/local/cuda");
-        let earlier_target = standard_link.read_link().ok();
-        let finished = process::run(command, context.settings.installer_timeout)?;
-        // As root it may point that link at our folder, which is about to go.
-        if standard_link
-            .read_link()
-            .is_ok_and(|target| target.starts_with(&prefix))
-        {
-            files::remove(&standard_link)?;
-            earlier_target
-                .iter()
-                .try_for_each(|target| files::symlink(target, &standard_link))
-                .cannot("restore", &standard_link)?;
-        }
-        let why = match finished.status {
-            _ if finished.output.contains("libxml2.so.2") => {
-                "it needs libxml2.so.2, which this machine lacks".to_owned()
-            }
-            Some(status) if !status.success() => status.to_string(),
-            Some(_) if prefix.join("bin/nvcc").is_file() => {
-                files::remove(program)?;
-                continue;
-            }
-            _ => "it reported success, but installed no nvcc".to_owned(),
-        };
-        let is_fresh = |log: &PathBuf| {
-            log.metadata()
-                .and_then(|log| log.modified())
-                .is_ok_and(|time| time >= start)
-        };
-        let logs = LOGS
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(files::children(&temporary));
-        let logs: Vec<_> = logs
-            .filter(|log| log.extension().is_some_and(|end| end == "log") && is_fresh(log))
-            .collect();
-        return Err(failure(program, &why, &finished, &logs, context));
+        files::remove(program)?;
     }
     files::remove(&temporary)?;
-    let is_wanted =
-        |name: &str| !name.to_lowercase().contains("nsight") && !["samples", "doc"].contains(&name);
-    unpack::import(&prefix, tree, is_wanted, true)
+    let consume = true;
+    unpack::import(&prefix, tree, is_wanted, consume)
+}
+
+fn era_of(release: &Version) -> Result<&'static Runfile> {
+    let eras = &native().runfiles;
+    eras.iter()
+        .find(|era| era.cuda.matches(release))
+        .ok_or_else(|| Error::unavailable(format!("the runfile of CUDA {release} is unknown")))
+}
+
+fn run(
+    program: &Path,
+    flags: &[String],
+    prefix: &Path,
+    temporary: &Path,
+    context: &Context,
+) -> Result<Finished> {
+    if !files::is_root() {
+        let hint = "the installer crashes on a log that it cannot replace: delete that file";
+        files::remove(Path::new(USER_LOG)).map_err(|error| error.hint(hint))?;
+    }
+    let mut command = process::command("/bin/sh", context.vars);
+    command.arg(program);
+    for flag in flags {
+        command.arg(flag.replace("{}", &prefix.to_string_lossy()));
+    }
+    command
+        .current_dir(temporary)
+        .env("TMPDIR", temporary)
+        .env("LANG", "C")
+        .env_remove("DISPLAY")
+        .env_remove("SUDO_USER");
+
+    // As root, the runfile may point this link at `prefix`, which is about to be deleted.
+    let link = context.settings.sysroot.join("usr/local/cuda");
+    let earlier_target = link.read_link().ok();
+    let finished = process::run(command, context.settings.installer_timeout)?;
+    if link.read_link().is_ok_and(|to| to.starts_with(prefix)) {
+        files::remove(&link)?;
+        if let Some(target) = earlier_target {
+            files::symlink(&target, &link).cannot("restore", &link)?;
+        }
+    }
+    Ok(finished)
+}
+
+enum Problem {
+    LacksLibxml2,
+    Hung,
+    Failed(ExitStatus),
+    InstalledNoNvcc,
+}
+
+/// The runfile's exit status is not reliable, so its output and its files count too.
+fn diagnose(finished: &Finished, prefix: &Path) -> Option<Problem> {
+    if finished.output.contains("libxml2.so.2") {
+        return Some(Problem::LacksLibxml2);
+    }
+    let Some(status) = finished.status else {
+        return Some(Problem::Hung);
+    };
+    if !status.success() {
+        return Some(Problem::Failed(status));
+    }
+    if !prefix.join("bin/nvcc").is_file() {
+        return Some(Problem::InstalledNoNvcc);
+    }
+    None
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LacksLibxml2 => f.write_str("it needs libxml2.so.2, which this machine lacks"),
+            Self::Hung => f.write_str("it hung"),
+            Self::Failed(status) => write!(f, "{status}"),
+            Self::InstalledNoNvcc => f.write_str("it reported success, but installed no nvcc"),
+        }
+    }
+}
+
+fn logs_since(start: SystemTime, temporary: &Path) -> Vec<PathBuf> {
+    let mut logs = vec![PathBuf::from(ROOT_LOG), PathBuf::from(USER_LOG)];
+    logs.extend(files::children(temporary));
+    logs.retain(|file| {
+        let is_log = file.extension().is_some_and(|extension| extension == "log");
+        let modified = file.metadata().and_then(|metadata| metadata.modified());
+        is_log && modified.is_ok_and(|time| time >= start)
+    });
+    logs
+}
+
+/// Whether a folder at the top of the installed toolkit is kept.
+fn is_wanted(name: &str) -> bool {
+    !name.to_lowercase().contains("nsight") && name != "samples" && name != "doc"
 }

@@ -1,11 +1,13 @@
-//! The Windows installers. They always get a list, since a bare `-s` adds the driver and can hang.
+//! The Windows installers. They always get a list of subpackages, since a bare `-s` also installs
+//! the driver, and can hang.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::failure;
+use super::failure::failure;
 use crate::base::error::Result;
-use crate::base::{files, process};
+use crate::base::files;
+use crate::base::process::{self, Finished};
 use crate::catalog::native;
 use crate::machine::standard_folder;
 use crate::model::Version;
@@ -13,15 +15,17 @@ use crate::request::Context;
 use crate::store::Provenance;
 use crate::unpack::{self, TreeWriter};
 
+/// The installer's names for the components, such as `nvcc_12.6`.
 pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<String> {
-    let chosen = native()
-        .subpackages
-        .iter()
-        .filter(|sub| sub.cuda.matches(release) && components.contains(&sub.component));
-    chosen
-        .flat_map(|sub| &sub.names)
-        .map(|name| format!("{name}_{}", release.major_minor()))
-        .collect()
+    let mut names = Vec::new();
+    for subpackage in &native().subpackages {
+        if subpackage.cuda.matches(release) && components.contains(&subpackage.component) {
+            for name in &subpackage.names {
+                names.push(format!("{name}_{}", release.major_minor()));
+            }
+        }
+    }
+    names
 }
 
 /// `programs` are the installer, then its patches.
@@ -33,67 +37,66 @@ pub fn install(
     scratch: &Path,
     context: &Context,
 ) -> Result<Provenance> {
-    let (folder, logs) = (standard_folder(release, context.vars), scratch.join("logs"));
+    let folder = standard_folder(release, context.vars);
     if folder.is_symlink() {
         // The installer would write through it, into another toolkit.
         files::remove(&folder)?;
     }
-    let is_shared = !files::children(&folder).is_empty();
-    files::create_dir(&logs)?;
-    let wants_nvcc = subpackages.iter().any(|name| name.starts_with("nvcc_"));
+    let had_earlier_install = !files::children(&folder).is_empty();
+    let log_dir = scratch.join("logs");
+    files::create_dir(&log_dir)?;
+
     for (position, program) in programs.iter().enumerate() {
         let mut command = process::command(program, context.vars);
         command.arg("-s").current_dir(scratch);
-        if position == 0 {
-            command.args(subpackages).args([
-                "-n",
-                &format!("-log:{}", logs.display()),
-                "-loglevel:6",
-            ]);
+        let is_patch = position > 0;
+        if !is_patch {
+            let log = format!("-log:{}", log_dir.display());
+            command.args(subpackages).args(["-n", &log, "-loglevel:6"]);
         }
-        let finished = process::run(command, context.settings.installer_timeout);
-        let finished =
-            finished.map_err(|error| error.hint("NVIDIA's installer needs an administrator"))?;
-        let code = finished
-            .status
-            .and_then(|status| status.code())
-            .map(i32::cast_unsigned);
-        let is_there = if wants_nvcc {
-            folder.join("bin").join("nvcc.exe").is_file()
-        } else {
-            folder.is_dir()
-        };
-        let why =
-            match code.filter(|code| *code != 0 && !native().harmless_exit_codes.contains(code)) {
-                Some(code) => {
-                    let meaning = native()
-                        .exit_codes
-                        .get(&code)
-                        .map_or(String::new(), |meaning| format!(": {meaning}"));
-                    format!("exit code {code:#010X}{meaning}")
-                }
-                None if code.is_some() && is_there => {
-                    files::remove(program)?;
-                    continue;
-                }
-                None => format!(
-                    "it reported success, but {} has no nvcc.exe",
-                    folder.display()
-                ),
-            };
-        let error = failure(program, &why, &finished, &files::children(&logs), context);
-        return Err(error.detail(format!("subpackages: {}", subpackages.join(" "))));
+        let finished = process::run(command, context.settings.installer_timeout)
+            .map_err(|error| error.hint("NVIDIA's installer needs an administrator"))?;
+        if let Err(why) = check(&finished, &folder, subpackages) {
+            let logs = files::children(&log_dir);
+            let error = failure(program, &why, &finished, &logs, context);
+            return Err(error.detail(format!("subpackages: {}", subpackages.join(" "))));
+        }
+        files::remove(program)?;
     }
-    unpack::import(&folder, tree, |_| true, false)?;
-    if is_shared {
+
+    let consume = false;
+    unpack::import(&folder, tree, |_| true, consume)?;
+    if had_earlier_install {
         context.reporter.warn(&format!(
             "{} held an earlier install. The toolkit includes it, and is not cached.",
             folder.display()
         ));
+        return Ok(Provenance::Machine);
     }
-    Ok(if is_shared {
-        Provenance::Machine
+    Ok(Provenance::Origin)
+}
+
+/// Checks the exit code, and that `folder` has what was asked for. An error says what is wrong.
+fn check(finished: &Finished, folder: &Path, subpackages: &[String]) -> Result<(), String> {
+    let Some(code) = finished.status.and_then(|status| status.code()) else {
+        return Err("it was stopped".to_owned());
+    };
+    let code = code.cast_unsigned();
+    if code != 0 && !native().harmless_exit_codes.contains(&code) {
+        return Err(match native().exit_codes.get(&code) {
+            Some(meaning) => format!("exit code {code:#010X}: {meaning}"),
+            None => format!("exit code {code:#010X}"),
+        });
+    }
+    let wants_nvcc = subpackages.iter().any(|name| name.starts_with("nvcc_"));
+    let is_installed = if wants_nvcc {
+        folder.join("bin").join("nvcc.exe").is_file()
     } else {
-        Provenance::Origin
-    })
+        folder.is_dir()
+    };
+    if !is_installed {
+        let folder = folder.display();
+        return Err(format!("it reported success, but {folder} has no nvcc.exe"));
+    }
+    Ok(())
 }

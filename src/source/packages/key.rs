@@ -3,7 +3,8 @@
 use base64::Engine;
 use sha2::Digest;
 
-use super::{Distribution, REDIST_HINT};
+use super::distribution::Distribution;
+use super::error::unavailable;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Key, native};
 use crate::request::Context;
@@ -21,11 +22,10 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
         .iter()
         .find(|key| key.repositories.contains(&distribution.repository));
     let unknown = || {
-        Error::unavailable(format!(
+        unavailable(format!(
             "no signing key is pinned for {}",
             distribution.repository
         ))
-        .hint(REDIST_HINT)
     };
     let Key { file, pin, .. } = known.ok_or_else(unknown)?;
     // A mirror that signs its own copy of the repository names its key in this variable.

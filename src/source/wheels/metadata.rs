@@ -1,8 +1,11 @@
 //! The `cuda-toolkit` wheel, whose requirements say which wheels make a release.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
+
+use zip::ZipArchive;
 
 use crate::base::error::{IoResult, Result};
 use crate::base::text;
@@ -10,49 +13,67 @@ use crate::catalog::components;
 use crate::model::Platform;
 use crate::unpack::{damaged, refused};
 
+const SIZE_LIMIT: u64 = 1 << 20;
+
+/// Captures the project, `=` for a pin or `>` for a range, the version, and the marker, as in
+/// `Requires-Dist: nvidia-nvjitlink<14,>=13.5.1; sys_platform == 'linux'`.
+const REQUIREMENT: &str =
+    r"(?m)^Requires-Dist: (nvidia-[\w-]+) ?\(?(?:<[\d.]+,)?([=>])=(\d+(?:\.\d+)*)[^;\n]*(.*)";
+
 #[derive(Debug, PartialEq)]
 pub struct Wheel {
     pub project: String,
     pub version: String,
 }
 
+/// The text of a wheel's METADATA file.
 pub fn read(wheel: &Path) -> Result<String> {
-    let file = std::fs::File::open(wheel).cannot("read", wheel)?;
-    let mut archive = zip::ZipArchive::new(file).map_err(|cause| damaged(cause.into()))?;
+    let file = File::open(wheel).cannot("read", wheel)?;
+    let mut archive = ZipArchive::new(file).map_err(|cause| damaged(cause.into()))?;
     for index in 0..archive.len() {
         let entry = archive
             .by_index(index)
             .map_err(|cause| damaged(cause.into()))?;
         if entry.name_raw().ends_with(b".dist-info/METADATA") {
-            return std::io::read_to_string(entry.take(1 << 20)).map_err(damaged);
+            return io::read_to_string(entry.take(SIZE_LIMIT)).map_err(damaged);
         }
     }
     Err(refused("the cuda-toolkit wheel has no METADATA"))
 }
 
-/// Each component's wheel on a platform.
+/// Each component's wheel on a platform, by the component's id.
 pub fn wheels(metadata: &str, platform: Platform) -> BTreeMap<String, Wheel> {
-    let mut found = BTreeMap::new();
-    let pattern =
-        r"(?m)^Requires-Dist: (nvidia-[\w-]+) ?\(?(?:<[\d.]+,)?([=>])=(\d+(?:\.\d+)*)[^;\n]*(.*)";
-    let mut requirements = text::matches(pattern, metadata);
-    // A range counts only where no extra pins the project.
-    requirements.sort_by_key(|[_, relation, _, _]| *relation != "=");
-    for [project, _, version, _] in requirements
-        .into_iter()
-        .filter(|[.., marker]| applies(marker, platform))
-    {
-        let name = project.trim_start_matches("nvidia-");
-        let name = name
-            .rsplit_once("-cu")
-            .filter(|(_, major)| major.parse::<u32>().is_ok())
-            .map_or(name, |(name, _)| name);
-        found.entry(components().id_of(name)).or_insert(Wheel {
-            project: project.into(),
-            version: version.into(),
+    let mut pins = BTreeMap::new();
+    let mut ranges = BTreeMap::new();
+    for [project, relation, version, marker] in text::matches(REQUIREMENT, metadata) {
+        if !applies(marker, platform) {
+            continue;
+        }
+        let found = if relation == "=" {
+            &mut pins
+        } else {
+            &mut ranges
+        };
+        found.entry(component_of(project)).or_insert(Wheel {
+            project: project.to_owned(),
+            version: version.to_owned(),
         });
     }
-    found
+    // A range counts only where nothing pins the project.
+    let mut wheels = ranges;
+    wheels.extend(pins);
+    wheels
+}
+
+/// `nvidia-cuda-runtime-cu12` is `cudart`.
+fn component_of(project: &str) -> String {
+    let mut name = project.trim_start_matches("nvidia-");
+    if let Some((stem, major)) = name.rsplit_once("-cu")
+        && major.parse::<u32>().is_ok()
+    {
+        name = stem;
+    }
+    components().id_of(name)
 }
 
 /// NVIDIA's markers are alternatives, each naming a system and perhaps a machine.
@@ -63,34 +84,44 @@ fn applies(marker: &str, platform: Platform) -> bool {
         "linux"
     };
     let machine = match platform {
+        Platform::LinuxX64 => "x86_64",
+        Platform::LinuxSbsa | Platform::LinuxJetson => "aarch64",
+        Platform::LinuxPower => "powerpc64le",
         Platform::WindowsX64 => "AMD64",
         Platform::WindowsArm64 => "ARM64",
-        linux => linux.triple().split('-').next().unwrap_or_default(),
     };
-    let holds =
-        |terms: &str, name: &str, value: &str| !terms.contains(name) || terms.contains(value);
-    marker.split(" or ").any(|terms| {
-        holds(terms, "sys_platform", system) && holds(terms, "platform_machine", machine)
+    marker.split(" or ").any(|alternative| {
+        allows(alternative, "sys_platform", system)
+            && allows(alternative, "platform_machine", machine)
     })
+}
+
+/// An alternative that does not mention `variable` allows any value of it.
+fn allows(alternative: &str, variable: &str, value: &str) -> bool {
+    !alternative.contains(variable) || alternative.contains(value)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const METADATA: &str = "\
+        Requires-Dist: nvidia-nvjitlink<14,>=13.5.1; \
+            (sys_platform == 'linux') and extra == 'cufft'\n\
+        Requires-Dist: nvidia-cuda-runtime-cu12<13,>=12.0; extra == 'cublas'\n\
+        Requires-Dist: nvidia-cuda-runtime-cu12==12.6.77.*; \
+            (sys_platform == 'linux' or sys_platform == 'win32') and extra == 'cudart'\n\
+        Requires-Dist: nvidia-cufile==1.2.*; \
+            (sys_platform == 'linux' and platform_machine == 'aarch64' or \
+            sys_platform == 'win32' and platform_machine == 'ARM64') and extra == 'cufile'\n";
+
+    fn on(platform: Platform) -> String {
+        let wheels = wheels(METADATA, platform).into_iter();
+        text::list(wheels.map(|(id, wheel)| format!("{id} {}", wheel.version)))
+    }
+
     #[test]
     fn pins_ranges_suffixes_and_markers_are_read() {
-        let metadata = "Requires-Dist: nvidia-nvjitlink<14,>=13.5.1; (sys_platform == 'linux') and extra == 'cufft'\n\
-            Requires-Dist: nvidia-cuda-runtime-cu12==12.6.77.*; (sys_platform == 'linux' or sys_platform == 'win32') and extra == 'cudart'\n\
-            Requires-Dist: nvidia-cufile==1.2.*; (sys_platform == 'linux' and platform_machine == 'aarch64' or \
-            sys_platform == 'win32' and platform_machine == 'ARM64') and extra == 'cufile'\n";
-        let on = |platform| {
-            text::list(
-                wheels(metadata, platform)
-                    .iter()
-                    .map(|(id, wheel)| format!("{id} {}", wheel.version)),
-            )
-        };
         assert_eq!(on(Platform::LinuxX64), "cudart 12.6.77, nvjitlink 13.5.1");
         assert_eq!(on(Platform::WindowsArm64), "cudart 12.6.77, cufile 1.2");
     }

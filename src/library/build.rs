@@ -1,0 +1,46 @@
+//! One way to get a library, and the choice among several.
+
+use std::fmt;
+
+use tracing::debug;
+
+use crate::model::{Package, Version};
+
+pub struct Build {
+    /// The CUDA that it was built for, where its label or revision names one.
+    pub cuda: Option<Version>,
+    pub version: Version,
+    pub packages: Vec<Package>,
+}
+
+impl Build {
+    /// A build for a nearer CUDA beats a newer version.
+    fn is_better_than(&self, other: &Self) -> bool {
+        (&self.cuda, &self.version) > (&other.cuda, &other.version)
+    }
+}
+
+/// The best of `builds`, all of which run with the plan's CUDA. Among equals, the first.
+pub fn best(builds: Vec<Build>) -> Option<Build> {
+    let mut best: Option<Build> = None;
+    for build in builds {
+        debug!("{build} is a candidate");
+        if best.as_ref().is_none_or(|best| build.is_better_than(best)) {
+            best = Some(build);
+        }
+    }
+    best
+}
+
+impl fmt::Display for Build {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(package) = self.packages.first() {
+            write!(f, "{} ", package.name)?;
+        }
+        write!(f, "{}", self.version)?;
+        if let Some(cuda) = &self.cuda {
+            write!(f, " for CUDA {cuda}")?;
+        }
+        Ok(())
+    }
+}

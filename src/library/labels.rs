@@ -1,0 +1,140 @@
+//! A library's releases, by their labels. The index is asked only if the catalog may be behind.
+
+use std::cmp::Reverse;
+
+use tracing::debug;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::catalog::{self, pinned};
+use crate::index::manifest;
+use crate::model::{Archive, Plan, Version};
+use crate::request::Context;
+use crate::select::LibraryRequest;
+use crate::store::Reuse;
+
+pub struct Label {
+    pub text: String,
+    pub version: Version,
+    /// NCCL's labels name the CUDA that they are built for: `2.29.2-cuda12.9`.
+    pub cuda: Option<Version>,
+}
+
+impl Label {
+    fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.splitn(2, "-cuda");
+        let version = parts.next()?.parse().ok()?;
+        let cuda = match parts.next() {
+            Some(cuda) => Some(cuda.parse().ok()?),
+            None => None,
+        };
+        Some(Self {
+            text: text.to_owned(),
+            version,
+            cuda,
+        })
+    }
+}
+
+/// The labels to try: those for the newest CUDA first, and among them the newest version first.
+pub fn best_first(
+    library: &LibraryRequest,
+    plan: &Plan,
+    reuse: Reuse,
+    context: &Context,
+) -> Result<Vec<Label>> {
+    let pinned = pinned::labels(&library.product);
+    let mut texts: Vec<String> = pinned.iter().map(|label| (*label).to_owned()).collect();
+    let title = library.title();
+    if reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
+        debug!("asking the index, which may list a newer {title} than the catalog");
+        match manifest::labels(&library.product, reuse, context) {
+            Ok(listed) => texts = with_index(texts, listed),
+            Err(error) => go_on_without_index(error, library, &pinned, context)?,
+        }
+    } else {
+        debug!("the catalog decides {title}, since no later release can be the answer");
+    }
+    let mut labels: Vec<_> = texts.iter().filter_map(|text| Label::parse(text)).collect();
+    remove_long_duplicates(&mut labels, &pinned);
+    labels.sort_by_key(|label| Reverse((label.cuda.clone(), label.version.clone())));
+    Ok(labels)
+}
+
+/// Whether a release that the catalog lacks might be the answer.
+fn could_be_newer(library: &LibraryRequest, pinned: &[&str], plan: &Plan) -> bool {
+    let Some(newest) = pinned.last() else {
+        return true;
+    };
+    if has_dropped_cuda(library, newest, plan) {
+        return false;
+    }
+    let Some(spec) = &library.spec else {
+        return true;
+    };
+    let versions: Vec<_> = pinned
+        .iter()
+        .copied()
+        .filter_map(Version::leading)
+        .collect();
+    if !versions.iter().any(|version| library.may_accept(version)) {
+        return true;
+    }
+    let is_open = spec.precision() < 2;
+    is_open && versions.last().is_some_and(|last| spec.reaches_above(last))
+}
+
+/// Whether a pinned release is built only for later CUDAs. Later releases will be too.
+fn has_dropped_cuda(library: &LibraryRequest, label: &str, plan: &Plan) -> bool {
+    let Some(manifest) = pinned::manifest(&library.product, label) else {
+        return false;
+    };
+    let cudas = manifest.archives.iter().filter_map(Archive::built_for);
+    cudas
+        .min()
+        .is_some_and(|oldest| plan.release.major() < oldest.major())
+}
+
+/// A mirror's index says what the mirror holds, so the catalog adds only what is older.
+fn with_index(mut pinned: Vec<String>, listed: Vec<String>) -> Vec<String> {
+    let versions = listed.iter().filter_map(|label| Version::leading(label));
+    let oldest = versions.min();
+    pinned.retain(|label| Version::leading(label) < oldest);
+    pinned.extend(listed);
+    pinned
+}
+
+/// Returns `error`, unless the index is only unreachable and the library can be found elsewhere.
+fn go_on_without_index(
+    mut error: Error,
+    library: &LibraryRequest,
+    pinned: &[&str],
+    context: &Context,
+) -> Result<()> {
+    if error.kind != ErrorKind::Unreachable {
+        return Err(error);
+    }
+    let title = library.title();
+    if catalog::library(&library.product).debs.is_some() {
+        debug!("going on without the index, since {title} also has Debian packages: {error}");
+        return Ok(());
+    }
+    if pinned.is_empty() {
+        if error.is_not_found() {
+            error.kind = ErrorKind::Unavailable;
+        }
+        return Err(error);
+    }
+    let warning = format!("{error}. Choosing {title} from the built-in catalog.");
+    context.reporter.warn(&warning);
+    Ok(())
+}
+
+/// cuDNN 8 has 8.9.7.29 beside 8.9.7, and the manifest with the longer label lacks the variants.
+fn remove_long_duplicates(labels: &mut Vec<Label>, pinned: &[&str]) {
+    let versions: Vec<_> = labels.iter().map(|label| label.version.clone()).collect();
+    labels.retain(|label| {
+        let is_long = label.version.numbers().len() > 3;
+        let is_duplicate = is_long && versions.contains(&label.version.truncated(3));
+        !is_duplicate || pinned.contains(&label.text.as_str())
+    });
+}

@@ -1,0 +1,54 @@
+//! A library's archives from before its first manifest. Only the catalog lists them.
+
+use tracing::debug;
+
+use crate::catalog::downloads::Row;
+use crate::catalog::{self, Legacy};
+use crate::model::{Package, Plan, Product, Recipe, Spec, Version};
+use crate::select::LibraryRequest;
+
+/// Whether every version that `spec` accepts is older than the product's first manifest.
+pub fn is_only_source(product: &Product, spec: &Spec) -> bool {
+    let Some(legacy) = &catalog::library(product).legacy else {
+        return false;
+    };
+    !spec.matches(&legacy.first_manifest) && !spec.reaches_above(&legacy.first_manifest)
+}
+
+/// The product's legacy archives that work with the plan.
+pub fn archives(product: &Product, plan: &Plan) -> Vec<&'static Row> {
+    let Some(legacy) = &catalog::library(product).legacy else {
+        return Vec::new();
+    };
+    let rows = legacy.file.rows().iter();
+    rows.filter(|row| row.platform == plan.built_for() && runs_with(row, &plan.release, legacy))
+        .collect()
+}
+
+fn runs_with(row: &Row, cuda: &Version, legacy: &Legacy) -> bool {
+    let Some(built_for) = &row.cuda else {
+        return false;
+    };
+    if built_for.runs_with(cuda) {
+        return true;
+    }
+    legacy.any_minor.iter().any(|era| {
+        era.version.matches(&row.version) && era.cuda.matches(built_for) && era.cuda.matches(cuda)
+    })
+}
+
+/// The packages of the newest legacy archive that the request accepts.
+pub fn newest(library: &LibraryRequest, plan: &Plan) -> Option<Vec<Package>> {
+    let product = &library.product;
+    let row = archives(product, plan)
+        .into_iter()
+        .filter(|row| library.accepts(&row.version))
+        .max_by_key(|row| (&row.version, &row.cuda))?;
+    let download = row.download(product.name());
+    debug!(
+        "chose {}, the newest match among the archives that have no manifest",
+        download.file_name()
+    );
+    let package = Package::new(product, plan.built_for(), Recipe::Archive, download);
+    Some(vec![package])
+}

@@ -1,0 +1,154 @@
+//! A library's builds in NVIDIA's redist manifests.
+
+use tracing::debug;
+
+use super::build::Build;
+use super::labels::Label;
+use crate::base::error::Result;
+use crate::catalog::{self, components, pinned};
+use crate::index::manifest;
+use crate::model::{Archive, Manifest, Plan, Product, Spec, Version};
+use crate::request::Context;
+use crate::select::LibraryRequest;
+
+/// The build of the first of `labels` that the request accepts and that works with the plan.
+pub fn first_build(
+    library: &LibraryRequest,
+    labels: &[Label],
+    plan: &Plan,
+    context: &Context,
+) -> Result<Option<Build>> {
+    for label in labels {
+        if !library.may_accept(&label.version) {
+            continue;
+        }
+        if let Some(cuda) = &label.cuda
+            && !cuda.runs_with(&plan.release)
+        {
+            let name = format!("{} {}", library.title(), label.text);
+            debug!(
+                "passing over {name}, which does not run with CUDA {}",
+                plan.release
+            );
+            continue;
+        }
+        if let Some(build) = build_of(label, labels, library, plan, context)? {
+            return Ok(Some(build));
+        }
+    }
+    Ok(None)
+}
+
+fn build_of(
+    label: &Label,
+    all_labels: &[Label],
+    library: &LibraryRequest,
+    plan: &Plan,
+    context: &Context,
+) -> Result<Option<Build>> {
+    let title = library.title();
+    let name = format!("{title} {}", label.text);
+    let platform = plan.built_for();
+    let manifest = manifest::load(&library.product, &label.text, context)?;
+    let archives = main_archives(&manifest, plan);
+    let Some(first) = archives.first() else {
+        debug!(
+            "passing over {name}, which is not built for CUDA {} on {platform}",
+            plan.release
+        );
+        return Ok(None);
+    };
+    let version = Version::leading(&first.version).unwrap_or(label.version.clone());
+    if !library.accepts(&version) && !library.accepts(&label.version) {
+        debug!("passing over {name}, whose archive has the version {version}");
+        return Ok(None);
+    }
+    if has_two_digests(first, label, all_labels, &library.product, context) {
+        debug!("passing over {name}, since another manifest gives its archive another digest");
+        return Ok(None);
+    }
+    if label.cuda.is_none() && first.variant.is_none() && catalogued_cudas(&manifest).is_none() {
+        context.reporter.warn(&format!(
+            "NVIDIA's manifest does not say which CUDA {title} {version} is built for."
+        ));
+    }
+    let mut packages = Vec::new();
+    for archive in archives {
+        packages.push(manifest::package(&manifest, archive, platform)?);
+    }
+    Ok(Some(Build {
+        cuda: label.cuda.clone(),
+        version,
+        packages,
+    }))
+}
+
+/// Some NCCL manifests for different CUDAs give one path with two digests. Only one can be right.
+fn has_two_digests(
+    archive: &Archive,
+    label: &Label,
+    all_labels: &[Label],
+    product: &Product,
+    context: &Context,
+) -> bool {
+    // A path that names its CUDA is not shared with another.
+    if archive.path.contains("cuda") {
+        return false;
+    }
+    for sibling in all_labels {
+        if sibling.version != label.version || sibling.cuda == label.cuda {
+            continue;
+        }
+        let Ok(manifest) = manifest::load(product, &sibling.text, context) else {
+            continue;
+        };
+        let mut others = manifest.archives.iter();
+        if others.any(|other| other.path == archive.path && other.sha256 != archive.sha256) {
+            return true;
+        }
+    }
+    false
+}
+
+/// The archives for the plan, without samples and bindings. If no archive is named after the
+/// product, those cannot be told apart, and all are taken.
+fn main_archives<'a>(manifest: &'a Manifest, plan: &Plan) -> Vec<&'a Archive> {
+    let product = &manifest.product;
+    let mut archives = manifest.archives_for(plan.built_for(), &plan.release);
+    if manifest.archives.iter().any(|a| is_named_after(a, product)) {
+        archives.retain(|archive| is_named_after(archive, product));
+    }
+    if let Some(cudas) = catalogued_cudas(manifest)
+        && !cudas.matches(&plan.release)
+    {
+        archives.retain(|archive| archive.variant.is_some());
+    }
+    archives
+}
+
+/// Underscores do not count, since the archive of `cusparselt` is `libcusparse_lt`.
+fn is_named_after(archive: &Archive, product: &Product) -> bool {
+    components().id_of(&archive.name).replace('_', "") == product.name().replace('_', "")
+}
+
+/// The CUDAs that the catalog gives for a release whose archives name none.
+fn catalogued_cudas(manifest: &Manifest) -> Option<&'static Spec> {
+    let version = Version::leading(&manifest.label)?;
+    let eras = &catalog::library(&manifest.product).unlabelled;
+    let era = eras.iter().find(|era| era.version.matches(&version))?;
+    Some(&era.cuda)
+}
+
+/// The pinned releases of a product that work with the plan.
+pub fn pinned_versions(product: &Product, plan: &Plan) -> Vec<Version> {
+    let mut versions = Vec::new();
+    for label in pinned::labels(product) {
+        if let Some(manifest) = pinned::manifest(product, label)
+            && !main_archives(&manifest, plan).is_empty()
+            && let Ok(version) = label.parse()
+        {
+            versions.push(version);
+        }
+    }
+    versions
+}

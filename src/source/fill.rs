@@ -1,0 +1,78 @@
+//! From a planned package to its files. It succeeds only once every download is verified.
+
+use std::path::Path;
+
+use super::{installer, wheels};
+use crate::base::error::{ErrorKind, Result};
+use crate::catalog::is_static_math;
+use crate::fetch::Progress;
+use crate::model::{Download, Observed, Package, Plan, Recipe};
+use crate::request::Context;
+use crate::store::{Contents, Provenance, Staging};
+use crate::unpack::{self, TreeWriter};
+
+/// Fills a staging folder with a package's files, from its origin.
+pub fn fill(
+    package: &Package,
+    plan: &Plan,
+    staging: &Staging,
+    progress: &Progress,
+    context: &Context,
+) -> Result<Contents> {
+    let skips = if package.without_static {
+        is_static_math
+    } else {
+        skips_nothing
+    };
+    let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), skips);
+    let scratch = staging.scratch();
+    let mut provenance = Provenance::Origin;
+    let mut downloads = Vec::new();
+    match &package.recipe {
+        Recipe::Archive | Recipe::Deb => {
+            for download in &package.downloads {
+                downloads.push(Some(stream(download, &tree, scratch, progress, context)?));
+            }
+        }
+        Recipe::Wheel(project) => {
+            let (wheel, observed) = wheels::download(package, project, scratch, context)?;
+            unpack::extract_zip(&wheel, &tree)?;
+            downloads.push(Some(observed));
+        }
+        Recipe::Runfile | Recipe::WindowsInstaller(_) => {
+            let outcome =
+                installer::run(package, &plan.release, &tree, scratch, progress, context)?;
+            provenance = outcome.provenance;
+            downloads = outcome.downloads;
+        }
+    }
+    Ok(Contents {
+        provenance,
+        downloads,
+        listing: tree.finish(),
+    })
+}
+
+fn skips_nothing(_path: &str) -> bool {
+    false
+}
+
+/// Downloads, hashes, decodes and writes in one pass.
+fn stream(
+    download: &Download,
+    tree: &TreeWriter,
+    scratch: &Path,
+    progress: &Progress,
+    context: &Context,
+) -> Result<Observed> {
+    let mut reader = context.fetcher.open(download, progress)?;
+    match unpack::unpack(&mut reader, tree, scratch, download.has_digest()) {
+        Ok(()) => reader.finish(),
+        Err(error) if error.kind == ErrorKind::Integrity => {
+            // A wrong digest explains more than the decoder's error does, so it is checked first.
+            reader.finish()?;
+            Err(error.within(format!("cannot unpack {}", download.file_name())))
+        }
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,70 @@
+//! Runs an installer and its patches, once all of them are downloaded and verified.
+
+use std::path::Path;
+
+use super::md5_list::with_digest;
+use super::{runfile, windows};
+use crate::base::error::{Error, Result};
+use crate::catalog::sources;
+use crate::fetch::Progress;
+use crate::model::{Observed, Package, Platform, Recipe, Version};
+use crate::request::Context;
+use crate::store::Provenance;
+use crate::unpack::TreeWriter;
+
+pub struct Outcome {
+    pub provenance: Provenance,
+    /// One for each of the package's downloads; `None` for a patch that was left out.
+    pub downloads: Vec<Option<Observed>>,
+}
+
+/// Writes what the package's installer installs to `tree`.
+pub fn run(
+    package: &Package,
+    release: &Version,
+    tree: &TreeWriter,
+    scratch: &Path,
+    progress: &Progress,
+    context: &Context,
+) -> Result<Outcome> {
+    let platform = package.platform;
+    if !platform.is_host() {
+        return Err(cannot_run_here(platform));
+    }
+    // Some of NVIDIA's files have no extension, and Windows needs one.
+    let extension = if platform.is_windows() { "exe" } else { "run" };
+    let mut programs = Vec::new();
+    let mut downloads = Vec::new();
+    for (position, planned) in package.downloads.iter().enumerate() {
+        let is_patch = position > 0;
+        let Some(download) = with_digest(planned, release, is_patch, context)? else {
+            downloads.push(None);
+            continue;
+        };
+        let program = scratch.join(format!("{}.{extension}", download.name));
+        downloads.push(Some(context.fetcher.save(&download, &program, progress)?));
+        programs.push(program);
+    }
+
+    // Installers share logs and folders, so two at once break each other.
+    let _lock = context.store.lock("native-installer", context.reporter)?;
+    let notice = format!("Running NVIDIA's installer of CUDA {release}, which takes minutes");
+    context.reporter.info(&notice);
+    let provenance = if let Recipe::WindowsInstaller(subpackages) = &package.recipe {
+        windows::install(&programs, subpackages, release, tree, scratch, context)?
+    } else {
+        runfile::install(&programs, release, tree, scratch, context)?;
+        Provenance::Origin
+    };
+    Ok(Outcome {
+        provenance,
+        downloads,
+    })
+}
+
+fn cannot_run_here(platform: Platform) -> Error {
+    let message = format!("an installer for {platform} cannot run on this machine");
+    let first = &sources().first_redist;
+    let hint = format!("use `--dry-run`, or `source: redist` with CUDA {first} or later");
+    Error::unavailable(message).hint(hint)
+}

@@ -16,7 +16,7 @@ pub use self::compat::compat;
 pub use self::compatibility::{GlibcClash, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
 pub use self::libraries::{Debs, Legacy, libraries, library};
-pub use self::native::{Key, Runfile, native};
+pub use self::native::{Runfile, native};
 pub use self::sources::sources;
 use crate::model::Version;
 

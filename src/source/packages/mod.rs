@@ -8,6 +8,7 @@ mod error;
 pub mod key;
 mod library;
 mod manager;
+mod openpgp;
 mod sysroot;
 mod toolkit;
 

@@ -1,8 +1,17 @@
+//! cuDNN, NCCL, HIP, and other products with versions of their own.
+
+use std::path::Path;
+
+use serde_json::Value;
 use testkit::repository::{DebPackage, publish};
 
 use crate::sandbox::*;
 
 const LINUX: &str = "--platform linux-x86_64";
+
+fn url_of<'a>(plan: &'a Value, name: &str) -> &'a str {
+    component(plan, name)["url"].as_str().unwrap()
+}
 
 #[test]
 fn cudnn_is_the_newest_match_built_for_the_cuda_with_no_request() {
@@ -30,13 +39,7 @@ fn cudnn_is_the_newest_match_built_for_the_cuda_with_no_request() {
     ] {
         let plan = sandbox.plan(&format!("{cuda} --cudnn {cudnn} {LINUX}"));
         assert_eq!(plan["cudnn-version"], version, "{cuda} {cudnn}");
-        assert!(
-            component(&plan, "cudnn")["url"]
-                .as_str()
-                .unwrap()
-                .contains(in_url),
-            "{cuda} {cudnn}"
-        );
+        assert!(url_of(&plan, "cudnn").contains(in_url), "{cuda} {cudnn}");
         assert_eq!(requested(&server), "", "{cuda} {cudnn}");
     }
     sandbox
@@ -49,22 +52,15 @@ fn cudnn_is_the_newest_match_built_for_the_cuda_with_no_request() {
 #[test]
 fn an_archive_with_no_known_digest_needs_one() {
     let sandbox = Sandbox::new();
-    let (wanted, digest) = (
-        "11.2 --cudnn true --platform windows-x86_64",
-        "AB".repeat(32),
-    );
+    let wanted = "11.2 --cudnn true --platform windows-x86_64";
+    let digest = "AB".repeat(32);
     sandbox
         .run(&format!("install {wanted}"))
         .exits(2)
         .says("set `cudnn-sha256`");
     let plan = sandbox.plan(&format!("{wanted} --cudnn-sha256 {digest}"));
-    assert_eq!(
-        [
-            &component(&plan, "cudnn")["sha256"],
-            &component(&plan, "cudnn")["verified-by"]
-        ],
-        [&digest.to_lowercase(), "input"]
-    );
+    assert_eq!(component(&plan, "cudnn")["sha256"], digest.to_lowercase());
+    assert_eq!(component(&plan, "cudnn")["verified-by"], "input");
     sandbox
         .run(&format!("install 12.6 --cudnn 9.5 --cudnn-sha256 {digest}"))
         .exits(2)
@@ -83,77 +79,71 @@ fn a_new_cudnn_comes_live_and_is_merged_into_the_toolkit() {
             .mirror
             .release("cudnn", label, HOST)
             .variant(variant);
-        release.add(
-            "cudnn",
-            &format!("{label}.1"),
-            Archive::new().file("include/cudnn.h", variant),
-        );
-        release.add(
-            "cudnn_samples",
-            &format!("{label}.1"),
-            Archive::of(&["src/sample.c"]),
-        );
+        let version = format!("{label}.1");
+        let headers = Archive::new().file("include/cudnn.h", variant);
+        release.add("cudnn", &version, headers);
+        release.add("cudnn_samples", &version, Archive::of(&["src/sample.c"]));
     }
     let server = sandbox.serve();
     let step = sandbox.action("main", &[("cuda-version", "13.0.99"), ("cudnn", "9")]);
-    assert_eq!(
-        [&step.outputs["cudnn-version"], &step.env["CUDNN_HOME"]],
-        ["9.20.0.1", &step.outputs["cuda-path"]]
-    );
-    assert_eq!(
-        read(std::path::Path::new(&step.env["CUDNN_INCLUDE_DIR"]).join("cudnn.h")),
-        "cuda13"
-    );
+    assert_eq!(step.outputs["cudnn-version"], "9.20.0.1");
+    assert_eq!(step.env["CUDNN_HOME"], step.outputs["cuda-path"]);
+    let include = Path::new(&step.env["CUDNN_INCLUDE_DIR"]);
+    assert_eq!(read(include.join("cudnn.h")), "cuda13");
     assert!(!requested(&server).contains("samples"));
+
+    let again = sandbox.run("install 13.0.99 --components cudnn@9 --json");
     assert_eq!(
-        names(
-            &sandbox
-                .run("install 13.0.99 --components cudnn@9 --json")
-                .json()
-        ),
+        names(&again.json()),
         "cuda_cudart cuda_nvcc cudnn libcublas"
     );
     assert_eq!(requested(&server), "");
 }
 
-#[test]
-fn the_users_own_cudnn_comes_by_path_or_url() {
-    let (sandbox, _) = Sandbox::with_cuda();
+fn own_cudnn() -> Archive {
     let header = "#define CUDNN_MAJOR 8\n#define CUDNN_MINOR 1\n#define CUDNN_PATCHLEVEL 1\n";
-    let archive = Archive::new().file("include/cudnn.h", header);
-    for (archive, format) in [
-        (archive.clone().under("cuda"), Format::Gzip),
-        (archive.clone(), Format::Zip),
-    ] {
-        write(sandbox.path("work/mine"), archive.pack(format));
-        let report = sandbox
-            .run("install 13.0.99 --cudnn-archive mine --json")
-            .json();
-        assert_eq!(
-            [
-                &report["cudnn-version"],
-                &component(&report, "cudnn")["verified-by"]
-            ],
-            ["8.1.1", "none"]
-        );
+    Archive::new().file("include/cudnn.h", header)
+}
+
+#[test]
+fn the_users_own_cudnn_comes_by_path() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let install = "install 13.0.99 --cudnn-archive mine --json";
+    let in_a_folder = own_cudnn().under("cuda").pack(Format::Gzip);
+    let at_the_top = own_cudnn().pack(Format::Zip);
+    for bytes in [in_a_folder, at_the_top] {
+        write(sandbox.path("work/mine"), bytes);
+        let report = sandbox.run(install).json();
+        assert_eq!(report["cudnn-version"], "8.1.1");
+        assert_eq!(component(&report, "cudnn")["verified-by"], "none");
     }
-    let bytes = archive.under("top").pack(Format::Xz);
+
+    let not_cudnn = Archive::of(&["top/README"]).pack(Format::Zip);
+    write(sandbox.path("work/mine"), not_cudnn);
+    sandbox.run(install).exits(2).says("no include/cudnn.h");
+    sandbox
+        .run("install 13.0.99 --cudnn-archive nothing.zip")
+        .exits(2)
+        .says("is not a file");
+}
+
+#[test]
+fn the_users_own_cudnn_comes_by_a_url_whose_query_is_never_shown() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let bytes = own_cudnn().under("top").pack(Format::Xz);
     write(sandbox.path("files/cudnn.tar.xz"), &bytes);
     let server = Server::folder(&sandbox.path("files"));
-    let install = format!(
-        "install 13.0.99 --json --cudnn-archive {}/cudnn.tar.xz?key=s3cret",
-        server.url()
-    );
+    let url = format!("{}/cudnn.tar.xz?key=s3cret", server.url());
+    let install = format!("install 13.0.99 --json --cudnn-archive {url}");
+    let wrong = "0".repeat(64);
+    let right = testkit::sha256(&bytes);
     sandbox
-        .run(&format!("{install} --cudnn-sha256 {}", "0".repeat(64)))
+        .run(&format!("{install} --cudnn-sha256 {wrong}"))
         .exits(1)
         .says("wrong SHA-256")
         .omits("s3cret");
     sandbox
-        .run(&format!(
-            "{install} --cudnn-sha256 {}",
-            testkit::sha256(&bytes)
-        ))
+        .run(&format!("{install} --cudnn-sha256 {right}"))
         .ok()
         .says("\"input\"")
         .omits("s3cret");
@@ -162,82 +152,58 @@ fn the_users_own_cudnn_comes_by_path_or_url() {
         .ok()
         .says("Nothing checks cudnn.tar.xz")
         .omits("s3cret");
+}
 
-    write(
-        sandbox.path("work/mine"),
-        Archive::of(&["top/README"]).pack(Format::Zip),
-    );
+#[test]
+fn a_pinned_product_is_matched_to_the_cuda() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let products = "cutensor@2.2,cusparselt@0.8,cudss@0.7";
+    let plan = sandbox.plan(&format!("12.6 --components {products} {LINUX}"));
+    assert_eq!(component(&plan, "libcutensor")["version"], "2.2.0.0");
+    assert!(url_of(&plan, "libcusparse_lt").contains("cuda12"));
+    assert!(names(&plan).contains("libcublas"));
     sandbox
-        .run("install 13.0.99 --cudnn-archive mine")
+        .run(&format!("install 13.0 --components cutensor@2.2 {LINUX}"))
         .exits(2)
-        .says("no include/cudnn.h");
-    sandbox
-        .run("install 13.0.99 --cudnn-archive nothing.zip")
-        .exits(2)
-        .says("is not a file");
+        .says("versions that work: 2.3.0, 2.3.1");
 }
 
 #[test]
 fn any_product_with_manifests_installs() {
     let (sandbox, _) = Sandbox::with_cuda();
-    let plan = sandbox.plan(&format!(
-        "12.6 --components cutensor@2.2,cusparselt@0.8,cudss@0.7 {LINUX}"
-    ));
-    assert_eq!(component(&plan, "libcutensor")["version"], "2.2.0.0");
-    assert!(
-        component(&plan, "libcusparse_lt")["url"]
-            .as_str()
-            .unwrap()
-            .contains("cuda12")
-            && names(&plan).contains("libcublas")
-    );
-
-    sandbox
-        .run(&format!("install 13.0 --components cutensor@2.2 {LINUX}"))
-        .exits(2)
-        .says("versions that work: 2.3.0, 2.3.1");
     let by_cuda = Archive::of(&["lib/12/newthing.txt", "lib/13/newthing.txt"]);
-    sandbox
-        .mirror
-        .release("newthing", "1.2.0", HOST)
-        .add("libnewthing", "1.2.0.4", by_cuda);
+    let release = sandbox.mirror.release("newthing", "1.2.0", HOST);
+    release.add("libnewthing", "1.2.0.4", by_cuda);
+    let toolkit = sandbox.install("13.0.99 --components newthing@1");
     assert_eq!(
-        read(
-            sandbox
-                .install("13.0.99 --components newthing@1")
-                .join("lib/newthing.txt")
-        ),
+        read(toolkit.join("lib/newthing.txt")),
         "lib/13/newthing.txt"
     );
     sandbox
         .run("install 13.0.99 --components newthing@2")
         .exits(2)
         .says("no newthing 2");
+
     // The remembered index does not hide what is published later.
-    sandbox
-        .mirror
-        .release("newthing", "2.0.0", HOST)
-        .add("libnewthing", "2.0.0.1", Archive::new());
-    assert_eq!(
-        component(
-            &sandbox.plan("13.0.99 --components newthing@2"),
-            "libnewthing"
-        )["version"],
-        "2.0.0.1"
-    );
-    assert_eq!(
-        names(&sandbox.plan("13.0.99 --components nothing?")),
-        "cuda_cudart cuda_nvcc"
-    );
+    let release = sandbox.mirror.release("newthing", "2.0.0", HOST);
+    release.add("libnewthing", "2.0.0.1", Archive::new());
+    let plan = sandbox.plan("13.0.99 --components newthing@2");
+    assert_eq!(component(&plan, "libnewthing")["version"], "2.0.0.1");
+
+    let plan = sandbox.plan("13.0.99 --components nothing?");
+    assert_eq!(names(&plan), "cuda_cudart cuda_nvcc");
 }
 
 #[cfg(unix)]
-#[test]
-fn nccl_is_matched_to_the_cuda_from_manifests_or_debs() {
+const NCCL_REPOSITORY: &str = "mirror/compute/cuda/repos/ubuntu2204/x86_64";
+
+/// A mirror with NCCL in manifests and in debs. Each build's nccl.h says which it is.
+#[cfg(unix)]
+fn with_nccl() -> Sandbox {
     let sandbox = Sandbox::new();
-    ["12.6.99", "12.7.99", "12.9.99", "13.1.99", "13.2.99"]
-        .iter()
-        .for_each(|label| drop(sandbox.mirror.cuda(label, "linux-x86_64")));
+    for label in ["12.6.99", "12.7.99", "12.9.99", "13.1.99", "13.2.99"] {
+        sandbox.mirror.cuda(label, "linux-x86_64");
+    }
     // The labels for 2.29.2 give one path with two digests, as NVIDIA's do.
     for (version, cuda) in [
         ("2.29.2", "12.9"),
@@ -245,24 +211,18 @@ fn nccl_is_matched_to_the_cuda_from_manifests_or_debs() {
         ("2.30.1", "13.2"),
         ("2.32.6", "13.5"),
     ] {
-        let release =
-            sandbox
-                .mirror
-                .release("nccl", &format!("{version}-cuda{cuda}"), "linux-x86_64");
-        release.add(
-            "nccl",
-            version,
-            Archive::new().file("include/nccl.h", format!("manifest {version} {cuda}")),
-        );
+        let label = format!("{version}-cuda{cuda}");
+        let release = sandbox.mirror.release("nccl", &label, "linux-x86_64");
+        let headers = Archive::new().file("include/nccl.h", format!("manifest {version} {cuda}"));
+        release.add("nccl", version, headers);
     }
-    let debs = [
+    let mut debs = Vec::new();
+    for version in [
         "2.22.3-1+cuda12.6",
         "2.23.4-1+cuda12.6",
         "2.29.2-1+cuda12.9",
         "2.29.2-1+cuda13.1",
-    ]
-    .iter()
-    .flat_map(|version| {
+    ] {
         let headers = Archive::new()
             .file("usr/include/nccl.h", version)
             .link("usr/lib/x86_64-linux-gnu/libnccl.so", "libnccl.so.2");
@@ -270,30 +230,29 @@ fn nccl_is_matched_to_the_cuda_from_manifests_or_debs() {
             "usr/lib/x86_64-linux-gnu/libnccl.so.2",
             "usr/share/doc/libnccl2/copyright",
         ]);
-        [
-            DebPackage::new("libnccl-dev", version, headers),
-            DebPackage::new("libnccl2", version, library),
-        ]
-    });
-    let repository = sandbox
-        .mirror
-        .0
-        .join("compute/cuda/repos/ubuntu2204/x86_64");
-    publish(&repository, "", &debs.collect::<Vec<_>>());
-    let install = |arguments: &str| sandbox.install(&format!("{arguments} {LINUX}"));
+        debs.push(DebPackage::new("libnccl-dev", version, headers));
+        debs.push(DebPackage::new("libnccl2", version, library));
+    }
+    publish(&sandbox.path(NCCL_REPOSITORY), "", &debs);
+    sandbox
+}
+
+#[cfg(unix)]
+#[test]
+fn nccl_is_matched_to_the_cuda_from_manifests_or_debs() {
+    let sandbox = with_nccl();
     for (arguments, header) in [
         ("13.2.99 --components nccl", "manifest 2.30.1 13.2"),
         ("12.9.99 --components nccl", "2.29.2-1+cuda12.9"),
         ("12.6.99 --components nccl", "2.23.4-1+cuda12.6"),
         ("12.7.99 --components nccl@2.22", "2.22.3-1+cuda12.6"),
     ] {
-        assert_eq!(read(install(arguments).join("include/nccl.h")), header);
+        let toolkit = sandbox.install(&format!("{arguments} {LINUX}"));
+        assert_eq!(read(toolkit.join("include/nccl.h")), header);
     }
-    let toolkit = install("12.6.99 --components nccl");
-    assert!(
-        toolkit.join("lib64/libnccl.so").is_file()
-            && toolkit.join("licenses/libnccl2/LICENSE").is_file()
-    );
+    let toolkit = sandbox.install(&format!("12.6.99 --components nccl {LINUX}"));
+    assert!(toolkit.join("lib64/libnccl.so").is_file());
+    assert!(toolkit.join("licenses/libnccl2/LICENSE").is_file());
     sandbox
         .run(&format!("install 12.6.99 --components nccl@2.32 {LINUX}"))
         .exits(2)
@@ -302,48 +261,45 @@ fn nccl_is_matched_to_the_cuda_from_manifests_or_debs() {
         .run("install 12.6 --components nccl --platform windows-x86_64")
         .exits(2)
         .says("no NCCL for CUDA 12.6 on windows");
+}
 
-    write(
-        repository.join("libnccl2_2.29.2-1+cuda13.1_amd64.deb"),
-        DebPackage::new("a", "1", Archive::new()).pack(),
-    );
+#[cfg(unix)]
+#[test]
+fn a_deb_is_checked_against_its_index() {
+    let sandbox = with_nccl();
+    let deb = sandbox.path(&format!(
+        "{NCCL_REPOSITORY}/libnccl2_2.29.2-1+cuda13.1_amd64.deb"
+    ));
+    write(deb, DebPackage::new("a", "1", Archive::new()).pack());
     sandbox
         .run(&format!("install 13.1.99 --components nccl {LINUX}"))
         .exits(1)
         .says("(index)");
 }
 
+fn publish_rocm(sandbox: &Sandbox, rocm: &str) {
+    let mut packages = Vec::new();
+    for (name, file) in [
+        ("hip-dev", "include/hip/hip_runtime.h"),
+        ("hipcc-nvidia", "bin/hipcc"),
+        ("rocm-llvm", "x"),
+    ] {
+        let files = Archive::of(&[file]).under(&format!("opt/rocm-{rocm}"));
+        packages.push(DebPackage::new(name, "1.0-1~22.04", files));
+    }
+    let repository = sandbox.path(&format!("mirror/rocm/apt/{rocm}"));
+    publish(&repository, "dists/jammy/main/binary-amd64", &packages);
+}
+
 #[test]
 fn hip_is_chosen_to_work_with_the_cuda() {
     let sandbox = Sandbox::new();
-    for rocm in ["6.4.4", "7.2.4"] {
-        let package = |name, file| {
-            DebPackage::new(
-                name,
-                "1.0-1~22.04",
-                Archive::of(&[file]).under(&format!("opt/rocm-{rocm}")),
-            )
-        };
-        let packages = [
-            package("hip-dev", "include/hip/hip_runtime.h"),
-            package("hipcc-nvidia", "bin/hipcc"),
-            package("rocm-llvm", "x"),
-        ];
-        publish(
-            &sandbox.mirror.0.join("rocm/apt").join(rocm),
-            "dists/jammy/main/binary-amd64",
-            &packages,
-        );
-    }
+    publish_rocm(&sandbox, "6.4.4");
+    publish_rocm(&sandbox, "7.2.4");
     for (cuda, rocm) in [("12.6", "6.4.4"), ("13.0", "7.2.4")] {
         let plan = sandbox.plan(&format!("{cuda} --hip true {LINUX}"));
-        assert!(
-            component(&plan, "hipcc-nvidia")["url"]
-                .as_str()
-                .unwrap()
-                .contains(rocm)
-                && !names(&plan).contains("llvm")
-        );
+        assert!(url_of(&plan, "hipcc-nvidia").contains(rocm));
+        assert!(!names(&plan).contains("llvm"));
     }
     sandbox
         .run(&format!("install 13.0 --hip 6.4 {LINUX}"))
@@ -356,10 +312,8 @@ fn hip_is_chosen_to_work_with_the_cuda() {
     if HOST == "linux-x86_64" {
         sandbox.mirror.cuda("12.6.99", HOST);
         let step = sandbox.action("main", &[("cuda-version", "12.6.99"), ("hip", "6")]);
-        assert_eq!(
-            [&step.env["HIP_PLATFORM"], &step.env["HIP_PATH"]],
-            ["nvidia", &step.env["ROCM_PATH"]]
-        );
+        assert_eq!(step.env["HIP_PLATFORM"], "nvidia");
+        assert_eq!(step.env["HIP_PATH"], step.env["ROCM_PATH"]);
         assert_eq!(read(format!("{}/hipcc", step.path[0])), "bin/hipcc");
     }
 }

@@ -1,3 +1,7 @@
+//! From a version and a list of components to a plan.
+
+use std::fs;
+
 use serde_json::json;
 
 use crate::sandbox::*;
@@ -17,7 +21,8 @@ fn a_pinned_release_resolves_with_no_request_and_leaves_nothing() {
         ("cu92", "9.2.148", "installer"),
     ] {
         let plan = sandbox.plan(&format!("{typed} {LINUX}"));
-        assert_eq!([&plan["cuda-version"], &plan["source"]], [release, source]);
+        assert_eq!(plan["cuda-version"], release);
+        assert_eq!(plan["source"], source);
         assert_eq!(plan["components"][0]["verified-by"], "catalog");
     }
     assert_eq!(requested(&server), "");
@@ -33,9 +38,9 @@ fn open_specs_ask_the_index_and_fall_back_on_the_catalog() {
         .says("Using CUDA 12.9.1");
     assert_eq!(run.json()["cuda-version"], "12.9.1");
 
-    ["12.6.99", "13.2.2", "13.10.0", "13.9.0", "11.2.2"]
-        .iter()
-        .for_each(|label| drop(sandbox.mirror.cuda(label, "linux-x86_64")));
+    for label in ["12.6.99", "13.2.2", "13.10.0", "13.9.0", "11.2.2"] {
+        sandbox.mirror.cuda(label, "linux-x86_64");
+    }
     sandbox.mirror.cuda("13.9.0", "windows-arm64");
     let _server = sandbox.serve();
     for (arguments, release) in [
@@ -45,59 +50,42 @@ fn open_specs_ask_the_index_and_fall_back_on_the_catalog() {
         ("12.6", "12.6.3"),
         ("12.6 --check-latest", "12.6.99"),
     ] {
-        assert_eq!(
-            sandbox.plan(&format!("{arguments} {LINUX}"))["cuda-version"],
-            release,
-            "{arguments}"
-        );
+        let plan = sandbox.plan(&format!("{arguments} {LINUX}"));
+        assert_eq!(plan["cuda-version"], release, "{arguments}");
     }
-    assert_eq!(
-        sandbox.plan("latest --platform windows-arm64")["cuda-version"],
-        "13.9.0"
-    );
+    let plan = sandbox.plan("latest --platform windows-arm64");
+    assert_eq!(plan["cuda-version"], "13.9.0");
 }
 
 #[test]
 fn what_does_not_exist_is_named_with_its_neighbours() {
     let (mut sandbox, _) = Sandbox::with_cuda();
     let server = sandbox.serve();
-    sandbox
-        .run("install 12.7")
-        .exits(2)
-        .says("error: CUDA 12.7 does not exist\n  nearest releases: 12.6.3, 12.8.0\n  hint: ");
-    sandbox
-        .run("install 12.6.9")
-        .exits(2)
-        .says("12.6.3, 12.8.0");
-    sandbox
-        .run("install twelve")
-        .exits(2)
-        .says("not a CUDA version");
-    sandbox
-        .run("install 12.6 --platform windows-arm64")
-        .exits(2)
-        .says("not built for windows-arm64");
-    sandbox
-        .run("install 12.6 --components cubals")
-        .exits(2)
-        .says("nearest names: cublas");
-    sandbox
-        .run("install 12.6 --components cusolverdn")
-        .exits(2)
-        .says("nearest names: cusolver");
-    sandbox
-        .run("install 12.6 --components cufile --platform windows-x86_64")
-        .exits(2)
-        .says("`cufile?`");
-    sandbox
-        .run("install 12.6 --components driver")
-        .exits(2)
-        .says("never installs a driver");
-    assert!(server.take_requests().iter().all(|request| {
-        ["/", ".json", ".html"]
-            .iter()
-            .any(|end| request.path.ends_with(end))
-    }));
+    let whole = "error: CUDA 12.7 does not exist\n  nearest releases: 12.6.3, 12.8.0\n  hint: ";
+    for (arguments, message) in [
+        ("12.7", whole),
+        ("12.6.9", "12.6.3, 12.8.0"),
+        ("twelve", "not a CUDA version"),
+        (
+            "12.6 --platform windows-arm64",
+            "not built for windows-arm64",
+        ),
+        ("12.6 --components cubals", "nearest names: cublas"),
+        ("12.6 --components cusolverdn", "nearest names: cusolver"),
+        (
+            "12.6 --components cufile --platform windows-x86_64",
+            "`cufile?`",
+        ),
+        ("12.6 --components driver", "never installs a driver"),
+    ] {
+        let run = sandbox.run(&format!("install {arguments}"));
+        run.exits(2).says(message);
+    }
+    for request in server.take_requests() {
+        let path = &request.path;
+        let is_document = path.ends_with('/') || path.ends_with(".json") || path.ends_with(".html");
+        assert!(is_document, "{path}");
+    }
 }
 
 #[test]
@@ -141,19 +129,14 @@ fn dependencies_follow_across_splits() {
             "cuda_cccl cuda_cudart cuda_nvcc cuda_nvtx cuda_profiler_api",
         ),
     ] {
-        assert_eq!(
-            names(&sandbox.plan(&format!("{arguments} {LINUX}"))),
-            expected,
-            "{arguments}"
-        );
+        let plan = sandbox.plan(&format!("{arguments} {LINUX}"));
+        assert_eq!(names(&plan), expected, "{arguments}");
     }
     let whole = names(&sandbox.plan("12.6 --components toolkit --platform windows-x86_64"));
-    assert!(
-        whole.contains("visual_studio_integration")
-            && whole.contains("libnpp")
-            && !whole.contains("nsight")
-            && !whole.contains("driver")
-    );
+    assert!(whole.contains("visual_studio_integration"));
+    assert!(whole.contains("libnpp"));
+    assert!(!whole.contains("nsight"));
+    assert!(!whole.contains("driver"));
 }
 
 #[test]
@@ -169,12 +152,22 @@ fn the_quirks_of_newer_manifests_are_read() {
         .variant("cuda13.6")
         .add("cuda_compat", "610.1", Archive::of(&["compat/new"]));
     let pooled = Archive::of(&["top/bin/tileiras"]).pack(Format::Tar);
-    write(sandbox.mirror.0.join("pool/a1/t.tar"), &pooled);
+    write(sandbox.path("mirror/pool/a1/t.tar"), &pooled);
     release.edit(|manifest| {
-        let archive = json!({ "relative_path": "../../../pool/a1/t.tar", "sha256": testkit::sha256(&pooled), "size": pooled.len() });
-        manifest["cuda_tileiras"] = json!({ "version": "13.5.1", "cuda_variant": ["13"], HOST: archive });
+        manifest["cuda_tileiras"] = json!({
+            "version": "13.5.1",
+            "cuda_variant": ["13"],
+            HOST: {
+                "relative_path": "../../../pool/a1/t.tar",
+                "sha256": testkit::sha256(&pooled),
+                "size": pooled.len(),
+            },
+        });
         manifest["release_product"] = "something-else".into();
-        manifest["samples"] = json!({ "version": "1", "source": { "cuda12": { "relative_path": "x" } } });
+        manifest["samples"] = json!({
+            "version": "1",
+            "source": { "cuda12": { "relative_path": "x" } },
+        });
     });
     let toolkit = sandbox.install("13.5.0 --components future,cuda_compat,tileiras");
     for file in [
@@ -190,16 +183,11 @@ fn the_quirks_of_newer_manifests_are_read() {
 #[test]
 fn a_server_cannot_replace_a_pinned_digest() {
     let sandbox = Sandbox::new();
-    let url = component(&sandbox.plan("12.6.3"), "cuda_nvtx")["url"]
-        .as_str()
-        .unwrap()
-        .to_owned();
-    let forged = sandbox.mirror.release("cuda", "12.6.3", HOST).add(
-        "cuda_nvtx",
-        "12.6.77",
-        Archive::of(&["include/x.h"]),
-    );
-    write(url, std::fs::read(forged).unwrap());
+    let plan = sandbox.plan("12.6.3");
+    let in_mirror = component(&plan, "cuda_nvtx")["url"].as_str().unwrap();
+    let release = sandbox.mirror.release("cuda", "12.6.3", HOST);
+    let forged = release.add("cuda_nvtx", "12.6.77", Archive::of(&["include/x.h"]));
+    write(in_mirror, fs::read(forged).unwrap());
     sandbox
         .run("install 12.6.3 --components -compiler,nvtx --source redist,wheels")
         .exits(1)
@@ -239,24 +227,25 @@ fn version_files_are_read_however_they_were_saved() {
         .says("cannot read the version file");
 }
 
+fn list(sandbox: &Sandbox, arguments: &str) -> String {
+    sandbox.run(&format!("list --json {arguments}")).ok().stdout
+}
+
 #[test]
 fn list_feeds_a_matrix() {
     let sandbox = Sandbox::new();
-    let list = |arguments: &str| sandbox.run(&format!("list --json {arguments}")).ok().stdout;
     assert_eq!(
-        list(">=12.4~<12.7 --newest-per minor"),
+        list(&sandbox, ">=12.4~<12.7 --newest-per minor"),
         "[\"12.4.1\",\"12.5.1\",\"12.6.3\"]\n"
     );
     assert_eq!(
-        list("<12 --newest-per major --platform windows-x86_64"),
+        list(&sandbox, "<12 --newest-per major --platform windows-x86_64"),
         "[\"9.2.148\",\"10.2.89\",\"11.8.0\"]\n"
     );
-    assert_eq!(list("12.3 --platform linux-aarch64"), "[]\n");
+    assert_eq!(list(&sandbox, "12.3 --platform linux-aarch64"), "[]\n");
     sandbox.mirror.cuda("14.1.0", "linux-sbsa");
-    assert_eq!(
-        [list("14"), list("14 --platform linux-x86_64")],
-        ["[\"14.1.0\"]\n", "[]\n"]
-    );
+    assert_eq!(list(&sandbox, "14"), "[\"14.1.0\"]\n");
+    assert_eq!(list(&sandbox, "14 --platform linux-x86_64"), "[]\n");
     sandbox
         .run("list --components")
         .ok()

@@ -1,14 +1,17 @@
 //! `setup-cuda cache list` and `setup-cuda cache prune`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::limits::{Limits, date};
-use super::{Terminal, print, print_json};
+use super::limits::LimitArgs;
+use super::output::{date, print_json, print_text};
+use super::terminal::Terminal;
 use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::cache::rest::{CacheEntry, Repository};
+use crate::cache::rest::CacheEntry;
+use crate::ops::cache::{self, Address, Rules};
+use crate::ops::prune::Mode;
 use crate::request::{Context, Inputs, Settings};
 
 #[derive(clap::Args)]
@@ -37,7 +40,7 @@ enum Command {
     #[command(group = clap::ArgGroup::new("rule").required(true).multiple(true))]
     Prune {
         #[command(flatten)]
-        limits: Limits,
+        limits: LimitArgs,
 
         /// Remove entries in a format that this release cannot read
         #[arg(long, group = "rule")]
@@ -48,56 +51,59 @@ enum Command {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let settings = Settings::new(&Inputs::default(), vars)?;
     let context = Context::new(&settings, vars, terminal);
-    let repository = Repository::connect(args.repo.as_deref(), args.api_url.as_deref(), &context)?;
-    let mut entries = repository.entries()?;
-    let mut verb = "Found";
-    if let Command::Prune { limits, unreadable } = &args.command {
-        let mut total = 0u64;
-        entries.retain(|entry| {
-            let is_stale = limits
-                .older_than
-                .is_some_and(|age| entry.last_used.elapsed().unwrap_or_default() >= age);
-            is_stale || *unreadable && !entry.is_readable || {
-                total = total.saturating_add(entry.size);
-                limits.max_size.is_some_and(|size| total > size)
-            }
-        });
-        entries
-            .iter()
-            .filter(|_| !limits.dry_run)
-            .try_for_each(|entry| repository.delete(entry))?;
-        verb = if limits.dry_run {
-            "Would delete"
-        } else {
-            "Deleted"
-        };
-    }
-    let size = entries
-        .iter()
-        .fold(0, |sum, entry| entry.size.saturating_add(sum));
-    terminal.info(&format!(
-        "{verb} {} entries, {}",
-        entries.len(),
-        text::size(size)
-    ));
+    let address = Address {
+        repository: args.repo.as_deref(),
+        api_url: args.api_url.as_deref(),
+    };
+    let entries = match &args.command {
+        Command::List => cache::list(&address, &context)?,
+        Command::Prune { limits, unreadable } => {
+            let rules = Rules {
+                limits: limits.limits(),
+                unreadable: *unreadable,
+            };
+            cache::prune(&address, &rules, limits.mode(), &context)?
+        }
+    };
+
+    let size = text::size(cache::total_size(&entries));
+    let verb = verb(&args.command);
+    terminal.info(&format!("{verb} {} entries, {size}", entries.len()));
     if args.json {
-        let object = |entry: &CacheEntry| json!({ "key": entry.key, "ref": entry.git_ref, "size": entry.size, "last-used": date(entry.last_used), "readable": entry.is_readable });
-        return print_json(&entries.iter().map(object).collect(), true);
+        return print_json(&entries.iter().map(to_json).collect());
     }
-    entries.iter().try_for_each(
-        |CacheEntry {
-             key,
-             git_ref,
-             size,
-             last_used,
-             ..
-         }| {
-            let git_ref = git_ref.as_deref().unwrap_or_default();
-            print(text::printable(&format!(
-                "{key}  {:>9}  {}  {git_ref}",
-                text::size(*size),
-                date(*last_used)
-            )))
+    for entry in &entries {
+        print_text(&to_line(entry))?;
+    }
+    Ok(())
+}
+
+fn verb(command: &Command) -> &'static str {
+    match command {
+        Command::List => "Found",
+        Command::Prune { limits, .. } => match limits.mode() {
+            Mode::Remove => "Deleted",
+            Mode::DryRun => "Would delete",
         },
+    }
+}
+
+fn to_json(entry: &CacheEntry) -> Value {
+    json!({
+        "key": entry.key,
+        "ref": entry.git_ref,
+        "size": entry.size,
+        "last-used": date(entry.last_used),
+        "readable": entry.is_readable,
+    })
+}
+
+fn to_line(entry: &CacheEntry) -> String {
+    format!(
+        "{}  {:>9}  {}  {}",
+        entry.key,
+        text::size(entry.size),
+        date(entry.last_used),
+        entry.git_ref.as_deref().unwrap_or_default()
     )
 }

@@ -2,12 +2,15 @@
 
 use std::time::Instant;
 
-use super::{Terminal, ToolkitArgs, print, print_json};
+use super::args::ToolkitArgs;
+use super::output::{print_json, print_text};
+use super::terminal::Terminal;
 use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::base::vars::Vars;
 use crate::cache;
+use crate::model::Download;
 use crate::ops::install::{self, outputs};
 use crate::request::{Context, Request};
 
@@ -26,32 +29,34 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.toolkit.inputs(), vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = install::run(&request, &context)?;
-    // A command has no post step to leave this to.
-    outcome
-        .unsaved
-        .iter()
-        .for_each(|unsaved| cache::save(unsaved, &context));
+    // A command has no post step, so it saves to the cache itself.
+    if let Some(unsaved) = &outcome.unsaved {
+        cache::save(unsaved, &context);
+    }
 
-    let (plan, dir) = (
-        &outcome.toolkit.plan,
-        outcome.toolkit.dir().to_string_lossy(),
-    );
+    let plan = &outcome.toolkit.plan;
     if !request.dry_run {
-        let seconds = start.elapsed().as_secs_f64();
         terminal.info(&format!(
-            "CUDA {} is ready ({seconds:.1} s). `setup-cuda env` prints its variables.",
-            plan.release
+            "CUDA {} is ready ({:.1} s). `setup-cuda env` prints its variables.",
+            plan.release,
+            start.elapsed().as_secs_f64()
         ));
     }
     if args.json {
-        return print_json(&outputs::of(&outcome, &context).into(), true);
+        return print_json(&outputs::of(&outcome, &context).into());
     }
-    for download in plan.downloads().filter(|_| request.dry_run) {
-        let size = download.size.map(text::size).unwrap_or_default();
-        print(format!(
-            "{:26} {:14} {size:>9}  {}",
-            download.name, download.version, download.verified_by
-        ))?;
+    if request.dry_run {
+        for download in plan.downloads() {
+            print_text(&to_line(download))?;
+        }
     }
-    print(text::printable(&dir))
+    print_text(&outcome.toolkit.dir().to_string_lossy())
+}
+
+fn to_line(download: &Download) -> String {
+    let size = download.size.map(text::size).unwrap_or_default();
+    format!(
+        "{:26} {:14} {size:>9}  {}",
+        download.name, download.version, download.verified_by
+    )
 }

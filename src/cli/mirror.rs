@@ -1,16 +1,18 @@
 //! `setup-cuda mirror`.
 
-use super::{Terminal, print};
+use clap::Arg;
+
+use super::output::print_text;
+use super::terminal::Terminal;
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::files;
 use crate::base::vars::Vars;
-use crate::ops::mirror::MirrorWriter;
-use crate::ops::resolve;
-use crate::request::{Context, Inputs, Request};
-use crate::store::Documents;
+use crate::model::Spec;
+use crate::ops::mirror::{self, Outcome};
+use crate::request::{Inputs, Request};
 
 #[derive(clap::Args)]
-#[command(mut_arg("mirror", |arg| arg.visible_alias("from").help("Copy from this URL or folder, not from NVIDIA")))]
+#[command(mut_arg("mirror", as_origin))]
 pub struct Args {
     /// The folder to fill or add to
     #[arg(value_name = "DIR")]
@@ -24,51 +26,46 @@ pub struct Args {
     inputs: Inputs,
 }
 
+/// Here `--mirror` names the mirror to copy from, not the one to fill.
+fn as_origin(mirror: Arg) -> Arg {
+    mirror
+        .visible_alias("from")
+        .help("Copy from this URL or folder, not from NVIDIA")
+}
+
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    if args.releases.is_empty()
-        && args.inputs.cuda_version.is_none()
-        && crate::model::Spec::parse(&args.dir, "CUDA").is_ok()
-    {
-        let error = Error::request(format!(
+    let has_version = !args.releases.is_empty() || args.inputs.cuda_version.is_some();
+    if !has_version && Spec::parse(&args.dir, "CUDA").is_ok() {
+        let message = format!(
             "`{}` looks like a version, and the folder comes first",
             args.dir
-        ));
-        return Err(error.hint("write `setup-cuda mirror DIR VERSION...`"));
+        );
+        return Err(Error::request(message).hint("write `setup-cuda mirror DIR VERSION...`"));
     }
-    let dir = crate::base::files::user_path("mirror", &args.dir)?;
-    let mut versions: Vec<_> = args.releases.iter().cloned().map(Some).collect();
-    if versions.is_empty() {
-        versions.push(args.inputs.cuda_version.clone());
+    let dir = files::user_path("mirror", &args.dir)?;
+    match mirror::run(&requests(args, vars)?, &dir, vars, terminal)? {
+        Outcome::Filled => print_text(&dir.to_string_lossy()),
+        Outcome::DryRun { urls } => {
+            for url in urls {
+                print_text(&url)?;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// One request for each release and platform.
+fn requests(args: &Args, vars: &Vars) -> Result<Vec<Request>> {
+    if args.releases.is_empty() {
+        return Request::for_each_platform(&args.inputs, vars);
     }
     let mut requests = Vec::new();
-    for cuda_version in versions {
-        requests.extend(Request::for_each_platform(
-            &Inputs {
-                cuda_version,
-                ..args.inputs.clone()
-            },
-            vars,
-        )?);
+    for release in &args.releases {
+        let inputs = Inputs {
+            cuda_version: Some(release.clone()),
+            ..args.inputs.clone()
+        };
+        requests.extend(Request::for_each_platform(&inputs, vars)?);
     }
-    let Some(first) = requests.first() else {
-        return Ok(());
-    };
-    let context = Context {
-        documents: Documents::uncached(),
-        ..Context::new(&first.settings, vars, terminal)
-    };
-    // All are resolved first, so that a bad request fails before any download.
-    let plans = requests
-        .iter()
-        .map(|request| resolve::try_sources(request, &context, MirrorWriter::accept));
-    let plans = plans.collect::<Result<Vec<_>>>()?;
-    if first.dry_run {
-        return plans
-            .iter()
-            .flat_map(|plan| plan.downloads())
-            .flat_map(|download| &download.url)
-            .try_for_each(print);
-    }
-    MirrorWriter::new(&dir, &context).add(&plans)?;
-    print(text::printable(&dir.to_string_lossy()))
+    Ok(requests)
 }

@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::sync::Mutex;
+use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::base::budget::locked;
 use crate::base::error::Error;
 use crate::base::reporter::{PackageReport, Reporter};
 use crate::base::text;
+
+const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Terminal {
     /// It draws nothing unless standard error is a terminal.
@@ -47,35 +50,40 @@ impl Reporter for Terminal {
     }
 
     fn started(&self, package: &str, size: Option<u64>) {
-        let template = match size {
-            Some(_) => "{prefix:26} [{wide_bar}] {decimal_bytes:>10} of {decimal_total_bytes:10}",
-            None => "{prefix:26} {spinner} {elapsed}",
-        };
-        let Some(style) = ProgressStyle::with_template(template)
-            .ok()
-            .filter(|_| !self.display.is_hidden())
-        else {
+        if self.display.is_hidden() {
+            return;
+        }
+        let Some(bar) = new_bar(package, size) else {
             return;
         };
-        let bar = self
-            .display
-            .add(size.map_or_else(ProgressBar::no_length, ProgressBar::new));
-        let bar = bar
-            .with_style(style.progress_chars("=> "))
-            .with_prefix(package.to_owned())
-            .with_finish(ProgressFinish::AndClear);
-        bar.enable_steady_tick(std::time::Duration::from_millis(200));
+        let bar = self.display.add(bar);
+        bar.enable_steady_tick(REDRAW_INTERVAL);
         locked(&self.bars).insert(package.to_owned(), bar);
     }
 
     fn advanced(&self, package: &str, bytes: u64) {
-        locked(&self.bars)
-            .get(package)
-            .inspect(|bar| bar.inc(bytes));
+        if let Some(bar) = locked(&self.bars).get(package) {
+            bar.inc(bytes);
+        }
     }
 
     fn finished(&self, report: &PackageReport) {
         locked(&self.bars).remove(&report.name);
         self.info(&report.describe());
     }
+}
+
+/// A bar, or a spinner if the size is unknown. It clears itself when it is dropped.
+fn new_bar(package: &str, size: Option<u64>) -> Option<ProgressBar> {
+    let template = match size {
+        Some(_) => "{prefix:26} [{wide_bar}] {decimal_bytes:>10} of {decimal_total_bytes:10}",
+        None => "{prefix:26} {spinner} {elapsed}",
+    };
+    let style = ProgressStyle::with_template(template).ok()?;
+    // It stays hidden until it is added to the display.
+    let bar = ProgressBar::with_draw_target(size, ProgressDrawTarget::hidden())
+        .with_style(style.progress_chars("=> "))
+        .with_prefix(package.to_owned())
+        .with_finish(ProgressFinish::AndClear);
+    Some(bar)
 }

@@ -8,116 +8,153 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use tracing::debug;
+
+use super::resolve;
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, ErrorKind, IoResult, Result};
-use crate::base::reporter::{ObtainedFrom, PackageReport};
+use crate::base::reporter::{ObtainedFrom, PackageReport, Reporter};
+use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::catalog::pinned;
 use crate::fetch::{Location, Mirror, VerifyingReader};
-use crate::index::manifest;
-use crate::index::manifest::{index_url, manifest_url};
-use crate::model::Product;
-use crate::model::{Download, Plan, Source};
-use crate::request::Context;
+use crate::index::manifest::{self, index_url, manifest_url};
+use crate::model::{Download, Observed, Plan, Product, Source};
+use crate::request::{Context, Request};
 use crate::source::installer;
-use crate::store::{self, Access, Lock, record};
+use crate::store::{self, Access, Documents, Lock, record};
 
-pub struct MirrorWriter<'a> {
+const PARALLEL_DOWNLOADS: usize = 4;
+const LOCK_FILE: &str = ".setup-cuda.lock";
+/// Holds only the format's version, which says which releases of setup-cuda may add to the mirror.
+const MARKER_FILE: &str = "setup-cuda-mirror.json";
+
+pub enum Outcome {
+    Filled,
+    DryRun { urls: Vec<String> },
+}
+
+/// `requests` has one request for each release and platform.
+pub fn run(
+    requests: &[Request],
+    dir: &Path,
+    vars: &Vars,
+    reporter: &dyn Reporter,
+) -> Result<Outcome> {
+    let Some(first) = requests.first() else {
+        return Err(Error::request("there is nothing to mirror"));
+    };
+    // The mirror gets the documents that this run fetches, so none may come from the root.
+    let context = Context {
+        documents: Documents::uncached(),
+        ..Context::new(&first.settings, vars, reporter)
+    };
+    // All are resolved first, so that a bad request fails before any download.
+    let mut plans = Vec::new();
+    for request in requests {
+        debug!("mirroring CUDA {} for {}", request.spec(), request.platform);
+        plans.push(resolve::try_sources(request, &context, require_mirrorable)?);
+    }
+    if first.dry_run {
+        let downloads = plans.iter().flat_map(Plan::downloads);
+        let urls = downloads.filter_map(|download| download.url.clone());
+        return Ok(Outcome::DryRun {
+            urls: urls.collect(),
+        });
+    }
+    let writer = MirrorWriter {
+        dir,
+        context: &context,
+    };
+    writer.add(&plans)?;
+    Ok(Outcome::Filled)
+}
+
+fn require_mirrorable(plan: Plan) -> Result<Plan> {
+    if matches!(plan.source, Source::Redist | Source::Installer) {
+        return Ok(plan);
+    }
+    let message = format!("the `{}` source cannot be mirrored", plan.source);
+    Err(Error::unavailable(message).hint("use `redist` or `installer`"))
+}
+
+struct MirrorWriter<'a> {
     dir: &'a Path,
     context: &'a Context<'a>,
 }
 
-impl<'a> MirrorWriter<'a> {
-    pub fn new(dir: &'a Path, context: &'a Context<'a>) -> Self {
-        Self { dir, context }
+struct MirroredFile {
+    download: Download,
+    /// Where it goes in the mirror.
+    path: PathBuf,
+}
+
+impl MirrorWriter<'_> {
+    fn add(&self, plans: &[Plan]) -> Result<()> {
+        let _lock = Lock::wait(&self.dir.join(LOCK_FILE), Access::Exclusive, || {
+            let message = "Waiting for another process that fills this mirror";
+            self.context.reporter.info(message);
+        })?;
+        self.write_marker()?;
+
+        let wanted = self.files_of(plans)?;
+        self.check_space(&wanted)?;
+        map_parallel(&wanted, PARALLEL_DOWNLOADS, |file| self.copy(file))?;
+
+        let fetched: BTreeMap<_, _> = self.context.documents.fetched().into_iter().collect();
+        self.write_other_documents(&fetched)?;
+        self.write_manifests(plans, &fetched)
     }
 
-    pub fn accept(plan: Plan) -> Result<Plan> {
-        match plan.source {
-            Source::Redist | Source::Installer => Ok(plan),
-            other => Err(
-                Error::unavailable(format!("the `{other}` source cannot be mirrored"))
-                    .hint("use `redist` or `installer`"),
-            ),
-        }
-    }
-
-    pub fn add(&self, plans: &[Plan]) -> Result<()> {
-        let waiting = || {
-            self.context
-                .reporter
-                .info("Waiting for another process that fills this mirror")
-        };
-        let _alone = Lock::wait(
-            &self.dir.join(".setup-cuda.lock"),
-            Access::Exclusive,
-            waiting,
-        )?;
-        // The rest is NVIDIA's own layout. This says only which release may add to it.
-        let marker = self.dir.join("setup-cuda-mirror.json");
+    fn write_marker(&self) -> Result<()> {
+        let marker = self.dir.join(MARKER_FILE);
+        // Reading fails if a newer release wrote the marker.
         record::read::<String>(&marker)?;
-        record::write(&marker, &"a mirror")?;
-        let packages = || {
-            plans
-                .iter()
-                .flat_map(|plan| plan.packages.iter().map(move |package| (plan, package)))
-        };
-        let mut downloads = BTreeMap::new();
-        for (plan, package) in packages() {
-            for (position, planned) in package
-                .downloads
-                .iter()
-                .enumerate()
-                .filter(|(_, download)| !download.own)
-            {
-                if let Some(download) =
-                    installer::with_digest(planned, &plan.release, position > 0, self.context)?
-                {
-                    downloads.insert(
-                        self.path_of(download.url.as_deref().unwrap_or_default())?,
-                        download,
-                    );
+        record::write(&marker, &"a mirror")
+    }
+
+    /// The files that the plans download, each once and with a digest.
+    fn files_of(&self, plans: &[Plan]) -> Result<Vec<MirroredFile>> {
+        let mut by_path = BTreeMap::new();
+        for plan in plans {
+            for download in self.downloads_of(plan)? {
+                let path = self.path_of(download.url.as_deref().unwrap_or_default())?;
+                by_path.insert(path.clone(), MirroredFile { download, path });
+            }
+        }
+        Ok(by_path.into_values().collect())
+    }
+
+    fn downloads_of(&self, plan: &Plan) -> Result<Vec<Download>> {
+        let mut downloads = Vec::new();
+        for package in &plan.packages {
+            for (position, planned) in package.downloads.iter().enumerate() {
+                if planned.own {
+                    debug!("not mirroring {}, which is the user's own", planned.name);
+                    continue;
+                }
+                let is_patch = position > 0;
+                let found = installer::with_digest(planned, &plan.release, is_patch, self.context)?;
+                if let Some(download) = found {
+                    downloads.push(download);
                 }
             }
         }
-        let downloads: Vec<_> = downloads.into_iter().collect();
-        let missing = downloads
-            .iter()
-            .filter(|(path, _)| !path.exists())
-            .filter_map(|(_, download)| download.size);
-        store::check_space(self.dir, missing.fold(0, u64::saturating_add))?;
-        map_parallel(&downloads, 4, |(path, download)| self.copy(download, path))?;
-
-        let fetched = self.context.documents.fetched();
-        for (url, bytes) in fetched
-            .iter()
-            .filter(|(url, _)| !url.ends_with('/') && !url.ends_with(".json"))
-        {
-            files::write_atomic(&self.path_of(url)?, bytes)?;
-        }
-        for (_, package) in packages() {
-            let Some(label) = &package.manifest else {
-                continue;
-            };
-            let url = manifest_url(&package.product, label);
-            let original = fetched
-                .iter()
-                .find(|(known, _)| *known == url)
-                .map(|(_, bytes)| bytes.clone());
-            let from_catalog = || {
-                pinned::manifest(&package.product, label)
-                    .as_ref()
-                    .map(manifest::to_json)
-                    .map(|json| format!("{json:#}").into_bytes())
-            };
-            if let Some(bytes) = original.or_else(from_catalog) {
-                files::write_atomic(&self.path_of(&url)?, &bytes)?;
-                self.write_index(&package.product)?;
-            }
-        }
-        Ok(())
+        Ok(downloads)
     }
 
+    fn check_space(&self, wanted: &[MirroredFile]) -> Result<()> {
+        let mut needed = 0u64;
+        for file in wanted {
+            if !file.path.exists() {
+                needed = needed.saturating_add(file.download.size.unwrap_or(0));
+            }
+        }
+        debug!("{} files need {} more", wanted.len(), text::size(needed));
+        store::check_space(self.dir, needed)
+    }
+
+    /// Where the mirror keeps the file that the origin has at `url`.
     fn path_of(&self, url: &str) -> Result<PathBuf> {
         match Mirror::folder(self.dir.to_owned()).locate(url)? {
             Location::File(path) => Ok(path),
@@ -125,49 +162,32 @@ impl<'a> MirrorWriter<'a> {
         }
     }
 
-    fn copy(&self, download: &Download, path: &Path) -> Result<()> {
-        let (reporter, start, name) = (self.context.reporter, Instant::now(), download.file_name());
+    fn copy(&self, file: &MirroredFile) -> Result<()> {
+        let MirroredFile { download, path } = file;
+        let reporter = self.context.reporter;
+        let name = download.file_name();
+        let start = Instant::now();
         if VerifyingReader::check_file(path, download).is_ok() {
             reporter.info(&format!("{name}: already there"));
             return Ok(());
         }
         reporter.started(name, download.size);
-        let partial = path.with_file_name(format!(".{}.part", files::name_of(path)));
         files::create_parent(path)?;
-        let attempt = || {
-            let file = files::create(&partial)
-                .or_else(|_| File::options().append(true).open(&partial))
-                .cannot("write", &partial)?;
-            let progress = |bytes| {
-                reporter.advanced(name, bytes);
-                Ok(())
-            };
-            let result = self
-                .context
-                .fetcher
-                .resume(download, file, &partial, &progress);
-            if result
-                .as_ref()
-                .is_err_and(|error| error.kind == ErrorKind::Integrity)
-            {
-                files::remove(&partial)?;
-            }
-            result
-        };
-        // What an earlier run left may be what is wrong.
+
+        let partial = path.with_file_name(format!(".{}.part", files::name_of(path)));
         let is_resumed = partial.exists();
-        let observed = attempt().or_else(|error| {
-            if is_resumed && error.kind == ErrorKind::Integrity {
-                attempt()
-            } else {
-                Err(error)
+        let observed = match self.download_to(&partial, download) {
+            // The wrong bytes may be those that an earlier run left.
+            Err(error) if is_resumed && error.kind == ErrorKind::Integrity => {
+                debug!("downloading {name} again from its start, after: {error}");
+                self.download_to(&partial, download)?
             }
-        })?;
+            result => result?,
+        };
         files::rename(&partial, path)?;
-        let (name, version) = (name.to_owned(), download.version.clone());
         reporter.finished(&PackageReport {
-            name,
-            version,
+            name: name.to_owned(),
+            version: download.version.clone(),
             from: ObtainedFrom::Origin,
             size: Some(observed.size),
             time: start.elapsed(),
@@ -175,20 +195,74 @@ impl<'a> MirrorWriter<'a> {
         Ok(())
     }
 
+    /// Creates or continues the file `partial`, and removes it if its digest turns out wrong.
+    fn download_to(&self, partial: &Path, download: &Download) -> Result<Observed> {
+        let file = files::create(partial)
+            .or_else(|_| File::options().append(true).open(partial))
+            .cannot("write", partial)?;
+        let Context {
+            fetcher, reporter, ..
+        } = self.context;
+        let result = fetcher.resume(download, file, partial, &|bytes| {
+            reporter.advanced(download.file_name(), bytes);
+            Ok(())
+        });
+        if let Err(error) = &result
+            && error.kind == ErrorKind::Integrity
+        {
+            files::remove(partial)?;
+        }
+        result
+    }
+
+    /// Writes the documents that are neither manifests nor their indexes, such as `md5sum.txt`.
+    fn write_other_documents(&self, fetched: &BTreeMap<String, Vec<u8>>) -> Result<()> {
+        for (url, bytes) in fetched {
+            let is_index = url.ends_with('/');
+            let is_manifest = url.ends_with(".json");
+            if !is_index && !is_manifest {
+                self.write_document(url, bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes each manifest as it was fetched, or else as the catalog pins it.
+    fn write_manifests(&self, plans: &[Plan], fetched: &BTreeMap<String, Vec<u8>>) -> Result<()> {
+        for package in plans.iter().flat_map(|plan| &plan.packages) {
+            let Some(label) = &package.manifest else {
+                continue;
+            };
+            let url = manifest_url(&package.product, label);
+            if let Some(bytes) = fetched.get(&url) {
+                self.write_document(&url, bytes)?;
+            } else if let Some(pinned) = pinned::manifest(&package.product, label) {
+                let json = format!("{:#}", manifest::to_json(&pinned));
+                self.write_document(&url, json.as_bytes())?;
+            } else {
+                continue;
+            }
+            self.write_index(&package.product)?;
+        }
+        Ok(())
+    }
+
+    fn write_document(&self, url: &str, bytes: &[u8]) -> Result<()> {
+        files::write_atomic(&self.path_of(url)?, bytes)
+    }
+
+    /// Writes the page that lists all of a product's manifests in the mirror.
     fn write_index(&self, product: &Product) -> Result<()> {
         let dir = self.path_of(&index_url(product))?;
-        let names = files::children(&dir)
-            .into_iter()
-            .map(|path| files::name_of(&path));
-        let manifests = names.filter(|name| {
-            name.starts_with("redistrib_") && name.ends_with(".json") && text::is_plain_name(name)
-        });
-        let links: String = manifests
-            .map(|name| format!("<a href='{name}'>{name}</a><br>\n"))
-            .collect();
-        files::write_atomic(
-            &dir.join("index.html"),
-            format!("<!doctype html>\n<title>{product}</title>\n{links}").as_bytes(),
-        )
+        let mut page = format!("<!doctype html>\n<title>{product}</title>\n");
+        for path in files::children(&dir) {
+            let name = files::name_of(&path);
+            let is_manifest = name.starts_with("redistrib_") && name.ends_with(".json");
+            // Only a plain name is safe in HTML without escaping.
+            if is_manifest && text::is_plain_name(&name) {
+                page += &format!("<a href='{name}'>{name}</a><br>\n");
+            }
+        }
+        files::write_atomic(&dir.join("index.html"), page.as_bytes())
     }
 }

@@ -1,9 +1,13 @@
 //! What a user can ask for. Both fronts translate their arguments into one of these.
 
 pub mod doctor;
+pub mod cache;
 pub mod find;
 pub mod install;
+pub mod list;
+pub mod lock;
 pub mod mirror;
+pub mod prune;
 pub mod resolve;
 #[cfg(test)]
 mod resolve_tests;

@@ -1,0 +1,77 @@
+//! Lists and prunes a repository's Actions cache. Other actions' entries are never touched.
+
+use tracing::debug;
+
+use super::prune::{Limits, Mode};
+use crate::base::error::Result;
+use crate::cache::rest::{CacheEntry, Repository};
+use crate::request::Context;
+
+/// Which repository's cache is meant. What is `None` comes from the runner's variables.
+pub struct Address<'a> {
+    pub repository: Option<&'a str>,
+    pub api_url: Option<&'a str>,
+}
+
+/// An entry is deleted if any of the rules applies to it.
+pub struct Rules {
+    pub limits: Limits,
+    /// Delete the entries in a format that this release cannot read.
+    pub unreadable: bool,
+}
+
+/// Our entries, the most recently used first.
+pub fn list(address: &Address, context: &Context) -> Result<Vec<CacheEntry>> {
+    Repository::connect(address.repository, address.api_url, context)?.entries()
+}
+
+/// Returns the entries that were deleted, or in a dry run would be.
+pub fn prune(
+    address: &Address,
+    rules: &Rules,
+    mode: Mode,
+    context: &Context,
+) -> Result<Vec<CacheEntry>> {
+    let repository = Repository::connect(address.repository, address.api_url, context)?;
+    let unwanted = choose(repository.entries()?, rules);
+    if mode == Mode::Remove {
+        for entry in &unwanted {
+            debug!("deleting {}", entry.key);
+            repository.delete(entry)?;
+        }
+    }
+    Ok(unwanted)
+}
+
+/// `entries` must have the most recently used first, since those get the allowed size.
+fn choose(entries: Vec<CacheEntry>, rules: &Rules) -> Vec<CacheEntry> {
+    let mut unwanted = Vec::new();
+    let mut total_size = 0u64;
+    for entry in entries {
+        let age = entry.last_used.elapsed().unwrap_or_default();
+        if rules.limits.max_age.is_some_and(|max| age >= max) {
+            debug!("{} is too old", entry.key);
+            unwanted.push(entry);
+            continue;
+        }
+        if rules.unreadable && !entry.is_readable {
+            debug!("{} is in another format", entry.key);
+            unwanted.push(entry);
+            continue;
+        }
+        total_size = total_size.saturating_add(entry.size);
+        if rules.limits.max_size.is_some_and(|max| total_size > max) {
+            debug!("{} is over the size limit", entry.key);
+            unwanted.push(entry);
+        }
+    }
+    unwanted
+}
+
+pub fn total_size(entries: &[CacheEntry]) -> u64 {
+    let mut total = 0u64;
+    for entry in entries {
+        total = total.saturating_add(entry.size);
+    }
+    total
+}

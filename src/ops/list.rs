@@ -1,0 +1,182 @@
+//! Lists releases, installed toolkits and component names. It changes nothing.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use tracing::debug;
+
+use crate::base::budget::map_parallel;
+use crate::base::error::{ErrorKind, Result};
+use crate::catalog::{self, component_id, downloads, pinned};
+use crate::index::{self, manifest};
+use crate::model::{Platform, Product, Source, Spec, Version};
+use crate::request::Context;
+use crate::store::Reuse;
+use crate::toolkit::Receipt;
+
+const PARALLEL_MANIFESTS: usize = 8;
+
+pub struct ReleaseQuery {
+    pub spec: Spec,
+    pub platform: Option<Platform>,
+    pub newest_per: Option<VersionPart>,
+    pub check_latest: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum VersionPart {
+    Major,
+    Minor,
+}
+
+/// The releases that match, the oldest first.
+pub fn releases(query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>> {
+    let online = if query.check_latest || context.settings.mirror.is_some() {
+        online_releases(context)?
+    } else {
+        Vec::new()
+    };
+    let mut releases = index::releases::catalogued();
+    debug!(
+        "{} releases are in the catalog, and {} were found online",
+        releases.len(),
+        online.len()
+    );
+    releases.extend_from_slice(&online);
+    releases.retain(|release| query.spec.matches(release));
+    releases.sort();
+    releases.dedup();
+
+    if let Some(platform) = query.platform {
+        releases = built_for(platform, &releases, &online, context)?;
+    }
+    if let Some(part) = query.newest_per {
+        keep_newest_per(part, &mut releases);
+    }
+    Ok(releases)
+}
+
+/// The releases in NVIDIA's or the mirror's index, or none if it cannot be reached.
+fn online_releases(context: &Context) -> Result<Vec<Version>> {
+    match index::releases::listed(Reuse::Never, context) {
+        Err(error) if error.kind == ErrorKind::Unreachable => {
+            let message = format!("{error}. Listing the built-in catalog.");
+            context.reporter.warn(&message);
+            Ok(Vec::new())
+        }
+        result => result,
+    }
+}
+
+/// A release's manifest says which platforms it has. Without one, its installers do.
+fn built_for(
+    platform: Platform,
+    releases: &[Version],
+    online: &[Version],
+    context: &Context,
+) -> Result<Vec<Version>> {
+    let pinned = pinned::releases();
+    let with_installer = downloads::installer_releases(Some(platform));
+    let built = map_parallel(releases, PARALLEL_MANIFESTS, |release| -> Result<_> {
+        let has_manifest = pinned.contains(release) || online.contains(release);
+        let is_built = if has_manifest {
+            manifest::load(&Product::Cuda, &release.to_string(), context)?.has_platform(platform)
+        } else {
+            with_installer.contains(release)
+        };
+        if !is_built {
+            debug!("CUDA {release} is not built for {platform}");
+            return Ok(None);
+        }
+        Ok(Some(release.clone()))
+    })?;
+    Ok(built.into_iter().flatten().collect())
+}
+
+/// `releases` must be sorted, the oldest first.
+fn keep_newest_per(part: VersionPart, releases: &mut Vec<Version>) {
+    let length = match part {
+        VersionPart::Major => 1,
+        VersionPart::Minor => 2,
+    };
+    // `dedup_by_key` keeps the first of each run.
+    releases.reverse();
+    releases.dedup_by_key(|release| release.truncated(length));
+    releases.reverse();
+}
+
+pub struct ToolkitSummary {
+    pub name: String,
+    pub release: Version,
+    pub platform: Platform,
+    pub source: Source,
+    pub dir: PathBuf,
+    pub size: u64,
+    pub last_used: SystemTime,
+    pub components: Vec<String>,
+}
+
+/// The toolkits in the root that match, the most recently used first.
+pub fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> Vec<ToolkitSummary> {
+    debug!("listing the toolkits in {}", context.store.root().display());
+    let mut toolkits = Vec::new();
+    for (dir, receipt) in Receipt::all(&context.store) {
+        let plan = receipt.plan;
+        let has_platform = platform.is_none_or(|platform| platform == plan.platform);
+        if !has_platform || !spec.matches(&plan.release) {
+            continue;
+        }
+        toolkits.push(ToolkitSummary {
+            name: receipt.name,
+            release: plan.release,
+            platform: plan.platform,
+            source: plan.source,
+            size: receipt.listing.size(),
+            last_used: context.store.last_used(&dir),
+            components: plan.packages.iter().map(component_id).collect(),
+            dir,
+        });
+    }
+    toolkits
+}
+
+/// A name that the `components` input takes.
+pub struct ComponentName {
+    pub name: &'static str,
+    pub kind: NameKind,
+    /// The names that are installed with it.
+    pub brings: &'static [String],
+}
+
+#[derive(Clone, Copy)]
+pub enum NameKind {
+    Group,
+    Component,
+    Library,
+}
+
+pub fn component_names() -> Vec<ComponentName> {
+    let mut names = Vec::new();
+    for (name, members) in &catalog::components().groups {
+        names.push(ComponentName {
+            name,
+            kind: NameKind::Group,
+            brings: members,
+        });
+    }
+    for (name, component) in &catalog::components().components {
+        names.push(ComponentName {
+            name,
+            kind: NameKind::Component,
+            brings: &component.needs,
+        });
+    }
+    for (product, library) in catalog::libraries() {
+        names.push(ComponentName {
+            name: product.name(),
+            kind: NameKind::Library,
+            brings: &library.needs,
+        });
+    }
+    names
+}

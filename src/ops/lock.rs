@@ -1,0 +1,148 @@
+//! Makes a lockfile: one plan for each platform, all of one release, with a digest for every
+//! download. It never overwrites a file that is not a lockfile.
+
+use std::path::{Path, PathBuf};
+
+use tracing::debug;
+
+use super::resolve;
+use crate::base::budget::map_parallel;
+use crate::base::error::{Error, IoResult, Result};
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
+use crate::base::{files, text};
+use crate::model::{Download, Observed, Op, Package, Plan, Recipe, Spec, Version};
+use crate::request::{Context, Request};
+use crate::select::lockfile;
+use crate::source::{installer, wheels};
+
+const PARALLEL_DOWNLOADS: usize = 4;
+
+pub enum Outcome {
+    Written {
+        file: PathBuf,
+        plans: Vec<Plan>,
+    },
+    /// It was a dry run, or no file was named.
+    NotWritten {
+        content: String,
+    },
+}
+
+/// `requests` has one request for each platform.
+pub fn run(
+    requests: &[Request],
+    file: Option<PathBuf>,
+    vars: &Vars,
+    reporter: &dyn Reporter,
+) -> Result<Outcome> {
+    let Some(first) = requests.first() else {
+        return Err(Error::request("there is nothing to lock"));
+    };
+    let plans = resolve_all(requests, vars, reporter)?;
+    let content = lockfile::to_text(first, plans.clone())?;
+    let Some(file) = file else {
+        return Ok(Outcome::NotWritten { content });
+    };
+    if first.dry_run {
+        return Ok(Outcome::NotWritten { content });
+    }
+    if !may_overwrite(&file) {
+        let message = format!("{} exists, and is not a lockfile", file.display());
+        return Err(Error::request(message).hint("name another file"));
+    }
+    files::write_atomic(&file, content.as_bytes())?;
+    Ok(Outcome::Written { file, plans })
+}
+
+fn resolve_all(requests: &[Request], vars: &Vars, reporter: &dyn Reporter) -> Result<Vec<Plan>> {
+    let mut plans: Vec<Plan> = Vec::new();
+    for request in requests {
+        let mut request = request.clone();
+        if let Some(first) = plans.first() {
+            // All platforms get the same release, even if the index changes meanwhile.
+            request.version = Some(Spec::of(Op::Is, first.release.clone()));
+        }
+        debug!("locking CUDA {} for {}", request.spec(), request.platform);
+        let context = Context::new(&request.settings, vars, reporter);
+        let plan =
+            resolve::try_sources(&request, &context, |plan| plan_with_digests(plan, &context))?;
+        plans.push(plan);
+    }
+    Ok(plans)
+}
+
+fn may_overwrite(file: &Path) -> bool {
+    if !file.exists() {
+        return true;
+    }
+    let Ok(old) = text::read_user_file(file, "lockfile") else {
+        return false;
+    };
+    old.trim().is_empty() || old.contains("lockfile-version")
+}
+
+fn plan_with_digests(mut plan: Plan, context: &Context) -> Result<Plan> {
+    if plan.external.is_some() {
+        let message = format!(
+            "the `{}` source cannot be locked, since its files are the machine's",
+            plan.source
+        );
+        return Err(Error::unavailable(message).hint("use `redist`, `wheels` or `installer`"));
+    }
+    plan.packages = map_parallel(&plan.packages, PARALLEL_DOWNLOADS, |package| {
+        package_with_digests(package.clone(), &plan.release, context)
+    })?;
+    Ok(plan)
+}
+
+/// Adds the digests that a plan leaves to the install. A file that no index describes is
+/// downloaded.
+fn package_with_digests(
+    mut package: Package,
+    release: &Version,
+    context: &Context,
+) -> Result<Package> {
+    if package.is_installer() {
+        package.downloads = installer_downloads(&package, release, context)?;
+    }
+    let mut downloads = package.downloads.clone();
+    for download in &mut downloads {
+        if !download.has_digest() {
+            let observed = observe(download, &package, context)?;
+            debug!("{} has the SHA-256 {}", download.name, observed.sha256);
+            download.sha256 = Some(observed.sha256);
+            download.size = Some(observed.size);
+        }
+    }
+    package.downloads = downloads;
+    Ok(package)
+}
+
+/// The installer and then its patches, each with a digest. A patch that has none is left out.
+fn installer_downloads(
+    package: &Package,
+    release: &Version,
+    context: &Context,
+) -> Result<Vec<Download>> {
+    let mut downloads = Vec::new();
+    for (position, planned) in package.downloads.iter().enumerate() {
+        let is_patch = position > 0;
+        if let Some(download) = installer::with_digest(planned, release, is_patch, context)? {
+            downloads.push(download);
+        }
+    }
+    Ok(downloads)
+}
+
+/// Downloads a file only to learn its digest and size.
+fn observe(download: &Download, package: &Package, context: &Context) -> Result<Observed> {
+    let message = format!("Downloading {} to learn its digest", package.name);
+    context.reporter.info(&message);
+    if let Recipe::Wheel(project) = &package.recipe {
+        let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
+        let (_wheel, observed) = wheels::download(package, project, scratch.path(), context)?;
+        return Ok(observed);
+    }
+    context.fetcher.open(download, &|_| Ok(()))?.finish()
+}

@@ -1,37 +1,64 @@
-//! The files through which a step talks to the runner. They have no escapes, so values are fenced.
+//! The files through which a step talks to the runner. No value can add a record of its own.
 
+use std::fs::File;
 use std::io::Write;
 
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::files;
 use crate::base::vars::Vars;
 
-pub struct FileCommands<'a>(pub &'a Vars);
+pub struct FileCommands<'a> {
+    vars: &'a Vars,
+}
 
-impl FileCommands<'_> {
-    /// Appends to the file that `variable` names. Outside a runner there is none.
-    pub fn append(&self, variable: &str, text: &str) -> Result<()> {
-        let Some(path) = self.0.path(variable) else {
-            return Ok(());
-        };
-        let file = std::fs::File::options()
-            .append(true)
-            .create(true)
-            .open(&path);
-        file.and_then(|mut file| file.write_all(text.as_bytes()))
-            .cannot("write", &path)
+impl<'a> FileCommands<'a> {
+    pub fn new(vars: &'a Vars) -> Self {
+        Self { vars }
     }
 
-    pub fn record(&self, variable: &str, name: &str, value: &str) -> Result<()> {
-        let fence = format!("setup-cuda-{}{}", files::unique(), files::unique());
-        self.append(variable, &format!("{name}<<{fence}\n{value}\n{fence}\n"))
+    pub fn set_output(&self, name: &str, value: &str) -> Result<()> {
+        self.append_record("GITHUB_OUTPUT", name, value)
     }
 
-    pub fn add_path(&self, dir: &str) -> Result<()> {
+    pub fn export_variable(&self, name: &str, value: &str) -> Result<()> {
+        self.append_record("GITHUB_ENV", name, value)
+    }
+
+    /// The post step gets the value in the variable `STATE_{name}`.
+    pub fn save_state(&self, name: &str, value: &str) -> Result<()> {
+        self.append_record("GITHUB_STATE", name, value)
+    }
+
+    /// Puts a folder at the front of `PATH`.
+    pub fn prepend_path(&self, dir: &str) -> Result<()> {
         if dir.contains(['\r', '\n']) {
             return Err(Error::request(format!("{dir} cannot go in PATH"))
                 .hint("choose a folder without a line break in its path"));
         }
         self.append("GITHUB_PATH", &format!("{dir}\n"))
+    }
+
+    pub fn add_summary(&self, markdown: &str) -> Result<()> {
+        self.append("GITHUB_STEP_SUMMARY", markdown)
+    }
+
+    /// The format has no escapes, so the value goes between two random delimiters.
+    fn append_record(&self, variable: &str, name: &str, value: &str) -> Result<()> {
+        let delimiter = format!("setup-cuda-{}{}", files::unique(), files::unique());
+        let record = format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");
+        self.append(variable, &record)
+    }
+
+    /// Appends to the file that `variable` names. Outside a runner there is none.
+    fn append(&self, variable: &str, text: &str) -> Result<()> {
+        let Some(path) = self.vars.path(variable) else {
+            return Ok(());
+        };
+        let mut file = File::options()
+            .append(true)
+            .create(true)
+            .open(&path)
+            .cannot("write", &path)?;
+        file.write_all(text.as_bytes()).cannot("write", &path)
     }
 }

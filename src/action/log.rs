@@ -1,6 +1,7 @@
-//! The job's log. Only this file writes workflow commands, and all other text is made inert.
+//! The job's log. Only this file writes workflow commands, and no other text can act as one.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 
 use crate::base::error::Error;
 use crate::base::reporter::Reporter;
@@ -9,37 +10,43 @@ use crate::base::text;
 pub struct Log;
 
 impl Log {
-    fn line(&self, line: &str) {
-        let _ = writeln!(std::io::stdout().lock(), "{line}");
-    }
-
-    pub(super) fn command(&self, name: &str, data: &str) {
-        let data = data
-            .replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A")
-            .replace("##[", "## [");
-        self.line(&format!("::{name}::{data}"));
-    }
-
-    pub(super) fn group<T>(&self, title: &str, work: impl FnOnce() -> T) -> T {
-        self.command("group", title);
+    /// Folds what `work` prints under `title`.
+    pub fn group<T>(&self, title: &str, work: impl FnOnce() -> T) -> T {
+        write_command("group", title);
         let result = work();
-        self.command("endgroup", "");
+        write_command("endgroup", "");
         result
     }
 
+    pub fn add_problem_matcher(&self, file: &Path) {
+        write_command("add-matcher", &file.to_string_lossy());
+    }
+
     pub fn error(&self, error: &Error) {
-        self.command("error", &error.lines().join("\n"));
+        write_command("error", &error.lines().join("\n"));
     }
 }
 
 impl Reporter for Log {
     fn info(&self, message: &str) {
-        self.line(&text::printable(message));
+        write_line(&text::printable(message));
     }
 
     fn warn(&self, message: &str) {
-        self.command("warning", &text::printable(message));
+        write_command("warning", &text::printable(message));
     }
+}
+
+fn write_command(name: &str, data: &str) {
+    let escaped = data
+        .replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
+        .replace("##[", "## [");
+    write_line(&format!("::{name}::{escaped}"));
+}
+
+fn write_line(line: &str) {
+    // A log that cannot be written is no reason to stop.
+    let _ = writeln!(io::stdout().lock(), "{line}");
 }

@@ -2,28 +2,30 @@
 
 mod compat;
 mod file_commands;
+mod inputs;
 mod log;
 mod post;
 mod summary;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tracing::debug;
 
 use self::file_commands::FileCommands;
 use self::log::Log;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::catalog::pinned;
-use crate::model::Product;
 use crate::ops::install::{self, Outcome, outputs};
-use crate::request::{Context, Inputs, Request, non_empty};
+use crate::request::{Context, Request};
+use crate::toolkit::Toolkit;
+use crate::toolkit::environment::Environment;
 
 /// Runs as a step of the action
 #[derive(Parser)]
@@ -39,7 +41,12 @@ enum Step {
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
-    match run(Args::parse_from(arguments).step, vars) {
+    let step = Args::parse_from(arguments).step;
+    if step == Step::Post {
+        post::run(vars);
+        return ExitCode::SUCCESS;
+    }
+    match set_up(step, vars) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             Log.error(&error);
@@ -48,146 +55,104 @@ pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode 
     }
 }
 
-fn run(step: Step, vars: &Vars) -> Result<()> {
-    if step == Step::Post {
-        post::run(vars);
-        return Ok(());
-    }
+fn set_up(step: Step, vars: &Vars) -> Result<()> {
     let start = Instant::now();
     let inputs = if step == Step::Compat {
-        compat::translate(&read_inputs(vars)?)?
+        compat::translate(&inputs::read(vars)?)?
     } else {
-        read_inputs(vars)?
+        inputs::read(vars)?
     };
     let request = Request::new(&inputs, vars)?;
     let context = Context::new(&request.settings, vars, &Log);
     let outcome = Log.group("Set up CUDA", || install::run(&request, &context))?;
+    inputs::advise_quotes(&inputs, &outcome.toolkit);
 
-    let (runner, mut outputs) = (FileCommands(vars), outputs::of(&outcome, &context));
-    advise_quotes(&inputs, &outputs);
+    let runner = FileCommands::new(vars);
+    if !request.dry_run {
+        post::prepare(&outcome, &runner)?;
+        export(&environment(step, &outcome, &request, &context), &runner)?;
+        add_problem_matcher(vars);
+    }
+    let mut outputs = outputs::of(&outcome, &context);
     if step == Step::Compat {
         compat::add_outputs(&mut outputs);
     }
-    if !request.dry_run {
-        post::prepare(&outcome, &runner)?;
-        export(&outcome, &request, step, &runner, &context)?;
-        add_problem_matcher(vars);
-    }
     for (name, value) in &outputs {
-        let text = value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned);
-        runner.record(
-            "GITHUB_OUTPUT",
-            name,
-            if value.is_null() { "" } else { &text },
-        )?;
+        runner.set_output(name, &output_text(value))?;
     }
-    // A summary is a courtesy, and not worth a failed job.
-    let _ = runner.append(
-        "GITHUB_STEP_SUMMARY",
-        &summary::markdown(&outcome, request.dry_run, start.elapsed()),
-    );
-    let (release, dir) = (
-        &outcome.toolkit.plan.release,
-        outcome.toolkit.dir().display(),
-    );
-    Log.info(&match request.dry_run {
-        true => format!("Dry run: CUDA {release} would go in {dir}"),
-        false => format!(
-            "CUDA {release} is ready in {dir} ({:.1} s)",
-            start.elapsed().as_secs_f64()
-        ),
-    });
+
+    let time = start.elapsed();
+    // A missing summary is not worth a failed job.
+    if let Err(error) = runner.add_summary(&summary::markdown(&outcome, &request, time)) {
+        debug!("there is no job summary: {error}");
+    }
+    Log.info(&last_line(&outcome.toolkit, &request, time));
     Ok(())
 }
 
-fn read_inputs<T: DeserializeOwned>(vars: &Vars) -> Result<T> {
-    let pairs = vars
-        .iter()
-        .filter(|(_, value)| !value.trim().is_empty())
-        .map(|(name, value)| (name.to_owned(), value.to_owned()));
-    envy::prefixed("INPUT_")
-        .from_iter(pairs)
-        .map_err(|cause| Error::request(format!("cannot read the inputs: {cause}")))
-}
-
-fn export(
-    outcome: &Outcome,
-    request: &Request,
-    step: Step,
-    runner: &FileCommands,
-    context: &Context,
-) -> Result<()> {
+/// What the job's later steps get.
+fn environment(step: Step, outcome: &Outcome, request: &Request, context: &Context) -> Environment {
     let mut environment = outcome.environment(request, None, context);
     if step == Step::Compat {
         compat::add_variables(&mut environment, &outcome.toolkit);
     }
-    let own_dir = std::env::current_exe()
-        .ok()
-        .and_then(|program| Some(program.parent()?.to_owned()));
-    // A folder that is on PATH already keeps its place there.
-    let own_dir = own_dir
-        .filter(|dir| request.exports.allows("PATH") && !context.vars.paths("PATH").contains(dir));
-    environment
-        .path
-        .extend(own_dir.map(|dir| dir.display().to_string()));
-    for (name, value) in environment
-        .variables
-        .iter()
-        .filter(|(name, _)| *name != "PATH")
+    // Later steps can run `setup-cuda`. If its folder is on PATH already, it keeps its place.
+    if request.exports.allows("PATH")
+        && let Some(dir) = own_dir()
+        && !context.vars.paths("PATH").contains(&dir)
     {
-        runner.record("GITHUB_ENV", name, value)?;
+        environment.path.push(dir.display().to_string());
     }
-    // The last line comes first.
     environment
-        .path
-        .iter()
-        .rev()
-        .try_for_each(|dir| runner.add_path(dir))
 }
 
-/// YAML reads an unquoted 13.0 as 13, and 9.10 as 9.1.
-fn advise_quotes(inputs: &Inputs, outputs: &serde_json::Map<String, Value>) {
-    for (input, product, typed) in [
-        ("cuda-version", "cuda", &inputs.cuda_version),
-        ("cudnn", "cudnn", &inputs.cudnn),
-    ] {
-        let Some(typed) = non_empty(typed).filter(|typed| typed.parse::<f64>().is_ok()) else {
-            continue;
-        };
-        let meant = if typed.contains('.') {
-            format!("{typed}0")
-        } else {
-            format!("{typed}.0")
-        };
-        let resolved = outputs
-            .get(&format!("{product}-version"))
-            .and_then(Value::as_str)
-            .unwrap_or_default();
-        let starts_so = |version: &str| version.starts_with(&format!("{meant}."));
-        if !typed.contains('.')
-            || pinned::labels(&Product::named(product))
-                .into_iter()
-                .any(starts_so)
-        {
-            Log.info(&format!(
-                "`{input}: {typed}` resolved to {resolved}. YAML turns an unquoted {meant} into {typed}; \
-                 if you meant {meant}, write it in quotes: \"{meant}\"."
-            ));
+fn own_dir() -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    program.parent().map(PathBuf::from)
+}
+
+fn export(environment: &Environment, runner: &FileCommands) -> Result<()> {
+    for (name, value) in &environment.variables {
+        if name != "PATH" {
+            // Only the name is logged, since a list keeps the user's own entries.
+            debug!("exporting {name}");
+            runner.export_variable(name, value)?;
         }
     }
+    // Each folder goes in front of the one before, so the first is added last.
+    for dir in environment.path.iter().rev() {
+        debug!("putting {dir} at the front of PATH");
+        runner.prepend_path(dir)?;
+    }
+    Ok(())
 }
 
-/// The runner must be able to read the file, also from a container job.
+/// The file goes in `RUNNER_TEMP`, where the runner can read it even from a container job.
 fn add_problem_matcher(vars: &Vars) {
-    let Some(file) = vars
-        .path("RUNNER_TEMP")
-        .map(|dir| dir.join("setup-cuda-matcher.json"))
-    else {
+    let Some(dir) = vars.path("RUNNER_TEMP") else {
         return;
     };
-    if files::write_atomic(&file, include_bytes!("matcher.json")).is_ok() {
-        Log.command("add-matcher", &file.to_string_lossy());
+    let file = dir.join("setup-cuda-matcher.json");
+    match files::write_atomic(&file, include_bytes!("matcher.json")) {
+        Ok(()) => Log.add_problem_matcher(&file),
+        Err(error) => debug!("there is no problem matcher: {error}"),
     }
+}
+
+fn output_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn last_line(toolkit: &Toolkit, request: &Request, time: Duration) -> String {
+    let release = &toolkit.plan.release;
+    let dir = toolkit.dir().display();
+    if request.dry_run {
+        return format!("Dry run: CUDA {release} would go in {dir}");
+    }
+    let seconds = time.as_secs_f64();
+    format!("CUDA {release} is ready in {dir} ({seconds:.1} s)")
 }

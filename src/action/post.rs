@@ -1,11 +1,12 @@
 //! The post step: saves to the cache and ends the toolkit's lease. It never fails a job.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
-use super::Log;
 use super::file_commands::FileCommands;
+use super::log::Log;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
@@ -17,47 +18,64 @@ use crate::request::{Context, Inputs, Settings};
 /// The shim starts the binary for the post step only if this state is set.
 const STATE: &str = "pending";
 
+/// What the main step leaves for the post step to do.
 #[derive(Serialize, Deserialize)]
 struct Pending {
     lease: Option<PathBuf>,
     unsaved: Option<PendingSave>,
 }
 
+/// Runs in the main step.
 pub fn prepare(outcome: &Outcome, runner: &FileCommands) -> Result<()> {
-    let lease = outcome
-        .lease
-        .as_ref()
-        .and_then(|lease| lease.extend_to_job().ok());
     let pending = Pending {
-        lease,
+        lease: extend_lease(outcome),
         unsaved: outcome.unsaved.clone(),
     };
-    runner.record(
-        "GITHUB_STATE",
-        STATE,
-        &serde_json::to_string(&pending).unwrap_or_default(),
-    )
+    let state = serde_json::to_string(&pending).unwrap_or_default();
+    runner.save_state(STATE, &state)
+}
+
+/// Keeps the toolkit leased after this process ends, and returns the lease's file.
+fn extend_lease(outcome: &Outcome) -> Option<PathBuf> {
+    match outcome.lease.as_ref()?.extend_to_job() {
+        Ok(file) => Some(file),
+        Err(error) => {
+            debug!("the toolkit is not leased for the job: {error}");
+            None
+        }
+    }
 }
 
 pub fn run(vars: &Vars) {
-    let pending = vars
-        .get(&format!("STATE_{STATE}"))
-        .and_then(|state| serde_json::from_str(state).ok());
-    let Some(Pending { lease, unsaved }) = pending else {
+    let state = vars.get(&format!("STATE_{STATE}")).unwrap_or_default();
+    let Ok(pending) = serde_json::from_str::<Pending>(state) else {
+        debug!("the main step left nothing to do");
         return;
     };
-    if let Some(unsaved) = unsaved {
-        let inputs = Inputs {
-            root: Some(unsaved.root.display().to_string()),
-            cache: Some("true".into()),
-            ..Inputs::default()
-        };
-        match Settings::new(&inputs, vars) {
-            Ok(settings) => cache::save(&unsaved, &Context::new(&settings, vars, &Log)),
-            Err(error) => Log.info(&format!("Not saving to the Actions cache: {error}")),
-        }
+    match &pending.unsaved {
+        Some(unsaved) => save(unsaved, vars),
+        None => debug!("there is nothing to save to the Actions cache"),
     }
-    if let Some(Err(error)) = lease.as_deref().map(files::remove) {
+    if let Some(lease) = &pending.lease {
+        end_lease(lease);
+    }
+}
+
+fn save(unsaved: &PendingSave, vars: &Vars) {
+    let inputs = Inputs {
+        root: Some(unsaved.root.display().to_string()),
+        cache: Some("true".into()),
+        ..Inputs::default()
+    };
+    match Settings::new(&inputs, vars) {
+        Ok(settings) => cache::save(unsaved, &Context::new(&settings, vars, &Log)),
+        Err(error) => Log.info(&format!("Not saving to the Actions cache: {error}")),
+    }
+}
+
+fn end_lease(file: &Path) {
+    debug!("ending the lease {}", file.display());
+    if let Err(error) = files::remove(file) {
         Log.info(&format!("The toolkit stays leased for a few days: {error}"));
     }
 }

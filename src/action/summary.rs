@@ -4,74 +4,97 @@ use std::time::Duration;
 
 use crate::base::text;
 use crate::ops::install::Outcome;
+use crate::request::Request;
 
-pub fn markdown(outcome: &Outcome, dry_run: bool, time: Duration) -> String {
+struct Row<'a> {
+    name: &'a str,
+    version: &'a str,
+    size: Option<u64>,
+    from: &'a str,
+    time: Option<Duration>,
+}
+
+pub fn markdown(outcome: &Outcome, request: &Request, time: Duration) -> String {
     let plan = &outcome.toolkit.plan;
-    let state = if dry_run { "Planned" } else { "Ready" };
-    let mut text = format!(
-        "### CUDA {} for {}\n\n{state} in {:.1} s, from `{}`: {}\n\n| Component | Version | Download | From | Time |\n|---|---|--:|---|--:|\n",
-        plan.release,
-        plan.platform,
-        time.as_secs_f64(),
-        plan.source,
-        literal(&outcome.toolkit.dir().to_string_lossy()),
-    );
-    let mut row =
-        |name: &str, version: &str, size: Option<u64>, from: &str, time: Option<Duration>| {
-            let (size, time) = (
-                size.map(text::size),
-                time.map(|time| format!("{:.1} s", time.as_secs_f64())),
-            );
-            text += &format!(
-                "| {} | {} | {} | {from} | {} |\n",
-                literal(name),
-                literal(version),
-                size.unwrap_or_default(),
-                time.unwrap_or_default()
-            );
-        };
-    for ordered in plan
-        .external
-        .iter()
-        .flat_map(|external| &external.order)
-        .flat_map(|order| &order.packages)
+    let state = if request.dry_run { "Planned" } else { "Ready" };
+    let time = seconds(time);
+    let dir = escaped(&outcome.toolkit.dir().to_string_lossy());
+
+    let mut page = format!("### CUDA {} for {}\n\n", plan.release, plan.platform);
+    page += &format!("{state} in {time}, from `{}`: {dir}\n\n", plan.source);
+    page += "| Component | Version | Download | From | Time |\n";
+    page += "|---|---|--:|---|--:|\n";
+    for row in rows(outcome) {
+        page += &table_line(&row);
+    }
+    page + "\n"
+}
+
+fn rows(outcome: &Outcome) -> Vec<Row<'_>> {
+    let plan = &outcome.toolkit.plan;
+    let mut rows = Vec::new();
+    if let Some(external) = &plan.external
+        && let Some(order) = &external.order
     {
-        row(
-            &ordered.name,
-            &ordered.version,
-            ordered.size,
-            "the package manager",
-            None,
-        );
+        for package in &order.packages {
+            rows.push(Row {
+                name: &package.name,
+                version: &package.version,
+                size: package.size,
+                from: "the package manager",
+                time: None,
+            });
+        }
     }
     for (position, package) in plan.packages.iter().enumerate() {
+        // A dry run has no reports.
         let report = outcome.reports.get(position);
-        let from = report.map_or("", |report| report.from.describe());
-        row(
-            &package.name,
-            &package.version,
-            package.size(),
-            from,
-            report.map(|report| report.time),
-        );
+        rows.push(Row {
+            name: &package.name,
+            version: &package.version,
+            size: package.size(),
+            from: report.map_or("", |report| report.from.describe()),
+            time: report.map(|report| report.time),
+        });
     }
-    text + "\n"
+    rows
+}
+
+fn table_line(row: &Row) -> String {
+    format!(
+        "| {} | {} | {} | {} | {} |\n",
+        escaped(row.name),
+        escaped(row.version),
+        row.size.map(text::size).unwrap_or_default(),
+        row.from,
+        row.time.map(seconds).unwrap_or_default()
+    )
+}
+
+fn seconds(time: Duration) -> String {
+    format!("{:.1} s", time.as_secs_f64())
 }
 
 /// Text that neither Markdown nor HTML acts on.
-fn literal(text: &str) -> String {
+fn escaped(text: &str) -> String {
     let mut escaped = String::new();
-    let mut before = ' ';
+    let mut previous = ' ';
     for c in text::printable(text).chars() {
-        // Inside a word, an underscore starts no emphasis.
-        match c.is_ascii_punctuation()
-            && !".-/".contains(c)
-            && !(c == '_' && before.is_alphanumeric())
-        {
-            true => escaped += &format!("&#{};", u32::from(c)),
-            false => escaped.push(c),
+        if needs_escape(c, previous) {
+            escaped += &format!("&#{};", u32::from(c));
+        } else {
+            escaped.push(c);
         }
-        before = c;
+        previous = c;
     }
     escaped
+}
+
+fn needs_escape(c: char, previous: char) -> bool {
+    match c {
+        '.' | '-' | '/' => false,
+        // Inside a word, an underscore starts no emphasis.
+        '_' => !previous.is_alphanumeric(),
+        _ => c.is_ascii_punctuation(),
+    }
 }

@@ -1,0 +1,66 @@
+//! Reads the inputs from the runner's variables, and notices a version that YAML has changed.
+
+use serde::de::DeserializeOwned;
+
+use super::log::Log;
+use crate::base::error::{Error, Result};
+use crate::base::reporter::Reporter;
+use crate::base::vars::Vars;
+use crate::catalog::pinned;
+use crate::model::Product;
+use crate::request::{Inputs, non_empty};
+use crate::toolkit::Toolkit;
+
+/// Reads the `INPUT_` variables. A runner passes an input that was not set as empty.
+pub fn read<T: DeserializeOwned>(vars: &Vars) -> Result<T> {
+    let pairs = vars
+        .iter()
+        .filter(|(_, value)| !value.trim().is_empty())
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    envy::prefixed("INPUT_")
+        .from_iter(pairs)
+        .map_err(|cause| Error::request(format!("cannot read the inputs: {cause}")))
+}
+
+/// Points out a version that may have lost a zero: YAML reads an unquoted 13.0 as 13.
+pub fn advise_quotes(inputs: &Inputs, toolkit: &Toolkit) {
+    if let Some(typed) = non_empty(&inputs.cuda_version) {
+        let resolved = toolkit.plan.release.to_string();
+        advise("cuda-version", &Product::Cuda, typed, &resolved);
+    }
+    if let Some(typed) = non_empty(&inputs.cudnn) {
+        let resolved = match toolkit.cudnn_version() {
+            Some(version) => version.to_string(),
+            None => String::new(),
+        };
+        advise("cudnn", &Product::Cudnn, typed, &resolved);
+    }
+}
+
+fn advise(input: &str, product: &Product, typed: &str, resolved: &str) {
+    if let Some(meant) = with_lost_zero(product, typed) {
+        Log.info(&format!(
+            "`{input}: {typed}` resolved to {resolved}. \
+             YAML turns an unquoted {meant} into {typed}; \
+             if you meant {meant}, write it in quotes: \"{meant}\"."
+        ));
+    }
+}
+
+/// The version that YAML may have shortened to `typed`: 13.0 for 13, or 9.10 for 9.1.
+fn with_lost_zero(product: &Product, typed: &str) -> Option<String> {
+    let is_number = typed.parse::<f64>().is_ok();
+    if !is_number {
+        return None;
+    }
+    if !typed.contains('.') {
+        return Some(format!("{typed}.0"));
+    }
+    // 12.6 is hardly a slip for 12.60, so the longer version must exist.
+    let prefix = format!("{typed}0.");
+    let labels = pinned::labels(product);
+    if labels.iter().any(|label| label.starts_with(&prefix)) {
+        return Some(format!("{typed}0"));
+    }
+    None
+}

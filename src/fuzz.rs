@@ -1,90 +1,180 @@
-//! Entry points for the fuzz targets in fuzz/. Each feeds bytes to parsers that we wrote.
+//! The fuzz targets. Each feeds bytes to parsers that we wrote, and panics if one breaks a promise.
+//!
+//! `cargo test` runs each on a few seeds. Normal builds leave this module out.
 
 use std::path::Path;
 
 use crate::base::{paths, text};
-use crate::cache;
+use crate::cache::format::Index;
+use crate::cache::restore;
 use crate::index::manifest;
 use crate::index::repository::PackageIndex;
-use crate::model::{Platform, Spec};
+use crate::model::{Listing, Platform, Spec};
 use crate::request::{Selection, version_file};
 use crate::select::lockfile;
 use crate::source::{packages, wheels};
 use crate::unpack::{self, TreeWriter};
 
+const REPOSITORY: &str = "https://host.test/a/";
+const STORE_KEY: &str = "key";
+
+/// Runs the target that FUZZ_TARGET names. fuzz/src/main.rs calls only this.
+pub fn run(bytes: &[u8]) {
+    let target = std::env::var("FUZZ_TARGET").unwrap_or_default();
+    match target.as_str() {
+        "typed" => typed(bytes),
+        "served" => served(bytes),
+        "archive" => check_tree(&archive(bytes)),
+        "cache-entry" => {
+            check_tree(&cache_entry(bytes));
+            if let Some(entry) = with_encoded_index(bytes) {
+                check_tree(&cache_entry(&entry));
+            }
+        }
+        other => panic!("FUZZ_TARGET is {other:?}"),
+    }
+}
+
 /// What people type.
-pub fn typed(bytes: &[u8]) {
+fn typed(bytes: &[u8]) {
     let typed = String::from_utf8_lossy(bytes);
     if let Ok(spec) = Spec::parse(&typed, "CUDA") {
         assert_eq!(Spec::parse(&spec.to_string(), "CUDA").ok(), Some(spec));
     }
-    let _ = (
-        Selection::parse(&typed),
-        Platform::parse(&typed),
-        version_file::version_in(&typed),
-        lockfile::parse(&typed),
-    );
+    let _ = Selection::parse(&typed);
+    let _ = Platform::parse(&typed);
+    let _ = version_file::version_in(&typed);
+    let _ = lockfile::parse(&typed);
+
     let line = text::printable(&typed);
-    assert!(!line.contains("##[") && !line.contains('\n') && !line.trim_start().starts_with("::"));
+    assert!(!line.contains("##["));
+    assert!(!line.contains('\n'));
+    assert!(!line.trim_start().starts_with("::"));
 }
 
 /// What servers say.
-pub fn served(bytes: &[u8]) {
+fn served(bytes: &[u8]) {
     let served = String::from_utf8_lossy(bytes);
-    for index in [
-        PackageIndex::parse_apt(&served, "https://host.test/a/"),
-        PackageIndex::parse_dnf(&served, "https://host.test/a/"),
-    ] {
-        assert!(
-            index
-                .0
-                .iter()
-                .all(|listed| listed.url.starts_with("https://host.test/a/"))
-        );
+    let apt = PackageIndex::parse_apt(&served, REPOSITORY);
+    let dnf = PackageIndex::parse_dnf(&served, REPOSITORY);
+    for PackageIndex(entries) in [apt, dnf] {
+        for entry in entries {
+            assert!(entry.url.starts_with(REPOSITORY));
+        }
     }
-    let _ = (
-        manifest::parse(bytes),
-        wheels::metadata::wheels(&served, Platform::LinuxX64),
-    );
-    let _ = (
-        packages::key::dearmoured(&served),
-        packages::key::fingerprints(bytes),
-    );
+    let _ = manifest::parse(bytes);
+    let _ = wheels::metadata::wheels(&served, Platform::LinuxX64);
+    let _ = packages::key::dearmoured(&served);
+    let _ = packages::key::fingerprints(bytes);
 }
 
-pub fn archive(mut bytes: &[u8]) {
-    into_tree(|tree, scratch| drop(unpack::unpack(&mut bytes, tree, scratch, true)));
+fn archive(mut bytes: &[u8]) -> Listing {
+    write_tree(|tree, scratch| {
+        let digest_follows = true;
+        let _ = unpack::unpack(&mut bytes, tree, scratch, digest_follows);
+    })
 }
 
-pub fn cache_entry(bytes: &[u8]) {
-    into_tree(|tree, _| drop(cache::restore::unpack(&mut &*bytes, "key", tree)));
-    // The index's checksum would stop nearly every mutation, so the same bytes also go in as its text.
-    let (index, frames) = bytes.split_at(
-        bytes
-            .iter()
-            .position(|byte| *byte == b'\n')
-            .unwrap_or(bytes.len()),
-    );
-    if let Some(header) = serde_json::from_slice::<cache::format::Index>(index)
-        .ok()
-        .and_then(|index| index.to_bytes().ok())
-    {
-        let entry = [&header, frames.get(1..).unwrap_or_default()].concat();
-        into_tree(|tree, _| drop(cache::restore::unpack(&mut &*entry, "key", tree)));
-    }
+fn cache_entry(mut bytes: &[u8]) -> Listing {
+    write_tree(|tree, _scratch| {
+        let _ = restore::unpack(&mut bytes, STORE_KEY, tree);
+    })
 }
 
-fn into_tree(fill: impl FnOnce(&TreeWriter, &Path)) {
-    let Ok(dir) = tempfile::tempdir() else { return };
-    let tree = TreeWriter::new(&dir.path().join("tree"), false, |_| false);
-    let _ = std::fs::create_dir(dir.path().join("tree"));
-    fill(&tree, dir.path());
-    let listing = tree.finish();
+/// Makes a cache entry of an index as JSON, a line break, and the frames. In a real entry, the
+/// index's checksum stops nearly every mutation.
+fn with_encoded_index(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
+    let index: Index = serde_json::from_slice(parts.next()?).ok()?;
+    let frames = parts.next().unwrap_or_default();
+    let mut entry = index.to_bytes().ok()?;
+    entry.extend_from_slice(frames);
+    Some(entry)
+}
+
+/// Gives `fill` a new tree and a scratch folder, and returns what it wrote.
+fn write_tree(fill: impl FnOnce(&TreeWriter, &Path)) -> Listing {
+    let Ok(scratch) = tempfile::tempdir() else {
+        return Listing::default();
+    };
+    let dir = scratch.path().join("tree");
+    let _ = std::fs::create_dir(&dir);
+    let is_for_windows = false;
+    let tree = TreeWriter::new(&dir, is_for_windows, |_| false);
+    fill(&tree, scratch.path());
+    tree.finish()
+}
+
+/// No path leaves the tree, and no file lies below a link.
+fn check_tree(listing: &Listing) {
     assert!(listing.is_safe());
-    assert!(
-        listing
-            .files
-            .keys()
-            .all(|file| paths::ancestors(file).all(|above| !listing.links.contains_key(above)))
-    );
+    for file in listing.files.keys() {
+        for ancestor in paths::ancestors(file) {
+            assert!(!listing.links.contains_key(ancestor));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use testkit::archive::{Archive, Format};
+
+    use super::*;
+
+    #[test]
+    fn typed_takes_its_seeds() {
+        for seed in [
+            "",
+            ">=12.4 <13",
+            "- cublas\n- nccl@2.2?",
+            "::error::##[error]",
+            include_str!("../tests/stored/cuda.lock"),
+        ] {
+            typed(seed.as_bytes());
+        }
+    }
+
+    #[test]
+    fn served_takes_its_seeds() {
+        let digest = "0".repeat(64);
+        for seed in [
+            "",
+            r#"{"a":{"version":"1","linux-x86_64":{"relative_path":"a","size":"1"}}}"#,
+            &format!("Package: a\nVersion: 1-1\nFilename: ./a.deb\nSHA256: {digest}\n"),
+            &format!("Package: a\nVersion: 1-1\nFilename: ../a.deb\nSHA256: {digest}\n"),
+            "Requires-Dist: nvidia-a-cu12==1.*; sys_platform == 'linux'",
+            "-----BEGIN\n\nmAEE\n=AAAA\n-----END",
+        ] {
+            served(seed.as_bytes());
+        }
+    }
+
+    #[test]
+    fn archive_unpacks_its_seeds() {
+        for format in Format::ALL {
+            let seed = Archive::new().file("top/a", "text").pack(format);
+            let listing = archive(&seed);
+            check_tree(&listing);
+            assert_eq!(listing.files.len(), 1);
+            check_tree(&archive(&seed[..seed.len() / 2]));
+        }
+    }
+
+    #[test]
+    fn cache_entry_unpacks_its_seeds() {
+        let frame = zstd::encode_all(&b"a"[..], 0).unwrap();
+        let hash = blake3::hash(b"a").to_string();
+        let index = json!({
+            "key": STORE_KEY,
+            "downloads": [],
+            "listing": { "files": { "a": { "size": 1, "mtime": 0, "blake3": hash } }, "links": {} },
+            "frames": [[frame.len(), 1]],
+        });
+        let seed = [format!("{index}\n").into_bytes(), frame].concat();
+        let listing = cache_entry(&with_encoded_index(&seed).unwrap());
+        check_tree(&listing);
+        assert_eq!(listing.files.len(), 1);
+        assert!(cache_entry(&seed).files.is_empty());
+    }
 }

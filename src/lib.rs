@@ -13,7 +13,7 @@ mod cache;
 mod catalog;
 mod cli;
 mod fetch;
-#[cfg(fuzzing)]
+#[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod index;
 mod library;
@@ -27,6 +27,7 @@ mod store;
 mod toolkit;
 mod unpack;
 
+use std::env::args_os;
 use std::process::ExitCode;
 
 use crate::base::process;
@@ -37,11 +38,9 @@ pub fn main() -> ExitCode {
     process::end_children_on_signals();
     let vars = Vars::from_process();
     // The shim runs `setup-cuda action STEP`.
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|word| word == "action")
-    {
-        return action::main(std::env::args_os().skip(1), &vars);
+    let first_argument = args_os().nth(1).unwrap_or_default();
+    if first_argument == "action" {
+        return action::main(args_os().skip(1), &vars);
     }
-    cli::main(std::env::args_os(), &vars)
+    cli::main(args_os(), &vars)
 }

@@ -2,117 +2,102 @@
 
 use std::collections::BTreeSet;
 
+use regex_lite::Regex;
+use serde_json::Value;
+
 use crate::sandbox::*;
 
+const MAIN_ACTION: &str = include_str!("../../action.yml");
+const COMPAT_ACTION: &str = include_str!("../../compat/action.yml");
+const ACTION_PAGE: &str = include_str!("../../docs/action.md");
+const COMMAND_LINE_PAGE: &str = include_str!("../../docs/command-line.md");
+const COMPONENTS_PAGE: &str = include_str!("../../docs/components.md");
+const MIGRATING_PAGE: &str = include_str!("../../docs/migrating.md");
+
+fn keys_of(object: &Value) -> BTreeSet<String> {
+    object.as_object().unwrap().keys().cloned().collect()
+}
+
+/// The names in a section of an action.yml.
 fn declared(action: &str, section: &str) -> BTreeSet<String> {
-    let action: serde_json::Value = serde_yaml::from_str(action).unwrap();
-    action[section]
-        .as_object()
-        .unwrap()
-        .keys()
-        .cloned()
-        .collect()
+    let action: Value = serde_yaml::from_str(action).unwrap();
+    keys_of(&action[section])
 }
 
 /// The names in the first column of the table under a heading.
 fn documented(page: &str, heading: &str) -> BTreeSet<String> {
-    let section = page
-        .split("\n## ")
-        .find(|section| section.starts_with(heading))
-        .unwrap();
-    let cells = section
-        .lines()
-        .filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
-    cells
-        .flat_map(|cell| cell.split(','))
-        .map(|name| name.trim_matches([' ', '`']).to_owned())
+    let mut sections = page.split("\n## ");
+    let section = sections.find(|text| text.starts_with(heading)).unwrap();
+    let mut names = BTreeSet::new();
+    for row in section.lines().filter(|line| line.starts_with("| `")) {
+        let first_cell = row.split(" | ").next().unwrap();
+        for name in first_cell.split(',') {
+            names.insert(name.trim_matches(['|', ' ', '`']).to_owned());
+        }
+    }
+    names
+}
+
+/// The first group of each match.
+fn captured(pattern: &str, text: &str) -> BTreeSet<String> {
+    let regex = Regex::new(pattern).unwrap();
+    regex
+        .captures_iter(text)
+        .map(|found| found[1].to_owned())
         .collect()
 }
 
-const MAIN: &str = include_str!("../../action.yml");
-const COMPAT: &str = include_str!("../../compat/action.yml");
+/// The names of the outputs that a step writes.
+fn written(sandbox: &Sandbox, step: &str) -> BTreeSet<String> {
+    let inputs = [
+        ("cuda-version", "12.6"),
+        ("cuda", "12.6.3"),
+        ("dry-run", "true"),
+    ];
+    sandbox.action(step, &inputs).outputs.into_keys().collect()
+}
 
 #[test]
 fn every_input_is_a_flag_and_is_documented() {
     let help = Sandbox::new().run("install --help").ok().stdout;
-    let flags = regex_lite::Regex::new(r"(?m)^ {6}--([a-z0-9-]+)").unwrap();
-    let flags: BTreeSet<_> = flags
-        .captures_iter(&help)
-        .map(|found| found[1].to_owned())
-        .filter(|flag| flag != "json")
-        .collect();
-    assert_eq!(declared(MAIN, "inputs"), flags);
+    // This skips the flags with a short form, `--help` and `--verbose`, which are no inputs.
+    let mut flags = captured(r"(?m)^ {6}--([a-z0-9-]+)", &help);
+    flags.remove("json");
+    assert_eq!(declared(MAIN_ACTION, "inputs"), flags);
+    assert_eq!(documented(ACTION_PAGE, "Inputs"), flags);
     assert_eq!(
-        documented(include_str!("../../docs/action.md"), "Inputs"),
-        flags
-    );
-    assert_eq!(
-        documented(include_str!("../../docs/migrating.md"), "Inputs"),
-        declared(COMPAT, "inputs")
+        documented(MIGRATING_PAGE, "Inputs"),
+        declared(COMPAT_ACTION, "inputs")
     );
 }
 
 #[test]
 fn every_output_is_declared_and_documented() {
     let sandbox = Sandbox::new();
-    let written = |step| {
-        sandbox
-            .action(
-                step,
-                &[
-                    ("cuda-version", "12.6"),
-                    ("cuda", "12.6.3"),
-                    ("dry-run", "true"),
-                ],
-            )
-            .outputs
-            .into_keys()
-            .collect()
-    };
-    let outputs: BTreeSet<_> = written("main");
+    let outputs = written(&sandbox, "main");
+    assert_eq!(keys_of(&sandbox.plan("12.6")), outputs);
+    assert_eq!(declared(MAIN_ACTION, "outputs"), outputs);
+    assert_eq!(documented(ACTION_PAGE, "Outputs"), outputs);
     assert_eq!(
-        outputs,
-        sandbox
-            .plan("12.6")
-            .as_object()
-            .unwrap()
-            .keys()
-            .cloned()
-            .collect()
+        declared(COMPAT_ACTION, "outputs"),
+        written(&sandbox, "compat")
     );
-    assert_eq!(
-        [
-            declared(MAIN, "outputs"),
-            documented(include_str!("../../docs/action.md"), "Outputs")
-        ],
-        [outputs.clone(), outputs]
-    );
-    assert_eq!(declared(COMPAT, "outputs"), written("compat"));
 }
 
 #[test]
-fn every_command_and_component_is_documented() {
-    let sandbox = Sandbox::new();
-    let help = sandbox.run("--help").ok().stdout;
-    let commands = help
-        .split("\n\n")
-        .find(|block| block.starts_with("Commands:"))
-        .unwrap()
-        .lines()
-        .skip(1);
-    let commands: BTreeSet<_> = commands
-        .map(|line| line.split_whitespace().next().unwrap().to_owned())
-        .filter(|name| name != "help")
-        .collect();
-    assert_eq!(
-        documented(include_str!("../../docs/command-line.md"), "Commands"),
-        commands
-    );
-    for line in sandbox.run("list --components").ok().stdout.lines() {
+fn every_command_is_documented() {
+    let help = Sandbox::new().run("--help").ok().stdout;
+    // Commands are the only indented lines that start with a letter.
+    let mut commands = captured(r"(?m)^  ([a-z]+) ", &help);
+    commands.remove("help");
+    assert_eq!(documented(COMMAND_LINE_PAGE, "Commands"), commands);
+}
+
+#[test]
+fn every_component_is_documented() {
+    let listed = Sandbox::new().run("list --components").ok().stdout;
+    for line in listed.lines() {
         let name = line.split_whitespace().next().unwrap();
-        assert!(
-            include_str!("../../docs/components.md").contains(&format!("`{name}`")),
-            "{name}"
-        );
+        assert!(COMPONENTS_PAGE.contains(&format!("`{name}`")), "{name}");
     }
 }

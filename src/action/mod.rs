@@ -19,9 +19,9 @@ use tracing::debug;
 use self::file_commands::FileCommands;
 use self::log::Log;
 use crate::base::error::Result;
-use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
+use crate::base::{files, log as debug_log};
 use crate::ops::install::{self, Outcome, outputs};
 use crate::request::{Context, Request};
 use crate::toolkit::Toolkit;
@@ -42,6 +42,9 @@ enum Step {
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
     let step = Args::parse_from(arguments).step;
+    if debug_log::is_requested(vars) {
+        debug_log::start(vars);
+    }
     if step == Step::Post {
         post::run(vars);
         return ExitCode::SUCCESS;

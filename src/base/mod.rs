@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod error;
 pub mod files;
+pub mod log;
 pub mod paths;
 pub mod process;
 pub mod reporter;

@@ -23,6 +23,7 @@ use self::args::ToolkitArgs;
 use self::output::print;
 use self::terminal::Terminal;
 use crate::base::error::Result;
+use crate::base::log;
 use crate::base::vars::Vars;
 
 /// Installs a verified CUDA toolkit in seconds, without root
@@ -31,6 +32,12 @@ use crate::base::vars::Vars;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    /// Write a debug log to standard error [env: SETUP_CUDA_LOG]
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    // This lets people repeat it, as in `-vv`.
+    #[arg(overrides_with = "verbose")]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -61,6 +68,9 @@ enum Command {
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
     let cli = Cli::parse_from(args::join_switch_values(arguments));
+    if cli.verbose || log::is_requested(vars) {
+        log::start(vars);
+    }
     let terminal = Terminal::new();
     match run(cli.command, vars, &terminal) {
         Ok(code) => code,

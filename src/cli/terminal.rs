@@ -9,6 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, 
 
 use crate::base::budget::locked;
 use crate::base::error::Error;
+use crate::base::log;
 use crate::base::reporter::{PackageReport, Reporter};
 use crate::base::text;
 
@@ -22,8 +23,14 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new() -> Self {
+        // Bars would draw over the lines of the debug log.
+        let target = if log::is_on() {
+            ProgressDrawTarget::hidden()
+        } else {
+            ProgressDrawTarget::stderr()
+        };
         Self {
-            display: MultiProgress::new(),
+            display: MultiProgress::with_draw_target(target),
             bars: Mutex::default(),
         }
     }

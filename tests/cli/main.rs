@@ -5,6 +5,7 @@ mod archives;
 mod cache;
 mod cache_commands;
 mod compat;
+mod debug_log;
 mod environment;
 mod finding;
 mod fleet;

@@ -1,0 +1,223 @@
+//! The debug log: what turns it on, where it goes, and that it holds no secret.
+
+use regex_lite::Regex;
+use serde_json::json;
+use testkit::cache_service::{CacheService, SIGNATURE, TOKEN};
+
+use crate::sandbox::*;
+
+const SECRET: &str = "s3cret";
+
+/// The log's lines, each without its time.
+fn log_of(run: &Run) -> Vec<String> {
+    let line = Regex::new(r"(?m)^debug \d+\.\d{3}s (\w+: .*)$").unwrap();
+    assert!(!line.is_match(&run.stdout), "{}", run.stdout);
+    line.captures_iter(&run.stderr)
+        .map(|found| found[1].to_owned())
+        .collect()
+}
+
+#[track_caller]
+fn is_logged(run: Run) -> bool {
+    !log_of(&run.ok()).is_empty()
+}
+
+/// Checks that the run wrote a log, and showed none of `secrets`.
+#[track_caller]
+fn assert_logged_without(secrets: &[&str], run: Run) {
+    let run = run.ok();
+    assert!(!log_of(&run).is_empty(), "{}", run.stderr);
+    for secret in secrets {
+        assert!(!run.all().contains(secret), "`{secret}` in:\n{}", run.all());
+    }
+    // A mask means that an event held a secret, and only the log's scrubbing saved it.
+    run.omits("***");
+}
+
+#[test]
+fn the_flag_turns_it_on_before_or_after_the_command() {
+    let sandbox = Sandbox::new();
+    assert!(!is_logged(sandbox.run("list")));
+    for line in ["--verbose list", "list --verbose", "-v list", "list -vv"] {
+        assert!(is_logged(sandbox.run(line)), "{line}");
+    }
+    let log = log_of(&sandbox.run("list -v"));
+    let opening = format!(
+        "base: setup-cuda {} on {}-{}",
+        env!("CARGO_PKG_VERSION"),
+        std::env::consts::OS,
+        std::env::consts::ARCH
+    );
+    assert_eq!(log[0], opening);
+}
+
+#[test]
+fn a_flag_in_the_command_of_exec_is_not_ours() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.stand_in("bin/tool", Some("ran"));
+    let run = sandbox.run("exec 13.0.99 -- tool -v --verbose");
+    assert!(!is_logged(run.says("ran")));
+    assert!(is_logged(sandbox.run("exec 13.0.99 -v -- tool")));
+}
+
+#[test]
+fn either_variable_turns_it_on_for_commands_and_for_every_step() {
+    for (name, value, expected) in [
+        ("RUNNER_DEBUG", "1", true),
+        ("RUNNER_DEBUG", "0", false),
+        ("SETUP_CUDA_LOG", "1", true),
+        ("SETUP_CUDA_LOG", "debug", true),
+        ("SETUP_CUDA_LOG", "", false),
+        ("SETUP_CUDA_LOG", "0", false),
+        ("SETUP_CUDA_LOG", "False", false),
+        ("SETUP_CUDA_LOG", "off", false),
+        ("SETUP_CUDA_LOG", "no", false),
+    ] {
+        let mut sandbox = Sandbox::new();
+        sandbox.set(name, value);
+        assert_eq!(is_logged(sandbox.run("list")), expected, "{name}={value}");
+        let inputs = [
+            ("cuda-version", "12.6.3"),
+            ("cuda", "12.6.3"),
+            ("dry-run", "true"),
+        ];
+        for step in ["main", "compat", "post"] {
+            let run = sandbox.action(step, &inputs).run;
+            assert_eq!(is_logged(run), expected, "{name}={value} in {step}");
+        }
+    }
+}
+
+#[test]
+fn standard_output_is_the_same_with_it() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let installed = sandbox.run("install 13.0.99 --json -v").json();
+    assert_eq!(installed["cuda-version"], "13.0.99");
+    for line in [
+        "install 13.0.99 --json",
+        "list --json",
+        "env",
+        "lock 13.0.99 -o -",
+    ] {
+        let verbose = sandbox.run(&format!("-v {line}"));
+        assert_eq!(verbose.stdout, sandbox.run(line).ok().stdout);
+        assert!(is_logged(verbose), "{line}");
+    }
+}
+
+/// Downloads CUDA 13.0.99 in each of the ways that there are.
+#[track_caller]
+fn assert_downloads_are_logged_without(secrets: &[&str], sandbox: &Sandbox, flags: &str) {
+    for command in ["lock", "mirror copy", "install"] {
+        let run = sandbox.run(&format!("-v {command} 13.0.99 {flags}"));
+        assert_logged_without(secrets, run);
+    }
+}
+
+/// The credentials in a header, which must stay out of the log in their encoded form too.
+fn credentials_in(request: &Request, header: &str) -> String {
+    let (_scheme, credentials) = request.header(header).unwrap().split_once(' ').unwrap();
+    credentials.to_owned()
+}
+
+#[test]
+fn a_mirrors_password_and_query_are_not_logged() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    let server = sandbox.serve();
+    let url = server.url().replace("://", &format!("://ci:{SECRET}@"));
+    sandbox.set("SETUP_CUDA_MIRROR", format!("{url}/?sig={SECRET}"));
+    sandbox.plan("13.0.99");
+    let request = server.take_requests().remove(0);
+    assert_eq!(request.query["sig"], SECRET);
+
+    let encoded = credentials_in(&request, "authorization");
+    assert_downloads_are_logged_without(&[SECRET, &encoded], &sandbox, "");
+}
+
+#[test]
+fn a_mirrors_token_is_not_logged() {
+    for token in [SECRET, &format!("ci:{SECRET}")] {
+        let (mut sandbox, _) = Sandbox::with_cuda();
+        let server = sandbox.serve();
+        sandbox.set("SETUP_CUDA_MIRROR_TOKEN", token);
+        sandbox.plan("13.0.99");
+
+        let sent = credentials_in(&server.take_requests()[0], "authorization");
+        assert_downloads_are_logged_without(&[SECRET, &sent], &sandbox, "");
+    }
+}
+
+#[test]
+fn the_query_of_a_cudnn_archive_is_not_logged() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let archive = Archive::of(&["include/cudnn.h", "lib/libcudnn.so"]).under("top");
+    write(sandbox.path("files/cudnn.tar"), archive.pack(Format::Tar));
+    let server = Server::folder(&sandbox.path("files"));
+
+    let flags = format!("--cudnn-archive {}/cudnn.tar?sig={SECRET}", server.url());
+    assert_downloads_are_logged_without(&[SECRET], &sandbox, &flags);
+    assert_eq!(server.take_requests()[0].query["sig"], SECRET);
+}
+
+#[test]
+fn a_proxys_password_is_not_logged() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    let dir = sandbox.path("mirror");
+    let proxy = Server::new(move |request| {
+        let mut request = request.clone();
+        request.path = request.path.replace("http://mirror.test", "");
+        serve_folder(&dir, &request)
+    });
+    let url = proxy.url().replace("://", &format!("://ci:{SECRET}@"));
+    sandbox.set("http_proxy", url);
+    sandbox.set("SETUP_CUDA_MIRROR", "http://mirror.test");
+    sandbox.plan("13.0.99");
+
+    let encoded = credentials_in(&proxy.take_requests()[0], "proxy-authorization");
+    assert_downloads_are_logged_without(&[SECRET, &encoded], &sandbox, "");
+}
+
+#[test]
+fn the_cache_services_token_and_signed_urls_are_not_logged() {
+    let secrets = [TOKEN, SIGNATURE, "/blob/"];
+    let inputs = [("cuda-version", "13.0.99"), ("cache", "true")];
+    for is_v2 in [false, true] {
+        let (mut sandbox, _) = Sandbox::with_cuda();
+        let service = CacheService::start();
+        for (name, value) in service.variables(is_v2) {
+            sandbox.set(name, value);
+        }
+        sandbox.set("RUNNER_DEBUG", "1");
+
+        let saving = sandbox.action("main", &inputs);
+        assert_logged_without(&secrets, sandbox.post(&saving));
+        assert_logged_without(&secrets, saving.run);
+        assert!(!service.saved_keys().is_empty());
+
+        sandbox.use_new_root();
+        let restoring = sandbox.action("main", &inputs);
+        assert_eq!(restoring.outputs["cache-hit"], "true");
+        assert_logged_without(&secrets, restoring.run);
+    }
+}
+
+#[test]
+fn githubs_token_is_not_logged() {
+    let entry = json!({
+        "id": 1,
+        "ref": "refs/heads/main",
+        "key": format!("setup-cuda-1-libx-1-{:032x}-0000000a", 1),
+        "version": "v",
+        "created_at": "2020-01-01T00:00:00Z",
+        "last_accessed_at": "2020-01-01T00:00:00Z",
+        "size_in_bytes": 1,
+    });
+    let page = json!({ "total_count": 1, "actions_caches": [entry] });
+    let api = Server::new(move |_| Reply::json(200, page.clone()));
+    let mut sandbox = Sandbox::new();
+    sandbox.set("GITHUB_API_URL", api.url());
+    sandbox.set("GITHUB_TOKEN", SECRET);
+
+    let run = sandbox.run("cache prune --repo org/app --older-than 1d --dry-run -v");
+    assert_logged_without(&[SECRET], run.says("is too old"));
+}

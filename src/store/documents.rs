@@ -1,13 +1,17 @@
 //! Manifests and indexes, remembered in the root so that a second run needs no request.
 //!
-//! They are kept only once they have parsed and an install has succeeded, so a bad answer never sticks.
+//! A document is written to the root only once it has parsed and an install has succeeded, so a
+//! bad answer is never reused by a later run.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::Store;
+use tracing::debug;
+
+use super::root::{Store, modified};
 use crate::base::budget::locked;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
@@ -15,8 +19,10 @@ use crate::fetch::Fetcher;
 
 const FORMAT: &str = "v1";
 /// NVIDIA's largest manifest has 60 kB, and its largest compressed package index 2 MB.
-const LIMIT: u64 = 32 << 20;
+const SIZE_LIMIT: u64 = 32 << 20;
+const DAY: Duration = Duration::from_hours(24);
 
+/// For how long a remembered document may be used in place of a new one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reuse {
     Never,
@@ -26,27 +32,33 @@ pub enum Reuse {
 
 #[derive(Default)]
 pub struct Documents {
-    /// Ours first, then those of shared stores.
-    dirs: Vec<PathBuf>,
+    own_dir: Option<PathBuf>,
+    shared_dirs: Vec<PathBuf>,
     fetched: Mutex<Vec<Fetched>>,
-    has_recalled: AtomicBool,
-    is_doubted: AtomicBool,
+    has_reused: AtomicBool,
+    has_stopped_reusing: AtomicBool,
 }
 
+/// A document that this run asked its origin for.
 struct Fetched {
-    name: String,
+    file_name: String,
     url: Option<String>,
-    /// `None` for one that does not exist, which is worth remembering too.
-    bytes: Option<Vec<u8>>,
+    document: Document,
+}
+
+#[derive(Clone)]
+enum Document {
+    Present(Vec<u8>),
+    /// The origin does not have it. Remembering that saves a request too.
+    Absent,
 }
 
 impl Documents {
     pub fn new(store: &Store) -> Self {
+        let shared_roots = store.shared_roots().iter();
         Self {
-            dirs: store
-                .roots()
-                .map(|root| root.join("metadata").join(FORMAT))
-                .collect(),
+            own_dir: Some(dir_in(store.root())),
+            shared_dirs: shared_roots.map(|root| dir_in(root)).collect(),
             ..Self::default()
         }
     }
@@ -56,7 +68,7 @@ impl Documents {
         Self::default()
     }
 
-    /// What `parse` makes of the document. One that it refuses is not remembered.
+    /// What `parse` makes of the document at `url`. One that it refuses is not remembered.
     pub fn read<T>(
         &self,
         fetcher: &Fetcher,
@@ -65,102 +77,166 @@ impl Documents {
         parse: impl FnOnce(&[u8], &str) -> Result<T>,
     ) -> Result<T> {
         let location = fetcher.locate(url)?.to_string();
-        let bytes = self.recall_or(&location, Some(url), reuse, || fetcher.document(url, LIMIT))?;
-        parse(&bytes, &location).inspect_err(|_| {
-            locked(&self.fetched).retain(|known| known.url.as_deref() != Some(url))
-        })
+        let bytes = self.get_or_fetch(&location, Some(url), reuse, || {
+            fetcher.document(url, SIZE_LIMIT)
+        })?;
+        let parsed = parse(&bytes, &location);
+        if parsed.is_err() {
+            locked(&self.fetched).retain(|fetched| fetched.url.as_deref() != Some(url));
+        }
+        parsed
     }
 
-    /// The answer to a question that is not a URL, such as one to pip.
+    /// The answer to a question that is not a URL, such as one to pip. The question is logged.
     pub fn answer(
         &self,
         question: &str,
         reuse: Reuse,
         ask: impl FnOnce() -> Result<String>,
     ) -> Result<String> {
-        let bytes = self.recall_or(question, None, reuse, || ask().map(String::into_bytes))?;
+        let bytes = self.get_or_fetch(question, None, reuse, || ask().map(String::into_bytes))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
-    }
-
-    fn recall_or(
-        &self,
-        question: &str,
-        url: Option<&str>,
-        reuse: Reuse,
-        fetch: impl FnOnce() -> Result<Vec<u8>>,
-    ) -> Result<Vec<u8>> {
-        let name = text::fingerprint(question);
-        let this_run = locked(&self.fetched)
-            .iter()
-            .find(|known| known.name == name)
-            .map(|known| known.bytes.clone());
-        if let Some(known) = this_run.or_else(|| {
-            self.recall(&name, reuse)
-                .inspect(|_| self.has_recalled.store(true, Relaxed))
-        }) {
-            return known.ok_or_else(|| {
-                Error::unreachable(format!("{question} does not exist")).status(404)
-            });
-        }
-        let fetched = fetch();
-        if fetched.as_ref().err().is_none_or(Error::is_not_found) {
-            locked(&self.fetched).push(Fetched {
-                name,
-                url: url.map(str::to_owned),
-                bytes: fetched.clone().ok(),
-            });
-        }
-        fetched
-    }
-
-    fn recall(&self, name: &str, reuse: Reuse) -> Option<Option<Vec<u8>>> {
-        let is_recent = |path: &PathBuf| {
-            let age = path
-                .metadata()
-                .and_then(|found| found.modified())
-                .map(|time| time.elapsed().unwrap_or_default());
-            age.is_ok_and(|age| age < Duration::from_secs(24 * 3600))
-        };
-        let mut dirs = self
-            .dirs
-            .iter()
-            .enumerate()
-            .filter(|_| reuse != Reuse::Never && !self.is_doubted.load(Relaxed));
-        dirs.find_map(|(index, dir)| {
-            // A shared store is filled once, to be used for as long as its machine lives.
-            let file = Some(dir.join(name))
-                .filter(|file| reuse == Reuse::Always || index > 0 || is_recent(file));
-            let absent = dir.join(format!("{name}.absent"));
-            let is_absent = || is_recent(&absent) || index > 0 && absent.exists();
-            file.and_then(|file| std::fs::read(file).ok())
-                .map(Some)
-                .or_else(|| is_absent().then_some(None))
-        })
     }
 
     /// Asks the origins from now on. Returns whether that could change an answer already given.
     pub fn stop_reusing(&self) -> bool {
-        !self.is_doubted.swap(true, Relaxed) && self.has_recalled.load(Relaxed)
+        let had_stopped = self.has_stopped_reusing.swap(true, Relaxed);
+        !had_stopped && self.has_reused.load(Relaxed)
     }
 
-    /// Remembers what this run fetched. A root that cannot be written only costs the next run a request.
+    /// Writes what this run fetched to the root.
     pub fn commit(&self) {
-        let Some(dir) = self.dirs.first() else { return };
-        for Fetched { name, bytes, .. } in locked(&self.fetched).iter() {
-            let file = dir.join(if bytes.is_some() {
-                name.clone()
-            } else {
-                format!("{name}.absent")
-            });
-            let _ = files::write_atomic(&file, bytes.as_deref().unwrap_or_default());
+        let Some(dir) = &self.own_dir else {
+            return;
+        };
+        for fetched in locked(&self.fetched).iter() {
+            let file = dir.join(&fetched.file_name);
+            let written = match &fetched.document {
+                Document::Present(bytes) => files::write_atomic(&file, bytes),
+                Document::Absent => files::write_atomic(&absence_marker(&file), b""),
+            };
+            // A failure only costs the next run a request.
+            if let Err(error) = written {
+                debug!("cannot remember a document: {error}");
+            }
         }
     }
 
     /// What this run fetched, by its URL at the origin.
     pub fn fetched(&self) -> Vec<(String, Vec<u8>)> {
+        let mut documents = Vec::new();
+        for fetched in locked(&self.fetched).iter() {
+            if let Some(url) = &fetched.url
+                && let Document::Present(bytes) = &fetched.document
+            {
+                documents.push((url.clone(), bytes.clone()));
+            }
+        }
+        documents
+    }
+
+    /// `name` identifies the document: it is a location without credentials, or a question.
+    fn get_or_fetch(
+        &self,
+        name: &str,
+        url: Option<&str>,
+        reuse: Reuse,
+        fetch: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let file_name = text::fingerprint(name);
+        if let Some(document) = self.fetched_in_this_run(&file_name) {
+            return document.into_bytes(name);
+        }
+        if let Some(document) = self.remembered(&file_name, reuse) {
+            match document {
+                Document::Present(_) => debug!("reusing the remembered copy of {name}"),
+                Document::Absent => debug!("an earlier run found that {name} does not exist"),
+            }
+            self.has_reused.store(true, Relaxed);
+            return document.into_bytes(name);
+        }
+
+        debug!("fetching {name}: no remembered copy can be used");
+        let result = fetch();
+        let document = match &result {
+            Ok(bytes) => Document::Present(bytes.clone()),
+            Err(error) if error.is_not_found() => Document::Absent,
+            Err(_) => return result,
+        };
+        locked(&self.fetched).push(Fetched {
+            file_name,
+            url: url.map(str::to_owned),
+            document,
+        });
+        result
+    }
+
+    fn fetched_in_this_run(&self, file_name: &str) -> Option<Document> {
         locked(&self.fetched)
             .iter()
-            .filter_map(|known| known.url.clone().zip(known.bytes.clone()))
-            .collect()
+            .find(|fetched| fetched.file_name == file_name)
+            .map(|fetched| fetched.document.clone())
     }
+
+    /// What an earlier run left in our root, or else in a shared one.
+    fn remembered(&self, file_name: &str, reuse: Reuse) -> Option<Document> {
+        if reuse == Reuse::Never || self.has_stopped_reusing.load(Relaxed) {
+            return None;
+        }
+        if let Some(dir) = &self.own_dir
+            && let Some(document) = read_own(&dir.join(file_name), reuse)
+        {
+            return Some(document);
+        }
+        self.shared_dirs
+            .iter()
+            .find_map(|dir| read_shared(&dir.join(file_name)))
+    }
+}
+
+impl Document {
+    fn into_bytes(self, name: &str) -> Result<Vec<u8>> {
+        match self {
+            Self::Present(bytes) => Ok(bytes),
+            Self::Absent => Err(Error::unreachable(format!("{name} does not exist")).status(404)),
+        }
+    }
+}
+
+fn dir_in(root: &Path) -> PathBuf {
+    root.join("metadata").join(FORMAT)
+}
+
+fn absence_marker(file: &Path) -> PathBuf {
+    file.with_extension("absent")
+}
+
+fn read_own(file: &Path, reuse: Reuse) -> Option<Document> {
+    let is_usable = reuse == Reuse::Always || is_recent(file);
+    if is_usable && let Ok(bytes) = fs::read(file) {
+        return Some(Document::Present(bytes));
+    }
+    // An absent document may be published later, so its absence always expires.
+    if is_recent(&absence_marker(file)) {
+        return Some(Document::Absent);
+    }
+    None
+}
+
+/// Nothing in a shared store expires: it is filled once, and used for the life of its machine.
+fn read_shared(file: &Path) -> Option<Document> {
+    if let Ok(bytes) = fs::read(file) {
+        return Some(Document::Present(bytes));
+    }
+    if absence_marker(file).exists() {
+        return Some(Document::Absent);
+    }
+    None
+}
+
+fn is_recent(file: &Path) -> bool {
+    let Some(written) = modified(file) else {
+        return false;
+    };
+    written.elapsed().unwrap_or_default() < DAY
 }

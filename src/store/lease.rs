@@ -6,12 +6,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Access, Lock, Store};
+use super::lock::{Access, Lock};
+use super::root::{Store, modified};
 use crate::base::error::Result;
 use crate::base::files;
 
 /// No job runs longer, so an older marker is from a runner that died.
-const LONGEST_JOB: Duration = Duration::from_secs(5 * 24 * 3600);
+const LONGEST_JOB: Duration = Duration::from_hours(5 * 24);
 const LOCK: &str = "running";
 
 pub struct Lease {
@@ -21,19 +22,18 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// The caller has entered the store.
+    /// The caller holds the root's lock.
     pub fn take(store: &Store, toolkit: &str) -> Result<Self> {
-        let dir = Self::dir(store, toolkit);
-        Ok(Self {
-            lock: Lock::wait(&dir.join(LOCK), Access::Shared, || ())?,
-            dir,
-        })
+        let dir = store.lease_dir(toolkit);
+        let lock = Lock::wait(&dir.join(LOCK), Access::Shared, || ())?;
+        Ok(Self { lock, dir })
     }
 
     /// Makes the lease outlive this process, until the returned file is removed.
     pub fn extend_to_job(&self) -> Result<PathBuf> {
         let marker = self.dir.join(format!("job-{}", files::unique()));
-        files::write_atomic(&marker, b"").map(|()| marker)
+        files::write_atomic(&marker, b"")?;
+        Ok(marker)
     }
 
     #[cfg(unix)]
@@ -41,17 +41,24 @@ impl Lease {
         self.lock.keep_across_exec();
     }
 
-    pub(super) fn dir(store: &Store, toolkit: &str) -> PathBuf {
-        store.root.join("leases").join(toolkit)
-    }
-
+    /// Whether a job or a command is using the toolkit.
     pub(super) fn is_held(store: &Store, toolkit: &str) -> Result<bool> {
-        let dir = Self::dir(store, toolkit);
-        let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        let is_live = |path: &PathBuf| {
-            files::name_of(path) != LOCK && age(path).is_none_or(|age| age < LONGEST_JOB)
-        };
-        Ok(files::children(&dir).iter().any(is_live)
-            || Lock::attempt(&dir.join(LOCK), Access::Exclusive)?.is_none())
+        let dir = store.lease_dir(toolkit);
+        for file in files::children(&dir) {
+            let is_marker = files::name_of(&file) != LOCK;
+            if is_marker && !has_expired(&file) {
+                return Ok(true);
+            }
+        }
+        let lock = Lock::attempt(&dir.join(LOCK), Access::Exclusive)?;
+        Ok(lock.is_none())
     }
+}
+
+/// A marker of unknown age has not expired.
+fn has_expired(marker: &Path) -> bool {
+    let Some(written) = modified(marker) else {
+        return false;
+    };
+    written.elapsed().is_ok_and(|age| age >= LONGEST_JOB)
 }

@@ -2,12 +2,20 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
+#[cfg(unix)]
+use std::os::fd::AsRawFd;
 use std::path::Path;
+use std::time::Instant;
+
+use tracing::debug;
 
 use crate::base::error::{IoResult, Result};
 use crate::base::files;
 
-pub struct Lock(File);
+/// Held until it is dropped.
+pub struct Lock {
+    file: File,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -16,59 +24,66 @@ pub enum Access {
 }
 
 impl Lock {
-    /// Calls `waiting` first if another process is in the way.
-    pub fn wait(path: &Path, access: Access, waiting: impl FnOnce()) -> Result<Self> {
+    /// Takes the lock. If another process holds it, calls `on_wait` and blocks until it is free.
+    pub fn wait(path: &Path, access: Access, on_wait: impl FnOnce()) -> Result<Self> {
         if let Some(lock) = Self::attempt(path, access)? {
             return Ok(lock);
         }
-        waiting();
+        on_wait();
+        debug!("waiting for the lock {}", path.display());
+        let start = Instant::now();
         let file = open(path)?;
-        let locked = if access == Access::Shared {
-            file.lock_shared()
-        } else {
-            file.lock()
+        let locked = match access {
+            Access::Shared => file.lock_shared(),
+            Access::Exclusive => file.lock(),
         };
-        locked.map(|()| Self(file)).cannot("lock", path)
+        locked.cannot("lock", path)?;
+        let seconds = start.elapsed().as_secs_f64();
+        debug!("got the lock {} after {seconds:.3} s", path.display());
+        Ok(Self { file })
     }
 
+    /// `None` if another process holds the lock.
     pub fn attempt(path: &Path, access: Access) -> Result<Option<Self>> {
         let file = open(path)?;
-        match if access == Access::Shared {
-            file.try_lock_shared()
-        } else {
-            file.try_lock()
-        } {
-            Ok(()) => Ok(Some(Self(file))),
+        let locked = match access {
+            Access::Shared => file.try_lock_shared(),
+            Access::Exclusive => file.try_lock(),
+        };
+        match locked {
+            Ok(()) => Ok(Some(Self { file })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause).cannot("lock", path),
         }
     }
 
-    /// Keeps the lock held by the program that this process turns into.
+    /// Lets the program that replaces this process go on holding the lock.
     #[cfg(unix)]
     pub fn keep_across_exec(&self) {
         // SAFETY: the descriptor is open, and only its close-on-exec flag changes.
-        unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&self.0), libc::F_SETFD, 0) };
+        unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETFD, 0) };
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Windows may otherwise take a while to notice.
-        let _ = self.0.unlock();
+        // Windows can be slow to release the lock of a file that was merely closed.
+        let _ = self.file.unlock();
     }
 }
 
 fn open(path: &Path) -> Result<File> {
     files::create_parent(path)?;
-    let opened = files::create(path).or_else(|cause| match cause.kind() {
-        // NFS wants a writable file; another user's can only be read, which is enough elsewhere.
-        io::ErrorKind::AlreadyExists => File::options()
-            .read(true)
-            .write(true)
-            .open(path)
-            .or_else(|_| File::open(path)),
-        _ => Err(cause),
-    });
+    let opened = match files::create(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => open_existing(path),
+        created => created,
+    };
     opened.cannot("create", path)
+}
+
+/// NFS locks only files that are open for writing. Another user's file can be opened only for
+/// reading, which is enough on other file systems.
+fn open_existing(path: &Path) -> io::Result<File> {
+    let writable = File::options().read(true).write(true).open(path);
+    writable.or_else(|_| File::open(path))
 }

@@ -1,146 +1,201 @@
-//! Removes toolkits and store entries, beside running installs and builds.
+//! Removes toolkits and store entries, safely beside running installs and builds.
 //!
-//! It waits for installs, passes over leased toolkits, and renames a folder away before deleting
-//! it, so a kill leaves nothing half there.
+//! It waits for installs and passes over leased toolkits. It renames a folder away before deleting
+//! it, so a kill never leaves a partial toolkit or entry in place.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Access, Entry, Lease, Lock, Store};
+use super::entry::Entry;
+use super::lease::Lease;
+use super::lock::{Access, Lock};
+use super::root::Store;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
 
-/// A toolkit, as far as pruning cares.
+/// What pruning needs to know about a toolkit.
 pub struct InstalledToolkit {
     pub dir: PathBuf,
+    /// The store entries that it is made of.
     pub keys: Vec<String>,
 }
 
 pub struct Pruner<'a> {
     store: &'a Store,
     dry_run: bool,
+    /// The toolkits that remain.
     toolkits: Vec<InstalledToolkit>,
-    /// Each entry's size.
-    entries: BTreeMap<String, u64>,
+    /// The entries that remain, by key.
+    entry_sizes: BTreeMap<String, u64>,
     pub removed: Vec<String>,
     pub in_use: Vec<String>,
     pub freed: u64,
-    _alone: Lock,
+    _root_lock: Lock,
+}
+
+/// Something that could be removed. The least recently used sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    last_used: SystemTime,
+    dir: PathBuf,
+    kind: Kind,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Entry,
+    Toolkit,
 }
 
 impl<'a> Pruner<'a> {
-    /// `toolkits` is called once no install is running.
+    /// Waits until no install is running, and only then calls `list_toolkits`.
     pub fn new(
         store: &'a Store,
         dry_run: bool,
         reporter: &dyn Reporter,
-        toolkits: impl FnOnce() -> Vec<InstalledToolkit>,
+        list_toolkits: impl FnOnce() -> Vec<InstalledToolkit>,
     ) -> Result<Self> {
-        let alone = store.lock_root(Access::Exclusive, reporter)?;
-        let ours_in = |dir: &str| {
-            files::children(&store.root.join(dir))
-                .into_iter()
-                .filter(|path| Store::is_ours(path))
-        };
+        let root_lock = store.lock_root(Access::Exclusive, reporter)?;
         if !dry_run {
-            ours_in("staging")
-                .chain(ours_in("locks"))
-                .try_for_each(|left_over| files::remove(&left_over))?;
+            remove_leftovers(store)?;
         }
-        // An entry that a later release wrote is that release's to remove.
-        let size = |dir: &Path| {
-            Some(
-                Entry::read(dir)
-                    .ok()?
-                    .map_or(0, |entry| entry.contents.listing.size()),
-            )
-        };
-        let entries = ours_in("store")
-            .filter_map(|dir| Some((files::name_of(&dir), size(&dir)?)))
-            .collect();
-        let (removed, in_use) = (Vec::new(), Vec::new());
         Ok(Self {
             store,
             dry_run,
-            toolkits: toolkits(),
-            entries,
-            removed,
-            in_use,
+            entry_sizes: entry_sizes(store),
+            toolkits: list_toolkits(),
+            removed: Vec::new(),
+            in_use: Vec::new(),
             freed: 0,
-            _alone: alone,
+            _root_lock: root_lock,
         })
     }
 
-    /// Removes a toolkit unless it is in use, and with it the entries that no other one holds.
+    /// Removes a toolkit unless it is in use, and with it the entries that no other toolkit needs.
     pub fn remove_toolkit(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
         if Lease::is_held(self.store, &name)? {
             self.in_use.push(name);
             return Ok(());
         }
-        self.discard(dir)?;
-        let gone: Vec<_> = self
-            .toolkits
-            .extract_if(.., |toolkit| toolkit.dir == dir)
-            .collect();
-        gone.iter()
-            .flat_map(|toolkit| &toolkit.keys)
-            .try_for_each(|key| self.remove_entry(key))
+        self.delete(dir)?;
+        let Some(position) = self.toolkits.iter().position(|known| known.dir == dir) else {
+            return Ok(());
+        };
+        let toolkit = self.toolkits.remove(position);
+        for key in &toolkit.keys {
+            self.remove_entry(key)?;
+        }
+        Ok(())
     }
 
-    /// Removes what was not used for `age`, then the least recently used until `size` is met.
-    pub fn prune(&mut self, age: Option<Duration>, size: Option<u64>) -> Result<()> {
-        let entries = self.entries.keys().map(|key| (self.entry_dir(key), false));
-        let all = entries.chain(
-            self.toolkits
-                .iter()
-                .map(|toolkit| (toolkit.dir.clone(), true)),
-        );
-        let mut all: Vec<_> = all
-            .map(|(dir, is_toolkit)| (self.store.last_used(&dir), dir, is_toolkit))
-            .collect();
-        all.sort();
-        for (used, dir, is_toolkit) in all {
-            let idle = SystemTime::now().duration_since(used).unwrap_or_default();
-            let too_large =
-                size.is_some_and(|size| size == 0 || self.entries.values().sum::<u64>() > size);
-            match (too_large || age.is_some_and(|age| idle >= age), is_toolkit) {
-                (true, true) => self.remove_toolkit(&dir)?,
-                (true, false) => self.remove_entry(&files::name_of(&dir))?,
-                (false, _) => {}
+    /// Removes what was not used for `max_age`, then the least recently used until the entries
+    /// fit in `max_size`.
+    pub fn prune(&mut self, max_age: Option<Duration>, max_size: Option<u64>) -> Result<()> {
+        for candidate in self.least_recently_used_first() {
+            let idle = candidate.last_used.elapsed().unwrap_or_default();
+            let is_too_old = max_age.is_some_and(|max_age| idle >= max_age);
+            let needs_room = max_size.is_some_and(|max_size| self.exceeds(max_size));
+            if !is_too_old && !needs_room {
+                continue;
+            }
+            match candidate.kind {
+                Kind::Toolkit => self.remove_toolkit(&candidate.dir)?,
+                Kind::Entry => self.remove_entry(&files::name_of(&candidate.dir))?,
             }
         }
         Ok(())
     }
 
-    fn entry_dir(&self, key: &str) -> PathBuf {
-        self.store.root.join("store").join(key)
-    }
-
-    fn remove_entry(&mut self, key: &str) -> Result<()> {
-        let is_held = self
-            .toolkits
-            .iter()
-            .any(|toolkit| toolkit.keys.iter().any(|held| held == key));
-        if !is_held && let Some(size) = self.entries.remove(key) {
-            self.freed += size;
-            self.discard(&self.entry_dir(key))?;
+    fn least_recently_used_first(&self) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for key in self.entry_sizes.keys() {
+            candidates.push(self.candidate(self.store.entry_dir(key), Kind::Entry));
         }
-        Ok(())
+        for toolkit in &self.toolkits {
+            candidates.push(self.candidate(toolkit.dir.clone(), Kind::Toolkit));
+        }
+        candidates.sort();
+        candidates
     }
 
-    fn discard(&mut self, dir: &Path) -> Result<()> {
+    fn candidate(&self, dir: PathBuf, kind: Kind) -> Candidate {
+        Candidate {
+            last_used: self.store.last_used(&dir),
+            dir,
+            kind,
+        }
+    }
+
+    /// A limit of zero is always exceeded, so that it also removes what counts as size zero.
+    fn exceeds(&self, max_size: u64) -> bool {
+        max_size == 0 || self.entry_sizes.values().sum::<u64>() > max_size
+    }
+
+    /// Removes an entry, unless a remaining toolkit needs it or it is already gone.
+    fn remove_entry(&mut self, key: &str) -> Result<()> {
+        if self.is_needed(key) {
+            return Ok(());
+        }
+        let Some(size) = self.entry_sizes.remove(key) else {
+            return Ok(());
+        };
+        self.freed += size;
+        self.delete(&self.store.entry_dir(key))
+    }
+
+    fn is_needed(&self, key: &str) -> bool {
+        self.toolkits
+            .iter()
+            .flat_map(|toolkit| &toolkit.keys)
+            .any(|needed| needed == key)
+    }
+
+    /// Deletes a toolkit's or an entry's folder, with its use marker and its leases.
+    fn delete(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
         if !self.dry_run {
-            let bin = self.store.scratch(&files::unique())?;
-            files::rename(dir, &bin.path().join("removed"))?;
-            files::remove(&bin.path().join("removed"))?;
-            files::remove(&self.store.root.join("used").join(&name))?;
-            files::remove(&Lease::dir(self.store, &name))?;
+            let scratch = self.store.scratch(&files::unique())?;
+            let renamed = scratch.path().join("removed");
+            files::rename(dir, &renamed)?;
+            files::remove(&renamed)?;
+            files::remove(&self.store.use_marker(&name))?;
+            files::remove(&self.store.lease_dir(&name))?;
         }
         self.removed.push(name);
         Ok(())
     }
+}
+
+/// While the root is locked exclusively, no staging folder or lock file is in use.
+fn remove_leftovers(store: &Store) -> Result<()> {
+    for dir in [store.staging_dir(), store.locks_dir()] {
+        for leftover in ours_in(&dir) {
+            files::remove(&leftover)?;
+        }
+    }
+    Ok(())
+}
+
+fn entry_sizes(store: &Store) -> BTreeMap<String, u64> {
+    let mut sizes = BTreeMap::new();
+    for dir in ours_in(&store.entries_dir()) {
+        let size = match Entry::read(&dir) {
+            Ok(Some(entry)) => entry.contents.listing.size(),
+            // A damaged entry can be removed, though its size is unknown.
+            Ok(None) => 0,
+            // A later release wrote this entry, so leave it to that release.
+            Err(_) => continue,
+        };
+        sizes.insert(files::name_of(&dir), size);
+    }
+    sizes
+}
+
+fn ours_in(dir: &Path) -> Vec<PathBuf> {
+    let mut paths = files::children(dir);
+    paths.retain(|path| Store::is_ours(path));
+    paths
 }

@@ -1,5 +1,8 @@
-//! The JSON files that describe store entries, toolkits and mirrors. Each carries its format's version.
+//! The JSON files that describe store entries, toolkits and mirrors.
+//!
+//! Each carries its format's version, so a later release's file is never taken for a damaged one.
 
+use std::fs;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -10,6 +13,7 @@ use crate::base::files;
 
 const FORMAT: u32 = 1;
 
+/// The part that every format has.
 #[derive(Deserialize)]
 struct Header {
     format: u32,
@@ -21,36 +25,32 @@ struct Versioned<T> {
     content: T,
 }
 
-/// `None` if the file is missing or damaged. One from a later release is an error, so that what
-/// it describes is not taken for rubbish and replaced.
+/// `None` if the file is missing or damaged. A file from a later release is an error, so that
+/// what it describes is not replaced.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Ok(bytes) = std::fs::read(path) else {
+    let Ok(bytes) = fs::read(path) else {
         return Ok(None);
     };
-    if let Ok(Versioned {
-        format: FORMAT,
-        content,
-    }) = serde_json::from_slice(&bytes)
+    if let Ok(record) = serde_json::from_slice::<Versioned<T>>(&bytes)
+        && record.format == FORMAT
     {
-        return Ok(Some(content));
+        return Ok(Some(record.content));
     }
-    match serde_json::from_slice(&bytes) {
-        Ok(Header { format }) if format > FORMAT => Err(Error::machine(format!(
-            "{} was written by a newer setup-cuda",
-            path.display()
-        ))
-        .hint("upgrade setup-cuda, or choose another folder")),
-        _ => Ok(None),
+    if let Ok(header) = serde_json::from_slice::<Header>(&bytes)
+        && header.format > FORMAT
+    {
+        let message = format!("{} was written by a newer setup-cuda", path.display());
+        return Err(Error::machine(message).hint("upgrade setup-cuda, or choose another folder"));
     }
+    Ok(None)
 }
 
 pub fn write(path: &Path, content: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_vec(&Versioned {
+    let record = Versioned {
         format: FORMAT,
         content,
-    });
-    files::write_atomic(
-        path,
-        &json.map_err(|cause| Error::io("write", path, cause.into()))?,
-    )
+    };
+    let json = serde_json::to_vec(&record);
+    let json = json.map_err(|cause| Error::io("write", path, cause.into()))?;
+    files::write_atomic(path, &json)
 }

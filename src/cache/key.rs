@@ -1,8 +1,8 @@
 //! Cache keys: `setup-cuda-<format>-<store key>-<generation>`.
 //!
-//! Entries are immutable and a reservation cannot be taken back, so a key that went wrong once is
-//! lost. A lookup therefore asks for the prefix and gets the newest generation. The jobs of one
-//! run share a generation, so that a matrix saves each package once.
+//! Entries are immutable and a reservation cannot be cancelled, so a key whose save went wrong
+//! cannot be used again. A lookup therefore asks for the prefix and gets the newest generation.
+//! The jobs of one run share a generation, so that a matrix saves each package once.
 
 use sha2::{Digest, Sha256};
 
@@ -10,31 +10,36 @@ use super::format::VERSION;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 
+/// How all our keys start, whatever their format.
 pub const STEM: &str = "setup-cuda-";
+/// In hexadecimal digits.
+const GENERATION_LENGTH: usize = 8;
 
+/// The start of the keys of all generations of a package's entry.
 pub fn prefix(store_key: &str) -> String {
     format!("{STEM}{VERSION}-{store_key}-")
 }
 
-/// `spoiled` is the entry that this one is to replace.
+/// `spoiled` is the key of the entry that this one replaces. It changes the generation, so that a
+/// run can replace an entry that it saved itself.
 pub fn for_saving(store_key: &str, spoiled: Option<&str>, vars: &Vars) -> String {
-    let run = vars
-        .get("GITHUB_RUN_ID")
-        .map_or_else(files::unique, str::to_owned);
-    let facts = format!(
-        "{run} {} {}",
-        vars.get("GITHUB_RUN_ATTEMPT").unwrap_or("1"),
-        spoiled.unwrap_or_default()
-    );
-    format!("{}{}", prefix(store_key), &text::fingerprint(&facts)[..8])
+    let run = match vars.get("GITHUB_RUN_ID") {
+        Some(id) => id.to_owned(),
+        None => files::unique(),
+    };
+    let attempt = vars.get("GITHUB_RUN_ATTEMPT").unwrap_or("1");
+    let spoiled = spoiled.unwrap_or_default();
+    let hash = text::fingerprint(&format!("{run} {attempt} {spoiled}"));
+    format!("{}{}", prefix(store_key), &hash[..GENERATION_LENGTH])
 }
 
 pub fn belongs_to(key: &str, store_key: &str) -> bool {
     key.strip_prefix(&prefix(store_key))
-        .is_some_and(|generation| text::is_hex(generation, 8))
+        .is_some_and(|generation| text::is_hex(generation, GENERATION_LENGTH))
 }
 
-/// The format of a key of ours. Other actions' keys start with `setup-cuda-` too.
+/// The format's version, or `None` if the key is not ours. Other actions' keys start with
+/// `setup-cuda-` too.
 pub fn format_of(key: &str) -> Option<u32> {
     text::find(r"^setup-cuda-(\d+)-.+-[0-9a-f]{32}-[0-9a-f]{8}$", key)
 }

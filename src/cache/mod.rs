@@ -1,10 +1,15 @@
 //! The Actions cache, with one entry for each store package.
 //!
-//! Nothing in here fails a job: a fault costs one line in the log, and the origin takes over.
+//! Nothing in here fails a job: a fault costs one line in the log, and the package is downloaded
+//! from its origin.
 
+mod answer;
+mod budget;
 pub mod format;
 mod key;
 mod pack;
+mod pending;
+mod permissions;
 pub mod rest;
 pub mod restore;
 mod save;
@@ -14,52 +19,61 @@ mod upload;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use self::save::Candidate;
-pub use self::save::{PendingSave, save};
+use tracing::debug;
+
+use self::pending::Candidate;
+pub use self::pending::PendingSave;
+pub use self::permissions::{RunnerPermissions, runner_allows};
+use self::restore::Restored;
+pub use self::save::save;
 use self::service::Service;
 use crate::base::budget::locked;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::vars::Vars;
 use crate::fetch::Progress;
 use crate::model::Package;
 use crate::request::{CacheMode, Context};
 use crate::store::{Contents, Staging};
 
+/// The cache as one install uses it: it restores packages, and notes those that are to be saved.
 pub struct Cache<'a> {
     service: Service<'a>,
     context: &'a Context<'a>,
-    /// Set once the service is in trouble, so that the other packages do not each wait for it.
-    given_up: AtomicBool,
-    complained: AtomicBool,
-    unsaved: Mutex<PendingSave>,
+    permissions: RunnerPermissions,
+    /// Set once the service has failed, so that the other packages do not each wait for it.
+    has_given_up: AtomicBool,
+    has_reported_fault: AtomicBool,
+    pending: Mutex<PendingSave>,
 }
 
-/// Whether the runner lets this job read, and write.
-pub fn runner_allows(vars: &Vars) -> (bool, bool) {
-    match vars
-        .get("ACTIONS_CACHE_MODE")
-        .map(|mode| mode.trim().to_lowercase())
-        .as_deref()
-    {
-        Some("none") => (false, false),
-        Some("read") => (true, false),
-        Some("write-only") => (false, true),
-        _ => (true, true),
-    }
+/// Why a package could not be restored.
+enum Fault {
+    /// The entry with this key is corrupt or gone. Other entries may be fine.
+    SpoiledEntry { key: String, error: Error },
+    /// Any other failure, which would probably repeat for the next package.
+    Service(Error),
 }
 
 impl<'a> Cache<'a> {
     /// `None` if the cache is off, or there is none. It makes no request.
     pub fn connect(context: &'a Context<'a>) -> Option<Self> {
-        let service =
-            Service::choose(context).filter(|_| context.settings.cache != CacheMode::Off)?;
-        let unsaved = Mutex::new(PendingSave::new(context));
+        if context.settings.cache == CacheMode::Off {
+            if context.settings.cache_is_auto {
+                debug!(
+                    "not using the Actions cache: `cache: auto` uses it only on GitHub-hosted \
+                     runners, and never for a release or a tag"
+                );
+            } else {
+                debug!("not using the Actions cache: `cache` turns it off");
+            }
+            return None;
+        }
         Some(Self {
-            service,
+            service: Service::choose(context)?,
             context,
-            given_up: AtomicBool::new(!runner_allows(context.vars).0),
-            complained: false.into(),
-            unsaved,
+            permissions: RunnerPermissions::of(context.vars),
+            has_given_up: AtomicBool::new(false),
+            has_reported_fault: AtomicBool::new(false),
+            pending: Mutex::new(PendingSave::new(context)),
         })
     }
 
@@ -71,52 +85,88 @@ impl<'a> Cache<'a> {
         progress: &Progress,
     ) -> Option<Contents> {
         let mut candidate = Candidate::new(package);
-        let found = if self.given_up.load(Relaxed) {
-            Ok(None)
-        } else {
-            self.service.find(&candidate.key)
-        };
-        let restored = found.and_then(|hit| {
-            let Some(hit) = hit else { return Ok(None) };
-            let restored = restore::restore(&self.service, &hit, package, staging, progress);
-            let is_lost =
-                |error: &Error| error.kind == ErrorKind::Integrity || error.is_not_found();
-            candidate.spoiled = restored
-                .as_ref()
-                .err()
-                .filter(|error| is_lost(error))
-                .map(|_| hit.key);
-            restored.map(Some)
-        });
-        match restored {
-            Ok(Some((contents, size))) => {
-                locked(&self.unsaved).restored += size;
-                return Some(contents);
+        match self.try_restore(package, staging, progress) {
+            Ok(Some(restored)) => {
+                locked(&self.pending).restored += restored.size;
+                return Some(restored.contents);
             }
             Ok(None) => {}
-            // The install as a whole has failed, and says why.
-            Err(_) if progress(0).is_err() => {}
-            Err(error) => {
-                self.given_up.fetch_or(candidate.spoiled.is_none(), Relaxed);
-                if !self.complained.swap(true, Relaxed) {
-                    self.context.reporter.info(&format!(
-                        "Not restoring {} from the Actions cache: {error}",
-                        package.name
-                    ));
-                }
+            // The restore was stopped by another package's failure, which the install reports.
+            Err(_) if install_has_failed(progress) => {}
+            Err(Fault::SpoiledEntry { key, error }) => {
+                candidate.spoiled = Some(key);
+                self.report_fault(package, &error);
+            }
+            Err(Fault::Service(error)) => {
+                self.has_given_up.store(true, Relaxed);
+                self.report_fault(package, &error);
             }
         }
-        locked(&self.unsaved).candidates.push(candidate);
+        locked(&self.pending).candidates.push(candidate);
         None
     }
 
     /// What there is to save, if saving is allowed.
     pub fn unsaved(self) -> Option<PendingSave> {
-        let may_save = self.context.settings.cache != CacheMode::RestoreOnly
-            && runner_allows(self.context.vars).1;
-        let unsaved = locked(&self.unsaved).clone();
-        may_save
-            .then_some(unsaved)
-            .filter(|unsaved| !unsaved.candidates.is_empty() || unsaved.restored > 0)
+        if self.context.settings.cache == CacheMode::RestoreOnly {
+            debug!("not saving to the Actions cache: `cache` is restore-only");
+            return None;
+        }
+        if !self.permissions.may_write {
+            debug!("not saving to the Actions cache: ACTIONS_CACHE_MODE forbids writing");
+            return None;
+        }
+        let pending = locked(&self.pending).clone();
+        // With nothing to save, the restored bytes must still be charged to the job's budget.
+        if pending.candidates.is_empty() && pending.restored == 0 {
+            return None;
+        }
+        Some(pending)
     }
+
+    /// `None` if the cache lacks the package, or is not asked.
+    fn try_restore(
+        &self,
+        package: &Package,
+        staging: &Staging,
+        progress: &Progress,
+    ) -> Result<Option<Restored>, Fault> {
+        let name = &package.name;
+        if !self.permissions.may_read {
+            debug!("not asking the Actions cache for {name}: ACTIONS_CACHE_MODE forbids reading");
+            return Ok(None);
+        }
+        if self.has_given_up.load(Relaxed) {
+            debug!("not asking the Actions cache for {name}: it failed for another package");
+            return Ok(None);
+        }
+        let Some(hit) = self.service.find(&package.key()).map_err(Fault::Service)? else {
+            return Ok(None);
+        };
+        match restore::restore(&self.service, &hit, package, staging, progress) {
+            Ok(restored) => Ok(Some(restored)),
+            Err(error) if error.kind == ErrorKind::Integrity || error.is_not_found() => {
+                let key = hit.key;
+                Err(Fault::SpoiledEntry { key, error })
+            }
+            Err(error) => Err(Fault::Service(error)),
+        }
+    }
+
+    /// Only the first fault goes to the job's log. Later ones go to the debug log.
+    fn report_fault(&self, package: &Package, error: &Error) {
+        let name = &package.name;
+        let is_first = !self.has_reported_fault.swap(true, Relaxed);
+        if is_first {
+            let message = format!("Not restoring {name} from the Actions cache: {error}");
+            self.context.reporter.info(&message);
+        } else {
+            debug!("cannot restore {name} from the Actions cache either: {error}");
+        }
+    }
+}
+
+/// The progress callback returns an error once any package of the install has failed.
+fn install_has_failed(progress: &Progress) -> bool {
+    progress(0).is_err()
 }

@@ -1,22 +1,34 @@
-//! Lists and deletes our entries through GitHub's REST API.
+//! Lists and deletes our cache entries through GitHub's REST API. It never lists anyone else's.
 
+use std::cmp::Reverse;
 use std::time::SystemTime;
 
 use octocrab::Octocrab;
+use octocrab::models::actions::{ActionsCacheItem, ActionsCacheList};
+use tokio::time::timeout;
 
 use super::{format, key};
 use crate::base::error::{Error, Result};
+use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::fetch::block_on;
 use crate::request::Context;
 
-const PAGE: u8 = 100;
+const DEFAULT_API_URL: &str = "https://api.github.com";
+const PAGE_SIZE: u8 = 100;
+/// Ends the listing if a server never gives a last page.
+const MOST_PAGES: u32 = 10_000;
 
 pub struct Repository<'a> {
     github: Octocrab,
+    full_name: FullName,
+    context: &'a Context<'a>,
+}
+
+/// `OWNER/NAME`.
+struct FullName {
     owner: String,
     name: String,
-    context: &'a Context<'a>,
 }
 
 pub struct CacheEntry {
@@ -30,138 +42,164 @@ pub struct CacheEntry {
 }
 
 impl<'a> Repository<'a> {
+    /// The runner's variables stand in for an argument that is `None`.
     pub fn connect(
         repository: Option<&str>,
         api_url: Option<&str>,
         context: &'a Context<'a>,
     ) -> Result<Self> {
         let vars = context.vars;
-        let named = repository
-            .or(vars.get("GITHUB_REPOSITORY"))
-            .and_then(|name| text::unquoted(name).split_once('/'));
-        let is_name = |part: &str| {
-            !part.trim_matches('.').is_empty()
-                && part
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        let repository = repository.or(vars.get("GITHUB_REPOSITORY"));
+        let Some(full_name) = repository.and_then(FullName::parse) else {
+            return Err(Error::request("no repository is named")
+                .hint("write `--repo OWNER/NAME`, or set GITHUB_REPOSITORY"));
         };
-        let (owner, name) = named
-            .filter(|(owner, name)| is_name(owner) && is_name(name))
-            .ok_or_else(|| {
-                Error::request("no repository is named")
-                    .hint("write `--repo OWNER/NAME`, or set GITHUB_REPOSITORY")
-            })?;
-        let token = vars
-            .get("GH_TOKEN")
-            .or(vars.get("GITHUB_TOKEN"))
-            .map(str::trim);
-        let token = token
-            .filter(|token| token.chars().all(|c| c.is_ascii_graphic()))
-            .ok_or_else(|| {
-                Error::request("there is no usable token for GitHub's API")
-                    .hint("set GITHUB_TOKEN; deleting needs `actions: write`")
-            })?;
-        let api_url = api_url
-            .or(vars.get("GITHUB_API_URL"))
-            .unwrap_or("https://api.github.com");
-        let bad_url = |_| {
-            Error::request(format!("`{api_url}` is not an API URL"))
-                .hint("for Enterprise Server, write https://HOST/api/v3")
+        let Some(token) = usable_token(vars) else {
+            return Err(Error::request("there is no usable token for GitHub's API")
+                .hint("set GITHUB_TOKEN; deleting needs `actions: write`"));
         };
-        let client = context.fetcher.client()?;
-        // The client starts a task, so it is made inside the runtime.
-        let github = block_on(async {
-            let builder = Octocrab::builder()
-                .base_uri(api_url.trim_end_matches('/'))
-                .map_err(bad_url)?;
-            builder
-                .personal_token(token)
-                .build_with_reqwest(client)
-                .map_err(failure)
-        })?;
+        let api_url = api_url.or(vars.get("GITHUB_API_URL"));
         Ok(Self {
-            github,
-            owner: owner.to_owned(),
-            name: name.to_owned(),
+            github: api_client(api_url.unwrap_or(DEFAULT_API_URL), token, context)?,
+            full_name,
             context,
-        })
-    }
-
-    fn call<T>(&self, request: impl Future<Output = octocrab::Result<T>>) -> Result<T> {
-        block_on(async {
-            let answer = tokio::time::timeout(self.context.settings.timeout, request).await;
-            answer
-                .map_err(|_| Error::unreachable("GitHub's API did not answer").hint("try again"))?
-                .map_err(failure)
         })
     }
 
     /// Our entries, the most recently used first.
     pub fn entries(&self) -> Result<Vec<CacheEntry>> {
-        let (actions, mut all, mut seen) = (self.github.actions(), Vec::<CacheEntry>::new(), 0);
-        for page in 1..=10_000u32 {
-            // By creation, since jobs that run meanwhile reorder the default, which is by use.
-            let request = actions
-                .list_repo_caches(&self.owner, &self.name)
-                .key(key::STEM)
-                .sort("created_at")
-                .direction("asc");
-            let list = self.call(request.per_page(PAGE).page(page).send())?;
-            seen += list.actions_caches.len();
-            let is_last = list.actions_caches.is_empty() || seen as i64 >= list.total_count;
-            all.extend(list.actions_caches.into_iter().filter_map(|item| {
-                Some(CacheEntry {
-                    id: item.id,
-                    is_readable: key::format_of(&item.key)? == format::VERSION,
-                    git_ref: item.r#ref,
-                    size: item.size_in_bytes.try_into().ok()?,
-                    last_used: files::timestamp(item.last_accessed_at.as_second().try_into().ok()?),
-                    key: item.key,
-                })
-            }));
-            if is_last {
+        let mut entries = Vec::new();
+        let mut seen = 0;
+        for number in 1..=MOST_PAGES {
+            let page = self.page(number)?;
+            if page.actions_caches.is_empty() {
+                break;
+            }
+            seen += page.actions_caches.len() as i64;
+            entries.extend(page.actions_caches.into_iter().filter_map(CacheEntry::of));
+            if seen >= page.total_count {
                 break;
             }
         }
-        all.sort_by_key(|entry| std::cmp::Reverse(entry.last_used));
-        Ok(all)
+        entries.sort_by_key(|entry| Reverse(entry.last_used));
+        Ok(entries)
+    }
+
+    fn page(&self, number: u32) -> Result<ActionsCacheList> {
+        let FullName { owner, name } = &self.full_name;
+        let actions = self.github.actions();
+        // The default order is by last use, which running jobs change between two pages.
+        let request = actions
+            .list_repo_caches(owner, name)
+            .key(key::STEM)
+            .sort("created_at")
+            .direction("asc")
+            .per_page(PAGE_SIZE)
+            .page(number);
+        self.call(request.send())
     }
 
     pub fn delete(&self, entry: &CacheEntry) -> Result<()> {
-        match self.call(
-            self.github
-                .actions()
-                .delete_repo_cache(&self.owner, &self.name, entry.id),
-        ) {
+        let FullName { owner, name } = &self.full_name;
+        let actions = self.github.actions();
+        match self.call(actions.delete_repo_cache(owner, name, entry.id)) {
             // It was evicted meanwhile.
             Err(error) if error.is_not_found() => Ok(()),
-            other => other,
+            result => result,
         }
+    }
+
+    fn call<T>(&self, request: impl Future<Output = octocrab::Result<T>>) -> Result<T> {
+        block_on(async {
+            match timeout(self.context.settings.timeout, request).await {
+                Ok(answer) => answer.map_err(api_error),
+                Err(_) => Err(Error::unreachable("GitHub's API did not answer").hint("try again")),
+            }
+        })
     }
 }
 
-fn failure(error: octocrab::Error) -> Error {
-    let hint = "check the repository's name, and that the token has `actions: read`, or `actions: write` to delete";
-    match error {
-        octocrab::Error::GitHub { source, .. } => {
-            let message = format!(
-                "GitHub's API answered {}: {}",
-                source.status_code, source.message
-            );
-            Error::unreachable(message)
-                .status(source.status_code.as_u16())
-                .hint(hint)
+impl FullName {
+    fn parse(typed: &str) -> Option<Self> {
+        let (owner, name) = text::unquoted(typed).split_once('/')?;
+        if !is_valid_name(owner) || !is_valid_name(name) {
+            return None;
         }
-        other => {
-            let causes = std::iter::successors(Some(&other as &dyn std::error::Error), |cause| {
-                cause.source()
-            });
-            let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-            let message = format!(
-                "cannot use GitHub's API: {}",
-                cause.lines().next().unwrap_or_default()
-            );
-            Error::unreachable(message).hint("check the network and `--api-url`")
-        }
+        Some(Self {
+            owner: owner.to_owned(),
+            name: name.to_owned(),
+        })
     }
+}
+
+/// Whether an owner's or a repository's name is safe as one segment of a URL's path.
+fn is_valid_name(name: &str) -> bool {
+    let is_only_dots = name.chars().all(|c| c == '.');
+    let has_plain_characters = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    has_plain_characters && !is_only_dots
+}
+
+impl CacheEntry {
+    /// `None` if the entry is not ours, or its size or time is negative.
+    fn of(listed: ActionsCacheItem) -> Option<Self> {
+        let format = key::format_of(&listed.key)?;
+        let size = u64::try_from(listed.size_in_bytes).ok()?;
+        let last_used = u64::try_from(listed.last_accessed_at.as_second()).ok()?;
+        Some(Self {
+            id: listed.id,
+            key: listed.key,
+            git_ref: listed.r#ref,
+            size,
+            last_used: files::timestamp(last_used),
+            is_readable: format == format::VERSION,
+        })
+    }
+}
+
+/// The token, if there is one that can go in a header.
+fn usable_token(vars: &Vars) -> Option<&str> {
+    let token = vars.get("GH_TOKEN").or(vars.get("GITHUB_TOKEN"))?.trim();
+    if !token.chars().all(|c| c.is_ascii_graphic()) {
+        return None;
+    }
+    Some(token)
+}
+
+fn api_client(api_url: &str, token: &str, context: &Context) -> Result<Octocrab> {
+    let client = context.fetcher.client()?;
+    // Octocrab starts a task, so it must be built inside the runtime.
+    block_on(async {
+        let Ok(builder) = Octocrab::builder().base_uri(api_url.trim_end_matches('/')) else {
+            return Err(Error::request(format!("`{api_url}` is not an API URL"))
+                .hint("for Enterprise Server, write https://HOST/api/v3"));
+        };
+        builder
+            .personal_token(token)
+            .build_with_reqwest(client)
+            .map_err(api_error)
+    })
+}
+
+fn api_error(error: octocrab::Error) -> Error {
+    if let octocrab::Error::GitHub { source, .. } = &error {
+        let status = source.status_code;
+        let message = format!("GitHub's API answered {status}: {}", source.message);
+        return Error::unreachable(message).status(status.as_u16()).hint(
+            "check the repository's name, and that the token has `actions: read`, \
+             or `actions: write` to delete",
+        );
+    }
+    let cause = root_cause(&error).to_string();
+    let first_line = cause.lines().next().unwrap_or_default();
+    Error::unreachable(format!("cannot use GitHub's API: {first_line}"))
+        .hint("check the network and `--api-url`")
+}
+
+fn root_cause(mut error: &dyn std::error::Error) -> &dyn std::error::Error {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error
 }

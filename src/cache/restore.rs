@@ -1,201 +1,262 @@
-//! Streams an entry into the store, checking each file's hash.
+//! Streams a cache entry into a staging folder.
+//!
+//! It succeeds only if the entry was made for this package, and every file has its listed hash.
 
 use std::io::{self, Read};
 
+use tracing::debug;
 use zstd::stream::raw::{DParameter, Decoder, InBuffer, Operation, OutBuffer};
 
-use super::format::{Index, WINDOW_LOG};
+use super::format::{Frame, Index, WINDOW_LOG};
 use super::service::{Hit, Service};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::fetch::{Body, Progress};
-use crate::model::Package;
+use crate::model::{Listing, Observed, Package};
 use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::TreeWriter;
 use crate::unpack::parallel::{self, Block, BlockDecoders, Decode};
+use crate::unpack::{TreeWriter, damaged};
 
-/// The contents, and the size of the entry.
+pub struct Restored {
+    pub contents: Contents,
+    /// The size of the cache entry.
+    pub size: u64,
+}
+
 pub fn restore(
     service: &Service,
     hit: &Hit,
     package: &Package,
     staging: &Staging,
     progress: &Progress,
-) -> Result<(Contents, u64)> {
-    let mut blob = Blob {
+) -> Result<Restored> {
+    let store_key = package.key();
+    let mut download = EntryDownload {
         body: service.open(hit, 0)?,
         service,
-        hit,
-        package,
+        cache_key: &hit.key,
+        store_key: &store_key,
         progress,
         position: 0,
         renewed_at: None,
     };
     let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), |_| false);
-    let index = unpack(&mut blob, &package.key(), &tree)?;
-    let is_its_own =
-        |(planned, observed): (&crate::model::Download, &Option<crate::model::Observed>)| {
-            planned.sha256.as_ref().is_none_or(|digest| {
-                observed
-                    .as_ref()
-                    .is_some_and(|observed| observed.sha256 == *digest)
-            })
-        };
-    if index.downloads.len() != package.downloads.len()
-        || !package
-            .downloads
-            .iter()
-            .zip(&index.downloads)
-            .all(is_its_own)
-    {
+    let index = unpack(&mut download, &store_key, &tree)?;
+    if !has_planned_digests(package, &index.downloads) {
         return Err(Error::integrity("the entry was made from another download"));
     }
-    Ok((
-        Contents {
+    Ok(Restored {
+        contents: Contents {
             provenance: Provenance::Cache,
             downloads: index.downloads,
             listing: tree.finish(),
         },
-        blob.position,
-    ))
+        size: download.position,
+    })
 }
 
+/// Whether an entry's downloads are the package's, as far as the plan knows their SHA-256.
+fn has_planned_digests(package: &Package, downloads: &[Option<Observed>]) -> bool {
+    if downloads.len() != package.downloads.len() {
+        return false;
+    }
+    for (planned, observed) in package.downloads.iter().zip(downloads) {
+        let observed_sha256 = observed.as_ref().map(|observed| observed.sha256);
+        if planned.sha256.is_some() && planned.sha256 != observed_sha256 {
+            return false;
+        }
+    }
+    true
+}
+
+/// Writes the entry in `input` to `tree`, and returns its index.
 pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &TreeWriter) -> Result<Index> {
     let index = Index::read(input)?;
     if index.key != store_key {
         return Err(Error::integrity("the entry holds another package"));
     }
-    TreeWriter::admit(
-        index.listing.files.len() + index.listing.links.len(),
-        index.listing.size(),
-    )?;
+    let listing = &index.listing;
+    TreeWriter::admit(listing.files.len() + listing.links.len(), listing.size())?;
     parallel::run(
-        |lanes| split(input, &index, lanes),
-        |plain| {
-            index.listing.files.iter().try_for_each(|(name, facts)| {
-                match tree
-                    .file(name, facts.size, facts.mtime, facts.executable, &mut *plain)?
-                    .as_ref()
-                    == Some(facts)
-                {
-                    true => Ok(()),
-                    false => Err(Error::integrity(format!(
-                        "the entry is corrupt: {name} has the wrong hash"
-                    ))),
-                }
-            })
-        },
+        |decoders| feed_frames(input, &index.frames, decoders),
+        |plain| write_files(plain, listing, tree),
     )?;
-    index
-        .listing
-        .links
-        .iter()
-        .try_for_each(|(link, target)| tree.link(link, &paths::relative(link, target)))?;
+    for (link, target) in &listing.links {
+        tree.link(link, &paths::relative(link, target))?;
+    }
     Ok(index)
 }
 
-fn split(input: &mut impl Read, index: &Index, lanes: &BlockDecoders) -> io::Result<()> {
-    for &(packed, plain) in &index.frames {
+/// Passes each frame to a decoder of its own.
+fn feed_frames(
+    input: &mut impl Read,
+    frames: &[Frame],
+    decoders: &BlockDecoders,
+) -> io::Result<()> {
+    for frame in frames {
         let mut decoder = Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(WINDOW_LOG))?;
         let block = Block {
-            packed: Some(packed),
-            plain: Some(plain),
-            window: plain.min(1 << WINDOW_LOG) as usize,
+            packed: Some(frame.packed_size),
+            plain: Some(frame.plain_size),
+            window: frame.plain_size.min(1 << WINDOW_LOG) as usize,
         };
-        let mut feed = lanes.open(&block, decoder)?;
-        feed.copy(input, packed)?;
+        let mut feed = decoders.open(&block, decoder)?;
+        feed.copy(input, frame.packed_size)?;
         feed.close()?;
+    }
+    Ok(())
+}
+
+/// Cuts the decoded bytes into the listed files.
+fn write_files(plain: &mut impl Read, listing: &Listing, tree: &TreeWriter) -> Result<()> {
+    for (name, info) in &listing.files {
+        let written = tree.file(name, info.size, info.mtime, info.executable, &mut *plain)?;
+        if written.as_ref() != Some(info) {
+            let message = format!("the entry is corrupt: {name} has the wrong hash");
+            return Err(Error::integrity(message));
+        }
     }
     Ok(())
 }
 
 impl Decode for Decoder<'static> {
     fn decode(&mut self, input: &[u8], output: &mut Vec<u8>) -> io::Result<usize> {
-        let (mut input, filled) = (InBuffer::around(input), output.len());
+        let mut input = InBuffer::around(input);
+        let filled = output.len();
         self.run(&mut input, &mut OutBuffer::around_pos(output, filled))?;
         Ok(input.pos())
     }
 }
 
-/// An entry's bytes. Its URL lasts ten minutes, and is renewed where it runs out.
-struct Blob<'a> {
+/// An entry's bytes. Its signed URL lasts ten minutes, and is renewed if it expires on the way.
+struct EntryDownload<'a> {
     body: Body,
     service: &'a Service<'a>,
-    hit: &'a Hit,
-    package: &'a Package,
+    cache_key: &'a str,
+    store_key: &'a str,
     progress: &'a Progress<'a>,
     position: u64,
+    /// The position at the last renewal.
     renewed_at: Option<u64>,
 }
 
-impl Read for Blob<'_> {
+impl Read for EntryDownload<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.body.read(buffer).map_err(crate::unpack::damaged) {
-            Ok(length) => {
-                self.position += length as u64;
-                (self.progress)(length as u64)?;
-                Ok(length)
+        loop {
+            match self.body.read(buffer) {
+                Ok(length) => {
+                    self.position += length as u64;
+                    (self.progress)(length as u64)?;
+                    return Ok(length);
+                }
+                Err(cause) => self.recover_from(damaged(cause))?,
             }
-            Err(error)
-                if matches!(error.status, Some(401 | 403))
-                    && self.renewed_at != Some(self.position) =>
-            {
-                let renewed = self
-                    .service
-                    .find(&self.package.key())?
-                    .filter(|renewed| renewed.key == self.hit.key)
-                    .ok_or(error)?;
-                (self.body, self.renewed_at) = (
-                    self.service.open(&renewed, self.position)?,
-                    Some(self.position),
-                );
-                self.read(buffer)
-            }
-            Err(error) => Err(error.into()),
         }
+    }
+}
+
+impl EntryDownload<'_> {
+    /// Resumes from a new URL if the old one has expired. Otherwise it returns the error.
+    fn recover_from(&mut self, error: Error) -> Result<()> {
+        let is_denied = matches!(error.status, Some(401 | 403));
+        let was_just_renewed = self.renewed_at == Some(self.position);
+        if !is_denied || was_just_renewed {
+            return Err(error);
+        }
+        debug!(
+            "renewing the URL of {}, which expired at byte {}",
+            self.cache_key, self.position
+        );
+        let Some(hit) = self.service.find(self.store_key)? else {
+            return Err(error);
+        };
+        // Another generation has other bytes, so it cannot continue this one.
+        if hit.key != self.cache_key {
+            return Err(error);
+        }
+        self.body = self.service.open(&hit, self.position)?;
+        self.renewed_at = Some(self.position);
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::collection::{btree_map, vec};
     use proptest::prelude::*;
 
     use super::*;
-    use crate::store::Store;
+    use crate::cache::pack::pack;
+    use crate::store::{Entry, Store};
+
+    type Files = BTreeMap<String, Vec<u8>>;
+
+    fn some_files() -> impl Strategy<Value = Files> {
+        btree_map("[a-c]/[d-f]{1,2}", vec(0..4u8, 0..300), 0..5)
+    }
+
+    fn tree_in(staging: &Staging) -> TreeWriter {
+        TreeWriter::new(&staging.files(), false, |_| false)
+    }
+
+    fn add_entry(store: &Store, files: &Files) -> Entry {
+        let staging = store.stage("key").unwrap();
+        let tree = tree_in(&staging);
+        for (name, content) in files {
+            let size = content.len() as u64;
+            tree.file(name, size, 1000, true, &content[..]).unwrap();
+        }
+        tree.link("g/link", "../a/d").unwrap();
+        let contents = Contents {
+            provenance: Provenance::Origin,
+            downloads: Vec::new(),
+            listing: tree.finish(),
+        };
+        store.commit(staging, contents).unwrap()
+    }
+
+    fn packed_bytes(store: &Store, entry: &Entry, frame_size: usize) -> Vec<u8> {
+        let packed = pack(entry, store.root(), frame_size).unwrap();
+        let mut reader = packed.reader_at(0).unwrap();
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).unwrap();
+        bytes
+    }
+
+    /// `None` if the bytes are refused.
+    fn unpacked(store: &Store, mut bytes: &[u8]) -> Option<Listing> {
+        let staging = store.stage("copy").unwrap();
+        let tree = tree_in(&staging);
+        unpack(&mut bytes, "key", &tree).ok()?;
+        Some(tree.finish())
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(48))]
 
         #[test]
         fn an_entry_comes_back_whole_or_not_at_all(
-            files in prop::collection::btree_map("[a-c]/[d-f]{1,2}", prop::collection::vec(0..4u8, 0..300), 0..5),
+            files in some_files(),
             frame_size in 50..500usize,
-            flipped: prop::sample::Index,
+            place: prop::sample::Index,
         ) {
             let dir = tempfile::tempdir().unwrap();
             let store = Store::new(dir.path(), &[]);
-            let tree_in = |staging: &Staging| TreeWriter::new(&staging.files(), false, |_| false);
-            let staging = store.stage("key").unwrap();
-            let tree = tree_in(&staging);
-            for (name, content) in &files {
-                tree.file(name, content.len() as u64, 1000, true, &content[..]).unwrap();
-            }
-            tree.link("g/link", "../a/d").unwrap();
-            let contents = Contents { provenance: Provenance::Origin, downloads: Vec::new(), listing: tree.finish() };
-            let entry = store.commit(staging, contents).unwrap();
-            let mut bytes = Vec::new();
-            crate::cache::pack::pack(&entry, dir.path(), frame_size).unwrap().reader().unwrap().read_to_end(&mut bytes).unwrap();
+            let entry = add_entry(&store, &files);
+            let original = &entry.contents.listing;
+            let mut bytes = packed_bytes(&store, &entry, frame_size);
+            prop_assert_eq!(unpacked(&store, &bytes), Some(original.clone()));
 
-            let restored = |bytes: &[u8]| {
-                let staging = store.stage("copy").unwrap();
-                let tree = tree_in(&staging);
-                unpack(&mut &*bytes, "key", &tree).ok().map(|_| tree.finish())
-            };
-            prop_assert_eq!(restored(&bytes), Some(entry.contents.listing.clone()));
-            prop_assert_eq!(restored(&bytes[..flipped.index(bytes.len())]), None);
-            *flipped.get_mut(&mut bytes) ^= 0x10;
-            prop_assert!(restored(&bytes).is_none_or(|listing| listing == entry.contents.listing));
+            let position = place.index(bytes.len());
+            prop_assert_eq!(unpacked(&store, &bytes[..position]), None);
+
+            bytes[position] ^= 0x10;
+            if let Some(listing) = unpacked(&store, &bytes) {
+                prop_assert_eq!(&listing, original);
+            }
         }
     }
 }

@@ -1,222 +1,171 @@
 //! Saves what the cache lacked, within a budget, once the job's own steps are done.
+//!
+//! Only files that are still as their origin published them are saved.
 
-use std::path::PathBuf;
+use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
+use tracing::debug;
 
+use super::budget::Budget;
+use super::pending::{Candidate, PendingSave};
 use super::service::Service;
 use super::{key, pack, upload};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::{files, text};
-use crate::model::Package;
-use crate::request::{CacheMode, Context};
+use crate::request::Context;
 use crate::store::{Access, Entry, Provenance};
 
-/// What `auto` lets one job's packages take of the repository's 10 GB.
-const BUDGET: u64 = 1_500_000_000;
-
-/// All that saving needs, since the post step may not see the inputs again.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct PendingSave {
-    pub root: PathBuf,
-    is_budgeted: bool,
-    /// What came from the cache counts too, or every run would add another budget's worth.
-    pub(super) restored: u64,
-    pub(super) candidates: Vec<Candidate>,
+/// A candidate whose store entry is fit to be saved.
+struct Savable<'a> {
+    candidate: &'a Candidate,
+    entry: Entry,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Candidate {
-    name: String,
-    pub key: String,
-    is_installer: bool,
-    /// The cache key of an entry that proved corrupt or gone.
-    pub spoiled: Option<String>,
+enum Outcome {
+    Saved { size: u64 },
+    OverBudget,
+    SavedByAnotherJob,
 }
 
-impl PendingSave {
-    pub(super) fn new(context: &Context) -> Self {
-        let is_budgeted = context.settings.cache == CacheMode::Budgeted;
-        Self {
-            root: context.store.root().to_owned(),
-            is_budgeted,
-            restored: 0,
-            candidates: Vec::new(),
-        }
+pub fn save(pending: &PendingSave, context: &Context) {
+    if let Err(error) = save_all(pending, context) {
+        let message = format!("Not saving to the Actions cache: {error}");
+        context.reporter.info(&message);
     }
 }
 
-impl Candidate {
-    pub fn new(package: &Package) -> Self {
-        Self {
-            name: package.name.clone(),
-            key: package.key(),
-            is_installer: package.is_installer(),
-            spoiled: None,
-        }
-    }
-
-    /// Time saved for each byte, in thousandths. An installer takes minutes. For an archive it is
-    /// the decoding, which grows with how well it was compressed. Unlike a timing, this ranks
-    /// the packages alike in every job of a matrix.
-    fn worth(&self, entry: &Entry) -> u64 {
-        if self.is_installer {
-            u64::MAX
-        } else {
-            entry.contents.listing.size() * 1000 / downloaded(entry).max(1)
-        }
-    }
-}
-
-fn downloaded(entry: &Entry) -> u64 {
-    entry
-        .contents
-        .downloads
-        .iter()
-        .flatten()
-        .map(|observed| observed.size)
-        .sum()
-}
-
-pub fn save(unsaved: &PendingSave, context: &Context) {
-    if let Err(error) = save_all(unsaved, context) {
-        context
-            .reporter
-            .info(&format!("Not saving to the Actions cache: {error}"));
-    }
-}
-
-fn save_all(unsaved: &PendingSave, context: &Context) -> Result<()> {
+fn save_all(pending: &PendingSave, context: &Context) -> Result<()> {
     let Some(service) = Service::choose(context) else {
         return Ok(());
     };
-    let _inside = context.store.lock_root(Access::Shared, context.reporter)?;
-    let mut ready = Vec::new();
-    for candidate in &unsaved.candidates {
-        match context.store.find(&candidate.key, false)? {
-            Some(entry) if entry.contents.provenance == Provenance::Origin => {
-                ready.push((candidate, entry))
-            }
-            None if context.store.has(&candidate.key) => {
-                context.reporter.info(&format!(
-                    "Not saving {}: a later step changed its files",
-                    candidate.name
-                ));
-            }
-            _ => {}
-        }
-    }
-    ready.sort_by_key(|(candidate, entry)| {
-        (std::cmp::Reverse(candidate.worth(entry)), &candidate.key)
-    });
+    let reporter = context.reporter;
+    let _root_lock = context.store.lock_root(Access::Shared, reporter)?;
+    let mut packages = find_savable(&pending.candidates, context)?;
+    packages.sort_by_key(|package| (Reverse(package.priority()), &package.candidate.key));
 
-    let mut budget = Budget::open(unsaved, context);
-    let (mut too_large, mut taken) = (Vec::new(), Vec::new());
-    for (candidate, entry) in ready {
-        let name = &candidate.name;
-        // No entry is much smaller than its archive, and no whole toolkit packs to under a third.
-        let least = if candidate.is_installer {
-            entry.contents.listing.size() / 3
-        } else {
-            downloaded(&entry) * 3 / 4
-        };
-        if !budget.admits(least) {
-            too_large.push(name);
-        } else if service
-            .find(&candidate.key)?
-            .is_some_and(|hit| Some(hit.key) != candidate.spoiled)
-        {
-            budget.spend(least);
-            taken.push(name);
-        } else {
-            match save_one(candidate, &entry, &service, &mut budget, context) {
-                Ok(Saved::Yes(size)) => context.reporter.info(&format!(
-                    "Saved {name} to the Actions cache, {}",
-                    text::size(size)
-                )),
-                Ok(Saved::TooLarge) => too_large.push(name),
-                Ok(Saved::ByAnother) => taken.push(name),
-                Err(error) if error.kind == ErrorKind::Integrity => context
-                    .reporter
-                    .info(&format!("Not saving {name}: {error}")),
-                Err(error) => return Err(error),
+    let mut budget = Budget::open(pending, context.vars);
+    let mut over_budget = Vec::new();
+    let mut saved_by_others = Vec::new();
+    for package in &packages {
+        let name = package.candidate.name.as_str();
+        match save_one(package, &service, &mut budget, context) {
+            Ok(Outcome::Saved { size }) => {
+                let size = text::size(size);
+                reporter.info(&format!("Saved {name} to the Actions cache, {size}"));
             }
+            Ok(Outcome::OverBudget) => over_budget.push(name),
+            Ok(Outcome::SavedByAnotherJob) => saved_by_others.push(name),
+            // Only this package's files are at fault, so the others can still be saved.
+            Err(error) if error.kind == ErrorKind::Integrity => {
+                reporter.info(&format!("Not saving {name}: {error}"));
+            }
+            Err(error) => return Err(error),
         }
     }
-    for (names, why) in [
-        (taken, "another job is saving the same"),
-        (too_large, "over the budget, which `cache: true` lifts"),
-    ] {
-        if !names.is_empty() {
-            context
-                .reporter
-                .info(&format!("Not saving {}: {why}", text::list(names)));
-        }
-    }
+    report_skipped(&saved_by_others, "another job is saving the same", context);
+    report_skipped(
+        &over_budget,
+        "over the budget, which `cache: true` lifts",
+        context,
+    );
     Ok(())
 }
 
-enum Saved {
-    Yes(u64),
-    TooLarge,
-    ByAnother,
+fn find_savable<'a>(candidates: &'a [Candidate], context: &Context) -> Result<Vec<Savable<'a>>> {
+    let trust_cache = false;
+    let mut savable = Vec::new();
+    for candidate in candidates {
+        let name = candidate.name.as_str();
+        let Some(entry) = context.store.find(&candidate.key, trust_cache)? else {
+            if context.store.has(&candidate.key) {
+                report_skipped(&[name], "a later step changed its files", context);
+            }
+            continue;
+        };
+        if entry.contents.provenance == Provenance::Origin {
+            savable.push(Savable { candidate, entry });
+        } else {
+            debug!("not saving {name}: it may hold files from an earlier install");
+        }
+    }
+    Ok(savable)
+}
+
+fn report_skipped(names: &[&str], reason: &str, context: &Context) {
+    if !names.is_empty() {
+        let message = format!("Not saving {}: {reason}", text::list(names));
+        context.reporter.info(&message);
+    }
 }
 
 fn save_one(
-    candidate: &Candidate,
-    entry: &Entry,
+    package: &Savable,
     service: &Service,
     budget: &mut Budget,
     context: &Context,
-) -> Result<Saved> {
+) -> Result<Outcome> {
+    let candidate = package.candidate;
+    let spoiled = candidate.spoiled.as_deref();
+
+    // Packing is slow, so first rule out what can be ruled out without it.
+    let least_size = package.least_packed_size();
+    if !budget.has_room_for(least_size) {
+        return Ok(Outcome::OverBudget);
+    }
+    if let Some(hit) = service.find(&candidate.key)?
+        && spoiled != Some(&hit.key)
+    {
+        budget.spend(least_size);
+        return Ok(Outcome::SavedByAnotherJob);
+    }
+
     let scratch = context.store.scratch(&files::unique())?;
-    let packed = pack::pack(entry, scratch.path(), pack::FRAME)?;
-    if !budget.admits(packed.size) {
-        return Ok(Saved::TooLarge);
+    let packed = pack::pack(&package.entry, scratch.path(), pack::FRAME_SIZE)?;
+    if !budget.has_room_for(packed.size) {
+        return Ok(Outcome::OverBudget);
     }
     budget.spend(packed.size);
-    // Only now, with the bytes ready: an abandoned reservation blocks its key for a day.
-    let key = key::for_saving(&candidate.key, candidate.spoiled.as_deref(), context.vars);
+
+    // Reserve only once the bytes are ready: an abandoned reservation blocks its key for a day.
+    let key = key::for_saving(&candidate.key, spoiled, context.vars);
     let Some(slot) = service.reserve(&key, packed.size)? else {
-        return Ok(Saved::ByAnother);
+        return Ok(Outcome::SavedByAnotherJob);
     };
     upload::upload(service, &slot, &packed, context)?;
-    service
-        .finish(&key, &slot, packed.size)
-        .map(|()| Saved::Yes(packed.size))
+    service.finish(&key, &slot, packed.size)?;
+    Ok(Outcome::Saved { size: packed.size })
 }
 
-/// What the job has left. A file in its temporary folder carries it between uses of the action.
-struct Budget {
-    left: Option<u64>,
-    tally: Option<PathBuf>,
-}
-
-impl Budget {
-    fn open(unsaved: &PendingSave, context: &Context) -> Self {
-        let tally = context
-            .vars
-            .path("RUNNER_TEMP")
-            .map(|dir| dir.join("setup-cuda-cache-budget"));
-        let earlier = tally
-            .as_ref()
-            .and_then(|file| std::fs::read_to_string(file).ok()?.parse().ok());
-        let mut budget = Self {
-            left: unsaved.is_budgeted.then(|| earlier.unwrap_or(BUDGET)),
-            tally,
-        };
-        budget.spend(unsaved.restored);
-        budget
-    }
-
-    fn admits(&self, size: u64) -> bool {
-        self.left.is_none_or(|left| size <= left)
-    }
-
-    fn spend(&mut self, size: u64) {
-        self.left = self.left.map(|left| left.saturating_sub(size));
-        if let Some((left, file)) = self.left.zip(self.tally.as_ref()) {
-            let _ = files::write_atomic(file, left.to_string().as_bytes());
+impl Savable<'_> {
+    /// Ranks packages by the time that a restore saves for each cached byte.
+    ///
+    /// An installer takes minutes, so it comes first. An archive's cost is its decoding, which
+    /// grows with its compression ratio, here in thousandths. Unlike a timing, this gives the same
+    /// order in every job of a matrix.
+    fn priority(&self) -> u64 {
+        if self.candidate.is_installer {
+            return u64::MAX;
         }
+        self.unpacked_size() * 1000 / self.downloaded_size().max(1)
+    }
+
+    /// A lower bound on the size of the cache entry.
+    fn least_packed_size(&self) -> u64 {
+        if self.candidate.is_installer {
+            // No whole toolkit packs to under a third of its size.
+            self.unpacked_size() / 3
+        } else {
+            // No entry is much smaller than its archive.
+            self.downloaded_size() * 3 / 4
+        }
+    }
+
+    fn unpacked_size(&self) -> u64 {
+        self.entry.contents.listing.size()
+    }
+
+    fn downloaded_size(&self) -> u64 {
+        let downloads = self.entry.contents.downloads.iter().flatten();
+        downloads.map(|observed| observed.size).sum()
     }
 }

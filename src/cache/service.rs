@@ -1,27 +1,54 @@
-//! Both protocols of the cache service: v2 (Twirp) on github.com, and v1 on Enterprise Server and act.
+//! A client for both protocols of the cache service.
+//!
+//! It gives up quickly, and sends the job's token only to the service itself.
 
+use std::thread;
 use std::time::Duration;
 
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
+use tracing::debug;
 use url::Url;
 
+use super::answer::Answer;
 use super::key;
 use crate::base::error::{Error, Result};
+use crate::base::vars::Vars;
 use crate::fetch::{Body, Remote, RetryPolicy, block_on};
 use crate::request::Context;
 
-const NAME: &str = "an answer from the cache service";
 /// Silence for longer than this costs more than the cache can save.
 const STALL: Duration = Duration::from_secs(4);
+/// The service can lag behind its own reservation, so finalizing is retried after these pauses.
+const FINALIZE_PAUSES_MS: [u64; 3] = [500, 1500, 2000];
+
+const V1_PATH: &str = "/_apis/artifactcache/";
+const V2_PATH: &str = "/twirp/github.actions.results.api.v1.CacheService/";
+
+const DOWNLOAD_URL_FIELD: &[&str] = &[
+    "signed_download_url",
+    "signedDownloadUrl",
+    "archiveLocation",
+];
+const MATCHED_KEY_FIELD: &[&str] = &["matched_key", "matchedKey", "cacheKey"];
+const UPLOAD_URL_FIELD: &[&str] = &["signed_upload_url", "signedUploadUrl"];
 
 pub struct Service<'a> {
     context: &'a Context<'a>,
-    is_v2: bool,
-    /// What a method's or resource's name is appended to.
-    base: String,
+    protocol: Protocol,
+    /// A method's or a resource's name is appended to this.
+    base_url: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Protocol {
+    /// REST, on Enterprise Server and act.
+    V1,
+    /// Twirp, on github.com.
+    V2,
+}
+
+/// An entry that a lookup found.
 pub struct Hit {
     pub key: String,
     url: Url,
@@ -29,228 +56,224 @@ pub struct Hit {
 
 /// Where a reserved entry's bytes go.
 pub enum Slot {
+    /// To this signed Azure URL, in v2.
     Blob(Url),
+    /// To the service itself under this ID, in v1.
     Numbered(u64),
 }
 
-struct Answer {
-    status: u16,
-    body: Value,
-}
-
-impl<'a> Service<'a> {
-    /// As the official client chooses.
-    pub fn choose(context: &'a Context<'a>) -> Option<Self> {
-        let vars = context.vars;
-        let server = Url::parse(
-            vars.get("GITHUB_SERVER_URL")
-                .unwrap_or("https://github.com"),
-        )
-        .ok()?;
+impl Protocol {
+    /// The protocol that the official client would choose.
+    fn choose(vars: &Vars) -> Option<Self> {
+        let server = vars.get("GITHUB_SERVER_URL");
+        let server = Url::parse(server.unwrap_or("https://github.com")).ok()?;
         let host = server.host_str().unwrap_or_default();
         let is_github =
             host == "github.com" || host.ends_with(".ghe.com") || host.ends_with(".localhost");
-        let is_v2 = is_github && vars.get("ACTIONS_CACHE_SERVICE_V2").is_some();
-        let base = match is_v2 {
-            true => Url::parse(vars.get("ACTIONS_RESULTS_URL")?)
-                .ok()?
-                .join("/twirp/github.actions.results.api.v1.CacheService/")
-                .ok()?
-                .into(),
-            false => format!(
-                "{}/_apis/artifactcache/",
-                vars.get("ACTIONS_CACHE_URL")?.trim_end_matches('/')
-            ),
+        if is_github && vars.get("ACTIONS_CACHE_SERVICE_V2").is_some() {
+            Some(Self::V2)
+        } else {
+            Some(Self::V1)
+        }
+    }
+
+    /// The variable in which the runner names the service.
+    fn url_variable(self) -> &'static str {
+        match self {
+            Self::V1 => "ACTIONS_CACHE_URL",
+            Self::V2 => "ACTIONS_RESULTS_URL",
+        }
+    }
+
+    fn base_url(self, vars: &Vars) -> Option<String> {
+        let url = vars.get(self.url_variable())?;
+        match self {
+            Self::V1 => Some(format!("{}{V1_PATH}", url.trim_end_matches('/'))),
+            Self::V2 => {
+                let joined = Url::parse(url).ok()?.join(V2_PATH).ok()?;
+                Some(joined.into())
+            }
+        }
+    }
+}
+
+/// The policy of every request to the cache: one retry, since the origin is there to fall back on.
+pub fn retry_policy(stall: Duration, context: &Context) -> RetryPolicy {
+    RetryPolicy {
+        attempts: 2,
+        stall: stall.min(context.settings.timeout),
+        longest_pause: Duration::from_secs(2),
+    }
+}
+
+impl<'a> Service<'a> {
+    /// `None` if the runner names no service.
+    pub fn choose(context: &'a Context<'a>) -> Option<Self> {
+        let Some(protocol) = Protocol::choose(context.vars) else {
+            debug!("not using the Actions cache: GITHUB_SERVER_URL is not a URL");
+            return None;
         };
+        // The URL is not logged: in v1, its path can hold a secret.
+        let variable = protocol.url_variable();
+        let Some(base_url) = protocol.base_url(context.vars) else {
+            debug!("not using the Actions cache: {variable} is not set to a URL");
+            return None;
+        };
+        debug!("using the Actions cache in {variable}, with protocol {protocol:?}");
         Some(Self {
             context,
-            is_v2,
-            base,
-        })
-    }
-
-    fn retry_policy(&self) -> RetryPolicy {
-        RetryPolicy {
-            attempts: 2,
-            stall: self.context.settings.timeout.min(STALL),
-            longest_pause: Duration::from_secs(2),
-        }
-    }
-
-    pub fn request(&self, client: &Client, method: Method, resource: &str) -> RequestBuilder {
-        let mut request = client.request(method, format!("{}{resource}", self.base));
-        if !self.is_v2 {
-            request = request.header("accept", "application/json;api-version=6.0-preview.1");
-        }
-        self.context
-            .vars
-            .get("ACTIONS_RUNTIME_TOKEN")
-            .into_iter()
-            .fold(request, RequestBuilder::bearer_auth)
-    }
-
-    fn call(&self, resource: &str, body: Option<&Value>) -> Result<Answer> {
-        let (client, retry_policy) = (self.context.fetcher.client()?, self.retry_policy());
-        let method = if body.is_some() {
-            Method::POST
-        } else {
-            Method::GET
-        };
-        let request = || {
-            body.into_iter().fold(
-                self.request(&client, method.clone(), resource),
-                RequestBuilder::json,
-            )
-        };
-        block_on(async {
-            let mut response = retry_policy.send(request, NAME).await?;
-            let mut bytes = Vec::new();
-            while let Ok(Ok(Some(piece))) =
-                tokio::time::timeout(retry_policy.stall, response.chunk()).await
-                && bytes.len() < 1 << 20
-            {
-                bytes.extend(piece);
-            }
-            Ok(Answer {
-                status: response.status().as_u16(),
-                body: serde_json::from_slice(&bytes).unwrap_or_default(),
-            })
+            protocol,
+            base_url,
         })
     }
 
     /// The newest generation of a package's entry.
     pub fn find(&self, store_key: &str) -> Result<Option<Hit>> {
-        let (prefix, version) = (key::prefix(store_key), key::protocol_version());
-        let answer = match self.is_v2 {
-            // Some say that the service ignores `key` unless it is also a restore key.
-            true => self.call(
-                "GetCacheEntryDownloadURL",
-                Some(&json!({ "key": prefix, "restore_keys": [prefix], "version": version })),
-            ),
-            // Some servers match only the later keys by prefix.
-            false => self.call(
-                &format!("cache?keys={prefix},{prefix}&version={version}"),
-                None,
-            ),
-        }?;
-        if answer.status == 204 || answer.text(&["code"]) == Some("not_found") {
-            return Ok(None);
+        let answer = self.look_up(&key::prefix(store_key))?;
+        let hit = read_hit(&answer, store_key)?;
+        match &hit {
+            Some(hit) => debug!("cache hit: {}", hit.key),
+            None => debug!("cache miss: {store_key}"),
         }
-        let answer = answer.successful()?;
-        if !answer.body.is_object() {
-            return Err(Error::unreachable(
-                "the cache service did not answer in JSON",
-            ));
-        }
-        let url = answer
-            .text(&[
-                "signed_download_url",
-                "signedDownloadUrl",
-                "archiveLocation",
-            ])
-            .and_then(|url| Url::parse(url).ok());
-        let key = answer
-            .text(&["matched_key", "matchedKey", "cacheKey"])
-            .filter(|key| key::belongs_to(key, store_key));
-        Ok(key.zip(url).map(|(key, url)| Hit {
-            key: key.to_owned(),
-            url,
-        }))
+        Ok(hit)
     }
 
-    /// The blob's host gets no token.
+    fn look_up(&self, prefix: &str) -> Result<Answer> {
+        let version = key::protocol_version();
+        match self.protocol {
+            // Some servers match only the keys after the first by prefix.
+            Protocol::V1 => self.get(&format!("cache?keys={prefix},{prefix}&version={version}")),
+            // The service is reported to ignore `key` unless it is also a restore key.
+            Protocol::V2 => {
+                let body = json!({ "key": prefix, "restore_keys": [prefix], "version": version });
+                self.post("GetCacheEntryDownloadURL", &body)
+            }
+        }
+    }
+
+    /// Starts to download an entry, from byte `start`.
     pub fn open(&self, hit: &Hit, start: u64) -> Result<Body> {
+        let client = self.context.fetcher.client()?;
         let remote = Remote {
             url: hit.url.clone(),
+            // The URL is signed, and its host must not see the job's token.
             authorization: None,
             alias: Some("the cached entry"),
         };
-        Body::open(
-            self.context.fetcher.client()?,
-            remote,
-            self.retry_policy(),
-            start,
-            None,
-            false,
-        )
+        let policy = retry_policy(STALL, self.context);
+        let size = None;
+        let watch_etag = false;
+        Body::open(client, remote, policy, start, size, watch_etag)
     }
 
     /// `None` if another job has the key.
     pub fn reserve(&self, key: &str, size: u64) -> Result<Option<Slot>> {
         let version = key::protocol_version();
-        let answer = match self.is_v2 {
-            true => self.call(
-                "CreateCacheEntry",
-                Some(&json!({ "key": key, "version": version })),
-            ),
-            false => self.call(
-                "caches",
-                Some(&json!({ "key": key, "version": version, "cacheSize": size })),
-            ),
-        }?;
-        let blob = answer
-            .text(&["signed_upload_url", "signedUploadUrl"])
-            .and_then(|url| Url::parse(url).ok())
-            .map(Slot::Blob);
-        match blob.or(answer.body["cacheId"].as_u64().map(Slot::Numbered)) {
-            None if answer.status != 409 => Err(answer.refusal()),
-            slot => Ok(slot),
+        let answer = match self.protocol {
+            Protocol::V1 => {
+                let body = json!({ "key": key, "version": version, "cacheSize": size });
+                self.post("caches", &body)?
+            }
+            Protocol::V2 => {
+                let body = json!({ "key": key, "version": version });
+                self.post("CreateCacheEntry", &body)?
+            }
+        };
+        if let Some(url) = answer.url(UPLOAD_URL_FIELD) {
+            return Ok(Some(Slot::Blob(url)));
+        }
+        if let Some(id) = answer.body["cacheId"].as_u64() {
+            return Ok(Some(Slot::Numbered(id)));
+        }
+        if answer.status == StatusCode::CONFLICT {
+            return Ok(None);
+        }
+        Err(answer.refusal())
+    }
+
+    /// Makes an uploaded entry visible to lookups.
+    pub fn finish(&self, key: &str, slot: &Slot, size: u64) -> Result<()> {
+        match slot {
+            Slot::Numbered(id) => {
+                let answer = self.post(&format!("caches/{id}"), &json!({ "size": size }))?;
+                answer.check_status()
+            }
+            Slot::Blob(_) => self.finalize_blob(key, size),
         }
     }
 
-    pub fn finish(&self, key: &str, slot: &Slot, size: u64) -> Result<()> {
-        if let Slot::Numbered(id) = slot {
-            return self
-                .call(&format!("caches/{id}"), Some(&json!({ "size": size })))?
-                .successful()
-                .map(drop);
-        }
-        let request = json!({ "key": key, "version": key::protocol_version(), "size_bytes": size.to_string() });
-        let mut answer = self.call("FinalizeCacheEntryUpload", Some(&request))?;
-        // The service can lag behind its own reservation.
-        for pause in [500, 1500, 2000] {
-            if answer.text(&["code"]) == Some("not_found") {
-                std::thread::sleep(Duration::from_millis(pause));
-                answer = self.call("FinalizeCacheEntryUpload", Some(&request))?;
+    fn finalize_blob(&self, key: &str, size: u64) -> Result<()> {
+        const METHOD: &str = "FinalizeCacheEntryUpload";
+        let version = key::protocol_version();
+        let body = json!({ "key": key, "version": version, "size_bytes": size.to_string() });
+        let mut answer = self.post(METHOD, &body)?;
+        for pause in FINALIZE_PAUSES_MS {
+            if !answer.is_not_found() {
+                break;
             }
+            debug!("the cache service does not know {key} yet; asking again in {pause} ms");
+            thread::sleep(Duration::from_millis(pause));
+            answer = self.post(METHOD, &body)?;
         }
-        if answer.body["ok"] == true {
-            Ok(())
-        } else {
-            Err(answer.refusal())
+        if answer.body["ok"].as_bool() != Some(true) {
+            return Err(answer.refusal());
         }
+        Ok(())
+    }
+
+    /// A request to the service, with the job's token.
+    pub fn request(&self, client: &Client, method: Method, resource: &str) -> RequestBuilder {
+        let mut request = client.request(method, format!("{}{resource}", self.base_url));
+        if self.protocol == Protocol::V1 {
+            request = request.header("accept", "application/json;api-version=6.0-preview.1");
+        }
+        if let Some(token) = self.context.vars.get("ACTIONS_RUNTIME_TOKEN") {
+            request = request.bearer_auth(token);
+        }
+        request
+    }
+
+    fn get(&self, resource: &str) -> Result<Answer> {
+        let client = self.context.fetcher.client()?;
+        self.send(|| self.request(&client, Method::GET, resource))
+    }
+
+    fn post(&self, resource: &str, body: &Value) -> Result<Answer> {
+        let client = self.context.fetcher.client()?;
+        self.send(|| self.request(&client, Method::POST, resource).json(body))
+    }
+
+    /// Calls `request` once for each attempt.
+    fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Answer> {
+        let policy = retry_policy(STALL, self.context);
+        block_on(async {
+            let what = "an answer from the cache service";
+            let response = policy.send(request, what).await?;
+            Ok(Answer::read(response, policy.stall).await)
+        })
     }
 }
 
-impl Answer {
-    /// Protobuf's JSON has two spellings of a field, and leaves empty ones out.
-    fn text(&self, spellings: &[&str]) -> Option<&str> {
-        spellings
-            .iter()
-            .find_map(|name| self.body[name].as_str())
-            .filter(|text| !text.is_empty())
+/// The entry in the answer to a lookup, if there is one and its key is for this package.
+fn read_hit(answer: &Answer, store_key: &str) -> Result<Option<Hit>> {
+    if answer.status == StatusCode::NO_CONTENT || answer.is_not_found() {
+        return Ok(None);
     }
-
-    fn successful(self) -> Result<Self> {
-        if (200..300).contains(&self.status) {
-            Ok(self)
-        } else {
-            Err(self.refusal())
-        }
+    answer.check_status()?;
+    if !answer.body.is_object() {
+        let message = "the cache service did not answer in JSON";
+        return Err(Error::unreachable(message));
     }
-
-    fn refusal(&self) -> Error {
-        // A message might quote a signed URL.
-        let message = self
-            .text(&["msg", "message"])
-            .unwrap_or("no reason given")
-            .split(['?', '\n'])
-            .next()
-            .unwrap_or_default();
-        Error::unreachable(format!(
-            "the cache service refused ({}): {}",
-            self.status,
-            message.chars().take(300).collect::<String>()
-        ))
+    let Some(url) = answer.url(DOWNLOAD_URL_FIELD) else {
+        return Ok(None);
+    };
+    let Some(key) = answer.text(MATCHED_KEY_FIELD) else {
+        return Ok(None);
+    };
+    if !key::belongs_to(key, store_key) {
+        debug!("ignoring a cache entry whose key only starts like that of {store_key}");
+        return Ok(None);
     }
+    let key = key.to_owned();
+    Ok(Some(Hit { key, url }))
 }

@@ -1,107 +1,145 @@
 //! Sends a packed entry in parallel blocks: to Azure for v2, and to the service itself for v1.
+//!
+//! Only the blocks that are being sent are in memory.
 
-use std::io::Read;
-use std::sync::Mutex;
+use std::io::{self, Read};
 use std::time::Duration;
 
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
 use super::pack::Packed;
-use super::service::{Service, Slot};
-use crate::base::budget::{locked, map_parallel};
+use super::service::{Service, Slot, retry_policy};
+use crate::base::budget::map_parallel;
 use crate::base::error::{Error, Result};
-use crate::fetch::{RetryPolicy, block_on};
+use crate::fetch::block_on;
 use crate::request::Context;
 
-/// Small enough that a time limit on one block tells a stall from a slow line.
-const BLOCK: u64 = 8 << 20;
+/// Small enough that a time limit on one block can tell a stall from a slow connection.
+const BLOCK_SIZE: u64 = 8 << 20;
 const BLOCKS_AT_ONCE: usize = 6;
+/// A request may take this long, plus the time to send its body at the slowest rate.
+const BASE_SECONDS: u64 = 4;
+const SLOWEST_BYTES_PER_SECOND: u64 = 300_000;
+
+struct Uploader<'a> {
+    packed: &'a Packed,
+    client: Client,
+    context: &'a Context<'a>,
+}
+
+struct Block {
+    number: u64,
+    bytes: Bytes,
+}
 
 pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context) -> Result<()> {
-    let client = context.fetcher.client()?;
-    let send = |bytes: Bytes, request: &dyn Fn() -> RequestBuilder| {
-        // Four seconds, and one more for every 300 kB.
-        let stall =
-            Duration::from_secs(4 + bytes.len() as u64 / 300_000).min(context.settings.timeout);
-        let retry_policy = RetryPolicy {
-            attempts: 2,
-            stall,
-            longest_pause: Duration::from_secs(2),
-        };
-        let status = block_on(
-            retry_policy.send(|| request().body(bytes.clone()), "an answer to the upload"),
-        )?
-        .status();
-        if status.is_success() {
-            Ok(())
-        } else {
-            Err(Error::unreachable(format!(
-                "the upload was answered with {status}"
-            )))
-        }
+    let uploader = Uploader {
+        packed,
+        client: context.fetcher.client()?,
+        context,
     };
-    let unreadable = |cause| Error::machine(format!("cannot read the packed entry: {cause}"));
-    let source = Mutex::new((0, packed.reader().map_err(unreadable)?));
-    let count = packed.size.div_ceil(BLOCK);
-    let send_next = |(): &()| {
-        let mut block = Vec::with_capacity(BLOCK.min(packed.size) as usize);
-        let number = {
-            let (next, reader) = &mut *locked(&source);
-            reader
-                .take(BLOCK)
-                .read_to_end(&mut block)
-                .map_err(unreadable)?;
-            std::mem::replace(next, *next + 1)
-        };
-        let range = format!(
-            "bytes {}-{}/*",
-            number * BLOCK,
-            (number * BLOCK + block.len() as u64).saturating_sub(1)
-        );
-        send(block.into(), &|| match slot {
-            Slot::Blob(url) if count == 1 => client
-                .put(url.clone())
-                .header("x-ms-blob-type", "BlockBlob"),
-            Slot::Blob(url) => client.put(with_query(
-                url,
-                &[("comp", "block"), ("blockid", &block_id(number))],
-            )),
-            Slot::Numbered(id) => {
-                let request = service.request(&client, Method::PATCH, &format!("caches/{id}"));
-                request
-                    .header("content-type", "application/octet-stream")
-                    .header("content-range", &range)
-            }
-        })
-    };
-    map_parallel(&vec![(); count as usize], BLOCKS_AT_ONCE, send_next)?;
     match slot {
-        Slot::Blob(url) if count > 1 => {
-            let blocks: String = (0..count)
-                .map(|number| format!("<Latest>{}</Latest>", block_id(number)))
-                .collect();
-            let list =
-                format!(r#"<?xml version="1.0" encoding="utf-8"?><BlockList>{blocks}</BlockList>"#);
-            send(list.into(), &|| {
-                client
-                    .put(with_query(url, &[("comp", "blocklist")]))
-                    .header("content-type", "application/xml")
-            })
+        Slot::Blob(url) if uploader.block_count() == 1 => uploader.put_whole_blob(url),
+        Slot::Blob(url) => {
+            uploader.send_blocks(|block| uploader.put_block(url, block))?;
+            uploader.put_block_list(url)
         }
-        _ => Ok(()),
+        Slot::Numbered(id) => uploader.send_blocks(|block| uploader.patch(service, *id, block)),
     }
 }
 
-/// Azure wants all of one length.
-fn block_id(number: u64) -> String {
-    base64::prelude::BASE64_STANDARD.encode(format!("{number:06}"))
+impl Uploader<'_> {
+    fn block_count(&self) -> u64 {
+        self.packed.size.div_ceil(BLOCK_SIZE)
+    }
+
+    fn send_blocks(&self, send: impl Fn(Block) -> Result<()> + Sync) -> Result<()> {
+        let numbers: Vec<u64> = (0..self.block_count()).collect();
+        map_parallel(&numbers, BLOCKS_AT_ONCE, |&number| {
+            send(self.read_block(number)?)
+        })?;
+        Ok(())
+    }
+
+    fn read_block(&self, number: u64) -> Result<Block> {
+        let reader = self.packed.reader_at(number * BLOCK_SIZE);
+        let mut reader = reader.map_err(unreadable)?.take(BLOCK_SIZE);
+        let mut bytes = Vec::with_capacity(BLOCK_SIZE.min(self.packed.size) as usize);
+        reader.read_to_end(&mut bytes).map_err(unreadable)?;
+        Ok(Block {
+            number,
+            bytes: bytes.into(),
+        })
+    }
+
+    /// Azure's Put Blob, for an entry of one block.
+    fn put_whole_blob(&self, url: &Url) -> Result<()> {
+        let block = self.read_block(0)?;
+        self.send(block.bytes, || {
+            let request = self.client.put(url.clone());
+            request.header("x-ms-blob-type", "BlockBlob")
+        })
+    }
+
+    /// Azure's Put Block.
+    fn put_block(&self, url: &Url, block: Block) -> Result<()> {
+        let mut url = url.clone();
+        url.query_pairs_mut()
+            .append_pair("comp", "block")
+            .append_pair("blockid", &block_id(block.number));
+        self.send(block.bytes, || self.client.put(url.clone()))
+    }
+
+    /// Azure's Put Block List, which joins the blocks into the blob.
+    fn put_block_list(&self, url: &Url) -> Result<()> {
+        let mut list = String::from(r#"<?xml version="1.0" encoding="utf-8"?><BlockList>"#);
+        for number in 0..self.block_count() {
+            list += &format!("<Latest>{}</Latest>", block_id(number));
+        }
+        list += "</BlockList>";
+
+        let mut url = url.clone();
+        url.query_pairs_mut().append_pair("comp", "blocklist");
+        self.send(list.into(), || {
+            let request = self.client.put(url.clone());
+            request.header("content-type", "application/xml")
+        })
+    }
+
+    /// Protocol v1's upload of one range of bytes.
+    fn patch(&self, service: &Service, id: u64, block: Block) -> Result<()> {
+        let first = block.number * BLOCK_SIZE;
+        let last = (first + block.bytes.len() as u64).saturating_sub(1);
+        self.send(block.bytes, || {
+            service
+                .request(&self.client, Method::PATCH, &format!("caches/{id}"))
+                .header("content-type", "application/octet-stream")
+                .header("content-range", format!("bytes {first}-{last}/*"))
+        })
+    }
+
+    /// Calls `request` once for each attempt, and sends it with `body`.
+    fn send(&self, body: Bytes, request: impl Fn() -> RequestBuilder) -> Result<()> {
+        let seconds = BASE_SECONDS + body.len() as u64 / SLOWEST_BYTES_PER_SECOND;
+        let policy = retry_policy(Duration::from_secs(seconds), self.context);
+        let sending = policy.send(|| request().body(body.clone()), "an answer to the upload");
+        let status = block_on(sending)?.status();
+        if !status.is_success() {
+            let message = format!("the upload was answered with {status}");
+            return Err(Error::unreachable(message));
+        }
+        Ok(())
+    }
 }
 
-fn with_query(url: &Url, pairs: &[(&str, &str)]) -> Url {
-    let mut url = url.clone();
-    url.query_pairs_mut().extend_pairs(pairs);
-    url
+/// Azure requires block IDs of equal length.
+fn block_id(number: u64) -> String {
+    BASE64_STANDARD.encode(format!("{number:06}"))
+}
+
+fn unreadable(cause: io::Error) -> Error {
+    Error::machine(format!("cannot read the packed entry: {cause}"))
 }

@@ -1,0 +1,51 @@
+//! What an install leaves to be saved. The action passes it to its post step as JSON.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Package;
+use crate::request::{CacheMode, Context};
+
+/// All that saving needs, since the post step may not see the inputs again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PendingSave {
+    pub root: PathBuf,
+    pub(super) is_budgeted: bool,
+    /// The bytes that came from the cache.
+    pub(super) restored: u64,
+    pub(super) candidates: Vec<Candidate>,
+}
+
+/// A package that was not restored from the cache.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Candidate {
+    pub name: String,
+    /// The store's key.
+    pub key: String,
+    pub is_installer: bool,
+    /// The cache key of an entry that proved corrupt or gone.
+    pub spoiled: Option<String>,
+}
+
+impl PendingSave {
+    pub(super) fn new(context: &Context) -> Self {
+        Self {
+            root: context.store.root().to_owned(),
+            is_budgeted: context.settings.cache == CacheMode::Budgeted,
+            restored: 0,
+            candidates: Vec::new(),
+        }
+    }
+}
+
+impl Candidate {
+    pub fn new(package: &Package) -> Self {
+        Self {
+            name: package.name.clone(),
+            key: package.key(),
+            is_installer: package.is_installer(),
+            spoiled: None,
+        }
+    }
+}

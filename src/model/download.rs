@@ -20,7 +20,7 @@ pub struct Download {
     pub sha256: Option<Sha256>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub md5: Option<Md5>,
-    /// The user's own archive.
+    /// Whether it is the user's own archive.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own: bool,
     #[serde(default)]
@@ -30,7 +30,7 @@ pub struct Download {
     pub private_url: Option<String>,
 }
 
-/// Whose word the digest is. docs/security.md says what each proves.
+/// Where the expected digest comes from. docs/security.md says what each proves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum VerifiedBy {
@@ -56,7 +56,7 @@ impl Download {
         self.sha256.is_some() || self.md5.is_some()
     }
 
-    /// The surest thing that tells it from other downloads. A wheel has none until it is locked.
+    /// Its strongest digest, or else its URL. A wheel has neither until it is locked.
     pub fn identity(&self) -> Option<String> {
         if let Some(sha256) = self.sha256 {
             return Some(sha256.to_string());
@@ -67,15 +67,16 @@ impl Download {
         self.url.clone()
     }
 
+    /// The last part of its URL or path, or else its name.
     pub fn file_name(&self) -> &str {
-        self.url
-            .as_deref()
-            .and_then(|url| url.rsplit(['/', '\\']).next())
-            .unwrap_or(&self.name)
+        let Some(url) = &self.url else {
+            return &self.name;
+        };
+        url.rsplit(['/', '\\']).next().unwrap_or(url)
     }
 }
 
-/// What a download turned out to be.
+/// The digest and size of the bytes that actually arrived.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     pub sha256: Sha256,

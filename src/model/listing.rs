@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,7 @@ pub struct Listing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileInfo {
     pub size: u64,
+    /// In seconds since 1970.
     pub mtime: u64,
     pub blake3: Blake3,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -27,60 +29,67 @@ pub struct FileInfo {
 
 impl Listing {
     pub fn size(&self) -> u64 {
-        self.files
-            .values()
-            .fold(0, |sum, facts| facts.size.saturating_add(sum))
+        let sizes = self.files.values().map(|info| info.size);
+        sizes.reduce(u64::saturating_add).unwrap_or(0)
     }
 
-    /// Whether a list that was read from a file stays inside its folder.
+    /// Whether every path stays inside the tree. A listing from outside must pass this before use.
     pub fn is_safe(&self) -> bool {
-        let targets = self.links.values().filter(|target| !target.is_empty());
-        self.files
-            .keys()
-            .chain(self.links.keys())
-            .chain(targets)
-            .all(|path| paths::is_clean(path))
+        for (link, target) in &self.links {
+            // An empty target is the top of the tree.
+            let is_inside = target.is_empty() || paths::is_clean(target);
+            if !is_inside || !paths::is_clean(link) {
+                return false;
+            }
+        }
+        self.files.keys().all(|file| paths::is_clean(file))
     }
 }
 
 impl FileInfo {
     /// Whether the file at `path` is as listed. It is read only if its time differs.
     pub fn matches(&self, path: &Path) -> bool {
-        let Some(found) = self.plausible(path) else {
+        let Ok(metadata) = fs::symlink_metadata(path) else {
             return false;
         };
-        if found
-            .modified()
-            .is_ok_and(|time| time == files::timestamp(self.mtime))
-        {
+        if !self.has_same_size_and_mode(&metadata) {
+            return false;
+        }
+        let listed_time = files::timestamp(self.mtime);
+        if metadata.modified().is_ok_and(|time| time == listed_time) {
             return true;
         }
-        let same = self.matches_content(path);
-        if same {
-            // Spares the next run the reading. A store that is not ours stays as it is.
-            let _ =
-                File::open(path).and_then(|file| file.set_modified(files::timestamp(self.mtime)));
+        if !self.has_same_hash(path) {
+            return false;
         }
-        same
+        // With its time restored, the next run need not read it. This fails on another user's file.
+        if let Ok(file) = File::open(path) {
+            let _ = file.set_modified(listed_time);
+        }
+        true
     }
 
-    /// Like [`Self::matches`], but always reads the file.
+    /// Like [`Self::matches`], but never relies on the file's time.
     pub fn matches_content(&self, path: &Path) -> bool {
-        let hash = |file| {
-            blake3::Hasher::new()
-                .update_reader(file)
-                .map(|hasher| hasher.finalize())
+        let Ok(metadata) = fs::symlink_metadata(path) else {
+            return false;
         };
-        self.plausible(path).is_some()
-            && File::open(path)
-                .and_then(hash)
-                .is_ok_and(|h| self.blake3 == h.into())
+        self.has_same_size_and_mode(&metadata) && self.has_same_hash(path)
     }
 
-    fn plausible(&self, path: &Path) -> Option<fs::Metadata> {
-        let found = fs::symlink_metadata(path)
-            .ok()
-            .filter(|found| found.is_file() && found.len() == self.size)?;
-        (!files::lost_execute_permission(&found, self.executable)).then_some(found)
+    fn has_same_size_and_mode(&self, metadata: &fs::Metadata) -> bool {
+        metadata.is_file()
+            && metadata.len() == self.size
+            && !files::lost_execute_permission(metadata, self.executable)
     }
+
+    fn has_same_hash(&self, path: &Path) -> bool {
+        hash_file(path).is_ok_and(|hash| hash == self.blake3)
+    }
+}
+
+fn hash_file(path: &Path) -> io::Result<Blake3> {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update_reader(File::open(path)?)?;
+    Ok(hasher.finalize().into())
 }

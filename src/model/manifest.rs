@@ -1,13 +1,12 @@
 //! One release of a product: its archives, for every platform.
 
-use super::Product;
-use super::Sha256;
-use super::{Platform, Version};
+use super::{Platform, Product, Sha256, Version};
 
 pub struct Manifest {
     pub product: Product,
     pub label: String,
     pub pinned: bool,
+    /// The archives of one component are next to each other.
     pub archives: Vec<Archive>,
 }
 
@@ -24,16 +23,20 @@ pub struct Archive {
 }
 
 impl Manifest {
-    /// For each component, the archive that suits a platform and a CUDA.
+    /// For each component, the archive that suits a platform and a CUDA. Of several, the one that
+    /// was built for the newest CUDA wins.
     pub fn archives_for(&self, platform: Platform, cuda: &Version) -> Vec<&Archive> {
-        let components = self.archives.chunk_by(|a, b| a.name == b.name);
-        let best = components.filter_map(|archives| {
-            let fitting = archives
+        let mut chosen = Vec::new();
+        for component in self.archives.chunk_by(|a, b| a.name == b.name) {
+            let best = component
                 .iter()
-                .filter(|archive| archive.is_for(platform) && archive.suits(cuda));
-            fitting.max_by_key(|archive| archive.built_for())
-        });
-        best.collect()
+                .filter(|archive| archive.is_for(platform) && archive.suits(cuda))
+                .max_by_key(|archive| archive.built_for());
+            if let Some(archive) = best {
+                chosen.push(archive);
+            }
+        }
+        chosen
     }
 
     pub fn has_platform(&self, platform: Platform) -> bool {
@@ -45,19 +48,28 @@ impl Manifest {
 
 impl Archive {
     fn is_for(&self, platform: Platform) -> bool {
-        self.platform == platform.name() || self.platform == "linux-all" && !platform.is_windows()
+        if self.platform == "linux-all" {
+            return !platform.is_windows();
+        }
+        self.platform == platform.name()
     }
 
+    /// The CUDA that its variant names.
     pub fn built_for(&self) -> Option<Version> {
         self.variant.as_ref()?.strip_prefix("cuda")?.parse().ok()
     }
 
     fn suits(&self, cuda: &Version) -> bool {
-        match self.built_for() {
-            None => self.variant.is_none(),
-            // Before 11, minor versions do not mix, and `cuda10` means 10.2.
-            Some(built) if built.numbers() == [10] => cuda.major_minor().numbers() == [10, 2],
-            Some(built) => built.major() == cuda.major() && built.minor() <= cuda.minor(),
+        if self.variant.is_none() {
+            return true;
         }
+        let Some(built_for) = self.built_for() else {
+            return false;
+        };
+        // Before CUDA 11, minor versions are incompatible, and `cuda10` means 10.2.
+        if built_for.numbers() == [10] {
+            return cuda.major() == 10 && cuda.minor() == 2;
+        }
+        built_for.major() == cuda.major() && built_for.minor() <= cuda.minor()
     }
 }

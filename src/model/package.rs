@@ -1,10 +1,8 @@
-//! One store entry to be: what is downloaded for it, and how that becomes files.
+//! A package: what is downloaded for one store entry, and how that becomes files.
 
 use serde::{Deserialize, Serialize};
 
-use super::Download;
-use super::Platform;
-use super::Product;
+use super::{Download, Platform, Product};
 use crate::base::text;
 
 /// Raise this when the same archive would now unpack to another tree. It is part of every key.
@@ -25,10 +23,11 @@ pub struct Package {
     pub recipe: Recipe,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub without_static: bool,
-    /// One, except for an installer, which its patches follow.
+    /// Exactly one, except that an installer is followed by its patches.
     pub downloads: Vec<Download>,
 }
 
+/// How a package's downloads become files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Recipe {
@@ -59,11 +58,13 @@ impl Package {
         matches!(self.recipe, Recipe::Runfile | Recipe::WindowsInstaller(_))
     }
 
-    /// Only what is verified is cached. An installer always is, if need be by an MD5 looked up later.
+    /// Only verified packages are cached. An installer counts as verified even with no digest in
+    /// the plan, since its MD5 is looked up later.
     pub fn is_cacheable(&self) -> bool {
         self.is_installer() || self.downloads.iter().all(Download::has_digest)
     }
 
+    /// The sum of the download sizes that are known.
     pub fn size(&self) -> Option<u64> {
         self.downloads
             .iter()
@@ -71,7 +72,7 @@ impl Package {
             .reduce(u64::saturating_add)
     }
 
-    /// Its name in the store and the cache: a hash of all that shapes its files, and nothing else.
+    /// Its name in the store and the cache. The hash covers exactly what determines its files.
     pub fn key(&self) -> String {
         let recipe = match &self.recipe {
             Recipe::Archive | Recipe::Deb => String::new(),
@@ -84,7 +85,7 @@ impl Package {
         let hash = text::fingerprint(&format!(
             "{UNPACK_REVISION}\n{recipe}\n{without_static}\n{downloads}"
         ));
-        // Lower case, as some cache servers fold keys.
+        // Some cache servers convert keys to lower case.
         format!("{}-{}-{hash}", self.name, self.version)
             .to_lowercase()
             .replace(['+', '~'], "_")

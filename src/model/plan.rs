@@ -7,21 +7,20 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Product;
-use super::{Download, Package};
-use super::{Platform, Source, Spec, Version};
+use super::{Download, Package, Platform, Product, Source, Spec, Version};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Plan {
     pub release: Version,
     pub platform: Platform,
+    /// The platform to cross-compile for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Platform>,
     pub source: Source,
     /// What goes through the store.
     pub packages: Vec<Package>,
-    /// A toolkit that is not ours. The packages then make a side prefix.
+    /// A toolkit that we do not assemble. The packages then go in a separate prefix.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub external: Option<External>,
 }
@@ -74,42 +73,55 @@ impl Plan {
 
     /// The version of a separately versioned product, if the plan has it.
     pub fn version_of(&self, product: &Product) -> Option<String> {
-        let ours = self
-            .packages
-            .iter()
-            .find(|package| package.product == *product);
-        let mut theirs = self
-            .external
-            .iter()
-            .flat_map(|external| &external.libraries);
-        let ours = ours.and_then(|package| Version::leading(&package.version));
-        ours.or(theirs
-            .find(|library| library.product == *product)
-            .map(|library| library.version.clone()))
-            .map(String::from)
+        self.product_version(product).map(String::from)
     }
 
     /// Whether the product's version, or the label of its release, is one that `spec` accepts.
     pub fn has_version_of(&self, product: &Product, spec: &Spec) -> bool {
-        let label = self
-            .packages
-            .iter()
-            .find(|package| package.product == *product)
-            .and_then(|package| package.manifest.clone());
-        self.version_of(product)
-            .into_iter()
-            .chain(label)
-            .filter_map(|text| Version::leading(&text))
-            .any(|version| spec.matches(&version))
+        if let Some(version) = self.product_version(product)
+            && spec.matches(&version)
+        {
+            return true;
+        }
+        self.release_label(product)
+            .is_some_and(|label| spec.matches(&label))
     }
 
-    /// Every download, in order.
-    pub fn downloads(&self) -> impl Iterator<Item = &Download> {
-        let ordered = self
-            .external
+    /// A package's version comes before that of a library in the external toolkit.
+    fn product_version(&self, product: &Product) -> Option<Version> {
+        if let Some(package) = self.package_of(product)
+            && let Some(version) = Version::leading(&package.version)
+        {
+            return Some(version);
+        }
+        let mut libraries = self.external.as_ref()?.libraries.iter();
+        let library = libraries.find(|library| library.product == *product)?;
+        Some(library.version.clone())
+    }
+
+    fn release_label(&self, product: &Product) -> Option<Version> {
+        let label = self.package_of(product)?.manifest.as_ref()?;
+        Version::leading(label)
+    }
+
+    fn package_of(&self, product: &Product) -> Option<&Package> {
+        self.packages
             .iter()
-            .flat_map(|external| &external.order)
-            .flat_map(|order| &order.packages);
-        ordered.chain(self.packages.iter().flat_map(|package| &package.downloads))
+            .find(|package| package.product == *product)
+    }
+
+    /// Every download: first the package manager's, then those of the packages.
+    pub fn downloads(&self) -> impl Iterator<Item = &Download> {
+        let ours = self.packages.iter().flat_map(|package| &package.downloads);
+        self.package_manager_downloads().iter().chain(ours)
+    }
+
+    fn package_manager_downloads(&self) -> &[Download] {
+        if let Some(external) = &self.external
+            && let Some(order) = &external.order
+        {
+            return &order.packages;
+        }
+        &[]
     }
 }

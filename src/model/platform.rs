@@ -1,11 +1,25 @@
-//! The platforms that NVIDIA builds for. A value, not a `cfg`: any of them can be planned anywhere.
+//! The platforms that NVIDIA builds for.
+//!
+//! A platform is a value and not a `cfg`, so any machine can plan for any of them.
 
+use std::env::consts::{ARCH, OS};
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
+
+/// Other spellings, each with NVIDIA's. They are replaced in this order.
+const SPELLINGS: [(&str, &str); 6] = [
+    ("/", "-"),
+    ("x86-64", "x86_64"),
+    ("amd64", "x86_64"),
+    ("x64", "x86_64"),
+    ("linux-arm64", "linux-sbsa"),
+    ("windows-aarch64", "windows-arm64"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&str")]
@@ -29,12 +43,9 @@ impl Platform {
     ];
 
     pub fn host() -> Result<Self> {
-        use std::env::consts::{ARCH, OS};
         match (OS, ARCH) {
             ("linux", "x86_64") => Ok(Self::LinuxX64),
-            ("linux", "aarch64") if std::path::Path::new("/etc/nv_tegra_release").exists() => {
-                Ok(Self::LinuxJetson)
-            }
+            ("linux", "aarch64") if is_jetson() => Ok(Self::LinuxJetson),
             ("linux", "aarch64") => Ok(Self::LinuxSbsa),
             ("linux", "powerpc64") => Ok(Self::LinuxPower),
             ("windows", "x86_64") => Ok(Self::WindowsX64),
@@ -51,21 +62,17 @@ impl Platform {
     }
 
     pub fn parse(typed: &str) -> Result<Self> {
-        let name = text::unquoted(typed).to_lowercase().replace('/', "-");
-        let name = name
-            .replace("x86-64", "x86_64")
-            .replace("amd64", "x86_64")
-            .replace("x64", "x86_64");
-        let name = name
-            .replace("linux-arm64", "linux-sbsa")
-            .replace("windows-aarch64", "windows-arm64");
-        Self::ALL
-            .into_iter()
-            .find(|platform| platform.name() == name)
-            .ok_or_else(|| {
-                Error::request(format!("`{}` is not a platform", typed.trim()))
-                    .hint(format!("choose one of {}", text::list(Self::ALL)))
-            })
+        let mut name = text::unquoted(typed).to_lowercase();
+        for (other, nvidias) in SPELLINGS {
+            name = name.replace(other, nvidias);
+        }
+        for platform in Self::ALL {
+            if platform.name() == name {
+                return Ok(platform);
+            }
+        }
+        let message = format!("`{}` is not a platform", typed.trim());
+        Err(Error::request(message).hint(format!("choose one of {}", text::list(Self::ALL))))
     }
 
     /// As NVIDIA's manifests spell it.
@@ -122,6 +129,10 @@ impl Platform {
             name.to_owned()
         }
     }
+}
+
+fn is_jetson() -> bool {
+    Path::new("/etc/nv_tegra_release").exists()
 }
 
 impl fmt::Display for Platform {

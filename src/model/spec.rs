@@ -1,17 +1,28 @@
 //! Which versions the user accepts.
 
 use std::cmp::Ordering;
-use std::fmt;
+use std::{fmt, iter};
+
+use serde::Deserialize;
 
 use super::Version;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
-/// All of its bounds must hold; `latest` has none. A bound looks only at as many numbers as it
-/// has, so `12.6` and `<=12.6` both take 12.6.3, and `>12.6` does not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+/// A version matches if it is within all the bounds. `latest` has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Spec(Vec<(Op, Version)>);
+pub struct Spec {
+    bounds: Vec<Bound>,
+}
+
+/// A bound compares only as many numbers as it has, so `12.6` and `<=12.6` both accept 12.6.3,
+/// and `>12.6` does not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Bound {
+    op: Op,
+    version: Version,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -23,83 +34,27 @@ pub enum Op {
     Below,
 }
 
-const OPERATORS: [(&str, Op); 7] = [
-    (">=", Op::AtLeast),
-    ("<=", Op::AtMost),
-    ("==", Op::Is),
-    ("!=", Op::Not),
-    (">", Op::Above),
-    ("<", Op::Below),
-    ("=", Op::Is),
-];
-
 impl Spec {
     pub fn of(op: Op, version: Version) -> Self {
-        Self(vec![(op, version)])
+        Self {
+            bounds: vec![Bound { op, version }],
+        }
     }
 
     /// `what` names the thing whose version this is, for the error.
     pub fn parse(typed: &str, what: &str) -> Result<Self> {
-        Self::read(&text::unquoted(typed).to_lowercase()).ok_or_else(|| {
-            Error::request(format!("`{}` is not a {what} version", typed.trim()))
-                .hint("write a version such as 12.6.3, 12.6 or 12, a range such as `>=12.4 <13`, or `latest`")
-        })
-    }
-
-    fn read(typed: &str) -> Option<Self> {
-        if ["latest", "*", "x"].contains(&typed) {
-            return Some(Self::default());
-        }
-        let is_gap = |c: char| c.is_whitespace() || c == ',';
-        let mut rest = typed
-            .strip_prefix("cuda")
-            .map_or(typed, |rest| rest.trim_start_matches(['-', '_', ' ']));
-        let mut bounds = Vec::new();
-        while !rest.is_empty() {
-            let symbol_length = rest.find(|c| !"<>=!^~".contains(c))?;
-            let (symbol, after) = rest.split_at(symbol_length);
-            let (word, after) = after
-                .trim_start()
-                .split_once(is_gap)
-                .unwrap_or((after.trim_start(), ""));
-            let version = read_version(word)?;
-            let length = version.numbers().len();
-            let kept = match symbol {
-                "^" => Some(1),
-                "~" => Some(2),
-                "~=" => Some(length.saturating_sub(1).max(1)),
-                _ => None,
-            };
-            match kept {
-                Some(kept) => {
-                    bounds.extend([(Op::Is, version.truncated(kept)), (Op::AtLeast, version)])
-                }
-                // Two bare versions are a slip, such as `12,6`, not a range.
-                None if symbol.is_empty() && !bounds.is_empty() => return None,
-                None if symbol.is_empty() => bounds.push((Op::Is, version)),
-                None => bounds.push((
-                    OPERATORS.iter().find(|(known, _)| *known == symbol)?.1,
-                    version,
-                )),
-            }
-            rest = after.trim_start_matches(is_gap);
-        }
-        (!bounds.is_empty()).then_some(Self(bounds))
+        let Some(bounds) = parse_bounds(&text::unquoted(typed).to_lowercase()) else {
+            let message = format!("`{}` is not a {what} version", typed.trim());
+            return Err(Error::request(message).hint(
+                "write a version such as 12.6.3, 12.6 or 12, a range such as `>=12.4 <13`, \
+                 or `latest`",
+            ));
+        };
+        Ok(Self { bounds })
     }
 
     pub fn matches(&self, version: &Version) -> bool {
-        self.0.iter().all(|(op, bound)| {
-            let padded = version.numbers().iter().chain(std::iter::repeat(&0));
-            let order = padded.take(bound.numbers().len()).cmp(bound.numbers());
-            match op {
-                Op::Is => order == Ordering::Equal,
-                Op::Not => order != Ordering::Equal,
-                Op::AtLeast => order != Ordering::Less,
-                Op::AtMost => order != Ordering::Greater,
-                Op::Above => order == Ordering::Greater,
-                Op::Below => order == Ordering::Less,
-            }
-        })
+        self.bounds.iter().all(|bound| bound.accepts(version))
     }
 
     /// The newest of `versions` that matches.
@@ -115,19 +70,13 @@ impl Spec {
 
     /// Whether some version above `version` would match.
     pub fn reaches_above(&self, version: &Version) -> bool {
-        self.0.iter().all(|(op, bound)| match op {
-            Op::Is | Op::AtMost => {
-                version.truncated(bound.numbers().len()) <= *bound && version != bound
-            }
-            Op::Below => version < bound,
-            _ => true,
-        })
+        self.bounds.iter().all(|bound| bound.reaches_above(version))
     }
 
     /// The version, if the spec is nothing but one: `12`, `12.6` or `12.6.3`.
     pub fn prefix(&self) -> Option<&Version> {
-        match self.0.as_slice() {
-            [(Op::Is, version)] => Some(version),
+        match self.bounds.as_slice() {
+            [only] if only.op == Op::Is => Some(&only.version),
             _ => None,
         }
     }
@@ -137,13 +86,161 @@ impl Spec {
         self.prefix().map_or(0, |version| version.numbers().len())
     }
 
-    /// Of `known`, oldest first, the releases on either side of what was asked for.
+    /// The releases on either side of what was asked for. `known` is sorted, oldest first.
     pub fn neighbours<'a>(&self, known: &'a [Version]) -> &'a [Version] {
-        let above = self.0.first().map_or(known.len(), |(_, bound)| {
-            known.partition_point(|v| v < bound)
-        });
-        &known[above.saturating_sub(1)..(above + 1).min(known.len())]
+        let first_above = match self.bounds.first() {
+            Some(bound) => known.partition_point(|version| *version < bound.version),
+            None => known.len(),
+        };
+        let start = first_above.saturating_sub(1);
+        let end = known.len().min(first_above + 1);
+        &known[start..end]
     }
+}
+
+impl Bound {
+    fn new(op: Op, version: Version) -> Self {
+        Self { op, version }
+    }
+
+    fn accepts(&self, version: &Version) -> bool {
+        let order = compare_prefix(version, &self.version);
+        match self.op {
+            Op::Is => order.is_eq(),
+            Op::Not => order.is_ne(),
+            Op::AtLeast => order.is_ge(),
+            Op::AtMost => order.is_le(),
+            Op::Above => order.is_gt(),
+            Op::Below => order.is_lt(),
+        }
+    }
+
+    fn reaches_above(&self, version: &Version) -> bool {
+        let limit = &self.version;
+        match self.op {
+            Op::Is | Op::AtMost => {
+                version != limit && version.truncated(limit.numbers().len()) <= *limit
+            }
+            Op::Below => version < limit,
+            Op::Not | Op::AtLeast | Op::Above => true,
+        }
+    }
+}
+
+/// Compares as many numbers as `prefix` has. A number that `version` lacks counts as 0.
+fn compare_prefix(version: &Version, prefix: &Version) -> Ordering {
+    let padded = version.numbers().iter().chain(iter::repeat(&0));
+    padded.take(prefix.numbers().len()).cmp(prefix.numbers())
+}
+
+impl Op {
+    fn parse(symbol: &str) -> Option<Self> {
+        match symbol {
+            "" | "=" | "==" => Some(Self::Is),
+            "!=" => Some(Self::Not),
+            ">=" => Some(Self::AtLeast),
+            "<=" => Some(Self::AtMost),
+            ">" => Some(Self::Above),
+            "<" => Some(Self::Below),
+            _ => None,
+        }
+    }
+
+    fn symbol(self) -> &'static str {
+        match self {
+            Self::Is => "==",
+            Self::Not => "!=",
+            Self::AtLeast => ">=",
+            Self::AtMost => "<=",
+            Self::Above => ">",
+            Self::Below => "<",
+        }
+    }
+}
+
+/// `typed` is in lower case.
+fn parse_bounds(typed: &str) -> Option<Vec<Bound>> {
+    if matches!(typed, "latest" | "*" | "x") {
+        return Some(Vec::new());
+    }
+    let mut rest = match typed.strip_prefix("cuda") {
+        Some(rest) => rest.trim_start_matches(['-', '_', ' ']),
+        None => typed,
+    };
+    if rest.is_empty() {
+        return None;
+    }
+    let mut bounds = Vec::new();
+    while !rest.is_empty() {
+        let symbol = take_symbol(&mut rest);
+        // A bare version after another is a typing error, such as `12,6`, and not a range.
+        if symbol.is_empty() && !bounds.is_empty() {
+            return None;
+        }
+        let version = parse_version(take_word(&mut rest))?;
+        bounds.extend(bounds_for(symbol, version)?);
+    }
+    Some(bounds)
+}
+
+/// Takes the operator, which may be empty, and the spaces after it off the front of `rest`.
+fn take_symbol<'a>(rest: &mut &'a str) -> &'a str {
+    let length = rest.find(|c| !"<>=!^~".contains(c)).unwrap_or(rest.len());
+    let (symbol, after) = rest.split_at(length);
+    *rest = after.trim_start();
+    symbol
+}
+
+/// Takes a word and the separators after it off the front of `rest`.
+fn take_word<'a>(rest: &mut &'a str) -> &'a str {
+    let length = rest.find(is_separator).unwrap_or(rest.len());
+    let (word, after) = rest.split_at(length);
+    *rest = after.trim_start_matches(is_separator);
+    word
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || c == ','
+}
+
+/// npm's `^` and `~`, and pip's `~=`, mean "at least this version, with the same first numbers".
+fn bounds_for(symbol: &str, version: Version) -> Option<Vec<Bound>> {
+    let fixed_numbers = match symbol {
+        "^" => 1,
+        "~" => 2,
+        "~=" => version.numbers().len().saturating_sub(1).max(1),
+        _ => return Some(vec![Bound::new(Op::parse(symbol)?, version)]),
+    };
+    Some(vec![
+        Bound::new(Op::Is, version.truncated(fixed_numbers)),
+        Bound::new(Op::AtLeast, version),
+    ])
+}
+
+/// Reads `12.6`, `v12.6`, `cu12.6`, `cu126`, `12.6.x` or `12.6.*`.
+fn parse_version(word: &str) -> Option<Version> {
+    let mut numbers = word.strip_prefix('v').unwrap_or(word);
+    if let Some(after_cu) = word.strip_prefix("cu") {
+        if !after_cu.contains('.') {
+            return parse_without_dot(after_cu);
+        }
+        numbers = after_cu;
+    }
+    while let Some(shorter) = numbers.strip_suffix(".x").or(numbers.strip_suffix(".*")) {
+        numbers = shorter;
+    }
+    numbers.parse().ok()
+}
+
+/// Reads the digits of a wheel's tag: `cu126` is 12.6 and `cu92` is 9.2, but `cu12` is 12.
+fn parse_without_dot(digits: &str) -> Option<Version> {
+    let is_major_only = digits.len() == 2 && digits.starts_with('1');
+    if is_major_only {
+        return digits.parse().ok();
+    }
+    let last_digit = digits.len().checked_sub(1)?;
+    let (major, minor) = digits.split_at_checked(last_digit)?;
+    format!("{major}.{minor}").parse().ok()
 }
 
 impl TryFrom<String> for Spec {
@@ -154,51 +251,22 @@ impl TryFrom<String> for Spec {
     }
 }
 
-fn read_version(word: &str) -> Option<Version> {
-    if let Some(digits) = word
-        .strip_prefix("cu")
-        .filter(|digits| digits.is_ascii() && !digits.contains('.'))
-    {
-        // cu126 and cu92 name a line; cu12 names a major version.
-        let whole_major = digits.len() == 2 && digits.starts_with('1');
-        let (major, minor) = digits.split_at(digits.len().checked_sub(1)?);
-        return if whole_major {
-            digits.parse().ok()
-        } else {
-            format!("{major}.{minor}").parse().ok()
-        };
-    }
-    let mut word = word
-        .strip_prefix('v')
-        .or(word.strip_prefix("cu"))
-        .unwrap_or(word);
-    while let Some(shorter) = word.strip_suffix(".x").or(word.strip_suffix(".*")) {
-        word = shorter;
-    }
-    word.parse().ok()
-}
-
 impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.bounds.is_empty() {
+            return f.write_str("latest");
+        }
         if let Some(version) = self.prefix() {
             return version.fmt(f);
         }
-        let symbol = |op: &Op| {
-            OPERATORS
-                .iter()
-                .find(|(_, known)| known == op)
-                .map_or("", |(symbol, _)| symbol)
-        };
-        let bounds: Vec<_> = self
-            .0
-            .iter()
-            .map(|(op, version)| format!("{}{version}", symbol(op)))
-            .collect();
-        f.write_str(&if bounds.is_empty() {
-            "latest".to_owned()
-        } else {
-            bounds.join(" ")
-        })
+        let bounds: Vec<String> = self.bounds.iter().map(Bound::to_string).collect();
+        f.write_str(&bounds.join(" "))
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.op.symbol(), self.version)
     }
 }
 
@@ -208,69 +276,35 @@ mod tests {
 
     use super::*;
 
-    fn newest(typed: &str) -> &'static str {
-        let spec = Spec::parse(typed, "CUDA").unwrap();
-        let known = [
+    /// Asserts that the newest match of each spelling is `expected`.
+    #[track_caller]
+    fn assert_picks(expected: &str, spellings: &[&str]) {
+        let newest_first = [
             "13.0.2", "12.9.1", "12.6.3", "12.6.0", "12.4.1", "12.1.1", "10.2.89", "9.2.148",
         ];
-        known
-            .into_iter()
-            .find(|version| spec.matches(&version.parse().unwrap()))
-            .unwrap_or("none")
+        for typed in spellings {
+            let spec = Spec::parse(typed, "CUDA").unwrap();
+            let picked = newest_first
+                .into_iter()
+                .find(|version| spec.matches(&version.parse().unwrap()));
+            assert_eq!(picked.unwrap_or("none"), expected, "{typed}");
+        }
     }
 
     #[test]
     fn every_spelling_picks_its_release() {
-        for (expected, spellings) in [
-            (
-                "12.6.3",
-                &[
-                    "12.6.3",
-                    "12.6",
-                    "v12.6",
-                    "V12.6",
-                    "cu126",
-                    "12.6.x",
-                    "12.6.*",
-                    " '12.6' ",
-                    "CUDA 12.6",
-                ][..],
-            ),
-            (
-                "12.6.3",
-                &[
-                    "cuda-12.6",
-                    "~12.6",
-                    "~=12.6.0",
-                    "<=12.6",
-                    "<12.9",
-                    "==12.6.*",
-                    "12.6,",
-                ],
-            ),
-            (
-                "12.9.1",
-                &[
-                    "12",
-                    "12.x",
-                    "12.X.x",
-                    "cu12",
-                    ">=12.4 <13",
-                    ">= 12.4, < 13",
-                    "^12.4",
-                    "!=13",
-                ],
-            ),
-            ("13.0.2", &["latest", "LATEST", "*", ">12.9", "13", "cu130"]),
-            ("12.6.0", &["12.6.0"]),
-            ("10.2.89", &["10.2.89", "cu102"]),
-            ("9.2.148", &["cu92"]),
-            ("none", &["12.10", ">13.0", "1"]),
-        ] {
-            for typed in spellings {
-                assert_eq!(newest(typed), expected, "{typed}");
-            }
-        }
+        assert_picks("12.6.3", &["12.6.3", "12.6", "12.6.x", "12.6.*"]);
+        assert_picks("12.6.3", &["v12.6", "V12.6", "cu126", "cu12.6"]);
+        assert_picks("12.6.3", &["CUDA 12.6", "cuda-12.6", " '12.6' ", "12.6,"]);
+        assert_picks("12.6.3", &["~12.6", "~=12.6.0", "==12.6.*"]);
+        assert_picks("12.6.3", &["<=12.6", "<12.9"]);
+        assert_picks("12.9.1", &["12", "12.x", "12.X.x", "cu12"]);
+        assert_picks("12.9.1", &[">=12.4 <13", ">= 12.4, < 13", "^12.4", "!=13"]);
+        assert_picks("13.0.2", &["latest", "LATEST", "*", ">12.9", "13", "cu130"]);
+        assert_picks("12.6.0", &["12.6.0"]);
+        assert_picks("10.2.89", &["10.2.89", "cu102"]);
+        assert_picks("9.2.148", &["cu92"]);
+        assert_picks("none", &["12.10", ">13.0", "1"]);
     }
 
     #[test]
@@ -283,16 +317,22 @@ mod tests {
         }
     }
 
+    /// Up to three bounds, not all of them valid, or any short text.
+    const TYPED: &str = r"([<>=!^~]{0,2} ?(v|cu)?[0-9]{1,3}(\.[0-9x]){0,3}[ ,]?){1,3}|\PC{0,12}";
+
     proptest! {
         #[test]
-        fn a_spec_reads_back_as_it_prints(typed in "([<>=!^~]{0,2} ?(v|cu)?[0-9]{1,3}(\\.[0-9x]){0,3}[ ,]?){1,3}|\\PC{0,12}") {
+        fn a_spec_reads_back_as_it_prints(typed in TYPED) {
             if let Ok(spec) = Spec::parse(&typed, "CUDA") {
                 prop_assert_eq!(Spec::parse(&spec.to_string(), "CUDA").unwrap(), spec);
             }
         }
 
         #[test]
-        fn a_version_matches_its_prefixes(numbers in prop::collection::vec(0..200u32, 1..5), length in 1..5usize) {
+        fn a_version_matches_its_prefixes(
+            numbers in prop::collection::vec(0..200u32, 1..5),
+            length in 1..5usize,
+        ) {
             let version = Version::new(&numbers);
             prop_assert!(Spec::of(Op::Is, version.truncated(length)).matches(&version));
             prop_assert!(!Spec::of(Op::Above, version.truncated(length)).matches(&version));

@@ -6,6 +6,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+const MOST_NUMBERS: usize = 6;
+const LONGEST_TEXT: usize = 40;
+
+/// Versions compare by their numbers alone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
@@ -16,14 +20,10 @@ pub struct Version {
 
 impl Version {
     pub fn new(numbers: &[u32]) -> Self {
-        let text = numbers
-            .iter()
-            .map(u32::to_string)
-            .collect::<Vec<_>>()
-            .join(".");
+        let parts: Vec<String> = numbers.iter().map(u32::to_string).collect();
         Self {
             numbers: numbers.to_vec(),
-            text,
+            text: parts.join("."),
         }
     }
 
@@ -44,6 +44,7 @@ impl Version {
         Self::new(&[self.major(), self.minor()])
     }
 
+    /// Its first `length` numbers, or all that it has.
     pub fn truncated(&self, length: usize) -> Self {
         Self::new(&self.numbers[..length.min(self.numbers.len())])
     }
@@ -63,11 +64,8 @@ impl Version {
 
     /// The version that `text` starts with, as in `2.23.4-1+cuda12.6`.
     pub fn leading(text: &str) -> Option<Self> {
-        text.split(|c: char| !c.is_ascii_digit() && c != '.')
-            .next()?
-            .trim_end_matches('.')
-            .parse()
-            .ok()
+        let digits_and_dots = text.split(|c| !matches!(c, '0'..='9' | '.')).next()?;
+        digits_and_dots.trim_end_matches('.').parse().ok()
     }
 }
 
@@ -75,15 +73,29 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
-        let numbers: Option<Vec<u32>> = text.split('.').map(number).collect();
-        let numbers = numbers.filter(|numbers| numbers.len() <= 6 && text.len() <= 40);
-        let numbers = numbers.ok_or_else(|| format!("`{text}` is not a version"))?;
+        let Some(numbers) = parse_numbers(text) else {
+            return Err(format!("`{text}` is not a version"));
+        };
         Ok(Self {
             numbers,
             text: text.to_owned(),
         })
     }
+}
+
+fn parse_numbers(text: &str) -> Option<Vec<u32>> {
+    // Rust's own parser would accept `+12`.
+    if text.len() > LONGEST_TEXT || text.contains('+') {
+        return None;
+    }
+    let mut numbers = Vec::new();
+    for part in text.split('.') {
+        numbers.push(part.parse().ok()?);
+    }
+    if numbers.len() > MOST_NUMBERS {
+        return None;
+    }
+    Some(numbers)
 }
 
 impl TryFrom<String> for Version {

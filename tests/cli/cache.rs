@@ -1,7 +1,23 @@
+//! Jobs on fresh runners that share one stand-in for the Actions cache.
+
+use std::path::Path;
+
 use serde_json::json;
 use testkit::cache_service::{CacheService, SIGNATURE, State, TOKEN};
 
 use crate::sandbox::*;
+
+/// Sizes of cuRAND's header. The large one needs several frames, blocks and ranges.
+const SMALL: usize = 10;
+const LARGE: usize = 9_000_000;
+const DEFAULT_PACKAGES: &str = "cuda_cudart cuda_nvcc";
+const BUDGET_FILE: &str = "temp/setup-cuda-cache-budget";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Protocol {
+    V1,
+    V2,
+}
 
 struct Jobs {
     sandbox: Sandbox,
@@ -14,23 +30,24 @@ struct Jobs {
 struct Job {
     log: String,
     hit: bool,
+    /// The packages that came from the origin.
     downloaded: String,
 }
 
 impl Jobs {
-    fn new(v2: bool, curand_size: usize) -> Self {
-        let ((mut sandbox, release), service) = (Sandbox::with_cuda(), CacheService::start());
+    fn new(protocol: Protocol, curand_size: usize) -> Self {
+        let (mut sandbox, release) = Sandbox::with_cuda();
         let curand = Archive::new()
             .file("top/include/curand.h", noise(curand_size, 5))
             .link("top/include/alias.h", "curand.h");
         release.add_bytes("libcurand", "1", &curand.pack(Format::Tar));
-        service
-            .variables(v2)
-            .into_iter()
-            .for_each(|(name, value)| _ = sandbox.set(name, value));
-        sandbox
-            .set("RUNNER_ENVIRONMENT", "github-hosted")
-            .set("SETUP_CUDA_TIMEOUT", 3);
+
+        let service = CacheService::start();
+        for (name, value) in service.variables(protocol == Protocol::V2) {
+            sandbox.set(name, value);
+        }
+        sandbox.set("RUNNER_ENVIRONMENT", "github-hosted");
+        sandbox.set("SETUP_CUDA_TIMEOUT", 3);
         Self {
             origin: sandbox.serve(),
             sandbox,
@@ -39,33 +56,28 @@ impl Jobs {
         }
     }
 
+    /// Runs the main step of a new workflow run's job, on a fresh runner.
     fn start(&mut self, components: &str) -> Step {
         self.run_id += 1;
-        self.sandbox
-            .set("GITHUB_RUN_ID", self.run_id)
-            .use_new_root();
-        let _ = std::fs::remove_file(self.sandbox.path("temp/setup-cuda-cache-budget"));
-        self.sandbox.action(
-            "main",
-            &[("cuda-version", "13.0.99"), ("components", components)],
-        )
+        self.sandbox.set("GITHUB_RUN_ID", self.run_id);
+        self.sandbox.use_new_root();
+        let _ = std::fs::remove_file(self.sandbox.path(BUDGET_FILE));
+        let inputs = [("cuda-version", "13.0.99"), ("components", components)];
+        self.sandbox.action("main", &inputs)
     }
 
+    /// Runs the post step, and checks that neither step logged a secret.
     fn finish(&self, step: Step) -> Job {
-        let post = self.sandbox.post(&step).all();
-        let log = step.run.ok().all() + &post;
-        assert!(
-            !log.contains(TOKEN) && !log.contains(SIGNATURE) && !log.contains("/blob/"),
-            "{log}"
-        );
-        let downloaded = requested(&self.origin)
-            .replace("redistrib_13.0.99.json", "")
-            .trim()
-            .to_owned();
+        let post_log = self.sandbox.post(&step).all();
+        let log = step.run.ok().all() + &post_log;
+        for secret in [TOKEN, SIGNATURE, "/blob/"] {
+            assert!(!log.contains(secret), "{log}");
+        }
+        let downloaded = requested(&self.origin).replace("redistrib_13.0.99.json", "");
         Job {
             log,
             hit: step.outputs["cache-hit"] == "true",
-            downloaded,
+            downloaded: downloaded.trim().to_owned(),
         }
     }
 
@@ -73,78 +85,109 @@ impl Jobs {
         let step = self.start(components);
         self.finish(step)
     }
+
+    /// Runs another job of the last workflow run, as in a matrix.
+    fn run_sibling(&mut self, components: &str) -> Job {
+        self.run_id -= 1;
+        self.run(components)
+    }
+
+    fn saved_count(&self) -> usize {
+        self.service.saved_keys().len()
+    }
+
+    /// Whether the service got a v2 request since the last call.
+    fn spoke_v2(&self) -> bool {
+        let requests = self.service.server.take_requests();
+        requests
+            .iter()
+            .any(|request| request.path.starts_with("/twirp"))
+    }
+
+    /// Makes the service give `reply()` to each request whose path has this end.
+    fn answer_with(&self, path_end: &'static str, reply: fn() -> Reply) {
+        self.service.inject(move |request, _| {
+            if request.path.ends_with(path_end) {
+                return Some(reply());
+            }
+            None
+        });
+    }
+
+    fn clear_fault(&self) {
+        self.service.inject(|_, _| None);
+    }
+
+    /// Changes the bytes of cuRAND's entry in the cache.
+    fn spoil_curand(&self, spoil: fn(&mut Vec<u8>)) {
+        let mut state = self.service.state();
+        let mut entries = state.entries.iter_mut();
+        let entry = entries.find(|entry| entry.key.contains("libcurand"));
+        let entry = entry.unwrap();
+        let mut bytes = entry.bytes.to_vec();
+        spoil(&mut bytes);
+        entry.bytes = bytes.into();
+    }
 }
 
 impl Job {
     #[track_caller]
-    fn complained_once(&self, start: &str) {
-        assert_eq!(
-            self.log
-                .lines()
-                .filter(|line| line.starts_with(start))
-                .count(),
-            1,
-            "{}",
-            self.log
-        );
+    fn assert_logged(&self, text: &str) {
+        assert!(self.log.contains(text), "no `{text}` in:\n{}", self.log);
+    }
+
+    #[track_caller]
+    fn assert_one_line_starts_with(&self, start: &str) {
+        let lines = self.log.lines().filter(|line| line.starts_with(start));
+        assert_eq!(lines.count(), 1, "{}", self.log);
     }
 }
 
+// The methods of protocol v2.
+const LOOK_UP: &str = "GetCacheEntryDownloadURL";
+const RESERVE: &str = "CreateCacheEntry";
+const FINALIZE: &str = "FinalizeCacheEntryUpload";
+
 fn is_lookup(request: &Request) -> bool {
-    request.path.ends_with("DownloadURL")
+    request.path.ends_with(LOOK_UP)
 }
 
 #[test]
 fn both_protocols_save_in_the_post_step_and_restore_package_by_package() {
-    for v2 in [true, false] {
-        let mut jobs = Jobs::new(v2, 9_000_000);
+    let header = if cfg!(unix) {
+        "include/alias.h"
+    } else {
+        "include/curand.h"
+    };
+    for protocol in [Protocol::V2, Protocol::V1] {
+        let mut jobs = Jobs::new(protocol, LARGE);
         let step = jobs.start("curand");
         assert!(jobs.service.state().entries.is_empty());
         assert!(!jobs.finish(step).hit);
-        assert_eq!(jobs.service.saved_keys().len(), 3);
-        assert_eq!(
-            jobs.service
-                .server
-                .take_requests()
-                .iter()
-                .any(|request| request.path.starts_with("/twirp")),
-            v2
-        );
+        assert_eq!(jobs.saved_count(), 3);
+        assert_eq!(jobs.spoke_v2(), protocol == Protocol::V2);
 
         let step = jobs.start("curand");
-        let header = std::path::Path::new(&step.outputs["cuda-path"]).join(if cfg!(unix) {
-            "include/alias.h"
-        } else {
-            "include/curand.h"
-        });
-        assert!(std::fs::read(header).unwrap() == noise(9_000_000, 5));
-        let full = jobs.finish(step);
-        assert!(full.hit && full.downloaded.is_empty(), "{}", full.log);
-        assert_eq!(
-            (
-                jobs.run("cublas").downloaded,
-                jobs.service.saved_keys().len()
-            ),
-            ("libcublas".into(), 4)
-        );
+        let toolkit = Path::new(&step.outputs["cuda-path"]);
+        // `assert_eq!` would print megabytes.
+        assert!(std::fs::read(toolkit.join(header)).unwrap() == noise(LARGE, 5));
+        let restored = jobs.finish(step);
+        assert!(restored.hit, "{}", restored.log);
+        assert_eq!(restored.downloaded, "");
+
+        assert_eq!(jobs.run("cublas").downloaded, "libcublas");
+        assert_eq!(jobs.saved_count(), 4);
     }
 }
 
 #[test]
 fn enterprise_server_speaks_v1_whatever_the_flag_says() {
-    let mut jobs = Jobs::new(true, 10);
-    jobs.sandbox
-        .set("GITHUB_SERVER_URL", "https://git.example.test");
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
+    let server = "https://git.example.test";
+    jobs.sandbox.set("GITHUB_SERVER_URL", server);
     jobs.run("");
-    assert!(
-        jobs.run("").hit
-            && !jobs
-                .service
-                .server
-                .take_requests()
-                .iter()
-                .any(|request| request.path.starts_with("/twirp"))
-    );
+    assert!(jobs.run("").hit);
+    assert!(!jobs.spoke_v2());
 }
 
 #[test]
@@ -159,217 +202,214 @@ fn the_input_and_the_runner_decide_what_is_read_and_written() {
         ("ACTIONS_CACHE_MODE", "read", true, false),
         ("ACTIONS_CACHE_MODE", "write-only", false, true),
     ] {
-        let mut jobs = Jobs::new(true, 10);
+        let mut jobs = Jobs::new(Protocol::V2, SMALL);
         jobs.run("");
         jobs.sandbox.set(variable, value);
         let job = jobs.run("curand");
-        assert_eq!(
-            (
-                job.downloaded == "libcurand",
-                jobs.service.saved_keys().len() == 3
-            ),
-            (reads, writes),
-            "{variable}={value}"
-        );
+        let restored_the_defaults = job.downloaded == "libcurand";
+        let saved_curand = jobs.saved_count() == 3;
+        assert_eq!(restored_the_defaults, reads, "{variable}={value}");
+        assert_eq!(saved_curand, writes, "{variable}={value}");
     }
 }
 
 #[test]
 fn with_the_cache_off_nothing_from_it_is_used() {
-    let mut jobs = Jobs::new(true, 10);
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
     jobs.run("");
     assert!(jobs.run("").hit);
-    for expected in ["cuda_cudart cuda_nvcc", ""] {
-        jobs.sandbox.run("install 13.0.99 --cache false").ok();
-        assert_eq!(requested(&jobs.origin), expected);
-    }
+
+    // The first install replaces the entries that came from the cache. The second reuses them.
+    jobs.sandbox.run("install 13.0.99 --cache false").ok();
+    assert_eq!(requested(&jobs.origin), DEFAULT_PACKAGES);
+    jobs.sandbox.run("install 13.0.99 --cache false").ok();
+    assert_eq!(requested(&jobs.origin), "");
 }
 
 #[test]
 fn a_file_that_a_step_changed_is_never_saved() {
     for keep_time in [true, false] {
-        let mut jobs = Jobs::new(true, 10);
+        let mut jobs = Jobs::new(Protocol::V2, SMALL);
         let step = jobs.start("curand");
-        let key = jobs
-            .sandbox
-            .listed("store")
-            .into_iter()
-            .find(|key| key.starts_with("libcurand"))
-            .unwrap();
-        tamper(
-            &jobs
-                .sandbox
-                .path(&format!("root/store/{key}/files/top/include/curand.h")),
-            "0123456789",
-            keep_time,
-        );
-        assert!(
-            jobs.finish(step)
-                .log
-                .contains("Not saving libcurand: a later step changed")
-        );
+        let keys = jobs.sandbox.listed("store");
+        let key = keys.iter().find(|key| key.starts_with("libcurand"));
+        let header = format!("root/store/{}/files/top/include/curand.h", key.unwrap());
+        tamper(&jobs.sandbox.path(&header), &"x".repeat(SMALL), keep_time);
+
+        let job = jobs.finish(step);
+        job.assert_logged("Not saving libcurand: a later step changed");
         assert_eq!(jobs.service.state().entries.len(), 2);
     }
 }
 
 #[test]
 fn the_budget_goes_first_to_what_saves_most_time() {
-    let mut jobs = Jobs::new(true, 40_000);
+    // Both pack to about 40 kB, but cuBLAS has far more to decode.
+    let mut jobs = Jobs::new(Protocol::V2, 40_000);
+    let compressible = [noise(40_000, 6), vec![0; 900_000]].concat();
+    let cublas = Archive::new().file("include/a.h", compressible);
     let release = jobs.sandbox.mirror.release("cuda", "13.0.99", HOST);
-    release.add(
-        "libcublas",
-        "1",
-        Archive::new().file("include/a.h", [noise(40_000, 6), vec![0; 900_000]].concat()),
-    );
+    release.add("libcublas", "1", cublas);
+
     let step = jobs.start("curand cublas");
-    write(jobs.sandbox.path("temp/setup-cuda-cache-budget"), "60000");
-    assert!(
-        jobs.finish(step)
-            .log
-            .contains("Not saving libcurand: over the budget")
-    );
+    write(jobs.sandbox.path(BUDGET_FILE), "60000");
+    let job = jobs.finish(step);
+    job.assert_logged("Not saving libcurand: over the budget");
     assert_eq!(jobs.run("curand cublas").downloaded, "libcurand");
 }
 
+/// Fills the cache, breaks the service, and checks that the next job falls back on the origin.
+#[track_caller]
+fn assert_failed_restore_costs_one_line(break_service: impl FnOnce(&Jobs)) {
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
+    jobs.run("");
+    break_service(&jobs);
+    jobs.sandbox.set("SETUP_CUDA_TIMEOUT", 1);
+    jobs.sandbox.set("SETUP_CUDA_CACHE", "restore-only");
+    let job = jobs.run("");
+    job.assert_one_line_starts_with("Not restoring");
+    assert_eq!(job.downloaded, DEFAULT_PACKAGES);
+}
+
 #[test]
-fn a_failing_restore_costs_one_line() {
-    type Fault = fn(&Request, &mut State) -> Option<Reply>;
-    let faults: [Fault; 6] = [
-        |request, _| is_lookup(request).then(|| Reply::new(429, "").header("retry-after", "60")),
-        |request, _| is_lookup(request).then(|| Reply::new(503, "")),
-        |request, _| is_lookup(request).then(|| Reply::new(200, "<html>")),
-        |request, _| {
-            is_lookup(request)
-                .then(|| Reply::json(403, json!({ "msg": "cache read denied: ##[x]" })))
-        },
-        |request, _| is_lookup(request).then(Reply::silence),
-        |request, state| (request.method == "GET").then(|| state.answer(request).stall_after(0)),
+fn a_failing_lookup_costs_one_line() {
+    let replies: [fn() -> Reply; 5] = [
+        || Reply::new(429, "").header("retry-after", "60"),
+        || Reply::new(503, ""),
+        || Reply::new(200, "<html>"),
+        || Reply::json(403, json!({ "msg": "cache read denied: ##[x]" })),
+        Reply::silence,
     ];
-    for fault in faults {
-        let mut jobs = Jobs::new(true, 10);
-        jobs.run("");
-        jobs.service.inject(fault);
-        jobs.sandbox
-            .set("SETUP_CUDA_TIMEOUT", 1)
-            .set("SETUP_CUDA_CACHE", "restore-only");
-        let job = jobs.run("");
-        job.complained_once("Not restoring");
-        assert_eq!(job.downloaded, "cuda_cudart cuda_nvcc");
+    for reply in replies {
+        assert_failed_restore_costs_one_line(|jobs| jobs.answer_with(LOOK_UP, reply));
     }
 }
 
 #[test]
-fn a_corrupt_or_lost_entry_is_replaced_by_a_new_generation() {
+fn a_stalled_restore_costs_one_line() {
+    fn stall_downloads(request: &Request, state: &mut State) -> Option<Reply> {
+        if request.method == "GET" {
+            return Some(state.answer(request).stall_after(0));
+        }
+        None
+    }
+    assert_failed_restore_costs_one_line(|jobs| jobs.service.inject(stall_downloads));
+}
+
+#[test]
+fn a_corrupt_entry_is_replaced_even_within_the_run_that_saved_it() {
+    const IN_THE_INDEX: usize = 20;
+    const IN_A_FRAME: usize = 30_000;
     let spoilers: [fn(&mut Vec<u8>); 3] = [
-        |bytes| bytes[30_000] ^= 1,
+        |bytes| bytes[IN_A_FRAME] ^= 1,
         |bytes| bytes.truncate(20_000),
-        |bytes| bytes[20] ^= 1,
+        |bytes| bytes[IN_THE_INDEX] ^= 1,
     ];
     for spoil in spoilers {
-        let mut jobs = Jobs::new(true, 50_000);
+        let mut jobs = Jobs::new(Protocol::V2, 50_000);
         jobs.run("curand");
-        let mut state = jobs.service.state();
-        let entry = state
-            .entries
-            .iter_mut()
-            .find(|entry| entry.key.contains("libcurand"))
-            .unwrap();
-        let mut bytes = entry.bytes.to_vec();
-        spoil(&mut bytes);
-        entry.bytes = bytes.into();
-        drop(state);
-        // Even within the run that saved it.
-        jobs.run_id -= 1;
-        let job = jobs.run("curand");
-        job.complained_once("Not restoring libcurand");
+        jobs.spoil_curand(spoil);
+
+        let job = jobs.run_sibling("curand");
+        job.assert_one_line_starts_with("Not restoring libcurand");
         assert_eq!(job.downloaded, "libcurand");
         assert!(jobs.run("curand").hit);
     }
-    let mut jobs = Jobs::new(true, 10);
+}
+
+#[test]
+fn a_lost_entry_is_replaced() {
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
     jobs.run("");
-    jobs.service
-        .inject(|request, _| (request.path == "/blob/0").then(|| Reply::new(404, "")));
-    assert!(!jobs.run("").hit && jobs.run("").hit);
+    jobs.answer_with("/blob/0", || Reply::new(404, ""));
+    assert!(!jobs.run("").hit);
+    assert!(jobs.run("").hit);
 }
 
 #[test]
 fn another_key_or_another_packages_bytes_are_not_restored() {
-    let mut jobs = Jobs::new(true, 10);
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
     jobs.run("");
     jobs.sandbox.set("SETUP_CUDA_CACHE", "restore-only");
-    let mut state = jobs.service.state();
-    state.entries[0].bytes = state.entries[1].bytes.clone();
-    state.entries[1].key += "-of-someone-else";
-    drop(state);
+    {
+        let mut state = jobs.service.state();
+        state.entries[0].bytes = state.entries[1].bytes.clone();
+        state.entries[1].key += "-of-someone-else";
+    }
     let job = jobs.run("");
-    assert!(
-        job.log.contains("holds another package") && job.downloaded == "cuda_cudart cuda_nvcc",
-        "{}",
-        job.log
-    );
+    job.assert_logged("holds another package");
+    assert_eq!(job.downloaded, DEFAULT_PACKAGES);
 }
 
 #[test]
 fn a_url_that_expires_in_mid_restore_is_renewed() {
-    let mut jobs = Jobs::new(true, 9_000_000);
-    jobs.run("-compiler -cudart curand");
+    let only_curand = "-compiler -cudart curand";
+    let mut jobs = Jobs::new(Protocol::V2, LARGE);
+    jobs.run(only_curand);
+    // The first URL works only for the first range.
     jobs.service.inject(|request, state| {
-        state.url_generation |= u32::from(request.range().is_some_and(|(start, _)| start > 0));
+        if request.range().is_some_and(|(start, _)| start > 0) {
+            state.url_generation = 1;
+        }
         None
     });
     jobs.service.server.take_requests();
-    assert!(jobs.run("-compiler -cudart curand").hit);
-    assert_eq!(
-        jobs.service
-            .server
-            .take_requests()
-            .iter()
-            .filter(|request| is_lookup(request))
-            .count(),
-        2
-    );
+
+    assert!(jobs.run(only_curand).hit);
+    let requests = jobs.service.server.take_requests();
+    assert_eq!(requests.into_iter().filter(is_lookup).count(), 2);
+}
+
+/// Fails one step of saving, and checks that the next run saves all the same.
+#[track_caller]
+fn assert_failed_save_is_harmless(path_end: &'static str, reply: fn() -> Reply) {
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
+    jobs.answer_with(path_end, reply);
+    jobs.run("").assert_one_line_starts_with("Not saving");
+    jobs.clear_fault();
+    assert!(!jobs.run("").hit);
+    assert!(jobs.run("").hit);
 }
 
 #[test]
-fn a_failing_save_costs_one_line_and_dooms_no_later_run() {
-    let reserving = |status, body: serde_json::Value| ("CreateCacheEntry", status, body);
-    for (step, status, body) in [
-        reserving(409, json!({ "code": "already_exists" })),
-        reserving(
-            200,
-            json!({ "ok": false, "message": "cache write denied: read-only token" }),
-        ),
-        reserving(403, json!({ "msg": "insufficient usage" })),
-        reserving(429, json!({})),
-        // These two abandon a reservation.
-        ("/blob/0", 500, json!({})),
-        ("FinalizeCacheEntryUpload", 200, json!({ "ok": false })),
-    ] {
-        let mut jobs = Jobs::new(true, 10);
-        jobs.service.inject(move |request, _| {
-            request
-                .path
-                .ends_with(step)
-                .then(|| Reply::json(status, body.clone()))
-        });
-        jobs.run("").complained_once("Not saving");
-        jobs.service.inject(|_, _| None);
-        assert!(!jobs.run("").hit && jobs.run("").hit, "{step} {status}");
-    }
+fn a_refused_reservation_costs_one_line() {
+    assert_failed_save_is_harmless(RESERVE, || {
+        Reply::json(409, json!({ "code": "already_exists" }))
+    });
+    assert_failed_save_is_harmless(RESERVE, || {
+        let message = "cache write denied: read-only token";
+        Reply::json(200, json!({ "ok": false, "message": message }))
+    });
+    assert_failed_save_is_harmless(RESERVE, || {
+        Reply::json(403, json!({ "msg": "insufficient usage" }))
+    });
+    assert_failed_save_is_harmless(RESERVE, || Reply::json(429, json!({})));
+}
+
+#[test]
+fn an_abandoned_reservation_costs_one_line_and_blocks_no_later_run() {
+    assert_failed_save_is_harmless("/blob/0", || Reply::json(500, json!({})));
+    assert_failed_save_is_harmless(FINALIZE, || Reply::json(200, json!({ "ok": false })));
 }
 
 #[test]
 fn a_matrix_saves_each_package_once_and_a_lagging_finalize_is_retried() {
-    let mut jobs = Jobs::new(true, 10);
-    let mut lagged = false;
-    // Lookups lag too, so the second job learns of the first only when it reserves.
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
+    let mut has_finalize_lagged = false;
     jobs.service.inject(move |request, _| {
-        let lags = is_lookup(request)
-            || request.path.ends_with("Upload") && !std::mem::replace(&mut lagged, true);
-        lags.then(|| Reply::json(404, json!({ "code": "not_found" })))
+        let not_found = Reply::json(404, json!({ "code": "not_found" }));
+        if request.path.ends_with(FINALIZE) && !has_finalize_lagged {
+            has_finalize_lagged = true;
+            return Some(not_found);
+        }
+        // Lookups lag too, so the second job learns of the first only when it reserves.
+        if is_lookup(request) {
+            return Some(not_found);
+        }
+        None
     });
     jobs.run("");
-    jobs.run_id -= 1;
-    assert!(jobs.run("").log.contains("another job is saving the same"));
-    assert_eq!(jobs.service.saved_keys().len(), 2);
+    let sibling = jobs.run_sibling("");
+    sibling.assert_logged("another job is saving the same");
+    assert_eq!(jobs.saved_count(), 2);
 }

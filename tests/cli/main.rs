@@ -9,6 +9,10 @@ mod debug_log;
 mod environment;
 mod finding;
 mod fleet;
+#[cfg(unix)]
+mod glibc;
+#[cfg(unix)]
+mod host_compiler;
 mod install;
 mod installers;
 mod interruptions;

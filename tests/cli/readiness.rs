@@ -1,6 +1,6 @@
 use crate::sandbox::*;
 
-fn accepting_gcc_12(label: &str) -> Sandbox {
+pub fn accepting_gcc_12(label: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let limits = "#if __GNUC__ > 12\n#error no\n#endif\n#if (__clang_major__ >= 17)\n";
     sandbox.mirror.cuda(label, HOST).add(
@@ -8,104 +8,11 @@ fn accepting_gcc_12(label: &str) -> Sandbox {
         "1",
         Archive::new()
             .program("bin/nvcc", "#!/bin/sh\n")
+            .file("bin/nvcc.profile", "TOP = $(_HERE_)/..")
             .file("include/crt/host_config.h", limits),
     );
     sandbox.stand_in("bin/g++", Some("g++ (Ubuntu 13.2.0-4ubuntu3) 13.2.0"));
     sandbox
-}
-
-#[test]
-fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
-    let mut sandbox = accepting_gcc_12("12.2.99");
-    let set_up = |sandbox: &Sandbox, wish| {
-        sandbox.action(
-            "main",
-            &[("cuda-version", "12.2.99"), ("host-compiler", wish)],
-        )
-    };
-    set_up(&sandbox, "auto")
-        .run
-        .ok()
-        .says("::warning::GCC 13 (")
-        .says("apt-get install g++-12");
-    sandbox
-        .run("doctor")
-        .exits(1)
-        .says("error   host-compiler: ");
-    sandbox.stand_in("bin/clang++-16", Some("Debian clang version 16.0.6"));
-    [11, 12, 14].iter().for_each(|major| {
-        sandbox.stand_in(
-            &format!("bin/g++-{major}"),
-            Some(&format!("g++ (GCC) {major}.1.0")),
-        )
-    });
-
-    let (step, chosen) = (
-        set_up(&sandbox, "auto"),
-        sandbox.path("bin/g++-12").display().to_string(),
-    );
-    assert_eq!(
-        [
-            &step.env["CUDAHOSTCXX"],
-            &step.env["NVCC_CCBIN"],
-            &step.env["NVCC_PREPEND_FLAGS"]
-        ],
-        [&chosen, &chosen, &format!("-ccbin {chosen}")]
-    );
-    step.run.omits("::warning::");
-    assert!(set_up(&sandbox, "g++-11").env["CUDAHOSTCXX"].ends_with("g++-11"));
-    set_up(&sandbox, "g++-14")
-        .run
-        .ok()
-        .says("::warning::GCC 14");
-    set_up(&sandbox, "/no/g++")
-        .run
-        .exits(2)
-        .says("does not exist");
-    assert!(!set_up(&sandbox, "none").env.contains_key("CUDAHOSTCXX"));
-    // The next toolkit takes the compiler back, but nvcc fails on an empty variable.
-    let mut next = accepting_gcc_12("12.6.99");
-    step.env
-        .iter()
-        .for_each(|(name, value)| _ = next.set(name, value));
-    let taken_back = next
-        .action(
-            "main",
-            &[("cuda-version", "12.6.99"), ("host-compiler", "none")],
-        )
-        .env;
-    assert_eq!(
-        [
-            &taken_back["NVCC_CCBIN"],
-            &taken_back["CUDAHOSTCXX"],
-            &taken_back["NVCC_PREPEND_FLAGS"]
-        ],
-        ["g++", "", ""]
-    );
-    assert!(
-        !set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto")
-            .env
-            .contains_key("CUDAHOSTCXX")
-    );
-}
-
-#[test]
-fn a_glibc_that_breaks_the_release_is_named() {
-    let (sandbox, _) = Sandbox::with_cuda();
-    for (minor, is_named) in [(41, false), (42, true)] {
-        write(
-            sandbox.path("system/usr/include/features.h"),
-            format!("#define\t__GLIBC__\t2\n#define\t__GLIBC_MINOR__\t{minor}\n"),
-        );
-        assert_eq!(
-            sandbox
-                .run("install 13.0.99")
-                .ok()
-                .stderr
-                .contains("known to break CUDA 13.0"),
-            is_named
-        );
-    }
 }
 
 #[test]

@@ -74,7 +74,7 @@ pub fn unpack_foreign(
     ];
     if let Some(suite) = suite {
         let server = debian_server()?;
-        let source = format!("deb [signed-by={DEBIAN_KEYRING}] {server} {suite} main\n");
+        let source = format!("deb [signed-by={DEBIAN_KEYRING}] {server} {suite} main non-free\n");
         let source_list = scratch.path().join("sources.list");
         write(&source_list, source)?;
         options.push(format!("-oDir::Etc::SourceList={}", source_list.display()));

@@ -1,11 +1,11 @@
 //! Real builds, with nothing but the environment that setup-cuda exports.
 
 use std::env;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use super::glibc;
 use super::job::{AssertOutput, Job};
 use crate::files::scratch_dir;
 use crate::fixtures::{self, Size};
@@ -22,7 +22,7 @@ const BUILD_AND_RUN_KERNEL: &str = r"
 ";
 
 /// The program prints "random". `LD_LIBRARY_PATH` is empty, so only its RUNPATH can find cuRAND.
-const BUILD_AND_RUN_CURAND: &str = r"
+pub const BUILD_AND_RUN_CURAND: &str = r"
     rm -rf build
     cmake -S cmake -B build -G Ninja
     cmake --build build
@@ -255,57 +255,20 @@ fn libraries_can_be_bundled(job: &Job) -> Result<()> {
     job.script(script).assert_prints(&["random"])
 }
 
-/// Returns the `bin` folder of a GCC that is too new for CUDA 12.6.
-pub fn install_gcc_14() -> Result<PathBuf> {
-    Ok(tools::conda_env("gcc-14", &["gxx_impl_linux-64=14"])?.join("bin"))
-}
-
-/// With an unsupported GCC first on `PATH`, setup-cuda chooses the system's older one.
-pub fn host_compiler(job: &Job) -> Result<()> {
-    let gcc_14 = install_gcc_14()?;
-    for name in ["gcc", "g++"] {
-        let compiler = gcc_14.join(format!("x86_64-conda-linux-gnu-{name}"));
-        symlink(compiler, job.path("bin").join(name))?;
-    }
-
-    let left_to_nvcc = r"
-        use 12.6.99 --host-compiler none
-        nvcc kernel/small.cu
-    ";
-    job.script(left_to_nvcc)
-        .assert_fails_with("unsupported GNU version")?;
-
-    let chosen_by_the_user = r"
-        use 12.6.99 --host-compiler g++
-        setup-cuda doctor
-    ";
-    job.script(chosen_by_the_user).assert_fails_with("GCC 14")?;
-
-    let chosen_by_setup_cuda = format!(
-        r"
-        use 12.6.99 --components curand
-        echo $CUDAHOSTCXX
-        nvcc kernel/small.cu
-        ./a.out
-        setup-cuda doctor
-        {BUILD_AND_RUN_CURAND}
-        "
-    );
-    job.script(&chosen_by_setup_cuda)
-        .assert_prints(&["/usr/bin/g++", "CUDA 12060", "\nrandom\n"])
-}
-
 pub fn prepare_libraries() -> Result<PathBuf> {
+    glibc::WITH_RSQRT.fetch_headers()?;
     fixtures::build_mirror(Size::Large)
 }
 
+/// The README's example and NCCL, with the glibc of the newest runners.
 pub fn libraries(job: &Job) -> Result<()> {
     let script = r"
         use 13.0.99 --cudnn 9.14.99 --components nccl
         nvcc libraries/main.cu -lcudnn -lnccl -lcublas
         ./a.out
     ";
-    job.script(script)
+    glibc::WITH_RSQRT
+        .script(job, script)?
         .env("SETUP_CUDA_MIRROR", fixtures::mirror_dir(Size::Large)?)
         .assert_prints(&["cuDNN 91400, NCCL 22803, cuBLAS 13"])
 }

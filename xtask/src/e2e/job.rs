@@ -49,6 +49,15 @@ impl Job {
         self.dir().join(name)
     }
 
+    /// Like [`Self::script`], in a mount namespace of its own and with this machine as the sysroot.
+    pub fn script_with_mounts(&self, script: &str) -> Command {
+        let mut unshare = self.script(r#"exec unshare --mount bash -euo pipefail -c "$SCRIPT""#);
+        unshare
+            .env("SCRIPT", format!("{PRELUDE}\n{script}"))
+            .env_remove("SETUP_CUDA_SYSROOT");
+        unshare
+    }
+
     /// Runs `script` in bash, after [`PRELUDE`]. It stops at the first command that fails.
     pub fn script(&self, script: &str) -> Command {
         let search_path = format!("{}:{SYSTEM_PATH}", self.path("bin").display());

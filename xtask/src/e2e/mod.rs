@@ -6,6 +6,8 @@
 mod actions;
 mod builds;
 mod cache;
+mod glibc;
+mod host_compiler;
 mod job;
 mod packages;
 mod platforms;

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::job::Job;
-use super::{actions, builds, cache, packages, platforms, runfile, self_hosted};
+use super::{
+    actions, builds, cache, glibc, host_compiler, packages, platforms, runfile, self_hosted,
+};
 use crate::{cross, official_cache};
 
 const CMAKE: &[&str] = &["g++", "cmake", "ninja-build"];
@@ -19,9 +21,11 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("other-build-tools", builds::other_tools)
         .apt(&["pkg-config", "ninja-build"])
         .prepare(builds::prepare_other_tools),
-    Scenario::new("host-compiler", builds::host_compiler)
+    Scenario::new("host-compiler", host_compiler::choose)
         .apt(CMAKE)
-        .prepare(builds::install_gcc_14),
+        .prepare(host_compiler::install_gcc_14),
+    Scenario::new("compiler-install", host_compiler::install).with_network(),
+    Scenario::new("glibc", glibc::run).prepare(glibc::prepare),
     Scenario::new("act", actions::workflow).apt(&["git"]),
     Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),
     Scenario::new("nginx", self_hosted::nginx).apt(&["nginx-light"]),

@@ -1,0 +1,244 @@
+//! Choosing and installing the host compiler on Linux, with stand-ins for the compilers.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::readiness::accepting_gcc_12;
+use crate::sandbox::*;
+
+fn add_gcc(sandbox: &Sandbox, path: &str, major: u32) -> String {
+    sandbox.stand_in(path, Some(&format!("g++ (GCC) {major}.1.0")));
+    sandbox.path(path).display().to_string()
+}
+
+fn set_up(sandbox: &Sandbox, host_compiler: &str) -> Step {
+    sandbox.action(
+        "main",
+        &[
+            ("cuda-version", "12.2.99"),
+            ("host-compiler", host_compiler),
+        ],
+    )
+}
+
+/// The banner of the compiler that the toolkit's nvcc.profile leads to, if it names one.
+fn nvccs_default(sandbox: &Sandbox, toolkit: &str) -> Option<String> {
+    let profile = read(Path::new(toolkit).join("bin/nvcc.profile"));
+    let named = profile
+        .lines()
+        .find_map(|line| line.strip_prefix("compiler-bindir = "))?;
+    let program = named.replace("$(_HERE_)", &format!("{toolkit}/bin"));
+    let mut command = sandbox.command_of(std::process::Command::new("/bin/sh"), "");
+    let run = Run::from(command.args([&program, "--version"]).output().unwrap());
+    Some(run.ok().stdout.trim().to_owned())
+}
+
+#[test]
+fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
+    let mut sandbox = accepting_gcc_12("12.2.99");
+    let set_up = |sandbox: &Sandbox, wish| {
+        sandbox.action(
+            "main",
+            &[("cuda-version", "12.2.99"), ("host-compiler", wish)],
+        )
+    };
+    set_up(&sandbox, "auto")
+        .run
+        .ok()
+        .says("::warning::GCC 13 (")
+        .says("apt-get install g++-12");
+    sandbox
+        .run("doctor")
+        .exits(1)
+        .says("error   host-compiler: ");
+    sandbox.stand_in("bin/clang++-16", Some("Debian clang version 16.0.6"));
+    [11, 12, 14].iter().for_each(|major| {
+        sandbox.stand_in(
+            &format!("bin/g++-{major}"),
+            Some(&format!("g++ (GCC) {major}.1.0")),
+        )
+    });
+
+    let (step, chosen) = (
+        set_up(&sandbox, "auto"),
+        sandbox.path("bin/g++-12").display().to_string(),
+    );
+    assert_eq!(
+        [
+            &step.env["CUDAHOSTCXX"],
+            &step.env["NVCC_CCBIN"],
+            &step.env["NVCC_PREPEND_FLAGS"]
+        ],
+        [&chosen, &chosen, &format!("-ccbin {chosen}")]
+    );
+    step.run.omits("::warning::");
+    assert!(set_up(&sandbox, "g++-11").env["CUDAHOSTCXX"].ends_with("g++-11"));
+    set_up(&sandbox, "g++-14")
+        .run
+        .ok()
+        .says("::warning::GCC 14");
+    set_up(&sandbox, "/no/g++")
+        .run
+        .exits(2)
+        .says("does not exist");
+    assert!(!set_up(&sandbox, "none").env.contains_key("CUDAHOSTCXX"));
+    // The next toolkit takes the compiler back, but nvcc fails on an empty variable.
+    let mut next = accepting_gcc_12("12.6.99");
+    step.env
+        .iter()
+        .for_each(|(name, value)| _ = next.set(name, value));
+    let taken_back = next
+        .action(
+            "main",
+            &[("cuda-version", "12.6.99"), ("host-compiler", "none")],
+        )
+        .env;
+    assert_eq!(
+        [
+            &taken_back["NVCC_CCBIN"],
+            &taken_back["CUDAHOSTCXX"],
+            &taken_back["NVCC_PREPEND_FLAGS"]
+        ],
+        ["g++", "", ""]
+    );
+    assert!(
+        !set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto")
+            .env
+            .contains_key("CUDAHOSTCXX")
+    );
+}
+
+#[test]
+fn each_compiler_gets_a_toolkit_of_its_own_that_works_without_it_too() {
+    let sandbox = accepting_gcc_12("12.2.99");
+    let gcc_12 = add_gcc(&sandbox, "bin/g++-12", 12);
+    add_gcc(&sandbox, "it's here/g++", 11);
+    let auto = set_up(&sandbox, "auto");
+    let named = set_up(&sandbox, "../it's here/g++");
+    let none = set_up(&sandbox, "none");
+
+    let default_of = |step: &Step| nvccs_default(&sandbox, &step.outputs["cuda-path"]);
+    assert_eq!(default_of(&auto).unwrap(), "g++ (GCC) 12.1.0");
+    assert_eq!(default_of(&named).unwrap(), "g++ (GCC) 11.1.0");
+    assert_eq!(default_of(&none), None);
+    assert_eq!(auto.outputs["host-compiler"], gcc_12);
+    assert_eq!(none.outputs["host-compiler"], "");
+    assert_eq!(sandbox.listed("store").len(), 2);
+
+    // nvcc cannot take a path with a space from this variable.
+    let wrapper = format!("{}/host-compiler/g++", named.outputs["cuda-path"]);
+    assert_eq!(named.env["NVCC_PREPEND_FLAGS"], format!("-ccbin {wrapper}"));
+
+    std::fs::remove_file(gcc_12).unwrap();
+    assert!(default_of(&auto).unwrap().contains("13.2.0"));
+    auto.run.says("-DCMAKE_CUDA_HOST_COMPILER");
+}
+
+#[test]
+fn nvcc_follows_the_users_cudahostcxx_where_its_default_is_too_new() {
+    let mut sandbox = accepting_gcc_12("12.2.99");
+    let gcc_11 = add_gcc(&sandbox, "bin/g++-11", 11);
+    add_gcc(&sandbox, "bin/g++-12", 12);
+    let step = set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto");
+    assert_eq!(step.env["NVCC_CCBIN"], gcc_11);
+    let default = nvccs_default(&sandbox, &step.outputs["cuda-path"]);
+    assert_eq!(default.unwrap(), "g++ (GCC) 11.1.0");
+
+    add_gcc(&sandbox, "bin/g++", 12);
+    let step = set_up(&sandbox, "auto");
+    assert!(!step.env.contains_key("NVCC_CCBIN"));
+    assert_eq!(nvccs_default(&sandbox, &step.outputs["cuda-path"]), None);
+}
+
+#[test]
+fn a_second_run_needs_no_package_to_know_the_limits() {
+    let sandbox = accepting_gcc_12("12.2.99");
+    add_gcc(&sandbox, "bin/g++-12", 12);
+    let first = sandbox.install("12.2.99");
+    std::fs::remove_dir_all(sandbox.path("root/store")).unwrap();
+    assert_eq!(sandbox.install("12.2.99"), first);
+    assert!(sandbox.listed("store").is_empty());
+}
+
+fn add_script(sandbox: &Sandbox, name: &str, body: &str) {
+    // Another thread's child may still hold a file that we wrote, and then it could not run.
+    let draft = sandbox.path("work/draft");
+    write(&draft, format!("#!/bin/sh\n{body}\n"));
+    std::fs::set_permissions(&draft, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let mut copy = std::process::Command::new("/bin/cp");
+    assert!(
+        copy.arg(draft)
+            .arg(sandbox.path("bin").join(name))
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+/// A package manager whose repositories have only GCC 11, which it links to `installed`.
+fn with_package_manager(program: &str, installed: &str) -> Sandbox {
+    let sandbox = accepting_gcc_12("12.2.99");
+    let packaged = add_gcc(&sandbox, "repository/g++", 11);
+    let installed = sandbox.path(installed);
+    std::fs::create_dir_all(installed.parent().unwrap()).unwrap();
+    let manager = format!(
+        r#"echo "{program} $*" >> "$STAND_IN_LOG"
+        case $* in
+            *info*-11-*|*update) ;;
+            *install*11*) [ -z "$LOCKED" ] && /bin/ln -s {packaged} {} ;;
+            *) exit 1 ;;
+        esac"#,
+        installed.display()
+    );
+    add_script(&sandbox, program, &manager);
+    add_script(&sandbox, "apt-cache", "echo Package: g++-11");
+    add_script(&sandbox, "env", r#"exec /usr/bin/env "$@""#);
+    // For a test that does not run as root: sudo's own arguments end before `env`.
+    add_script(
+        &sandbox,
+        "sudo",
+        r#"while [ "$1" != env ]; do shift; done; exec "$@""#,
+    );
+    sandbox
+}
+
+#[test]
+fn a_compiler_is_installed_when_asked_for_or_on_a_hosted_runner() {
+    let mut sandbox = with_package_manager("apt-get", "bin/g++-11");
+    sandbox.set("RUNNER_ENVIRONMENT", "self-hosted");
+    set_up(&sandbox, "auto")
+        .run
+        .ok()
+        .says("set `host-compiler: install`");
+    sandbox.set("RUNNER_ENVIRONMENT", "github-hosted");
+    set_up(&sandbox, "none").run.ok();
+    sandbox.run("env --host-compiler auto").ok();
+    sandbox.run("doctor --host-compiler install").exits(1);
+    assert!(!sandbox.take_calls().contains("apt-get"));
+
+    let step = set_up(&sandbox, "auto");
+    assert!(step.outputs["host-compiler"].ends_with("g++-11"));
+    step.run.ok().says("Installed g++-11").omits("::warning::");
+    assert!(sandbox.take_calls().contains("install -y g++-11\n"));
+    set_up(&sandbox, "install").run.ok();
+    assert!(!sandbox.take_calls().contains("apt-get"));
+
+    let red_hat = with_package_manager("dnf", "system/opt/rh/gcc-toolset-11/root/usr/bin/g++");
+    let step = set_up(&red_hat, "install");
+    assert!(step.outputs["host-compiler"].contains("gcc-toolset-11"));
+    assert!(
+        red_hat
+            .take_calls()
+            .contains("install -y gcc-toolset-11-gcc-c++\n")
+    );
+}
+
+#[test]
+fn a_failed_compiler_install_is_a_warning_that_names_the_package() {
+    let mut sandbox = with_package_manager("apt-get", "bin/g++-11");
+    let step = set_up(sandbox.set("LOCKED", "yes"), "install");
+    step.run
+        .ok()
+        .says("::warning::GCC 13")
+        .says("could not install g++-11");
+}

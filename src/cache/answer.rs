@@ -20,11 +20,11 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Reads until the body ends, fails, grows too large, or is silent for `stall`.
-    pub async fn read(mut response: Response, stall: Duration) -> Self {
+    /// Reads until the body ends, fails, grows too large, or is silent for `idle_timeout`.
+    pub async fn read(mut response: Response, idle_timeout: Duration) -> Self {
         let mut bytes = Vec::new();
         while bytes.len() < LARGEST_BODY {
-            let Ok(Ok(Some(chunk))) = timeout(stall, response.chunk()).await else {
+            let Ok(Ok(Some(chunk))) = timeout(idle_timeout, response.chunk()).await else {
                 break;
             };
             bytes.extend(chunk);

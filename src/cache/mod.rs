@@ -107,7 +107,7 @@ impl<'a> Cache<'a> {
     }
 
     /// What there is to save, if saving is allowed.
-    pub fn unsaved(self) -> Option<PendingSave> {
+    pub fn into_pending_save(self) -> Option<PendingSave> {
         if self.context.settings.cache == CacheMode::RestoreOnly {
             debug!("not saving to the Actions cache: `cache` is restore-only");
             return None;

@@ -76,10 +76,10 @@ pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &TreeWriter
         return Err(Error::integrity("the entry holds another package"));
     }
     let listing = &index.listing;
-    TreeWriter::admit(listing.files.len() + listing.links.len(), listing.size())?;
+    TreeWriter::check_limits(listing.files.len() + listing.links.len(), listing.size())?;
     parallel::run(
-        |decoders| feed_frames(input, &index.frames, decoders),
-        |plain| write_files(plain, listing, tree),
+        |decoders| split_frames(input, &index.frames, decoders),
+        |decoded| write_files(decoded, listing, tree),
     )?;
     for (link, target) in &listing.links {
         tree.link(link, &paths::relative(link, target))?;
@@ -88,7 +88,7 @@ pub fn unpack(input: &mut (impl Read + Send), store_key: &str, tree: &TreeWriter
 }
 
 /// Passes each frame to a decoder of its own.
-fn feed_frames(
+fn split_frames(
     input: &mut impl Read,
     frames: &[Frame],
     decoders: &BlockDecoders,
@@ -97,21 +97,21 @@ fn feed_frames(
         let mut decoder = Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(WINDOW_LOG))?;
         let block = Block {
-            packed: Some(frame.packed_size),
-            plain: Some(frame.plain_size),
-            window: frame.plain_size.min(1 << WINDOW_LOG) as usize,
+            compressed_size: Some(frame.packed_size),
+            decoded_size: Some(frame.plain_size),
+            decoder_memory: frame.plain_size.min(1 << WINDOW_LOG) as usize,
         };
-        let mut feed = decoders.open(&block, decoder)?;
-        feed.copy(input, frame.packed_size)?;
-        feed.close()?;
+        let mut block_input = decoders.open(&block, decoder)?;
+        block_input.copy(input, frame.packed_size)?;
+        block_input.close()?;
     }
     Ok(())
 }
 
 /// Cuts the decoded bytes into the listed files.
-fn write_files(plain: &mut impl Read, listing: &Listing, tree: &TreeWriter) -> Result<()> {
+fn write_files(decoded: &mut impl Read, listing: &Listing, tree: &TreeWriter) -> Result<()> {
     for (name, info) in &listing.files {
-        let written = tree.file(name, info.size, info.mtime, info.executable, &mut *plain)?;
+        let written = tree.file(name, info.size, info.mtime, info.executable, &mut *decoded)?;
         if written.as_ref() != Some(info) {
             let message = format!("the entry is corrupt: {name} has the wrong hash");
             return Err(Error::integrity(message));

@@ -18,7 +18,7 @@ use crate::fetch::{Body, Remote, RetryPolicy, block_on};
 use crate::request::Context;
 
 /// Silence for longer than this costs more than the cache can save.
-const STALL: Duration = Duration::from_secs(4);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// The service can lag behind its own reservation, so finalizing is retried after these pauses.
 const FINALIZE_PAUSES_MS: [u64; 3] = [500, 1500, 2000];
 
@@ -98,11 +98,11 @@ impl Protocol {
 }
 
 /// The policy of every request to the cache: one retry, since the origin is there to fall back on.
-pub fn retry_policy(stall: Duration, context: &Context) -> RetryPolicy {
+pub fn retry_policy(idle_timeout: Duration, context: &Context) -> RetryPolicy {
     RetryPolicy {
-        attempts: 2,
-        stall: stall.min(context.settings.timeout),
-        longest_pause: Duration::from_secs(2),
+        max_attempts: 2,
+        idle_timeout: idle_timeout.min(context.settings.timeout),
+        max_retry_after: Duration::from_secs(2),
     }
 }
 
@@ -160,7 +160,7 @@ impl<'a> Service<'a> {
             authorization: None,
             alias: Some("the cached entry"),
         };
-        let policy = retry_policy(STALL, self.context);
+        let policy = retry_policy(IDLE_TIMEOUT, self.context);
         let size = None;
         let watch_etag = false;
         Body::open(client, remote, policy, start, size, watch_etag)
@@ -245,11 +245,11 @@ impl<'a> Service<'a> {
 
     /// Calls `request` once for each attempt.
     fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Answer> {
-        let policy = retry_policy(STALL, self.context);
+        let policy = retry_policy(IDLE_TIMEOUT, self.context);
         block_on(async {
             let what = "an answer from the cache service";
             let response = policy.send(request, what).await?;
-            Ok(Answer::read(response, policy.stall).await)
+            Ok(Answer::read(response, policy.idle_timeout).await)
         })
     }
 }

@@ -134,7 +134,7 @@ impl RemoteFile {
         response: &mut Response,
         what: &str,
     ) -> Result<Option<Bytes>, Failure> {
-        let idle_timeout = self.retry_policy.stall;
+        let idle_timeout = self.retry_policy.idle_timeout;
         match timeout(idle_timeout, response.chunk()).await {
             Ok(piece) => piece.map_err(|cause| Failure::transient(what, &describe_failure(cause))),
             Err(_) => Err(Failure::timed_out(what, idle_timeout)),

@@ -20,19 +20,19 @@ const MAX_CONNECT_ATTEMPTS: u32 = 3;
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
     /// How many attempts in a row may fail without bringing a byte.
-    pub attempts: u32,
+    pub max_attempts: u32,
     /// How long a server may send nothing before the attempt fails.
-    pub stall: Duration,
+    pub idle_timeout: Duration,
     /// The longest `Retry-After` that is waited for. A longer one ends the attempts.
-    pub longest_pause: Duration,
+    pub max_retry_after: Duration,
 }
 
 impl RetryPolicy {
     pub fn for_origins(idle_timeout: Duration) -> Self {
         Self {
-            attempts: 6,
-            stall: idle_timeout,
-            longest_pause: Duration::from_secs(60),
+            max_attempts: 6,
+            idle_timeout,
+            max_retry_after: Duration::from_secs(60),
         }
     }
 
@@ -59,9 +59,9 @@ impl RetryPolicy {
         label: &str,
     ) -> Result<Response, Failure> {
         let start = Instant::now();
-        let outcome = match timeout(self.stall, request.send()).await {
+        let outcome = match timeout(self.idle_timeout, request.send()).await {
             Ok(sent) => sent.map_err(|cause| Failure::from_send_error(what, cause)),
-            Err(_) => Err(Failure::timed_out(what, self.stall)),
+            Err(_) => Err(Failure::timed_out(what, self.idle_timeout)),
         };
         let elapsed = start.elapsed();
         match &outcome {
@@ -94,7 +94,7 @@ impl RetryPolicy {
 
     /// `None` if the request is not to be retried.
     fn pause_before_retry(&self, kind: FailureKind, failures_in_a_row: u32) -> Option<Duration> {
-        if failures_in_a_row >= self.attempts {
+        if failures_in_a_row >= self.max_attempts {
             return None;
         }
         let doublings = failures_in_a_row.min(MAX_BACKOFF_DOUBLINGS);
@@ -103,7 +103,7 @@ impl RetryPolicy {
             FailureKind::Permanent => None,
             FailureKind::CannotConnect if failures_in_a_row >= MAX_CONNECT_ATTEMPTS => None,
             FailureKind::CannotConnect | FailureKind::Transient => Some(backoff),
-            FailureKind::RetryAfter(asked) if asked > self.longest_pause => None,
+            FailureKind::RetryAfter(asked) if asked > self.max_retry_after => None,
             FailureKind::RetryAfter(asked) => Some(asked.max(backoff)),
         }
     }

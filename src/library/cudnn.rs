@@ -10,7 +10,7 @@ use crate::request::{Context, Cudnn, VersionChoice};
 use crate::select::LibraryRequest;
 
 /// What the `cudnn` input asks for. `true` means the version that is customary for the CUDA.
-pub fn library(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
+pub fn request(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
     let mut library = LibraryRequest {
         product: Product::Cudnn,
         spec: choice.version.spec().cloned(),
@@ -44,7 +44,7 @@ fn spec_for_pairing(product: &Product, paired: &Version, plan: &Plan) -> Spec {
 }
 
 /// Applies `cudnn-sha256`, and refuses an archive of NVIDIA's that nothing would check.
-pub fn verifiable(
+pub fn with_checked_digests(
     mut packages: Vec<Package>,
     choice: Option<&Cudnn>,
     context: &Context,

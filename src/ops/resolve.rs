@@ -103,7 +103,7 @@ fn wanted_libraries(chosen: &Chosen, plan: &Plan, request: &Request) -> Vec<Libr
     let mut wanted: Vec<_> = chosen.products.iter().map(LibraryRequest::from).collect();
     if let Some(choice) = &request.cudnn {
         wanted.retain(|library| library.product != Product::Cudnn);
-        wanted.insert(0, cudnn::library(choice, plan));
+        wanted.insert(0, cudnn::request(choice, plan));
     }
     wanted
 }
@@ -135,7 +135,7 @@ fn add_library(
         redist::packages(library, plan, request, context)?
     };
     if is_cudnn {
-        packages = cudnn::verifiable(packages, request.cudnn.as_ref(), context)?;
+        packages = cudnn::with_checked_digests(packages, request.cudnn.as_ref(), context)?;
     }
     plan.packages.extend(packages);
     Ok(())

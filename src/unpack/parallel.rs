@@ -26,14 +26,12 @@ pub trait Decode: Send {
     fn decode(&mut self, input: &[u8], output: &mut Vec<u8>) -> io::Result<usize>;
 }
 
-/// The sizes that decide how much memory a block reserves.
+/// The sizes that decide how much memory a block reserves. Not every stream states them.
 pub struct Block {
-    /// Its size when compressed, if that is known.
-    pub packed: Option<u64>,
-    /// Its size when decoded, if that is known.
-    pub plain: Option<u64>,
-    /// The decoder's own memory.
-    pub window: usize,
+    pub compressed_size: Option<u64>,
+    pub decoded_size: Option<u64>,
+    /// For the decoder's window or dictionary.
+    pub decoder_memory: usize,
 }
 
 /// Starts the decoders of one stream.
@@ -92,9 +90,9 @@ pub fn run<T>(
 impl BlockDecoders<'_, '_> {
     /// Waits for the next block's memory, and starts `decoder` on a thread of its own.
     pub fn open(&self, block: &Block, decoder: impl Decode + 'static) -> io::Result<BlockInput> {
-        let input_chunks = queue_length(block.packed);
-        let output_chunks = queue_length(block.plain);
-        let needed = (input_chunks + output_chunks) * Chunk::CAPACITY + block.window;
+        let input_chunks = queue_length(block.compressed_size);
+        let output_chunks = queue_length(block.decoded_size);
+        let needed = (input_chunks + output_chunks) * Chunk::CAPACITY + block.decoder_memory;
         let mut decoder_memory = MEMORY.acquire(needed.max(MIN_RESERVED_BYTES));
         // The output's share stays reserved until it is read, after the decoder has ended.
         let output_memory = decoder_memory.split(output_chunks * Chunk::CAPACITY);

@@ -64,7 +64,7 @@ impl TreeWriter {
     }
 
     /// Refuses an archive that has, or announces, more than the limits.
-    pub fn admit(entries: usize, bytes: u64) -> Result<()> {
+    pub fn check_limits(entries: usize, bytes: u64) -> Result<()> {
         if entries > MAX_ENTRIES {
             return Err(refused(format!("it has more than {MAX_ENTRIES} entries")));
         }
@@ -149,7 +149,7 @@ impl TreeWriter {
         let mut state = locked(&self.state);
         state.entries += 1;
         state.bytes = state.bytes.saturating_add(size);
-        Self::admit(state.entries + state.folders.len(), state.bytes)
+        Self::check_limits(state.entries + state.folders.len(), state.bytes)
     }
 
     fn clean(&self, name: &str) -> Result<String> {

@@ -132,13 +132,13 @@ fn read_block_header(input: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
 fn parse_block_header(header: &[u8]) -> io::Result<Block> {
     let mut fields = &header[1..];
     let flags = read_byte(&mut fields)?;
-    let mut packed = None;
+    let mut compressed_size = None;
     if flags & HAS_COMPRESSED_SIZE != 0 {
-        packed = Some(read_varint(&mut fields)?);
+        compressed_size = Some(read_varint(&mut fields)?);
     }
-    let mut plain = None;
+    let mut decoded_size = None;
     if flags & HAS_DECODED_SIZE != 0 {
-        plain = Some(read_varint(&mut fields)?);
+        decoded_size = Some(read_varint(&mut fields)?);
     }
 
     let mut dictionary = 0;
@@ -155,11 +155,11 @@ fn parse_block_header(header: &[u8]) -> io::Result<Block> {
     }
 
     // A decoder touches no more of its dictionary than the block's decoded size.
-    let used_dictionary = dictionary.min(plain.unwrap_or(u64::MAX));
+    let used_dictionary = dictionary.min(decoded_size.unwrap_or(u64::MAX));
     Ok(Block {
-        packed,
-        plain,
-        window: used_dictionary.min(MAX_DECODER_MEMORY) as usize,
+        compressed_size,
+        decoded_size,
+        decoder_memory: used_dictionary.min(MAX_DECODER_MEMORY) as usize,
     })
 }
 

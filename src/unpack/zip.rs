@@ -62,7 +62,7 @@ fn open(path: &Path) -> Result<Archive> {
 /// Lists the entries, and refuses an archive that announces more than the limits.
 fn list_largest_first(archive: &mut Archive) -> Result<Vec<ListedEntry>> {
     // Each entry's size costs a read, so their number is checked first.
-    TreeWriter::admit(archive.len(), 0)?;
+    TreeWriter::check_limits(archive.len(), 0)?;
     let mut entries = Vec::with_capacity(archive.len());
     let mut total_size: u64 = 0;
     for index in 0..archive.len() {
@@ -70,7 +70,7 @@ fn list_largest_first(archive: &mut Archive) -> Result<Vec<ListedEntry>> {
         total_size = total_size.saturating_add(size);
         entries.push(ListedEntry { size, index });
     }
-    TreeWriter::admit(entries.len(), total_size)?;
+    TreeWriter::check_limits(entries.len(), total_size)?;
     entries.sort_unstable();
     entries.reverse();
     Ok(entries)

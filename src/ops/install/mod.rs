@@ -132,7 +132,7 @@ fn install_toolkit(plan: Plan, request: &Request, context: &Context) -> Result<O
         reports,
         readiness: Readiness::assess(&toolkit, compiler, request, &vars),
         lease,
-        unsaved: cache.and_then(Cache::unsaved),
+        unsaved: cache.and_then(Cache::into_pending_save),
         toolkit,
     })
 }

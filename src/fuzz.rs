@@ -4,7 +4,8 @@
 
 use std::path::Path;
 
-use crate::base::{paths, text};
+use crate::base::paths::{self, NameRules};
+use crate::base::text;
 use crate::cache::format::Index;
 use crate::cache::restore;
 use crate::index::manifest;
@@ -13,7 +14,7 @@ use crate::model::{Listing, Platform, Spec};
 use crate::request::{Selection, version_file};
 use crate::select::lockfile;
 use crate::source::{packages, wheels};
-use crate::unpack::{self, TreeWriter};
+use crate::unpack::{self, Checksums, TreeWriter};
 
 const REPOSITORY: &str = "https://host.test/a/";
 const STORE_KEY: &str = "key";
@@ -70,8 +71,7 @@ fn served(bytes: &[u8]) {
 
 fn archive(mut bytes: &[u8]) -> Listing {
     write_tree(|tree, scratch| {
-        let digest_follows = true;
-        let _ = unpack::unpack(&mut bytes, tree, scratch, digest_follows);
+        let _ = unpack::unpack(&mut bytes, tree, scratch, Checksums::Skip);
     })
 }
 
@@ -99,8 +99,7 @@ fn write_tree(fill: impl FnOnce(&TreeWriter, &Path)) -> Listing {
     };
     let dir = scratch.path().join("tree");
     let _ = std::fs::create_dir(&dir);
-    let is_for_windows = false;
-    let tree = TreeWriter::new(&dir, is_for_windows, |_| false);
+    let tree = TreeWriter::new(&dir, NameRules::HOST, |_| false);
     fill(&tree, scratch.path());
     tree.finish()
 }

@@ -40,7 +40,7 @@ pub fn restore(
         position: 0,
         renewed_at: None,
     };
-    let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), |_| false);
+    let tree = TreeWriter::new(&staging.files(), package.platform.name_rules(), |_| false);
     let index = unpack(&mut download, &store_key, &tree)?;
     if !has_planned_digests(package, &index.downloads) {
         return Err(Error::integrity("the entry was made from another download"));
@@ -189,6 +189,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::base::paths::NameRules;
     use crate::cache::pack::pack;
     use crate::store::{Entry, Store};
 
@@ -199,7 +200,7 @@ mod tests {
     }
 
     fn tree_in(staging: &Staging) -> TreeWriter {
-        TreeWriter::new(&staging.files(), false, |_| false)
+        TreeWriter::new(&staging.files(), NameRules::HOST, |_| false)
     }
 
     fn add_entry(store: &Store, files: &Files) -> Entry {

@@ -13,7 +13,7 @@ use super::{key, pack, upload};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::{files, text};
 use crate::request::Context;
-use crate::store::{Access, Entry, Provenance};
+use crate::store::{Access, Entry, Provenance, Trust};
 
 /// A candidate whose store entry is fit to be saved.
 struct Savable<'a> {
@@ -72,11 +72,10 @@ fn save_all(pending: &PendingSave, context: &Context) -> Result<()> {
 }
 
 fn find_savable<'a>(candidates: &'a [Candidate], context: &Context) -> Result<Vec<Savable<'a>>> {
-    let trust_cache = false;
     let mut savable = Vec::new();
     for candidate in candidates {
         let name = candidate.name.as_str();
-        let Some(entry) = context.store.find(&candidate.key, trust_cache)? else {
+        let Some(entry) = context.store.find(&candidate.key, Trust::NotCache)? else {
             if context.store.has(&candidate.key) {
                 report_skipped(&[name], "a later step changed its files", context);
             }

@@ -14,7 +14,7 @@ use super::answer::Answer;
 use super::key;
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
-use crate::fetch::{Body, Remote, RetryPolicy, block_on};
+use crate::fetch::{Body, EtagChange, Remote, RetryPolicy, block_on};
 use crate::request::Context;
 
 /// Silence for longer than this costs more than the cache can save.
@@ -162,8 +162,7 @@ impl<'a> Service<'a> {
         };
         let policy = retry_policy(IDLE_TIMEOUT, self.context);
         let size = None;
-        let watch_etag = false;
-        Body::open(client, remote, policy, start, size, watch_etag)
+        Body::open(client, remote, policy, start, size, EtagChange::Ignore)
     }
 
     /// `None` if another job has the key.

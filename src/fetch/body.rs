@@ -26,6 +26,15 @@ static EXTRA_PARTS: Semaphore = Semaphore::new(16);
 /// How many pieces may wait for the reader, where one part holds the whole file.
 const WHOLE_FILE_QUEUE: usize = 32;
 
+/// What to do if the file's ETag changes during the download.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum EtagChange {
+    #[default]
+    Ignore,
+    /// For a file with no digest to show the change.
+    Refuse,
+}
+
 pub struct Body {
     file: Arc<RemoteFile>,
     /// In the order of the file. The first is being read.
@@ -51,16 +60,13 @@ impl Drop for Part {
 
 impl Body {
     /// Starts to download from byte `start`, and returns once the server has answered.
-    ///
-    /// With `watch_etag`, a change of ETag during the download is an error. That is for a file
-    /// with no digest to show the change.
     pub fn open(
         client: Client,
         remote: Remote,
         retry_policy: RetryPolicy,
         start: u64,
         size: Option<u64>,
-        watch_etag: bool,
+        etag_change: EtagChange,
     ) -> Result<Self> {
         let mut file = RemoteFile {
             client,
@@ -71,7 +77,7 @@ impl Body {
         };
         let response = block_on(file.first_response(start))?;
         file.size = size.or(total_size(&response));
-        if watch_etag {
+        if etag_change == EtagChange::Refuse {
             file.etag = response.headers().get(ETAG).cloned();
         }
 

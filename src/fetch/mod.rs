@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use reqwest::{Client, StatusCode};
 
-pub use self::body::Body;
+pub use self::body::{Body, EtagChange};
 pub use self::client::block_on;
 use self::digest::ignore_progress;
 pub use self::digest::{Progress, VerifyingReader};
@@ -44,7 +44,7 @@ pub struct Fetcher {
 struct ReadOptions {
     start: u64,
     size: Option<u64>,
-    watch_etag: bool,
+    etag_change: EtagChange,
 }
 
 impl Fetcher {
@@ -120,10 +120,15 @@ impl Fetcher {
         progress: &'a Progress,
     ) -> Result<VerifyingReader<'a>> {
         let location = self.locate_download(download)?;
+        let etag_change = if download.has_digest() {
+            EtagChange::Ignore
+        } else {
+            EtagChange::Refuse
+        };
         let options = ReadOptions {
             start: 0,
             size: download.size,
-            watch_etag: !download.has_digest(),
+            etag_change,
         };
         let is_mirrored = self.mirror.is_some() && !download.own;
         match self.reader(&location, options) {
@@ -177,7 +182,7 @@ impl Fetcher {
         let options = ReadOptions {
             start,
             size,
-            watch_etag: false,
+            etag_change: EtagChange::Ignore,
         };
         match self.reader(location, options) {
             Err(error) if has_status(&error, StatusCode::RANGE_NOT_SATISFIABLE) => {
@@ -201,7 +206,7 @@ impl Fetcher {
                     self.retry_policy,
                     options.start,
                     options.size,
-                    options.watch_etag,
+                    options.etag_change,
                 )?;
                 Ok(Box::new(body))
             }

@@ -9,6 +9,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::paths::NameRules;
 use crate::base::text;
 
 /// Other spellings, each with NVIDIA's. They are replaced in this order.
@@ -89,6 +90,16 @@ impl Platform {
 
     pub fn is_windows(self) -> bool {
         matches!(self, Self::WindowsX64 | Self::WindowsArm64)
+    }
+
+    /// The rules for the names of this platform's files. Windows' rules apply to its packages on
+    /// any machine, and to every package on Windows.
+    pub fn name_rules(self) -> NameRules {
+        if self.is_windows() {
+            NameRules::Windows
+        } else {
+            NameRules::HOST
+        }
     }
 
     /// Its folder under `targets/` on Linux, and under `lib\` on Windows.

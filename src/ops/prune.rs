@@ -14,6 +14,7 @@ use crate::base::{files, text};
 use crate::model::{Package, Platform, Spec};
 use crate::request::Context;
 use crate::store::Store;
+pub use crate::store::prune::Mode;
 use crate::store::prune::{InstalledToolkit, Pruner};
 use crate::toolkit::{self, Receipt};
 
@@ -21,12 +22,6 @@ use crate::toolkit::{self, Receipt};
 pub struct Limits {
     pub max_age: Option<Duration>,
     pub max_size: Option<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Remove,
-    DryRun,
 }
 
 /// The toolkits to uninstall.
@@ -133,8 +128,7 @@ fn start<'a>(mode: Mode, context: &'a Context) -> Result<Option<Pruner<'a>>> {
         context.reporter.info(&message);
         return Ok(None);
     }
-    let dry_run = mode == Mode::DryRun;
-    let pruner = Pruner::new(store, dry_run, context.reporter, || our_toolkits(store))?;
+    let pruner = Pruner::new(store, mode, context.reporter, || our_toolkits(store))?;
     Ok(Some(pruner))
 }
 

@@ -9,7 +9,7 @@ use crate::fetch::Progress;
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
 use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::{self, TreeWriter};
+use crate::unpack::{self, Checksums, TreeWriter};
 
 /// Fills a staging folder with a package's files, from its origin.
 pub fn fill(
@@ -24,7 +24,7 @@ pub fn fill(
     } else {
         skips_nothing
     };
-    let tree = TreeWriter::new(&staging.files(), package.platform.is_windows(), skips);
+    let tree = TreeWriter::new(&staging.files(), package.platform.name_rules(), skips);
     let scratch = staging.scratch();
     let mut provenance = Provenance::Origin;
     let mut downloads = Vec::new();
@@ -66,7 +66,13 @@ fn stream(
     context: &Context,
 ) -> Result<Observed> {
     let mut reader = context.fetcher.open(download, progress)?;
-    match unpack::unpack(&mut reader, tree, scratch, download.has_digest()) {
+    // A digest covers the same bytes as the archive's own checksums.
+    let checksums = if download.has_digest() {
+        Checksums::Skip
+    } else {
+        Checksums::Verify
+    };
+    match unpack::unpack(&mut reader, tree, scratch, checksums) {
         Ok(()) => reader.finish(),
         Err(error) if error.kind == ErrorKind::Integrity => {
             // A wrong digest explains more than the decoder's error does, so it is checked first.

@@ -17,5 +17,5 @@ pub use self::documents::{Documents, Reuse};
 pub use self::entry::{Contents, Entry, Provenance, Staging};
 pub use self::lease::Lease;
 pub use self::lock::{Access, Lock};
-pub use self::root::Store;
+pub use self::root::{Store, Trust};
 pub use self::space::check_space;

@@ -15,6 +15,12 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Remove,
+    DryRun,
+}
+
 /// What pruning needs to know about a toolkit.
 pub struct InstalledToolkit {
     pub dir: PathBuf,
@@ -24,7 +30,7 @@ pub struct InstalledToolkit {
 
 pub struct Pruner<'a> {
     store: &'a Store,
-    dry_run: bool,
+    mode: Mode,
     /// The toolkits that remain.
     toolkits: Vec<InstalledToolkit>,
     /// The entries that remain, by key.
@@ -53,17 +59,17 @@ impl<'a> Pruner<'a> {
     /// Waits until no install is running, and only then calls `list_toolkits`.
     pub fn new(
         store: &'a Store,
-        dry_run: bool,
+        mode: Mode,
         reporter: &dyn Reporter,
         list_toolkits: impl FnOnce() -> Vec<InstalledToolkit>,
     ) -> Result<Self> {
         let root_lock = store.lock_root(Access::Exclusive, reporter)?;
-        if !dry_run {
+        if mode == Mode::Remove {
             remove_leftovers(store)?;
         }
         Ok(Self {
             store,
-            dry_run,
+            mode,
             entry_sizes: entry_sizes(store),
             toolkits: list_toolkits(),
             removed: Vec::new(),
@@ -156,7 +162,7 @@ impl<'a> Pruner<'a> {
     /// Deletes a toolkit's or an entry's folder, with its use marker and its leases.
     fn delete(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
-        if !self.dry_run {
+        if self.mode == Mode::Remove {
             let scratch = self.store.scratch(&files::unique())?;
             let renamed = scratch.path().join("removed");
             files::rename(dir, &renamed)?;

@@ -17,6 +17,14 @@ const ENTRIES: &str = "store";
 /// The hash lengths in the names of toolkits, scratch folders and entries, in that order.
 const HASH_LENGTHS: [usize; 3] = [12, 16, 32];
 
+/// Which entries may be used, by where they came from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trust {
+    All,
+    /// None that was restored from the Actions cache.
+    NotCache,
+}
+
 #[derive(Clone)]
 pub struct Store {
     root: PathBuf,
@@ -98,13 +106,13 @@ impl Store {
     }
 
     /// An intact entry, from this root or else a shared one.
-    pub fn find(&self, key: &str, trust_cache: bool) -> Result<Option<Entry>> {
-        if let Some(entry) = usable_entry(&self.entry_dir(key), trust_cache)? {
+    pub fn find(&self, key: &str, trust: Trust) -> Result<Option<Entry>> {
+        if let Some(entry) = usable_entry(&self.entry_dir(key), trust)? {
             return Ok(Some(entry));
         }
         for root in &self.shared {
             let dir = root.join(ENTRIES).join(key);
-            match usable_entry(&dir, trust_cache) {
+            match usable_entry(&dir, trust) {
                 Ok(Some(entry)) => return Ok(Some(entry)),
                 Ok(None) => {}
                 // A newer release's entry in a shared root is not in our way.
@@ -157,7 +165,7 @@ impl Entry {
     }
 }
 
-fn usable_entry(dir: &Path, trust_cache: bool) -> Result<Option<Entry>> {
+fn usable_entry(dir: &Path, trust: Trust) -> Result<Option<Entry>> {
     let shown = dir.display();
     let Some(entry) = Entry::read(dir)? else {
         if dir.exists() {
@@ -167,7 +175,7 @@ fn usable_entry(dir: &Path, trust_cache: bool) -> Result<Option<Entry>> {
         }
         return Ok(None);
     };
-    if entry.contents.provenance == Provenance::Cache && !trust_cache {
+    if entry.contents.provenance == Provenance::Cache && trust == Trust::NotCache {
         debug!("passing over {shown}: it came from the Actions cache, which is not trusted here");
         return Ok(None);
     }

@@ -10,13 +10,20 @@ use super::tree::TreeWriter;
 use crate::base::error::{IoResult, Result};
 use crate::base::{files, paths};
 
-/// `wanted` decides on each top-level name. With `consume`, a file is deleted once it is copied,
-/// so that the disk never holds two toolkits.
+/// What becomes of each file once it is copied.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Originals {
+    Keep,
+    /// The disk then never holds two toolkits.
+    Delete,
+}
+
+/// `wanted` decides on each top-level name.
 pub fn import(
     dir: &Path,
     tree: &TreeWriter,
     wanted: impl Fn(&str) -> bool,
-    consume: bool,
+    originals: Originals,
 ) -> Result<()> {
     let entries = WalkDir::new(dir)
         .min_depth(1)
@@ -30,7 +37,7 @@ pub fn import(
             import_link(dir, path, &name, tree)?;
         } else if entry.file_type().is_file() {
             import_file(path, &name, tree)?;
-            if consume {
+            if originals == Originals::Delete {
                 let _ = fs::remove_file(path);
             }
         }

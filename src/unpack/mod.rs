@@ -15,9 +15,9 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 
 pub use self::error::{damaged, refused};
-pub use self::folder::import;
+pub use self::folder::{Originals, import};
 pub use self::tree::TreeWriter;
-use self::xz::Checksums;
+pub use self::xz::Checksums;
 pub use self::zip::extract as extract_zip;
 use crate::base::budget::Chunk;
 use crate::base::error::{IoResult, Result};
@@ -58,13 +58,11 @@ impl Format {
 }
 
 /// Unpacks a stream into `tree`. `scratch` is a folder for temporary files.
-///
-/// With `digest_follows`, the caller checks a digest afterwards, so xz's own checksums are skipped.
 pub fn unpack(
     input: &mut (dyn Read + Send),
     tree: &TreeWriter,
     scratch: &Path,
-    digest_follows: bool,
+    checksums: Checksums,
 ) -> Result<()> {
     let mut head = Vec::new();
     input
@@ -84,21 +82,12 @@ pub fn unpack(
             let mut decoded = zstd::Decoder::with_buffer(whole).map_err(damaged)?;
             tar::extract(&mut decoded, tree)
         }
-        Format::TarXz => {
-            let checksums = if digest_follows {
-                Checksums::Skip
-            } else {
-                Checksums::Verify
-            };
-            parallel::run(
-                |decoders| xz::split(&mut whole, decoders, checksums),
-                |decoded| tar::extract(decoded, tree),
-            )
-        }
+        Format::TarXz => parallel::run(
+            |decoders| xz::split(&mut whole, decoders, checksums),
+            |decoded| tar::extract(decoded, tree),
+        ),
         Format::Zip => unpack_zip(&mut whole, tree, scratch),
-        Format::Deb => deb::with_data(&mut whole, |data| {
-            unpack(data, tree, scratch, digest_follows)
-        }),
+        Format::Deb => deb::with_data(&mut whole, |data| unpack(data, tree, scratch, checksums)),
     }
 }
 

@@ -47,14 +47,8 @@ struct State {
 }
 
 impl TreeWriter {
-    /// With `windows`, that system's rules for names apply on any machine. A path for which
-    /// `is_excluded` is true counts against the limits, but is not written.
-    pub fn new(dir: &Path, windows: bool, is_excluded: fn(&str) -> bool) -> Self {
-        let rules = if windows {
-            NameRules::Windows
-        } else {
-            NameRules::HOST
-        };
+    /// A path for which `is_excluded` is true counts against the limits, but is not written.
+    pub fn new(dir: &Path, rules: NameRules, is_excluded: fn(&str) -> bool) -> Self {
         Self {
             dir: dir.to_owned(),
             rules,

@@ -45,9 +45,11 @@ const FOOTER_MAGIC: &[u8] = b"YZ";
 
 type StreamHeader = [u8; STREAM_HEADER_SIZE];
 
+/// What to do with the checksums in an xz stream.
 #[derive(Clone, Copy)]
 pub enum Checksums {
     Verify,
+    /// For a caller that checks a digest of the whole stream afterwards.
     Skip,
 }
 

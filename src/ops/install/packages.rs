@@ -11,7 +11,7 @@ use crate::cache::Cache;
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
 use crate::source;
-use crate::store::{self, Entry};
+use crate::store::{self, Entry, Trust};
 
 const PACKAGES_AT_ONCE: usize = 8;
 
@@ -76,7 +76,7 @@ fn gather(
     let mut missing = Vec::new();
     let mut space = 0u64;
     for (position, package) in plan.packages.iter().enumerate() {
-        if let Some(entry) = context.store.find(&package.key(), trusts_cache(context))? {
+        if let Some(entry) = context.store.find(&package.key(), trust(context))? {
             all.push(Stored {
                 position,
                 entry,
@@ -109,6 +109,14 @@ fn gather(
 /// With the cache off, nothing that once came from it is used.
 pub fn trusts_cache(context: &Context) -> bool {
     context.settings.cache != CacheMode::Off && crate::cache::runner_allows(context.vars).0
+}
+
+fn trust(context: &Context) -> Trust {
+    if trusts_cache(context) {
+        Trust::All
+    } else {
+        Trust::NotCache
+    }
 }
 
 fn already_stored(package: &Package) -> PackageReport {
@@ -154,7 +162,7 @@ impl Job<'_> {
         let key = package.key();
         let _lock = store.lock(&key, *reporter)?;
         // Another process may have stored it while we waited.
-        if let Some(entry) = store.find(&key, trusts_cache(self.context))? {
+        if let Some(entry) = store.find(&key, trust(self.context))? {
             return Ok((entry, ObtainedFrom::Store));
         }
         if store.has(&key) {

@@ -12,7 +12,7 @@ use crate::base::process::{self, Finished};
 use crate::catalog::{Runfile, native};
 use crate::model::Version;
 use crate::request::Context;
-use crate::unpack::{self, TreeWriter};
+use crate::unpack::{self, Originals, TreeWriter};
 
 // The runfile logs to one of these, whatever TMPDIR says.
 const ROOT_LOG: &str = "/var/log/cuda-installer.log";
@@ -47,8 +47,7 @@ pub fn install(
         files::remove(program)?;
     }
     files::remove(&temporary)?;
-    let consume = true;
-    unpack::import(&prefix, tree, is_wanted, consume)
+    unpack::import(&prefix, tree, is_wanted, Originals::Delete)
 }
 
 fn era_of(release: &Version) -> Result<&'static Runfile> {

@@ -13,7 +13,7 @@ use crate::machine::standard_folder;
 use crate::model::Version;
 use crate::request::Context;
 use crate::store::Provenance;
-use crate::unpack::{self, TreeWriter};
+use crate::unpack::{self, Originals, TreeWriter};
 
 /// The installer's names for the components, such as `nvcc_12.6`.
 pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<String> {
@@ -64,8 +64,7 @@ pub fn install(
         files::remove(program)?;
     }
 
-    let consume = false;
-    unpack::import(&folder, tree, |_| true, consume)?;
+    unpack::import(&folder, tree, |_| true, Originals::Keep)?;
     if had_earlier_install {
         context.reporter.warn(&format!(
             "{} held an earlier install. The toolkit includes it, and is not cached.",

@@ -18,7 +18,7 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
     let from_catalog = newest_first(&spec, known);
 
     let first_redist = &sources().first_redist;
-    if !spec.matches(first_redist) && !spec.reaches_above(first_redist) {
+    if !spec.reaches(first_redist) {
         debug!("the catalog decides CUDA {spec}, since the index starts at {first_redist}");
         if from_catalog.is_empty() {
             return Err(no_such_release(&spec, &[]));

@@ -12,7 +12,7 @@ pub fn is_only_source(product: &Product, spec: &Spec) -> bool {
     let Some(legacy) = &catalog::library(product).legacy else {
         return false;
     };
-    !spec.matches(&legacy.first_manifest) && !spec.reaches_above(&legacy.first_manifest)
+    !spec.reaches(&legacy.first_manifest)
 }
 
 /// The product's legacy archives that work with the plan.

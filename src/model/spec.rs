@@ -68,6 +68,11 @@ impl Spec {
             .max()
     }
 
+    /// Whether `version`, or some version above it, would match.
+    pub fn reaches(&self, version: &Version) -> bool {
+        self.matches(version) || self.reaches_above(version)
+    }
+
     /// Whether some version above `version` would match.
     pub fn reaches_above(&self, version: &Version) -> bool {
         self.bounds.iter().all(|bound| bound.reaches_above(version))

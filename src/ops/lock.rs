@@ -104,7 +104,8 @@ fn package_with_digests(
     context: &Context,
 ) -> Result<Package> {
     if package.is_installer() {
-        package.downloads = installer_downloads(&package, release, context)?;
+        let checked = installer::with_digests(&package, release, context)?;
+        package.downloads = checked.into_iter().flatten().collect();
     }
     let mut downloads = package.downloads.clone();
     for download in &mut downloads {
@@ -117,22 +118,6 @@ fn package_with_digests(
     }
     package.downloads = downloads;
     Ok(package)
-}
-
-/// The installer and then its patches, each with a digest. A patch that has none is left out.
-fn installer_downloads(
-    package: &Package,
-    release: &Version,
-    context: &Context,
-) -> Result<Vec<Download>> {
-    let mut downloads = Vec::new();
-    for (position, planned) in package.downloads.iter().enumerate() {
-        let is_patch = position > 0;
-        if let Some(download) = installer::with_digest(planned, release, is_patch, context)? {
-            downloads.push(download);
-        }
-    }
-    Ok(downloads)
 }
 
 /// Downloads a file only to learn its digest and size.

@@ -128,17 +128,12 @@ impl MirrorWriter<'_> {
     fn downloads_of(&self, plan: &Plan) -> Result<Vec<Download>> {
         let mut downloads = Vec::new();
         for package in &plan.packages {
-            for (position, planned) in package.downloads.iter().enumerate() {
-                if planned.own {
-                    debug!("not mirroring {}, which is the user's own", planned.name);
-                    continue;
-                }
-                let is_patch = position > 0;
-                let found = installer::with_digest(planned, &plan.release, is_patch, self.context)?;
-                if let Some(download) = found {
-                    downloads.push(download);
-                }
+            if package.downloads.iter().any(|download| download.own) {
+                debug!("not mirroring {}, which is the user's own", package.name);
+                continue;
             }
+            let checked = installer::with_digests(package, &plan.release, self.context)?;
+            downloads.extend(checked.into_iter().flatten());
         }
         Ok(downloads)
     }

@@ -5,7 +5,7 @@ use crate::base::text;
 use crate::catalog::downloads::InstallerKind;
 use crate::catalog::{NVIDIA, native};
 use crate::index::{releases, wrong_document};
-use crate::model::{Download, Md5, Op, Platform, Spec, VerifiedBy, Version};
+use crate::model::{Download, Md5, Op, Package, Platform, Spec, VerifiedBy, Version};
 use crate::request::Context;
 use crate::store::Reuse;
 
@@ -98,11 +98,38 @@ fn is_installer_for(file: &str, platform: Platform, kind: InstallerKind) -> bool
     }
 }
 
-/// The download with a digest to check it by. A patch that has none is left out, with a warning.
-pub fn with_digest(
+/// Each of a package's downloads, with a digest to check it by. The first is the installer, which
+/// must have one. A patch that has none gives `None`, with a warning.
+pub fn with_digests(
+    package: &Package,
+    release: &Version,
+    context: &Context,
+) -> Result<Vec<Option<Download>>> {
+    let mut downloads = Vec::new();
+    for (position, planned) in package.downloads.iter().enumerate() {
+        let download = with_digest(planned, release, context)?;
+        if download.is_none() {
+            let file = planned.file_name();
+            let why = format!(
+                "neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, \
+                 so it is not run"
+            );
+            let is_installer = position == 0;
+            if is_installer {
+                return Err(Error::unavailable(why).hint(HINT));
+            }
+            let warning = format!("CUDA {release} lacks a patch: {why}.");
+            context.reporter.warn(&warning);
+        }
+        downloads.push(download);
+    }
+    Ok(downloads)
+}
+
+/// `None` if neither the plan nor the list has a digest.
+fn with_digest(
     download: &Download,
     release: &Version,
-    is_patch: bool,
     context: &Context,
 ) -> Result<Option<Download>> {
     if download.has_digest() {
@@ -110,19 +137,11 @@ pub fn with_digest(
     }
     let file = download.file_name();
     let list = read(release, context)?;
-    if let Some(listed) = list.iter().find(|listed| listed.file == file) {
-        return Ok(Some(Download {
-            md5: Some(listed.md5),
-            ..download.clone()
-        }));
-    }
-    let why = format!(
-        "neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, so it is not run"
-    );
-    if !is_patch {
-        return Err(Error::unavailable(why).hint(HINT));
-    }
-    let warning = format!("CUDA {release} lacks a patch: {why}.");
-    context.reporter.warn(&warning);
-    Ok(None)
+    let Some(listed) = list.iter().find(|listed| listed.file == file) else {
+        return Ok(None);
+    };
+    Ok(Some(Download {
+        md5: Some(listed.md5),
+        ..download.clone()
+    }))
 }

@@ -8,7 +8,7 @@ mod windows;
 
 use tracing::debug;
 
-pub use self::md5_list::with_digest;
+pub use self::md5_list::with_digests;
 pub use self::run::run;
 use super::resolved::Resolved;
 use crate::base::error::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::md5_list::with_digest;
+use super::md5_list::with_digests;
 use super::{runfile, windows};
 use crate::base::error::{Error, Result};
 use crate::catalog::sources;
@@ -35,9 +35,8 @@ pub fn run(
     let extension = if platform.is_windows() { "exe" } else { "run" };
     let mut programs = Vec::new();
     let mut downloads = Vec::new();
-    for (position, planned) in package.downloads.iter().enumerate() {
-        let is_patch = position > 0;
-        let Some(download) = with_digest(planned, release, is_patch, context)? else {
+    for download in with_digests(package, release, context)? {
+        let Some(download) = download else {
             downloads.push(None);
             continue;
         };

@@ -13,7 +13,8 @@ use crate::index::repository::PackageIndex;
 use crate::model::{Listing, Platform, Spec};
 use crate::request::{Selection, version_file};
 use crate::select::lockfile;
-use crate::source::{packages, wheels};
+use crate::source::packages::openpgp;
+use crate::source::wheels;
 use crate::unpack::{self, Checksums, TreeWriter};
 
 const REPOSITORY: &str = "https://host.test/a/";
@@ -58,15 +59,15 @@ fn served(bytes: &[u8]) {
     let served = String::from_utf8_lossy(bytes);
     let apt = PackageIndex::parse_apt(&served, REPOSITORY);
     let dnf = PackageIndex::parse_dnf(&served, REPOSITORY);
-    for PackageIndex(entries) in [apt, dnf] {
-        for entry in entries {
+    for index in [apt, dnf] {
+        for entry in index.entries() {
             assert!(entry.url.starts_with(REPOSITORY));
         }
     }
     let _ = manifest::parse(bytes);
     let _ = wheels::metadata::wheels(&served, Platform::LinuxX64);
-    let _ = packages::key::dearmoured(&served);
-    let _ = packages::key::fingerprints(bytes);
+    let _ = openpgp::dearmoured(&served);
+    let _ = openpgp::fingerprints(bytes);
 }
 
 fn archive(mut bytes: &[u8]) -> Listing {

@@ -32,8 +32,7 @@ pub fn is_requested(vars: &Vars) -> bool {
     let Some(value) = vars.get("SETUP_CUDA_LOG") else {
         return false;
     };
-    let value = text::unquoted(value).to_lowercase();
-    !["", "0", "false", "off", "no"].contains(&value.as_str())
+    !text::unquoted(value).is_empty() && text::as_boolean(value) != Some(false)
 }
 
 /// Turns the log on for the rest of the process.

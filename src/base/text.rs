@@ -1,13 +1,10 @@
 //! Text on its way in from people and on its way out to logs.
 
-use std::path::Path;
+use std::array;
 use std::str::FromStr;
-use std::{array, fs};
 
 use regex_lite::{Captures, Regex};
 use url::{Position, Url};
-
-use super::error::{Error, Result};
 
 /// Quotes, and the invisible characters that come with pasted text.
 const QUOTES_AND_MARKS: &str = "\"'`“”‘’\u{feff}\u{200b}";
@@ -57,20 +54,13 @@ pub fn unquoted(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || QUOTES_AND_MARKS.contains(c))
 }
 
-/// Reads a file that a person saved: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes.
-pub fn read_user_file(path: &Path, what: &str) -> Result<String> {
-    let shown = path.display();
-    let bytes = fs::read(path).map_err(|cause| {
-        Error::request(format!("cannot read the {what} {shown}: {cause}"))
-            .hint("check the path; in a workflow, check the repository out first")
-    })?;
-    // A byte-order mark overrides the encoding that is named here.
-    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-    if text.contains('\0') {
-        let error = Error::request(format!("the {what} {shown} is not UTF-8 text"));
-        return Err(error.hint("save it as UTF-8"));
+/// `None` if `typed` is none of the usual words for yes and no.
+pub fn as_boolean(typed: &str) -> Option<bool> {
+    match unquoted(typed).to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Up to three of `candidates` that look like a misspelling of `name`, the closest first.

@@ -23,7 +23,7 @@ use tracing::debug;
 
 use self::pending::Candidate;
 pub use self::pending::PendingSave;
-pub use self::permissions::{RunnerPermissions, runner_allows};
+pub use self::permissions::RunnerPermissions;
 use self::restore::Restored;
 pub use self::save::save;
 use self::service::Service;

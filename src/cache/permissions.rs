@@ -19,9 +19,3 @@ impl RunnerPermissions {
         }
     }
 }
-
-/// [`RunnerPermissions::of`] as a pair: whether the job may read, and whether it may write.
-pub fn runner_allows(vars: &Vars) -> (bool, bool) {
-    let permissions = RunnerPermissions::of(vars);
-    (permissions.may_read, permissions.may_write)
-}

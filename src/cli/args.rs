@@ -5,9 +5,10 @@ use std::ffi::{OsStr, OsString};
 use clap::Args;
 
 use crate::base::error::Result;
+use crate::base::text::as_boolean;
 use crate::base::vars::Vars;
 use crate::model::Platform;
-use crate::request::{Inputs, Settings, as_boolean};
+use crate::request::{Inputs, Settings};
 
 /// The inputs, with the version also as a plain argument.
 #[derive(Args)]

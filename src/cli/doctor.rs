@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::{Terminal, ToolkitArgs, print, print_json};
+use super::args::ToolkitArgs;
+use super::output::{print_json, print_text};
+use super::terminal::Terminal;
 use crate::base::error::Result;
-use crate::base::text;
 use crate::base::vars::Vars;
 use crate::ops::doctor;
 use crate::request::{Context, Request};
@@ -30,7 +31,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
         .iter()
         .all(|finding| finding.status != Status::Error);
     if args.json {
-        print_json(&json!({ "ok": is_ready, "checks": findings }), true)?;
+        print_json(&json!({ "ok": is_ready, "checks": findings }))?;
     } else {
         for finding in &findings {
             print_finding(finding)?;
@@ -46,9 +47,9 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
 fn print_finding(finding: &Finding) -> Result<()> {
     let status = format!("{:?}", finding.status).to_lowercase();
     let line = format!("{status:8}{}: {}", finding.check, finding.message);
-    print(text::printable(&line))?;
+    print_text(&line)?;
     if let Some(remedy) = &finding.remedy {
-        print(text::printable(&format!("        hint: {remedy}")))?;
+        print_text(&format!("        hint: {remedy}"))?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! `setup-cuda env`.
 
-use super::{Terminal, ToolkitArgs, print};
+use super::args::ToolkitArgs;
+use super::output::print;
+use super::terminal::Terminal;
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::ops::find;

@@ -4,7 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use super::{Terminal, ToolkitArgs};
+use super::args::ToolkitArgs;
+use super::terminal::Terminal;
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
 use crate::ops::find;

@@ -19,7 +19,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::args::ToolkitArgs;
 use self::output::print;
 use self::terminal::Terminal;
 use crate::base::error::Result;
@@ -104,12 +103,4 @@ fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "setup-cuda", &mut script);
     print(String::from_utf8_lossy(&script).trim_end())
-}
-
-fn print_json(value: &serde_json::Value, pretty: bool) -> Result<()> {
-    if pretty {
-        output::print_json(value)
-    } else {
-        output::print_json_line(value)
-    }
 }

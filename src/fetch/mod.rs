@@ -26,7 +26,6 @@ pub use self::location::{Location, Remote};
 pub use self::mirror::Mirror;
 pub use self::retry::RetryPolicy;
 use crate::base::error::{Error, IoResult, Result};
-pub use crate::base::text::redacted;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::{Download, Observed};

@@ -18,7 +18,7 @@ use crate::store::Reuse;
 /// The most that an index may decompress to. NVIDIA's largest has some 20 MB.
 const LIMIT: u64 = 128 << 20;
 
-pub struct PackageIndex(pub Vec<IndexEntry>);
+pub struct PackageIndex(Vec<IndexEntry>);
 
 #[derive(Debug, PartialEq)]
 pub struct IndexEntry {

@@ -8,9 +8,9 @@ use tracing::debug;
 use super::resolve;
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, IoResult, Result};
+use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::base::{files, text};
 use crate::model::{Download, Observed, Op, Package, Plan, Recipe, Spec, Version};
 use crate::request::{Context, Request};
 use crate::select::lockfile;
@@ -76,7 +76,7 @@ fn may_overwrite(file: &Path) -> bool {
     if !file.exists() {
         return true;
     }
-    let Ok(old) = text::read_user_file(file, "lockfile") else {
+    let Ok(old) = files::read_user_file(file, "lockfile") else {
         return false;
     };
     old.trim().is_empty() || old.contains("lockfile-version")
@@ -126,8 +126,8 @@ fn observe(download: &Download, package: &Package, context: &Context) -> Result<
     context.reporter.info(&message);
     if let Recipe::Wheel(project) = &package.recipe {
         let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
-        let (_wheel, observed) = wheels::download(package, project, scratch.path(), context)?;
-        return Ok(observed);
+        let wheel = wheels::download(package, project, scratch.path(), context)?;
+        return Ok(wheel.observed);
     }
     context.fetcher.open(download, &|_| Ok(()))?.finish()
 }

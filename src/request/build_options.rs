@@ -6,9 +6,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Inputs;
-use super::values::{as_boolean, non_empty, optional_boolean};
+use super::values::{non_empty, optional_boolean};
 use crate::base::error::Result;
 use crate::base::files::user_path;
+use crate::base::text::as_boolean;
 use crate::base::vars::Vars;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

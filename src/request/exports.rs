@@ -1,8 +1,7 @@
 //! The `update-environment` input: which variables may be written.
 
-use super::values::as_boolean;
 use crate::base::error::{Error, Result};
-use crate::base::text::words;
+use crate::base::text::{as_boolean, words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exports {

@@ -1,8 +1,9 @@
 //! The inputs for cuDNN and HIP.
 
-use super::values::{as_boolean, non_empty};
+use super::values::non_empty;
 use super::{Inputs, Selection};
 use crate::base::error::{Error, Result};
+use crate::base::text::as_boolean;
 use crate::model::{Product, Sha256, Spec};
 
 #[derive(Clone, Debug, PartialEq)]

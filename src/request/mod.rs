@@ -22,7 +22,7 @@ pub use self::libraries::{Cudnn, VersionChoice};
 pub use self::selection::{Selection, Wanted};
 pub use self::settings::{CacheMode, Settings};
 use self::values::optional_boolean;
-pub use self::values::{as_boolean, boolean, non_empty};
+pub use self::values::{boolean, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text::{self, words};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Inputs;
-use super::values::{as_boolean, folder, non_empty};
+use super::values::{folder, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text;
@@ -115,7 +115,7 @@ pub enum CacheMode {
 
 impl CacheMode {
     fn parse(typed: &str, vars: &Vars) -> Result<Self> {
-        match as_boolean(typed) {
+        match text::as_boolean(typed) {
             Some(true) => return Ok(Self::Unlimited),
             Some(false) => return Ok(Self::Off),
             None => {}

@@ -13,19 +13,11 @@ pub fn non_empty(input: &Option<String>) -> Option<&str> {
     if value.is_empty() { None } else { Some(value) }
 }
 
-pub fn as_boolean(typed: &str) -> Option<bool> {
-    match text::unquoted(typed).to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" => Some(false),
-        _ => None,
-    }
-}
-
 pub fn optional_boolean(name: &str, input: &Option<String>) -> Result<Option<bool>> {
     let Some(typed) = non_empty(input) else {
         return Ok(None);
     };
-    match as_boolean(typed) {
+    match text::as_boolean(typed) {
         Some(value) => Ok(Some(value)),
         None => Err(Error::request(format!(
             "`{name}` must be true or false, not `{typed}`"

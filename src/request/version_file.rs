@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{files, text};
 
 pub const DEFAULT_NAME: &str = ".cuda-version";
 
 /// The version that the file names, as typed.
 pub fn read(path: &Path) -> Result<String> {
-    version_in(&text::read_user_file(path, "version file")?).map_err(|problem| {
+    version_in(&files::read_user_file(path, "version file")?).map_err(|problem| {
         Error::request(format!("{} {problem}", path.display()))
             .hint("write one line such as `12.6`, or `cuda 12.6` in .tool-versions")
     })

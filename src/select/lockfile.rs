@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::satisfies::{Mismatch, satisfies};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{files, text};
 use crate::model::{Download, Package, Plan, Recipe, VerifiedBy};
 use crate::request::{Request, Selection};
 
@@ -47,7 +47,7 @@ pub fn to_text(request: &Request, plans: Vec<Plan>) -> Result<String> {
 /// The plan for the request's platform. The request's other inputs must agree with it.
 pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
     let name = path.display();
-    let lockfile = parse(&text::read_user_file(path, "lockfile")?).map_err(|why| {
+    let lockfile = parse(&files::read_user_file(path, "lockfile")?).map_err(|why| {
         Error::request(format!("{name} is not a usable lockfile: {why}"))
             .hint("write it again with `setup-cuda lock`")
     })?;

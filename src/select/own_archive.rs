@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::fetch::{Location, VerifyingReader, redacted};
+use crate::fetch::{Location, VerifyingReader};
 use crate::model::{Download, Package, Platform, Product, Recipe, VerifiedBy, Version};
 use crate::request::Cudnn;
 
@@ -20,7 +20,7 @@ pub fn own_archive(archive: &str, cudnn: &Cudnn, platform: Platform) -> Result<P
     }
     match Location::parse(archive)? {
         Location::Http(_) => {
-            download.url = Some(redacted(archive));
+            download.url = Some(text::redacted(archive));
             download.private_url = Some(archive.to_owned());
         }
         Location::File(path) if path.is_file() => {

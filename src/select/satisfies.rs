@@ -10,7 +10,6 @@ use super::components::{Available, COMPILER, Criteria, is_in_group};
 use super::{contents, own_archive, published};
 use crate::base::text;
 use crate::catalog::{components, has_static_math};
-use crate::fetch::redacted;
 use crate::model::{Download, Plan, Product, Source, Spec};
 use crate::request::{Cudnn, Request, Selection, Wanted};
 
@@ -349,7 +348,7 @@ fn check_own_cudnn(plan: &Plan, cudnn: &Cudnn) -> Result<(), Mismatch> {
     }
     Err(Mismatch::new(
         "cudnn-archive",
-        redacted(archive),
+        text::redacted(archive),
         "another archive",
     ))
 }

@@ -35,9 +35,9 @@ pub fn fill(
             }
         }
         Recipe::Wheel(project) => {
-            let (wheel, observed) = wheels::download(package, project, scratch, context)?;
-            unpack::extract_zip(&wheel, &tree)?;
-            downloads.push(Some(observed));
+            let wheel = wheels::download(package, project, scratch, context)?;
+            unpack::extract_zip(&wheel.path, &tree)?;
+            downloads.push(Some(wheel.observed));
         }
         Recipe::Runfile | Recipe::WindowsInstaller(_) => {
             let outcome =

@@ -16,7 +16,7 @@ pub use self::names::{join, name_of, unique, user_path};
 pub use self::permissions::{is_executable, is_root, lost_execute_permission, seal};
 pub use self::time::{seconds, timestamp};
 use super::budget::locked;
-use super::error::{IoResult, Result};
+use super::error::{Error, IoResult, Result};
 
 /// Windows' error codes for a file that another process holds open.
 const ERROR_ACCESS_DENIED: i32 = 5;
@@ -25,6 +25,22 @@ const ERROR_SHARING_VIOLATION: i32 = 32;
 /// The pause doubles at each retry, which makes about 20 seconds in all.
 const FIRST_PAUSE_IF_HELD: Duration = Duration::from_millis(10);
 const RETRIES_IF_HELD: u32 = 11;
+
+/// Reads a file that a person saved: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes.
+pub fn read_user_file(path: &Path, what: &str) -> Result<String> {
+    let shown = path.display();
+    let bytes = fs::read(path).map_err(|cause| {
+        Error::request(format!("cannot read the {what} {shown}: {cause}"))
+            .hint("check the path; in a workflow, check the repository out first")
+    })?;
+    // A byte-order mark overrides the encoding that is named here.
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        let error = Error::request(format!("the {what} {shown} is not UTF-8 text"));
+        return Err(error.hint("save it as UTF-8"));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
 
 /// Creates a folder and those above it. All may read them, as another user may share the store.
 pub fn create_dir(path: &Path) -> Result<()> {

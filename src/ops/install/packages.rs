@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
-use crate::cache::Cache;
+use crate::cache::{Cache, RunnerPermissions};
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
 use crate::source;
@@ -108,7 +108,7 @@ fn gather(
 
 /// With the cache off, nothing that once came from it is used.
 pub fn trusts_cache(context: &Context) -> bool {
-    context.settings.cache != CacheMode::Off && crate::cache::runner_allows(context.vars).0
+    context.settings.cache != CacheMode::Off && RunnerPermissions::of(context.vars).may_read
 }
 
 fn trust(context: &Context) -> Trust {

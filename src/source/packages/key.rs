@@ -4,8 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::distribution::Distribution;
 use super::error::unavailable;
-use super::openpgp::{BEGIN, armoured};
-pub use super::openpgp::{dearmoured, fingerprints};
+use super::openpgp::{BEGIN, armoured, dearmoured, fingerprints};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::native;

@@ -5,10 +5,10 @@ mod apt;
 mod distribution;
 mod dnf;
 mod error;
-pub mod key;
+mod key;
 mod library;
 mod manager;
-mod openpgp;
+pub mod openpgp;
 mod sysroot;
 mod toolkit;
 

@@ -214,18 +214,23 @@ fn choose_version<'a>(
     Some(newest)
 }
 
+pub struct SavedWheel {
+    pub path: PathBuf,
+    pub observed: Observed,
+}
+
 /// Has pip save the package's wheel below `scratch`, and checks it against a lockfile's digest.
 pub fn download(
     package: &Package,
     project: &str,
     scratch: &Path,
     context: &Context,
-) -> Result<(PathBuf, Observed)> {
+) -> Result<SavedWheel> {
     let dir = scratch.join("wheel");
     files::create_dir(&dir)?;
     let requirement = format!("{project}=={}", package.version);
-    let wheel = pip::download(&requirement, package.platform, &dir, context)?;
+    let path = pip::download(&requirement, package.platform, &dir, context)?;
     let expected = package.downloads.first().cloned().unwrap_or_default();
-    let observed = VerifyingReader::check_file(&wheel, &expected)?;
-    Ok((wheel, observed))
+    let observed = VerifyingReader::check_file(&path, &expected)?;
+    Ok(SavedWheel { path, observed })
 }

@@ -32,13 +32,25 @@ pub fn printable(text: &str) -> String {
 pub fn redacted(url: &str) -> String {
     if let Ok(parsed) = Url::parse(url)
         && parsed.has_host()
+        && !may_have_unencoded_password(url)
     {
         let host_and_path = &parsed[Position::BeforeHost..Position::AfterPath];
         return format!("{}://{host_and_path}", parsed.scheme());
     }
-    let after_credentials = url.rsplit('@').next().unwrap_or_default();
-    let before_query = after_credentials.split('?').next().unwrap_or_default();
-    before_query.to_owned()
+    let (before_query, query) = url.split_once('?').unwrap_or((url, ""));
+    if query.contains('@') {
+        // Either the password has a `?` or the query has an `@`, so no part is safe.
+        return "***".to_owned();
+    }
+    let after_credentials = before_query.rsplit('@').next().unwrap_or_default();
+    after_credentials.to_owned()
+}
+
+/// Matches `https://ci:12/secret@host`, which parses as the host `ci`, a port and a path. It does
+/// not match `https://host/a@b` or `https://[::1]/a@b`, which have no `:` to start a password.
+pub fn may_have_unencoded_password(url: &str) -> bool {
+    const PATTERN: &str = r"(?is)^\s*https?://[^/\\?#\[]*:[^/\\?#]*[/\\?#].*@";
+    !matches::<0>(PATTERN, url).is_empty()
 }
 
 /// The first `length` characters of `text`.
@@ -192,5 +204,19 @@ mod tests {
     #[test]
     fn nearest_puts_the_closest_first() {
         assert_eq!(nearest("cubals", ["cufft", "cublas", "nvrtc"]), ["cublas"]);
+    }
+
+    #[test]
+    fn a_redacted_url_has_no_part_of_a_password_or_query() {
+        for (url, expected) in [
+            ("https://ci:pw@a.test:8/b?sig=x", "https://a.test:8/b"),
+            ("https://a.test/b@1?to=me@c&sig=x", "https://a.test/b@1"),
+            ("https://[::1]/b@1", "https://[::1]/b@1"),
+            ("https://ci:12/pw@a.test/b?sig=x", "a.test/b"),
+            ("https://ci:12?pw@a.test/b", "***"),
+            ("https://a.test:8/b?to=me@c&sig=x", "***"),
+        ] {
+            assert_eq!(redacted(url), expected);
+        }
     }
 }

@@ -38,6 +38,10 @@ impl Location {
             }
             return files::user_path("path", typed).map(Self::File);
         }
+        if text::may_have_unencoded_password(typed) {
+            let why = "it is not clear where its password or port ends";
+            return Err(unusable_url(typed, why));
+        }
         let url = Url::parse(typed).map_err(|cause| unusable_url(typed, &cause.to_string()))?;
         match url.scheme() {
             "file" => match url.to_file_path() {
@@ -71,8 +75,10 @@ fn looks_like_mistyped_url(typed: &str) -> bool {
 
 fn unusable_url(typed: &str, why: &str) -> Error {
     let shown = text::redacted(typed);
-    Error::request(format!("`{shown}` is not a usable URL: {why}"))
-        .hint("write an http or https URL, or a path; percent-encode any / ? # or @ in a password")
+    Error::request(format!("`{shown}` is not a usable URL: {why}")).hint(
+        "write an http or https URL, or a path; percent-encode any / \\ ? # or @ in a password, \
+         and write any @ after the host as %40",
+    )
 }
 
 impl Remote {

@@ -107,11 +107,27 @@ mod tests {
     fn a_mistyped_url_is_refused_without_printing_its_secrets() {
         for typed in [
             "https://ci:s3cret/x@mirror.test",
+            "https://ci:12/s3cret@mirror.test",
+            "HTTPS://ci:443/s3cret@mirror.test",
+            "https://ci:/s3cret@mirror.test",
+            "https://ci:12?s3cret@mirror.test",
+            "https://ci:12#s3cret@mirror.test",
+            "https://ci:12\\s3cret@mirror.test",
+            "https://ci:p@ss/s3cret@mirror.test",
             "ci:s3cret@mirror.test/nv",
             "https:/mirror.test?sig=s3cret",
         ] {
             let error = Mirror::parse(typed, None).err().unwrap();
             assert!(!error.to_string().contains("s3cret"), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_at_sign_that_cannot_end_a_password_is_part_of_the_path() {
+        for root in ["https://mirror.test/a@b", "https://mirror.test:8/a%40b"] {
+            let mirror = Mirror::parse(root, None).unwrap();
+            let location = mirror.locate("https://origin.test/c").unwrap();
+            assert_eq!(location.to_string(), format!("{root}/c"));
         }
     }
 

@@ -135,6 +135,16 @@ fn a_mirrors_password_and_query_are_not_logged() {
 }
 
 #[test]
+fn a_password_that_parses_as_a_port_and_a_path_is_refused_unseen() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let url = format!("http://ci:12/{SECRET}@mirror.test/cudnn.tar");
+    for flag in ["--mirror", "--cudnn-archive"] {
+        let run = sandbox.run(&format!("-v install 13.0.99 {flag} {url}"));
+        run.exits(2).says("percent-encode").omits(SECRET);
+    }
+}
+
+#[test]
 fn a_mirrors_token_is_not_logged() {
     for token in [SECRET, &format!("ci:{SECRET}")] {
         let (mut sandbox, _) = Sandbox::with_cuda();

@@ -234,20 +234,23 @@ impl<'a> Service<'a> {
 
     fn get(&self, resource: &str) -> Result<Answer> {
         let client = self.context.fetcher.client()?;
-        self.send(|| self.request(&client, Method::GET, resource))
+        self.send(resource, || self.request(&client, Method::GET, resource))
     }
 
     fn post(&self, resource: &str, body: &Value) -> Result<Answer> {
         let client = self.context.fetcher.client()?;
-        self.send(|| self.request(&client, Method::POST, resource).json(body))
+        self.send(resource, || {
+            self.request(&client, Method::POST, resource).json(body)
+        })
     }
 
     /// Calls `request` once for each attempt.
-    fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Answer> {
+    fn send(&self, resource: &str, request: impl Fn() -> RequestBuilder) -> Result<Answer> {
+        let call = resource.split('?').next().unwrap_or(resource);
         let policy = retry_policy(IDLE_TIMEOUT, self.context);
         block_on(async {
             let what = "an answer from the cache service";
-            let response = policy.send(request, what).await?;
+            let response = policy.send(call, request, what).await?;
             Ok(Answer::read(response, policy.idle_timeout).await)
         })
     }

@@ -78,7 +78,7 @@ impl Uploader<'_> {
     /// Azure's Put Blob, for an entry of one block.
     fn put_whole_blob(&self, url: &Url) -> Result<()> {
         let block = self.read_block(0)?;
-        self.send(block.bytes, || {
+        self.send("Put Blob", block.bytes, || {
             let request = self.client.put(url.clone());
             request.header("x-ms-blob-type", "BlockBlob")
         })
@@ -90,7 +90,7 @@ impl Uploader<'_> {
         url.query_pairs_mut()
             .append_pair("comp", "block")
             .append_pair("blockid", &block_id(block.number));
-        self.send(block.bytes, || self.client.put(url.clone()))
+        self.send("Put Block", block.bytes, || self.client.put(url.clone()))
     }
 
     /// Azure's Put Block List, which joins the blocks into the blob.
@@ -103,7 +103,7 @@ impl Uploader<'_> {
 
         let mut url = url.clone();
         url.query_pairs_mut().append_pair("comp", "blocklist");
-        self.send(list.into(), || {
+        self.send("Put Block List", list.into(), || {
             let request = self.client.put(url.clone());
             request.header("content-type", "application/xml")
         })
@@ -113,19 +113,22 @@ impl Uploader<'_> {
     fn patch(&self, service: &Service, id: u64, block: Block) -> Result<()> {
         let first = block.number * BLOCK_SIZE;
         let last = (first + block.bytes.len() as u64).saturating_sub(1);
-        self.send(block.bytes, || {
+        let resource = format!("caches/{id}");
+        self.send(&resource, block.bytes, || {
             service
-                .request(&self.client, Method::PATCH, &format!("caches/{id}"))
+                .request(&self.client, Method::PATCH, &resource)
                 .header("content-type", "application/octet-stream")
                 .header("content-range", format!("bytes {first}-{last}/*"))
         })
     }
 
-    /// Calls `request` once for each attempt, and sends it with `body`.
-    fn send(&self, body: Bytes, request: impl Fn() -> RequestBuilder) -> Result<()> {
+    /// Calls `request` once for each attempt, and sends it with `body`. `call` names it in
+    /// the debug log.
+    fn send(&self, call: &str, body: Bytes, request: impl Fn() -> RequestBuilder) -> Result<()> {
         let seconds = BASE_SECONDS + body.len() as u64 / SLOWEST_BYTES_PER_SECOND;
         let policy = retry_policy(Duration::from_secs(seconds), self.context);
-        let sending = policy.send(|| request().body(body.clone()), "an answer to the upload");
+        let what = "an answer to the upload";
+        let sending = policy.send(call, || request().body(body.clone()), what);
         let status = block_on(sending)?.status();
         if !status.is_success() {
             let message = format!("the upload was answered with {status}");

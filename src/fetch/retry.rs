@@ -8,7 +8,6 @@ use tracing::debug;
 
 use super::failure::{Failure, FailureKind, is_transient_status};
 use crate::base::error::Result;
-use crate::base::text::redacted;
 
 /// The pause is this, doubled for each failure in a row.
 const BASE_BACKOFF: Duration = Duration::from_millis(100);
@@ -38,8 +37,15 @@ impl RetryPolicy {
 
     /// Repeats `request` while it fails in a way that may pass. The response can still have an
     /// error status, such as 404. `what` completes the message "cannot get ...".
-    pub async fn send(&self, request: impl Fn() -> RequestBuilder, what: &str) -> Result<Response> {
-        let label = log_label(request());
+    ///
+    /// The debug log shows `call` in place of the URL's path, which may be a secret.
+    pub async fn send(
+        &self,
+        call: &str,
+        request: impl Fn() -> RequestBuilder,
+        what: &str,
+    ) -> Result<Response> {
+        let label = log_label(request(), call);
         let mut failures_in_a_row = 0;
         loop {
             let failure = match self.send_once(request(), what, &label).await {
@@ -109,12 +115,12 @@ impl RetryPolicy {
     }
 }
 
-/// The method and the URL, without the query, which may hold a signature.
-fn log_label(request: RequestBuilder) -> String {
-    match request.build() {
-        Ok(request) => format!("{} {}", request.method(), redacted(request.url().as_str())),
-        Err(_) => "a malformed request".to_owned(),
-    }
+fn log_label(request: RequestBuilder, call: &str) -> String {
+    let Ok(request) = request.build() else {
+        return format!("a malformed request ({call})");
+    };
+    let host = request.url().host_str().unwrap_or_default();
+    format!("{} {host} ({call})", request.method())
 }
 
 #[cfg(test)]
@@ -150,7 +156,7 @@ mod tests {
     #[test]
     fn a_signed_url_is_logged_without_its_secrets() {
         let client = client::build(&Vars::default()).unwrap();
-        let request = client.put("https://ci:s3cret@blob.test/entry?sig=s3cret");
-        assert_eq!(log_label(request), "PUT https://blob.test/entry");
+        let request = client.put("https://ci:s3cret@blob.test/s3cret?sig=s3cret");
+        assert_eq!(log_label(request, "Put Blob"), "PUT blob.test (Put Blob)");
     }
 }

@@ -189,7 +189,7 @@ fn a_proxys_password_is_not_logged() {
 
 #[test]
 fn the_cache_services_token_and_signed_urls_are_not_logged() {
-    let secrets = [TOKEN, SIGNATURE, "/blob/"];
+    let secrets = [TOKEN, SIGNATURE, "/blob/", "/tenant"];
     let inputs = [("cuda-version", "13.0.99"), ("cache", "true")];
     for is_v2 in [false, true] {
         let (mut sandbox, _) = Sandbox::with_cuda();

@@ -1,11 +1,13 @@
 //! Lists and deletes our cache entries through GitHub's REST API. It never lists anyone else's.
 
 use std::cmp::Reverse;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
-use octocrab::Octocrab;
 use octocrab::models::actions::{ActionsCacheItem, ActionsCacheList};
+use octocrab::{FromResponse, Octocrab, map_github_error};
+use reqwest::StatusCode;
 use tokio::time::timeout;
+use tracing::debug;
 
 use super::{format, key};
 use crate::base::error::{Error, Result};
@@ -29,6 +31,12 @@ pub struct Repository<'a> {
 struct FullName {
     owner: String,
     name: String,
+}
+
+/// One request, for the debug log. Octocrab's typed calls hide the status, so we use its raw ones.
+struct Call {
+    label: String,
+    start: Instant,
 }
 
 pub struct CacheEntry {
@@ -86,36 +94,70 @@ impl<'a> Repository<'a> {
     }
 
     fn page(&self, number: u32) -> Result<ActionsCacheList> {
-        let FullName { owner, name } = &self.full_name;
-        let actions = self.github.actions();
+        let path = self.caches_path();
         // The default order is by last use, which running jobs change between two pages.
-        let request = actions
-            .list_repo_caches(owner, name)
-            .key(key::STEM)
-            .sort("created_at")
-            .direction("asc")
-            .per_page(PAGE_SIZE)
-            .page(number);
-        self.call(request.send())
+        let route = format!(
+            "{path}?key={}&sort=created_at&direction=asc&per_page={PAGE_SIZE}&page={number}",
+            key::STEM
+        );
+        let call = Call::start(format!("GET {path} (page {number})"));
+        self.wait_for(&call, async {
+            let response = self.github._get(route).await?;
+            call.log_status(response.status());
+            ActionsCacheList::from_response(map_github_error(response).await?).await
+        })
     }
 
     pub fn delete(&self, entry: &CacheEntry) -> Result<()> {
-        let FullName { owner, name } = &self.full_name;
-        let actions = self.github.actions();
-        match self.call(actions.delete_repo_cache(owner, name, entry.id)) {
-            // It was evicted meanwhile.
-            Err(error) if error.is_not_found() => Ok(()),
-            result => result,
-        }
+        let path = format!("{}/{}", self.caches_path(), entry.id);
+        let call = Call::start(format!("DELETE {path}"));
+        self.wait_for(&call, async {
+            let response = self.github._delete(path, None::<&()>).await?;
+            call.log_status(response.status());
+            let was_evicted_meanwhile = response.status() == StatusCode::NOT_FOUND;
+            if !was_evicted_meanwhile {
+                map_github_error(response).await?;
+            }
+            Ok(())
+        })
     }
 
-    fn call<T>(&self, request: impl Future<Output = octocrab::Result<T>>) -> Result<T> {
-        block_on(async {
-            match timeout(self.context.settings.timeout, request).await {
+    fn caches_path(&self) -> String {
+        let FullName { owner, name } = &self.full_name;
+        format!("/repos/{owner}/{name}/actions/caches")
+    }
+
+    fn wait_for<T>(
+        &self,
+        call: &Call,
+        work: impl Future<Output = octocrab::Result<T>>,
+    ) -> Result<T> {
+        let outcome = block_on(async {
+            match timeout(self.context.settings.timeout, work).await {
                 Ok(answer) => answer.map_err(api_error),
                 Err(_) => Err(Error::unreachable("GitHub's API did not answer").hint("try again")),
             }
-        })
+        });
+        outcome.inspect_err(|error| call.log_failure(error))
+    }
+}
+
+impl Call {
+    fn start(label: String) -> Self {
+        Self {
+            label,
+            start: Instant::now(),
+        }
+    }
+
+    fn log_status(&self, status: StatusCode) {
+        let elapsed = self.start.elapsed();
+        debug!("{} got {status} in {elapsed:.1?}", self.label);
+    }
+
+    fn log_failure(&self, error: &Error) {
+        let elapsed = self.start.elapsed();
+        debug!("{} failed after {elapsed:.1?}: {error}", self.label);
     }
 }
 

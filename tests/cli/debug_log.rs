@@ -1,4 +1,9 @@
-//! The debug log: what turns it on, where it goes, and that it holds no secret.
+//! The debug log: what turns it on, where it goes, what it records, and that it holds no secret.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use regex_lite::Regex;
 use serde_json::json;
@@ -22,11 +27,23 @@ fn is_logged(run: Run) -> bool {
     !log_of(&run.ok()).is_empty()
 }
 
-/// Checks that the run wrote a log, and showed none of `secrets`.
+/// Checks that the log has a line like `expected`, in which `TIME` stands for a duration and `...`
+/// for any text.
 #[track_caller]
-fn assert_logged_without(secrets: &[&str], run: Run) {
+fn assert_has_line(run: &Run, expected: &str) {
+    let pattern = regex_lite::escape(expected)
+        .replace("TIME", r"\d+\.\d+ ?[nµm]?s")
+        .replace(r"\.\.\.", ".*");
+    let pattern = Regex::new(&format!("^{pattern}$")).unwrap();
+    let is_found = log_of(run).iter().any(|line| pattern.is_match(line));
+    assert!(is_found, "no `{expected}` in:\n{}", run.stderr);
+}
+
+/// Checks that the run logged the line `request`, and showed none of `secrets`.
+#[track_caller]
+fn assert_logged_without(secrets: &[&str], run: Run, request: &str) {
     let run = run.ok();
-    assert!(!log_of(&run).is_empty(), "{}", run.stderr);
+    assert_has_line(&run, request);
     for secret in secrets {
         assert!(!run.all().contains(secret), "`{secret}` in:\n{}", run.all());
     }
@@ -105,12 +122,109 @@ fn standard_output_is_the_same_with_it() {
     }
 }
 
-/// Downloads CUDA 13.0.99 in each of the ways that there are.
+#[test]
+fn it_has_each_request_and_the_cause_of_a_retry() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    let has_failed = AtomicBool::new(false);
+    let server = sandbox.serve_with(move |_, reply| {
+        if has_failed.swap(true, Relaxed) {
+            reply
+        } else {
+            Reply::new(503, "")
+        }
+    });
+    let run = sandbox.run("-v install 13.0.99 --dry-run").ok();
+    let url = manifest_at(&server.url());
+    for line in [
+        format!("fetch: GET {url}... got 503 Service Unavailable in TIME"),
+        format!("fetch: retrying in TIME: cannot get {url}: the server answered 503 ..."),
+        format!("fetch: GET {url}... got 206 Partial Content in TIME"),
+    ] {
+        assert_has_line(&run, &line);
+    }
+}
+
+#[test]
+fn it_has_a_lock_that_was_waited_for() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.install("13.0.99");
+    let lock = File::open(sandbox.path("root/setup-cuda.lock")).unwrap();
+    lock.lock().unwrap();
+
+    let mut command = sandbox.command("-v prune --older-than 1d");
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut stderr = BufReader::new(child.stderr.take().unwrap());
+    let mut log = String::new();
+    while !log.contains("Waiting for another process") {
+        assert_ne!(stderr.read_line(&mut log).unwrap(), 0, "{log}");
+    }
+    lock.unlock().unwrap();
+    stderr.read_to_string(&mut log).unwrap();
+
+    let mut run = Run::from(child.wait_with_output().unwrap());
+    run.stderr = log;
+    let run = run.ok();
+    assert_has_line(&run, "store: waiting for the lock ...setup-cuda.lock");
+    assert_has_line(&run, "store: got the lock ...setup-cuda.lock after TIME");
+}
+
+#[test]
+fn it_says_why_a_source_a_release_and_its_packages_were_chosen() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.mirror.cuda("13.99.0", "linux-ppc64le");
+    let run = sandbox.run("-v install 13 --check-latest --components cublas --dry-run");
+    let run = run.ok();
+    for line in [
+        "source: `auto` means `redist`, since CUDA 13 matches a pinned redist release",
+        &format!("source: passing over CUDA 13.99.0, which is not built for {HOST}"),
+        &format!("source: chose CUDA ..., the newest match for {HOST}"),
+        "select: the compiler, the components [cublas] and what they need are, ...: ...cublas...",
+    ] {
+        assert_has_line(&run, line);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn it_has_each_child_process_and_why_a_host_compiler_was_chosen() {
+    let (sandbox, release) = Sandbox::with_cuda();
+    let limits = "#if __GNUC__ > 12\n#error no\n#endif\n";
+    let nvcc = Archive::new()
+        .program("bin/nvcc", "#!/bin/sh\n")
+        .file("include/crt/host_config.h", limits);
+    release.add("cuda_nvcc", "1", nvcc);
+    sandbox.stand_in("bin/g++", Some("g++ (GCC) 13.2.0"));
+    sandbox.stand_in("bin/g++-12", Some("g++ (GCC) 12.1.0"));
+
+    let run = sandbox.run("-v install 13.0.99").ok();
+    for line in [
+        "base: running ...g++-12 --version",
+        "base: ...g++-12 ended after TIME with exit status: 0",
+        "toolkit: passing over GCC 13 ..., which is too new",
+        "toolkit: the host compiler is ...g++-12, ...",
+    ] {
+        assert_has_line(&run, line);
+    }
+}
+
+fn manifest_at(mirror: &str) -> String {
+    format!("{mirror}/compute/cuda/redist/redistrib_13.0.99.json")
+}
+
+/// The line for a request that succeeded.
+fn got(url: &str) -> String {
+    format!("fetch: GET {url}... got 20... in TIME")
+}
+
+/// Downloads CUDA 13.0.99 from `mirror`, in each of the ways that there are.
 #[track_caller]
-fn assert_downloads_are_logged_without(secrets: &[&str], sandbox: &Sandbox, flags: &str) {
+fn assert_downloads_are_logged_without(secrets: &[&str], sandbox: &mut Sandbox, mirror: &str) {
     for command in ["lock", "mirror copy", "install"] {
-        let run = sandbox.run(&format!("-v {command} 13.0.99 {flags}"));
-        assert_logged_without(secrets, run);
+        // A remembered manifest would need no request.
+        sandbox.use_new_root();
+        let run = sandbox.run(&format!("-v {command} 13.0.99"));
+        assert_logged_without(secrets, run, &got(&manifest_at(mirror)));
     }
 }
 
@@ -131,7 +245,7 @@ fn a_mirrors_password_and_query_are_not_logged() {
     assert_eq!(request.query["sig"], SECRET);
 
     let encoded = credentials_in(&request, "authorization");
-    assert_downloads_are_logged_without(&[SECRET, &encoded], &sandbox, "");
+    assert_downloads_are_logged_without(&[SECRET, &encoded], &mut sandbox, &server.url());
 }
 
 #[test]
@@ -153,7 +267,7 @@ fn a_mirrors_token_is_not_logged() {
         sandbox.plan("13.0.99");
 
         let sent = credentials_in(&server.take_requests()[0], "authorization");
-        assert_downloads_are_logged_without(&[SECRET, &sent], &sandbox, "");
+        assert_downloads_are_logged_without(&[SECRET, &sent], &mut sandbox, &server.url());
     }
 }
 
@@ -164,8 +278,16 @@ fn the_query_of_a_cudnn_archive_is_not_logged() {
     write(sandbox.path("files/cudnn.tar"), archive.pack(Format::Tar));
     let server = Server::folder(&sandbox.path("files"));
 
-    let flags = format!("--cudnn-archive {}/cudnn.tar?sig={SECRET}", server.url());
-    assert_downloads_are_logged_without(&[SECRET], &sandbox, &flags);
+    let url = format!("{}/cudnn.tar", server.url());
+    let arguments = format!("13.0.99 --cudnn-archive {url}?sig={SECRET}");
+    for (command, line) in [
+        ("lock", got(&url).as_str()),
+        ("install", got(&url).as_str()),
+        ("mirror copy", "ops: not mirroring cudnn, ..."),
+    ] {
+        let run = sandbox.run(&format!("-v {command} {arguments}"));
+        assert_logged_without(&[SECRET], run, line);
+    }
     assert_eq!(server.take_requests()[0].query["sig"], SECRET);
 }
 
@@ -184,14 +306,21 @@ fn a_proxys_password_is_not_logged() {
     sandbox.plan("13.0.99");
 
     let encoded = credentials_in(&proxy.take_requests()[0], "proxy-authorization");
-    assert_downloads_are_logged_without(&[SECRET, &encoded], &sandbox, "");
+    assert_downloads_are_logged_without(&[SECRET, &encoded], &mut sandbox, "http://mirror.test");
 }
 
 #[test]
 fn the_cache_services_token_and_signed_urls_are_not_logged() {
     let secrets = [TOKEN, SIGNATURE, "/blob/", "/tenant"];
     let inputs = [("cuda-version", "13.0.99"), ("cache", "true")];
-    for is_v2 in [false, true] {
+    for (is_v2, lookup, upload) in [
+        (false, "GET 127.0.0.1 (cache)", "PATCH 127.0.0.1 (caches/1)"),
+        (
+            true,
+            "POST 127.0.0.1 (GetCacheEntryDownloadURL)",
+            "PUT ... (Put Blob)",
+        ),
+    ] {
         let (mut sandbox, _) = Sandbox::with_cuda();
         let service = CacheService::start();
         for (name, value) in service.variables(is_v2) {
@@ -200,14 +329,16 @@ fn the_cache_services_token_and_signed_urls_are_not_logged() {
         sandbox.set("RUNNER_DEBUG", "1");
 
         let saving = sandbox.action("main", &inputs);
-        assert_logged_without(&secrets, sandbox.post(&saving));
-        assert_logged_without(&secrets, saving.run);
+        let upload = format!("fetch: {upload} got 20... in TIME");
+        assert_logged_without(&secrets, sandbox.post(&saving), &upload);
+        let lookup = format!("fetch: {lookup} got 20... in TIME");
+        assert_logged_without(&secrets, saving.run, &lookup);
         assert!(!service.saved_keys().is_empty());
 
         sandbox.use_new_root();
         let restoring = sandbox.action("main", &inputs);
         assert_eq!(restoring.outputs["cache-hit"], "true");
-        assert_logged_without(&secrets, restoring.run);
+        assert_logged_without(&secrets, restoring.run, &got("the cached entry"));
     }
 }
 
@@ -223,11 +354,18 @@ fn githubs_token_is_not_logged() {
         "size_in_bytes": 1,
     });
     let page = json!({ "total_count": 1, "actions_caches": [entry] });
-    let api = Server::new(move |_| Reply::json(200, page.clone()));
+    let api = Server::new(move |request| match request.method.as_str() {
+        "GET" => Reply::json(200, page.clone()),
+        _ => Reply::json(404, json!({ "message": "Not Found" })),
+    });
     let mut sandbox = Sandbox::new();
     sandbox.set("GITHUB_API_URL", api.url());
     sandbox.set("GITHUB_TOKEN", SECRET);
 
-    let run = sandbox.run("cache prune --repo org/app --older-than 1d --dry-run -v");
-    assert_logged_without(&[SECRET], run.says("is too old"));
+    let run = sandbox.run("cache prune --repo org/app --older-than 1d -v");
+    let path = "/repos/org/app/actions/caches";
+    let listing = format!("cache: GET {path} (page 1) got 200 OK in TIME");
+    assert_has_line(&run, &listing);
+    let deletion = format!("cache: DELETE {path}/1 got 404 Not Found in TIME");
+    assert_logged_without(&[SECRET], run, &deletion);
 }

@@ -117,7 +117,6 @@ fn check_tree(listing: &Listing) {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
     use testkit::archive::{Archive, Format};
 
     use super::*;
@@ -163,18 +162,11 @@ mod tests {
 
     #[test]
     fn cache_entry_unpacks_its_seeds() {
-        let frame = zstd::encode_all(&b"a"[..], 0).unwrap();
-        let hash = blake3::hash(b"a").to_string();
-        let index = json!({
-            "key": STORE_KEY,
-            "downloads": [],
-            "listing": { "files": { "a": { "size": 1, "mtime": 0, "blake3": hash } }, "links": {} },
-            "frames": [[frame.len(), 1]],
-        });
-        let seed = [format!("{index}\n").into_bytes(), frame].concat();
+        let seed = testkit::fuzz_seed::cache_entry();
         let listing = cache_entry(&with_encoded_index(&seed).unwrap());
         check_tree(&listing);
         assert_eq!(listing.files.len(), 1);
+        assert_eq!(listing.links.len(), 1);
         assert!(cache_entry(&seed).files.is_empty());
     }
 }

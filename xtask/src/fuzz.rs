@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 use testkit::archive::{Archive, Format};
+use testkit::fuzz_seed;
 use testkit::repository::DebPackage;
 
 use crate::cmd;
@@ -29,7 +30,7 @@ pub fn run(seconds: u32) -> Result<()> {
     fuzz(&fuzzer, "typed", &typed_seeds(), seconds)?;
     fuzz(&fuzzer, "served", &served_seeds(), seconds)?;
     fuzz(&fuzzer, "archive", &archive_seeds(), seconds)?;
-    fuzz(&fuzzer, "cache-entry", &[cache_entry_seed()], seconds)
+    fuzz(&fuzzer, "cache-entry", &[fuzz_seed::cache_entry()], seconds)
 }
 
 fn build_fuzzer() -> Result<PathBuf> {
@@ -111,19 +112,4 @@ fn archive_seeds() -> Vec<Vec<u8>> {
     }
     seeds.push(DebPackage::new("a", "1.0-1", archive).pack());
     seeds
-}
-
-fn cache_entry_seed() -> Vec<u8> {
-    let index = json!({
-        "key": "key",
-        "downloads": [],
-        "listing": {
-            "files": { "a": { "size": 1, "mtime": 0, "blake3": "" } },
-            "links": { "b": "a" },
-        },
-        "frames": [[10, 1]],
-    });
-    // A zstd frame that holds the one byte `a`.
-    let frame = [0x28, 0xb5, 0x2f, 0xfd, 0x20, 1, 9, 0, 0, b'a'];
-    [index.to_string().as_bytes(), b"\n", &frame].concat()
 }

@@ -137,17 +137,20 @@ fn exact_versions<'a>(index: &'a PackageIndex, release: &Version) -> ByName<'a> 
     by_name
 }
 
-/// The packages in `queue` and all that they need, each at the least version that will do.
+/// The packages in `queue` and all that they need, each at the least version that will do. Of
+/// two revisions of one version, the first in `queue` is kept.
 fn follow_dependencies<'a>(
     mut queue: VecDeque<&'a IndexEntry>,
     index: &'a PackageIndex,
 ) -> ByName<'a> {
     let mut by_name = ByName::new();
     while let Some(entry) = queue.pop_front() {
-        let was_seen = by_name.insert(&entry.name, entry).is_some();
-        if was_seen {
+        if let Some(kept) = by_name.get(entry.name.as_str())
+            && kept.upstream_version() >= entry.upstream_version()
+        {
             continue;
         }
+        by_name.insert(&entry.name, entry);
         for needed in entry.needs.iter().rev() {
             if !by_name.contains_key(needed.name.as_str())
                 && let Some(minimum) = &needed.minimum
@@ -221,4 +224,53 @@ fn missing_dependency<'a>(
         let is_needed = order.iter().any(|ordered| ordered.depends_on(&entry.name));
         is_needed && !order.contains(entry)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The packages of CUDA 12.6.3, from rows of a name, a version and what it depends on.
+    fn chosen_from(rows: &[[&str; 3]]) -> String {
+        let digest = "0".repeat(64);
+        let mut list = String::new();
+        for [name, version, depends] in rows {
+            list += &format!(
+                "Package: {name}\nVersion: {version}\nDepends: {depends}\n\
+                 Filename: a.deb\nSHA256: {digest}\n\n"
+            );
+        }
+        let index = PackageIndex::parse_apt(&list, "https://host.test/");
+        let chosen = exact_versions(&index, &Version::new(&[12, 6, 3]));
+        text::list(
+            chosen
+                .iter()
+                .map(|(name, entry)| format!("{name} {}", entry.version)),
+        )
+    }
+
+    #[test]
+    fn the_newest_revision_is_kept_with_its_own_dependencies() {
+        let chosen = chosen_from(&[
+            ["meta-12-6", "12.6.3-1", "a-12-6 (>= 1.0)"],
+            ["meta-12-6", "12.6.3-2", "a-12-6 (>= 2.0)"],
+            ["a-12-6", "1.0-1", ""],
+            ["a-12-6", "2.0-1", ""],
+            ["a-12-6", "3.0-1", ""],
+        ]);
+        assert_eq!(chosen, "a-12-6 2.0-1, meta-12-6 12.6.3-2");
+    }
+
+    #[test]
+    fn the_higher_of_two_meta_packages_minimums_is_kept() {
+        for [x_needs, y_needs] in [["a (>= 1.0)", "a (>= 2.0)"], ["a (>= 2.0)", "a (>= 1.0)"]] {
+            let chosen = chosen_from(&[
+                ["x-12-6", "12.6.3-1", x_needs],
+                ["y-12-6", "12.6.3-1", y_needs],
+                ["a", "1.0-1", ""],
+                ["a", "2.0-1", ""],
+            ]);
+            assert_eq!(chosen, "a 2.0-1, x-12-6 12.6.3-1, y-12-6 12.6.3-1");
+        }
+    }
 }

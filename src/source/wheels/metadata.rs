@@ -86,7 +86,7 @@ fn applies(marker: &str, platform: Platform) -> bool {
     let machine = match platform {
         Platform::LinuxX64 => "x86_64",
         Platform::LinuxSbsa | Platform::LinuxJetson => "aarch64",
-        Platform::LinuxPower => "powerpc64le",
+        Platform::LinuxPower => "ppc64le",
         Platform::WindowsX64 => "AMD64",
         Platform::WindowsArm64 => "ARM64",
     };
@@ -124,5 +124,12 @@ mod tests {
     fn pins_ranges_suffixes_and_markers_are_read() {
         assert_eq!(on(Platform::LinuxX64), "cudart 12.6.77, nvjitlink 13.5.1");
         assert_eq!(on(Platform::WindowsArm64), "cudart 12.6.77, cufile 1.2");
+    }
+
+    #[test]
+    fn power_has_the_name_that_python_gives_it() {
+        let marker = "sys_platform == 'linux' and platform_machine == 'ppc64le'";
+        assert!(applies(marker, Platform::LinuxPower));
+        assert!(!applies(marker, Platform::LinuxX64));
     }
 }

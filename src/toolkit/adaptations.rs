@@ -18,6 +18,8 @@ use crate::request::Request;
 const REVISION: u32 = 1;
 /// A script that runs the chosen host compiler.
 pub const COMPILER_WRAPPER: &str = "host-compiler/g++";
+/// nvcc.profile can name only a folder. nvcc compiles with the `gcc` in it, and links with `g++`.
+const WRAPPER_FOLDER: &str = "host-compiler";
 const NVCC_PROFILE: &str = "bin/nvcc.profile";
 
 #[derive(Clone, Default, PartialEq)]
@@ -60,9 +62,12 @@ impl Adaptations {
         }
         if let Some(compiler) = &self.host_compiler {
             let wrapper = Item::program(compiler_wrapper(compiler, plan));
+            layout
+                .items
+                .insert(format!("{WRAPPER_FOLDER}/gcc"), wrapper.clone());
             layout.items.insert(COMPILER_WRAPPER.to_owned(), wrapper);
             layout.edit_text(NVCC_PROFILE, |profile| {
-                format!("{profile}\ncompiler-bindir = $(_HERE_)/../{COMPILER_WRAPPER}\n")
+                format!("{profile}\ncompiler-bindir = $(_HERE_)/../{WRAPPER_FOLDER}\n")
             })?;
         }
         Ok(())

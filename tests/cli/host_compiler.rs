@@ -27,7 +27,7 @@ fn nvccs_default(sandbox: &Sandbox, toolkit: &str) -> Option<String> {
     let named = profile
         .lines()
         .find_map(|line| line.strip_prefix("compiler-bindir = "))?;
-    let program = named.replace("$(_HERE_)", &format!("{toolkit}/bin"));
+    let program = named.replace("$(_HERE_)", &format!("{toolkit}/bin")) + "/gcc";
     let mut command = sandbox.command_of(std::process::Command::new("/bin/sh"), "");
     let run = Run::from(command.args([&program, "--version"]).output().unwrap());
     Some(run.ok().stdout.trim().to_owned())

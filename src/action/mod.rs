@@ -23,7 +23,7 @@ use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::base::{files, log as debug_log};
 use crate::ops::install::{self, Outcome, outputs};
-use crate::request::{Context, Request};
+use crate::request::{Context, Folder, Request};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
 
@@ -65,7 +65,12 @@ fn set_up(step: Step, vars: &Vars) -> Result<()> {
     } else {
         inputs::read(vars)?
     };
-    let request = Request::new(&inputs, vars)?;
+    let mut request = Request::new(&inputs, vars)?;
+    request.folder = if step == Step::Compat && request.link_standard_path {
+        Folder::Standard
+    } else {
+        Folder::PerJob
+    };
     let context = Context::new(&request.settings, vars, &Log);
     let outcome = Log.group("Set up CUDA", || install::run(&request, &context))?;
     inputs::advise_quotes(&inputs, &outcome.toolkit);

@@ -5,9 +5,9 @@ use super::resolve::resolve;
 use crate::base::error::Result;
 use crate::model::Source;
 use crate::request::{Context, Request};
+use crate::toolkit::Adaptations;
+use crate::toolkit::Placement;
 use crate::toolkit::environment::{self, Environment};
-use crate::toolkit::host_compiler::{self, HostChoice};
-use crate::toolkit::{Adaptations, host_config};
 use crate::toolkit::{Finding, Readiness};
 use crate::toolkit::{Receipt, Toolkit, doctor};
 
@@ -23,7 +23,12 @@ pub fn run(request: &Request, context: &Context) -> Result<Vec<Finding>> {
     if request.install_dir.is_none()
         && let Ok(plan) = resolve(request, Source::System, context)
     {
-        let toolkit = Toolkit::planned(plan, Adaptations::default(), None, &context.store);
+        let toolkit = Toolkit::planned(
+            plan,
+            Adaptations::default(),
+            Placement::Shared,
+            &context.store,
+        );
         return examine(&toolkit, None, request, context);
     }
     let message = find::none_found(request).message;
@@ -61,12 +66,7 @@ fn examine(
     } else {
         environment::without_earlier(vars)
     };
-    let mut compiler = HostChoice::default();
-    if toolkit.nvcc().is_some() {
-        let host_config = host_config::in_toolkit(toolkit.dir());
-        compiler = host_compiler::choose(&toolkit.plan, &host_config, request, &seen, context)?;
-    }
-    let readiness = Readiness::assess(toolkit, compiler, request, &seen);
+    let readiness = Readiness::of_installed(toolkit, request, &seen, context)?;
     let environment = if is_active && readiness.host_compiler.replacement().is_none() {
         Environment::default()
     } else {

@@ -9,7 +9,8 @@ use crate::base::error::{Error, Result};
 use crate::model::Plan;
 use crate::request::{CacheMode, Context, Request};
 use crate::select::{lockfile, satisfies};
-use crate::toolkit::{Receipt, SavedInputs, Toolkit};
+use crate::store::{Job, Leases};
+use crate::toolkit::{JobRecord, Receipt, SavedInputs, Toolkit};
 
 /// A toolkit of ours on the disk. Its files have not been checked yet.
 pub struct Found {
@@ -54,13 +55,31 @@ impl Found {
         result.is_ok()
     }
 
-    /// The root that holds it, unless it is an `install-dir`.
+    /// The root that holds it, unless it is an `install-dir` or at the standard path.
     fn root(&self) -> Option<&Path> {
         let parent = self.dir.parent()?;
-        if parent.ends_with("toolkits") && self.dir.ends_with(&self.receipt.name) {
+        let is_named_by_us = self.dir.ends_with(&self.receipt.name) || self.is_for_jobs();
+        if parent.ends_with("toolkits") && is_named_by_us {
             return parent.parent();
         }
         None
+    }
+
+    fn is_for_jobs(&self) -> bool {
+        JobRecord::read(&self.dir).is_some()
+    }
+
+    /// Whether the action made it for the job that this command is part of.
+    fn is_this_jobs(&self, context: &Context) -> bool {
+        if !self.is_for_jobs() {
+            return false;
+        }
+        let is_active = context
+            .vars
+            .path("CUDA_PATH")
+            .is_some_and(|dir| dir == self.dir);
+        let leases = Leases::in_root(&context.store, &self.dir);
+        is_active || Job::current(context.vars).is_some_and(|job| leases.are_held_by(&job))
     }
 }
 
@@ -77,8 +96,15 @@ pub fn find(request: &Request, context: &Context) -> Result<Option<Found>> {
         for (dir, receipt) in Receipt::all(&context.store) {
             candidates.push(Found { dir, receipt });
         }
-        // An earlier step may have used another root.
-        candidates.extend(active(context));
+        match active(context) {
+            // At the standard path, it is this job's latest though the root does not list it.
+            Some(active) if active.is_for_jobs() && active.root().is_none() => {
+                candidates.insert(0, active)
+            }
+            // An earlier step may have used another root.
+            active => candidates.extend(active),
+        }
+        candidates.sort_by_cached_key(|found| found.is_for_jobs() && !found.is_this_jobs(context));
     }
     Ok(candidates
         .into_iter()
@@ -109,21 +135,24 @@ pub fn open_or_install(request: &Request, context: &Context) -> Result<Outcome> 
     }
 }
 
-/// Checks the toolkit, repairs it if need be, and leases it.
+/// Checks the toolkit, repairs it if need be, and leases it. Another job's folder is not ours to use,
+/// so a shared toolkit is made of the same packages.
 fn reopen(found: Found, request: &Request, context: &Context) -> Result<Outcome> {
     debug!("using the installed toolkit {}", found.dir.display());
     let mut request = found.with_saved_options(request);
+    if found.is_this_jobs(context) {
+        return install::open_as_it_is(&found.dir, &found.receipt, &request, context);
+    }
     request.dry_run = false;
     // Unless it is said again, whether to trust the cache was decided at the install.
     if found.receipt.from_cache && request.settings.cache_is_auto {
         request.settings.cache = CacheMode::RestoreOnly;
     }
-    match found.root() {
-        Some(root) => {
-            request.settings.root = root.to_owned();
-            request.install_dir = None;
-        }
-        None => request.install_dir = Some(found.dir.clone()),
+    request.install_dir = None;
+    if let Some(root) = found.root() {
+        request.settings.root = root.to_owned();
+    } else if !found.is_for_jobs() {
+        request.install_dir = Some(found.dir.clone());
     }
     let context = Context::new(&request.settings, context.vars, context.reporter);
     install::install_plan(found.receipt.plan, &request, &context)

@@ -7,6 +7,7 @@ use tracing::debug;
 
 use crate::base::budget::map_parallel;
 use crate::base::error::{ErrorKind, Result};
+use crate::base::files;
 use crate::catalog::{self, component_id, downloads, pinned};
 use crate::index::{self, manifest};
 use crate::model::{Platform, Product, Source, Spec, Version};
@@ -127,7 +128,7 @@ pub fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> V
             continue;
         }
         toolkits.push(ToolkitSummary {
-            name: receipt.name,
+            name: files::name_of(&dir),
             release: plan.release,
             platform: plan.platform,
             source: plan.source,

@@ -16,7 +16,7 @@ use crate::request::Context;
 use crate::store::Store;
 pub use crate::store::prune::Mode;
 use crate::store::prune::{InstalledToolkit, Pruner};
-use crate::toolkit::{self, Receipt};
+use crate::toolkit::{JobRecord, Receipt, standard_path};
 
 /// How much to keep, in the root or in the Actions cache.
 pub struct Limits {
@@ -136,26 +136,37 @@ fn start<'a>(mode: Mode, context: &'a Context) -> Result<Option<Pruner<'a>>> {
 fn our_toolkits(store: &Store) -> Vec<InstalledToolkit> {
     let mut toolkits = Vec::new();
     for dir in files::children(&store.toolkits()) {
-        if !Store::is_ours(&dir) {
+        let is_for_jobs = JobRecord::read(&dir).is_some();
+        if !is_for_jobs && !Store::is_ours(&dir) {
             continue;
         }
-        let keys = match Receipt::read(&dir) {
-            Ok(Some(receipt)) => receipt.plan.packages.iter().map(Package::key).collect(),
-            // A toolkit without a sound receipt can still be removed.
-            Ok(None) => Vec::new(),
+        let mut toolkit = InstalledToolkit {
+            dir,
+            keys: Vec::new(),
+            copied_size: 0,
+        };
+        match Receipt::read(&toolkit.dir) {
+            Ok(Some(receipt)) => {
+                toolkit.keys = receipt.plan.packages.iter().map(Package::key).collect();
+                if is_for_jobs {
+                    toolkit.copied_size = receipt.listing.size();
+                }
+            }
+            // A toolkit without a valid receipt can still be removed.
+            Ok(None) => {}
             Err(error) => {
-                debug!("leaving {} alone: {error}", dir.display());
+                debug!("leaving {} alone: {error}", toolkit.dir.display());
                 continue;
             }
-        };
-        toolkits.push(InstalledToolkit { dir, keys });
+        }
+        toolkits.push(toolkit);
     }
     toolkits
 }
 
 fn finish(pruner: Pruner, mode: Mode, context: &Context) -> Report {
     if mode == Mode::Remove {
-        toolkit::unlink_standard_paths(context);
+        standard_path::unlink_dangling(context);
     }
     Report {
         removed: pruner.removed,

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Inputs;
+use super::settings::is_hosted;
 use super::values::{non_empty, optional_boolean};
 use crate::base::error::Result;
 use crate::base::files::user_path;
@@ -60,7 +61,7 @@ impl BuildOptions {
     pub(super) fn may_install_compiler(&self, vars: &Vars) -> bool {
         match self.host_compiler() {
             HostCompiler::Install => true,
-            HostCompiler::Auto => vars.get("RUNNER_ENVIRONMENT") == Some("github-hosted"),
+            HostCompiler::Auto => is_hosted(vars),
             HostCompiler::Unchanged | HostCompiler::Named(_) => false,
         }
     }

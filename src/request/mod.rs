@@ -51,9 +51,21 @@ pub struct Request {
     pub target: Option<Platform>,
     pub install_dir: Option<PathBuf>,
     pub link_standard_path: bool,
+    pub folder: Folder,
     pub exports: Exports,
     pub dry_run: bool,
     pub settings: Settings,
+}
+
+/// Which folder a toolkit gets, unless `install-dir` names one. The front decides this.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folder {
+    /// One in the root for each selection, which everyone who asks for the same shares.
+    PerSelection,
+    /// One in the root for each release, which the job has to itself.
+    PerJob,
+    /// Like `PerJob`, but where NVIDIA's installers put it, with `sudo` if need be.
+    Standard,
 }
 
 impl Request {
@@ -82,6 +94,7 @@ impl Request {
             target: target(inputs, platform)?,
             install_dir: install_dir.transpose()?,
             link_standard_path: boolean("link-standard-path", &inputs.link_standard_path, false)?,
+            folder: Folder::PerSelection,
             exports: Exports::parse(non_empty(&inputs.update_environment).unwrap_or("true"))?,
             dry_run: boolean("dry-run", &inputs.dry_run, false)?,
             settings: Settings::new(inputs, vars)?,

@@ -10,7 +10,9 @@ use crate::base::files::user_path;
 use crate::base::text;
 use crate::base::vars::{LIST_SEPARATOR, Vars};
 use crate::fetch::Mirror;
+use crate::store::Store;
 
+const ROOT_NAME: &str = "setup-cuda";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_INSTALLER_TIMEOUT: Duration = Duration::from_secs(45 * 60);
 
@@ -56,10 +58,27 @@ fn root(inputs: &Inputs, vars: &Vars) -> Result<PathBuf> {
     if let Some(root) = non_empty(&inputs.root).or(variable(vars, "SETUP_CUDA_ROOT")) {
         return folder("root", root);
     }
-    let Some(parent) = vars.path("RUNNER_TOOL_CACHE").or_else(|| user_cache(vars)) else {
+    let Some(parent) = runner_folder(vars).or_else(|| user_cache(vars)) else {
         return Err(Error::request("this user has no cache folder").hint("name one with `root`"));
     };
-    folder("root", &parent.join("setup-cuda").to_string_lossy())
+    folder("root", &parent.join(ROOT_NAME).to_string_lossy())
+}
+
+/// A hosted runner keeps nothing between jobs, workflows delete its tool cache to free the disk,
+/// and on Windows that is on the slower disk. So there the tool cache serves only if it was filled.
+fn runner_folder(vars: &Vars) -> Option<PathBuf> {
+    let tool_cache = vars.path("RUNNER_TOOL_CACHE");
+    let is_filled = tool_cache
+        .as_ref()
+        .is_some_and(|dir| Store::new(&dir.join(ROOT_NAME), &[]).has_entries());
+    if !is_hosted(vars) || is_filled {
+        return tool_cache;
+    }
+    vars.path("RUNNER_TEMP").or(tool_cache)
+}
+
+pub(super) fn is_hosted(vars: &Vars) -> bool {
+    vars.get("RUNNER_ENVIRONMENT") == Some("github-hosted")
 }
 
 fn user_cache(vars: &Vars) -> Option<PathBuf> {
@@ -134,8 +153,8 @@ impl CacheMode {
             .get("GITHUB_REF")
             .is_some_and(|name| name.starts_with("refs/tags/"));
         let is_release = is_tag || vars.get("GITHUB_EVENT_NAME") == Some("release");
-        let is_hosted = vars.get("RUNNER_ENVIRONMENT") == Some("github-hosted");
-        if is_hosted && !is_release {
+
+        if is_hosted(vars) && !is_release {
             Self::Budgeted
         } else {
             Self::Off

@@ -250,7 +250,7 @@ fn asked_when_resolved(plan: &Plan, resolved_for: Option<&Selection>) -> Criteri
     }
 }
 
-fn check_left_out(
+pub(super) fn check_left_out(
     plan: &Plan,
     resolved_for: Option<&Selection>,
     request: &Request,

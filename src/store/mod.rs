@@ -1,4 +1,4 @@
-//! The store: one folder of read-only files for each package, under its key.
+//! The store: one folder of verified files for each package, under its key.
 //!
 //! An entry is filled in a staging folder and renamed into place under its lock, so a visible
 //! entry is always complete. Nothing here needs cleaning up after a kill. docs/self-hosted.md has
@@ -6,6 +6,7 @@
 
 mod documents;
 mod entry;
+mod job;
 mod lease;
 mod lock;
 pub mod prune;
@@ -15,7 +16,8 @@ mod space;
 
 pub use self::documents::{Documents, Reuse};
 pub use self::entry::{Contents, Entry, Provenance, Staging};
-pub use self::lease::Lease;
+pub use self::job::Job;
+pub use self::lease::{Lease, Leases};
 pub use self::lock::{Access, Lock};
 pub use self::root::{Store, Trust};
 pub use self::space::check_space;

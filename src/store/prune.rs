@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::entry::Entry;
-use super::lease::Lease;
+use super::lease::Leases;
 use super::lock::{Access, Lock};
 use super::root::Store;
 use crate::base::error::Result;
@@ -26,6 +26,8 @@ pub struct InstalledToolkit {
     pub dir: PathBuf,
     /// The store entries that it is made of.
     pub keys: Vec<String>,
+    /// The size of its files, if they are copies and so take space beside the entries.
+    pub copied_size: u64,
 }
 
 pub struct Pruner<'a> {
@@ -82,7 +84,7 @@ impl<'a> Pruner<'a> {
     /// Removes a toolkit unless it is in use, and with it the entries that no other toolkit needs.
     pub fn remove_toolkit(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
-        if Lease::is_held(self.store, &name)? {
+        if Leases::in_root(self.store, dir).are_held()? {
             self.in_use.push(name);
             return Ok(());
         }
@@ -91,6 +93,7 @@ impl<'a> Pruner<'a> {
             return Ok(());
         };
         let toolkit = self.toolkits.remove(position);
+        self.freed += toolkit.copied_size;
         for key in &toolkit.keys {
             self.remove_entry(key)?;
         }
@@ -137,7 +140,13 @@ impl<'a> Pruner<'a> {
 
     /// A limit of zero is always exceeded, so that it also removes what counts as size zero.
     fn exceeds(&self, max_size: u64) -> bool {
-        max_size == 0 || self.entry_sizes.values().sum::<u64>() > max_size
+        let entries: u64 = self.entry_sizes.values().sum();
+        let copies: u64 = self
+            .toolkits
+            .iter()
+            .map(|toolkit| toolkit.copied_size)
+            .sum();
+        max_size == 0 || entries + copies > max_size
     }
 
     /// Removes an entry, unless a remaining toolkit needs it or it is already gone.

@@ -62,6 +62,18 @@ impl Store {
             .any(|&length| text::is_hex(hash, length))
     }
 
+    /// Whether `file` is in an entry of this root, as opposed to a shared one.
+    pub fn holds(&self, file: &Path) -> bool {
+        file.starts_with(self.entries_dir())
+    }
+
+    /// Whether any package was ever stored in the root.
+    pub fn has_entries(&self) -> bool {
+        files::children(&self.entries_dir())
+            .iter()
+            .any(|dir| Self::is_ours(dir))
+    }
+
     pub fn toolkits(&self) -> PathBuf {
         self.root.join("toolkits")
     }

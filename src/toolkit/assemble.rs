@@ -1,13 +1,14 @@
 //! Puts a layout on the disk.
 //!
 //! A new toolkit is built aside and renamed into place. An existing one is repaired file by file,
-//! since a build may be using it. In a private copy, nothing of the user's is ever replaced.
+//! since a build may be using it. Only in a shared toolkit is a changed file ever replaced.
 
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::Placement;
 use super::layout::{Item, Layout};
 use super::receipt::{Receipt, link_matches};
 use crate::base::error::{Error, IoResult, Result};
@@ -19,24 +20,28 @@ use crate::store;
 
 pub struct Assembler<'a> {
     context: &'a Context<'a>,
-    /// An `install-dir`: writable copies, never hard links.
-    is_private: bool,
+    placement: &'a Placement,
     /// Cleared at the first failure, since the file system either has reflinks or not.
     can_reflink: Cell<bool>,
 }
 
 /// What a repair does with one path of the layout.
+#[derive(PartialEq)]
 enum Repair {
     Nothing,
-    Write,
+    /// It is missing.
+    Create,
+    Replace,
+    /// It is intact, but read-only as earlier releases left it.
+    Renew,
     KeepEdit,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(is_private: bool, context: &'a Context<'a>) -> Self {
+    pub fn new(placement: &'a Placement, context: &'a Context<'a>) -> Self {
         Self {
             context,
-            is_private,
+            placement,
             can_reflink: Cell::new(cfg!(unix)),
         }
     }
@@ -52,7 +57,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn create(&self, dir: &Path, layout: &Layout, receipt: &Receipt) -> Result<()> {
-        let draft = if self.is_private {
+        let draft = if *self.placement != Placement::Shared {
             store::check_space(dir, receipt.listing.size())?;
             ScratchDir::new(dir.with_file_name(format!(".{}.setup-cuda", files::name_of(dir))))?
         } else {
@@ -77,11 +82,15 @@ impl<'a> Assembler<'a> {
     fn repair(&self, dir: &Path, layout: &Layout, earlier: &Listing) -> Result<()> {
         let mut to_write = Vec::new();
         let mut edited = Vec::new();
+        let mut size = 0;
         for (path, item) in &layout.items {
             match self.repair_for(dir, path, item, earlier)? {
                 Repair::Nothing => {}
-                Repair::Write => to_write.push((path, item)),
                 Repair::KeepEdit => edited.push(path),
+                repair => {
+                    size += item.info().map_or(0, |info| info.size);
+                    to_write.push((path, item, repair));
+                }
             }
         }
         for path in earlier.files.keys().chain(earlier.links.keys()) {
@@ -89,25 +98,44 @@ impl<'a> Assembler<'a> {
                 remove_with_empty_parents(dir, path)?;
             }
         }
+        if !self.may_link() {
+            store::check_space(dir, size)?;
+        }
         let drafts = ScratchDir::new(files::join(dir, ".setup-cuda/drafts"))?;
-        for (path, item) in &to_write {
-            self.replace(dir, path, item, &drafts.path().join("next"))?;
+        let mut damaged = 0;
+        for (path, item, repair) in to_write {
+            // A partial file in a job's folder is removed by the next reset, so it needs no draft.
+            if repair == Repair::Create && matches!(self.placement, Placement::Job { .. }) {
+                let to = files::join(dir, path);
+                files::create_parent(&to)?;
+                self.write(path, item, &to).cannot("write", &to)?;
+            } else {
+                self.replace(dir, path, item, &drafts.path().join("next"))?;
+            }
+            if repair != Repair::Renew {
+                damaged += 1;
+            }
         }
-
-        let reporter = self.context.reporter;
-        if !edited.is_empty() {
-            let names = text::list(edited.iter().take(5));
-            reporter.warn(&format!(
-                "Keeping your changes in {} to {names}. Delete a file to have it restored.",
-                dir.display()
-            ));
-        } else if !self.is_private && !to_write.is_empty() {
-            let count = to_write.len();
-            reporter.info(&format!(
-                "Repaired {count} missing or changed files in the toolkit"
-            ));
-        }
+        self.report(dir, &edited, damaged);
         Ok(())
+    }
+
+    fn report(&self, dir: &Path, edited: &[&String], damaged: usize) {
+        let reporter = self.context.reporter;
+        let names = text::list(edited.iter().take(5));
+        let kept = format!("Keeping your changes in {} to {names}.", dir.display());
+        match self.placement {
+            Placement::Shared if damaged > 0 => {
+                reporter.info(&format!(
+                    "Repaired {damaged} missing or changed files in the toolkit"
+                ));
+            }
+            Placement::Private(_) if !edited.is_empty() => {
+                reporter.warn(&format!("{kept} Delete a file to have it restored."));
+            }
+            Placement::Job { .. } if !edited.is_empty() => reporter.info(&kept),
+            _ => {}
+        }
     }
 
     fn repair_for(&self, dir: &Path, path: &str, item: &Item, earlier: &Listing) -> Result<Repair> {
@@ -122,14 +150,20 @@ impl<'a> Assembler<'a> {
             (_, Some(info)) if wrote_the_same_before => info.matches(&on_disk),
             (_, info) => info.is_some_and(|info| info.matches_content(&on_disk)),
         };
+        let Ok(metadata) = fs::symlink_metadata(&on_disk) else {
+            return Ok(Repair::Create);
+        };
+        let is_shared = *self.placement == Placement::Shared;
+        if is_intact && is_shared && metadata.is_file() && metadata.permissions().readonly() {
+            return Ok(Repair::Renew);
+        }
         if is_intact {
             return Ok(Repair::Nothing);
         }
-        let is_missing = fs::symlink_metadata(&on_disk).is_err();
-        if !self.is_private || is_missing || is_as_listed(dir, path, earlier) {
-            return Ok(Repair::Write);
+        if is_shared || is_as_listed(dir, path, earlier) {
+            return Ok(Repair::Replace);
         }
-        if wrote_the_same_before {
+        if wrote_the_same_before || matches!(self.placement, Placement::Job { .. }) {
             return Ok(Repair::KeepEdit);
         }
         let message = format!(
@@ -161,7 +195,7 @@ impl<'a> Assembler<'a> {
             Item::Written(bytes, info) => {
                 let mut file = files::create(to)?;
                 file.write_all(bytes)?;
-                self.seal(&file, info)
+                files::seal(&file, info.mtime, info.executable)
             }
             Item::Stored(from, info) => self.link_or_copy(from, to, info),
         }
@@ -169,19 +203,41 @@ impl<'a> Assembler<'a> {
 
     fn link_or_copy(&self, from: &Path, to: &Path, info: &FileInfo) -> io::Result<()> {
         if self.can_reflink.get() && reflink_copy::reflink(from, to).is_ok() {
-            return self.seal(&File::open(to)?, info);
+            return files::seal(&File::open(to)?, info.mtime, info.executable);
         }
         self.can_reflink.set(false);
-        if !self.is_private && fs::hard_link(from, to).is_ok() {
+        if self.hard_link(from, to).is_some() {
             return Ok(());
         }
         let mut file = files::create(to)?;
         io::copy(&mut File::open(from)?, &mut file)?;
-        self.seal(&file, info)
+        files::seal(&file, info.mtime, info.executable)
     }
 
-    fn seal(&self, file: &File, info: &FileInfo) -> io::Result<()> {
-        files::seal(file, info.mtime, info.executable, self.is_private)
+    /// A hard link shares its bytes and its mode with the store. That is safe where the store goes
+    /// with the job, or where it is the user's own and a changed file is noticed and repaired.
+    fn may_link(&self) -> bool {
+        match self.placement {
+            Placement::Shared => true,
+            Placement::Private(_) => false,
+            Placement::Job { owns_store, .. } => *owns_store,
+        }
+    }
+
+    /// `None` if the file must be copied instead.
+    fn hard_link(&self, from: &Path, to: &Path) -> Option<()> {
+        if !self.may_link() || !self.context.store.holds(from) {
+            return None;
+        }
+        let metadata = fs::metadata(from).ok()?;
+        if *self.placement == Placement::Shared && !files::is_ours(&metadata) {
+            return None;
+        }
+        // Earlier releases stored files as read-only.
+        if metadata.permissions().readonly() {
+            files::make_writable(from).ok()?;
+        }
+        fs::hard_link(from, to).ok()
     }
 }
 

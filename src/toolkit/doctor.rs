@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::JobRecord;
 use super::Toolkit;
 use super::environment::Environment;
 use super::receipt::{Check, Receipt};
@@ -56,6 +57,12 @@ fn check_integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
         return Finding::ok("integrity", format!("all {count} files are as installed"));
     }
     let examples = text::list(damaged.iter().take(5));
+    if JobRecord::read(&toolkit.own_dir).is_some() {
+        return Finding::note(
+            "integrity",
+            format!("this job has changed or removed: {examples}"),
+        );
+    }
     Finding::failure(
         "integrity",
         format!("{} missing or changed: {examples}", damaged.len()),

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use super::{Receipt, name_of};
+use super::{Placement, Receipt, name_of};
 use crate::base::files;
 use crate::model::Plan;
 use crate::store::{Entry, Store};
@@ -13,12 +13,12 @@ use crate::store::{Entry, Store};
 const PATH: &str = "include/crt/host_config.h";
 
 /// From the machine's toolkit, or from any toolkit that was made of the same packages.
-pub fn from_disk(plan: &Plan, install_dir: Option<&Path>, store: &Store) -> Option<String> {
+pub fn from_disk(plan: &Plan, placement: &Placement, store: &Store) -> Option<String> {
     if let Some(external) = &plan.external {
         return Some(in_toolkit(&external.dir));
     }
     let name = name_of(plan);
-    if let Some(dir) = install_dir {
+    if let Placement::Private(dir) | Placement::Job { dir, .. } = placement {
         return in_intact_toolkit(dir, &name);
     }
     let mut dirs = files::children(&store.toolkits());

@@ -8,29 +8,30 @@ mod finding;
 mod glibc;
 pub mod host_compiler;
 pub mod host_config;
+pub mod job_folder;
 mod layout;
 mod msbuild;
 mod paths;
+mod placement;
 mod readiness;
 mod receipt;
 mod saved_inputs;
-mod standard_path;
+pub mod standard_path;
 
 use std::path::{Path, PathBuf};
 
 pub use self::adaptations::Adaptations;
 use self::assemble::Assembler;
 pub use self::finding::{Finding, Status};
+pub use self::job_folder::JobRecord;
 pub use self::msbuild::register as register_with_visual_studio;
+pub use self::placement::Placement;
 pub use self::readiness::Readiness;
 use self::receipt::Check;
 pub use self::receipt::Receipt;
 pub use self::saved_inputs::SavedInputs;
-pub use self::standard_path::{
-    link as link_standard_path, unlink_dangling as unlink_standard_paths,
-};
 use crate::base::error::Result;
-use crate::base::text;
+use crate::base::{files, text};
 use crate::model::{Package, Plan};
 use crate::request::Context;
 use crate::store::{Entry, Provenance, Store};
@@ -40,6 +41,7 @@ pub struct Toolkit {
     pub plan: Plan,
     /// What we assemble: the toolkit itself, or the side prefix of one that is not ours.
     pub own_dir: PathBuf,
+    placement: Placement,
     adaptations: Adaptations,
     /// Until it is, its paths are those that an install would give.
     is_installed: bool,
@@ -49,18 +51,19 @@ impl Toolkit {
     pub fn planned(
         plan: Plan,
         adaptations: Adaptations,
-        install_dir: Option<&Path>,
+        placement: Placement,
         store: &Store,
     ) -> Self {
-        let own_dir = match install_dir {
-            Some(dir) => dir.to_owned(),
-            None => store
+        let own_dir = match &placement {
+            Placement::Shared => store
                 .toolkits()
                 .join(name_of(&plan) + &adaptations.name_suffix()),
+            Placement::Private(dir) | Placement::Job { dir, .. } => dir.clone(),
         };
         Self {
             plan,
             own_dir,
+            placement,
             adaptations,
             is_installed: false,
         }
@@ -71,6 +74,7 @@ impl Toolkit {
         let mut toolkit = Self {
             plan: receipt.plan.clone(),
             own_dir: dir.to_owned(),
+            placement: Placement::Private(dir.to_owned()),
             adaptations: Adaptations::default(),
             is_installed: true,
         };
@@ -115,14 +119,12 @@ impl Toolkit {
                 .any(|entry| entry.contents.provenance == Provenance::Cache),
             listing: layout.listing(),
         };
-        let is_private = self.is_private(store);
-        let lock_name = if is_private {
-            text::fingerprint(&self.own_dir.to_string_lossy())
-        } else {
-            receipt.name.clone()
+        let lock_name = match self.placement {
+            Placement::Shared => receipt.name.clone(),
+            _ => text::fingerprint(&self.own_dir.to_string_lossy()),
         };
         let _lock = store.lock(&lock_name, context.reporter)?;
-        Assembler::new(is_private, context).assemble(&self.own_dir, &layout, &receipt)?;
+        Assembler::new(&self.placement, context).assemble(&self.own_dir, &layout, &receipt)?;
         for entry in entries.iter().filter(|entry| entry.lies_in(store)) {
             store.mark_used(&entry.key);
         }
@@ -130,14 +132,17 @@ impl Toolkit {
         Ok(())
     }
 
-    /// Whether it is an `install-dir`, and so outside the root.
-    fn is_private(&self, store: &Store) -> bool {
-        self.own_dir.parent() != Some(&store.toolkits())
+    /// Whether an earlier release made it, with read-only files. Assembling it again renews them.
+    pub fn has_read_only_files(&self) -> bool {
+        // This file is in every toolkit of ours, and is among the last to be renewed.
+        let metadata = self.own_dir.join("version.json").metadata();
+        self.placement == Placement::Shared
+            && metadata.is_ok_and(|found| found.permissions().readonly())
     }
 
     fn mark_installed(&mut self, receipt: &Receipt, store: &Store) {
-        if !self.is_private(store) {
-            store.mark_used(&receipt.name);
+        if self.own_dir.parent() == Some(&store.toolkits()) {
+            store.mark_used(&files::name_of(&self.own_dir));
         }
         self.is_installed = true;
         self.learn_digests(receipt);

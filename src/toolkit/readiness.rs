@@ -3,13 +3,14 @@
 //! An install warns of what these checks find, and `doctor` lists all of it.
 
 use super::finding::Finding;
-use super::host_compiler::HostChoice;
+use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
-use super::{Toolkit, glibc};
+use super::{Toolkit, glibc, host_config};
+use crate::base::error::Result;
 use crate::base::files;
 use crate::base::vars::Vars;
 use crate::machine::Driver;
-use crate::request::Request;
+use crate::request::{Context, Request};
 
 #[derive(Default)]
 pub struct Readiness {
@@ -20,6 +21,21 @@ pub struct Readiness {
 }
 
 impl Readiness {
+    /// For a toolkit that is on the disk, and that will not be changed to suit the result.
+    pub fn of_installed(
+        toolkit: &Toolkit,
+        request: &Request,
+        vars: &Vars,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut compiler = HostChoice::default();
+        if toolkit.nvcc().is_some() {
+            let host_config = host_config::in_toolkit(toolkit.dir());
+            compiler = host_compiler::choose(&toolkit.plan, &host_config, request, vars, context)?;
+        }
+        Ok(Self::assess(toolkit, compiler, request, vars))
+    }
+
     pub fn assess(
         toolkit: &Toolkit,
         host_compiler: HostChoice,

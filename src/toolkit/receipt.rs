@@ -31,7 +31,7 @@ pub enum Check {
 }
 
 impl Receipt {
-    fn path(dir: &Path) -> PathBuf {
+    pub(super) fn path(dir: &Path) -> PathBuf {
         files::join(dir, ".setup-cuda/receipt.json")
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use crate::base::files;
-use crate::request::{BuildOptions, Request, Selection};
+use crate::request::{BuildOptions, Selection};
 use crate::store::record;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -23,10 +23,10 @@ impl SavedInputs {
         record::read(&path(dir)).ok()?
     }
 
-    pub fn save(request: &Request, dir: &Path) {
+    pub fn save(selection: &Selection, build: &BuildOptions, dir: &Path) {
         let inputs = Self {
-            components: request.selection.to_words(),
-            build: request.build.clone(),
+            components: selection.to_words(),
+            build: build.clone(),
         };
         let result = match record::read::<Self>(&path(dir)) {
             Ok(Some(saved)) if saved == inputs => return,

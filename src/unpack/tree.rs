@@ -92,8 +92,7 @@ impl TreeWriter {
         let mut file = files::create(&on_disk).cannot("write", &on_disk)?;
         let hash = copy_and_hash(content, size, &mut file, &on_disk)?;
         let mtime = portable_mtime(mtime);
-        let writable = false;
-        files::seal(&file, mtime, executable, writable).cannot("write", &on_disk)?;
+        files::seal(&file, mtime, executable).cannot("write", &on_disk)?;
 
         let info = FileInfo {
             size,

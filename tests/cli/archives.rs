@@ -154,7 +154,7 @@ fn only_the_execute_bit_survives_and_links_stay_inside() {
     let toolkit = sandbox.install("13.0.99 --components curand");
 
     let mode = toolkit.join("bin/twin").metadata().unwrap().mode();
-    assert_eq!(mode & 0o7777, 0o555);
+    assert_eq!(mode & 0o7777, 0o755);
     assert!(!toolkit.join("bin/up").is_symlink());
 }
 

@@ -11,7 +11,9 @@ fn add_gcc(sandbox: &Sandbox, path: &str, major: u32) -> String {
     sandbox.path(path).display().to_string()
 }
 
+/// Each call is a job of its own, and the earlier ones still run.
 fn set_up(sandbox: &Sandbox, host_compiler: &str) -> Step {
+    sandbox.start_job();
     sandbox.action(
         "main",
         &[
@@ -36,12 +38,6 @@ fn nvccs_default(sandbox: &Sandbox, toolkit: &str) -> Option<String> {
 #[test]
 fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
     let mut sandbox = accepting_gcc_12("12.2.99");
-    let set_up = |sandbox: &Sandbox, wish| {
-        sandbox.action(
-            "main",
-            &[("cuda-version", "12.2.99"), ("host-compiler", wish)],
-        )
-    };
     set_up(&sandbox, "auto")
         .run
         .ok()

@@ -24,7 +24,7 @@ fn the_layout_is_the_installers_and_survives_a_move() {
         !read(moved.join(".setup-cuda/receipt.json")).contains(sandbox.path("").to_str().unwrap())
     );
     assert!(
-        moved
+        !moved
             .join("bin/nvcc")
             .metadata()
             .unwrap()

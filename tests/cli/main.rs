@@ -16,6 +16,7 @@ mod host_compiler;
 mod install;
 mod installers;
 mod interruptions;
+mod jobs;
 mod libraries;
 mod lockfile;
 mod manual;
@@ -27,6 +28,8 @@ mod packages;
 mod readiness;
 mod resolve;
 mod sandbox;
+#[cfg(unix)]
+mod standard_path;
 #[cfg(unix)]
 mod stored;
 #[cfg(unix)]

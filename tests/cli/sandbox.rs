@@ -192,6 +192,12 @@ impl Sandbox {
         Run::from(self.command("action post").envs(state).output().unwrap()).ok()
     }
 
+    /// Empties `RUNNER_TEMP`, as a runner does before each job.
+    pub fn start_job(&self) {
+        std::fs::remove_dir_all(self.path("temp")).unwrap();
+        std::fs::create_dir(self.path("temp")).unwrap();
+    }
+
     /// The names in a folder of the root.
     pub fn listed(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path("root").join(folder))

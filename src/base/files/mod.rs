@@ -13,7 +13,12 @@ use std::thread;
 use std::time::Duration;
 
 pub use self::names::{join, name_of, unique, user_path};
-pub use self::permissions::{is_executable, is_root, lost_execute_permission, seal};
+#[cfg(unix)]
+pub use self::permissions::user_and_group;
+pub use self::permissions::{
+    is_as_sealed, is_executable, is_ours, is_root, is_untouched_since, is_writable,
+    lost_execute_permission, make_writable, seal,
+};
 pub use self::time::{seconds, timestamp};
 use super::budget::locked;
 use super::error::{Error, IoResult, Result};

@@ -6,14 +6,26 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-pub use self::system::{is_executable, is_root};
+#[cfg(unix)]
+pub use self::system::user_and_group;
+pub use self::system::{is_executable, is_ours, is_root, is_untouched_since, is_writable};
 pub(super) use self::system::{share_file, share_folder};
 use super::time::timestamp;
 
-/// Gives a file that was just written its final time and permissions.
-pub fn seal(file: &File, mtime: u64, executable: bool, writable: bool) -> io::Result<()> {
+/// Gives a file that was just written its final time, and the mode 644 or 755.
+pub fn seal(file: &File, mtime: u64, executable: bool) -> io::Result<()> {
     file.set_modified(timestamp(mtime))?;
-    system::set_mode(file, executable, writable)
+    system::set_mode(file, executable)
+}
+
+pub fn make_writable(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, system::writable(fs::metadata(path)?.permissions()))
+}
+
+/// Whether the file has the mode that [`seal`] gives, and no second name through which it could
+/// be changed.
+pub fn is_as_sealed(metadata: &Metadata, executable: bool) -> bool {
+    system::is_as_sealed(metadata, executable)
 }
 
 /// Whether a file that should be `executable` is not. Windows has no such permission to lose.
@@ -24,51 +36,81 @@ pub fn lost_execute_permission(metadata: &Metadata, executable: bool) -> bool {
 /// Makes everything in `tree` writable, as far as it can.
 pub(super) fn clear_read_only(tree: &Path) {
     for entry in WalkDir::new(tree).into_iter().flatten() {
-        let Ok(metadata) = fs::symlink_metadata(entry.path()) else {
-            continue;
-        };
-        let mut permissions = metadata.permissions();
-        #[allow(clippy::permissions_set_readonly_false)]
-        permissions.set_readonly(false);
-        let _ = fs::set_permissions(entry.path(), permissions);
+        if !entry.path_is_symlink() {
+            let _ = make_writable(entry.path());
+        }
     }
 }
 
 #[cfg(unix)]
 mod system {
+    use std::ffi::CString;
     use std::fs::{self, File, Metadata, Permissions};
     use std::io;
+    use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
     use std::path::Path;
+    use std::time::{Duration, SystemTime};
 
     const ROOT_UID: u32 = 0;
 
-    const ALL_READ: u32 = 0o444;
-    const ALL_EXECUTE: u32 = 0o111;
     const OWNER_WRITE: u32 = 0o200;
     const OWNER_EXECUTE: u32 = 0o100;
     const GROUP_AND_OTHERS_READ: u32 = 0o044;
     const GROUP_AND_OTHERS_EXECUTE: u32 = 0o011;
 
     pub fn is_root() -> bool {
-        // SAFETY: geteuid takes nothing and cannot fail.
-        let uid = unsafe { libc::geteuid() };
-        uid == ROOT_UID
+        user_and_group().0 == ROOT_UID
     }
 
     pub fn is_executable(metadata: &Metadata) -> bool {
         metadata.mode() & OWNER_EXECUTE != 0
     }
 
-    pub fn set_mode(file: &File, executable: bool, writable: bool) -> io::Result<()> {
-        let mut mode = ALL_READ;
-        if executable {
-            mode |= ALL_EXECUTE;
-        }
-        if writable {
-            mode |= OWNER_WRITE;
-        }
-        file.set_permissions(Permissions::from_mode(mode))
+    pub fn set_mode(file: &File, executable: bool) -> io::Result<()> {
+        file.set_permissions(Permissions::from_mode(usual_mode(executable)))
+    }
+
+    pub fn is_as_sealed(metadata: &Metadata, executable: bool) -> bool {
+        metadata.mode() & 0o7777 == usual_mode(executable) && metadata.nlink() == 1
+    }
+
+    fn usual_mode(executable: bool) -> u32 {
+        if executable { 0o755 } else { 0o644 }
+    }
+
+    pub fn writable(permissions: Permissions) -> Permissions {
+        Permissions::from_mode(permissions.mode() | OWNER_WRITE)
+    }
+
+    /// Whether this process's user owns the file.
+    pub fn is_ours(metadata: &Metadata) -> bool {
+        metadata.uid() == user_and_group().0
+    }
+
+    pub fn user_and_group() -> (u32, u32) {
+        // SAFETY: both take nothing and cannot fail.
+        unsafe { (libc::geteuid(), libc::getegid()) }
+    }
+
+    /// Whether we may create `path`, or files in it, without more rights.
+    pub fn is_writable(path: &Path) -> bool {
+        let Some(existing) = path.ancestors().find(|dir| dir.exists()) else {
+            return false;
+        };
+        let Ok(name) = CString::new(existing.as_os_str().as_bytes()) else {
+            return false;
+        };
+        // SAFETY: the name is a valid C string that outlives the call.
+        unsafe { libc::access(name.as_ptr(), libc::W_OK) == 0 }
+    }
+
+    /// Whether nothing about the file has changed after `time`. This goes by its ctime, which no
+    /// program can set back.
+    pub fn is_untouched_since(metadata: &Metadata, time: SystemTime) -> bool {
+        let changed = Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32);
+        time.duration_since(SystemTime::UNIX_EPOCH)
+            .is_ok_and(|time| changed <= time)
     }
 
     pub fn share_file(path: &Path) -> io::Result<()> {
@@ -107,9 +149,10 @@ mod system {
 
 #[cfg(not(unix))]
 mod system {
-    use std::fs::{File, Metadata};
+    use std::fs::{File, Metadata, Permissions};
     use std::io;
     use std::path::Path;
+    use std::time::SystemTime;
 
     pub fn is_root() -> bool {
         false
@@ -119,10 +162,34 @@ mod system {
         false
     }
 
-    pub fn set_mode(file: &File, _executable: bool, writable: bool) -> io::Result<()> {
-        let mut permissions = file.metadata()?.permissions();
-        permissions.set_readonly(!writable);
-        file.set_permissions(permissions)
+    pub fn set_mode(_file: &File, _executable: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    #[expect(
+        clippy::permissions_set_readonly_false,
+        reason = "it is only an attribute here"
+    )]
+    pub fn writable(mut permissions: Permissions) -> Permissions {
+        permissions.set_readonly(false);
+        permissions
+    }
+
+    pub fn is_as_sealed(metadata: &Metadata, _executable: bool) -> bool {
+        !metadata.permissions().readonly()
+    }
+
+    pub fn is_ours(_metadata: &Metadata) -> bool {
+        true
+    }
+
+    pub fn is_writable(_path: &Path) -> bool {
+        true
+    }
+
+    /// Any program can set the times that the standard library gives here.
+    pub fn is_untouched_since(_metadata: &Metadata, _time: SystemTime) -> bool {
+        false
     }
 
     pub fn share_file(_path: &Path) -> io::Result<()> {

@@ -1,19 +1,20 @@
-//! Links the places where NVIDIA's installers put a toolkit to ours. Only a link is ever replaced.
+//! Links the standard paths to a toolkit. Only a link is ever replaced.
 
 use std::path::{Path, PathBuf};
 
-use super::Toolkit;
+use super::{usr_local, versioned_path};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::machine::{standard_folder, standard_folders};
-use crate::request::Context;
+use crate::request::{Context, Folder};
+use crate::toolkit::{Receipt, Toolkit};
 
-pub fn link(toolkit: &Toolkit, context: &Context) {
+pub fn link(toolkit: &Toolkit, folder: Folder, context: &Context) {
     if !toolkit.plan.platform.is_host() {
         return;
     }
     for link in standard_paths(toolkit, context) {
-        if let Err(error) = link_one(&link, toolkit, context) {
+        if let Err(error) = link_one(&link, toolkit, folder, context) {
             let link = link.display();
             context.reporter.warn(&format!(
                 "The toolkit is not at {link}: {error}. Use CUDA_PATH instead."
@@ -28,21 +29,22 @@ fn standard_paths(toolkit: &Toolkit, context: &Context) -> Vec<PathBuf> {
     if toolkit.plan.platform.is_windows() {
         return vec![standard_folder(release, context.vars)];
     }
-    let local = context.settings.sysroot.join("usr/local");
     vec![
-        local.join(format!("cuda-{}", release.major_minor())),
-        local.join("cuda"),
+        versioned_path(release, context),
+        usr_local(context).join("cuda"),
     ]
 }
 
-fn link_one(link: &Path, toolkit: &Toolkit, context: &Context) -> Result<()> {
+fn link_one(link: &Path, toolkit: &Toolkit, folder: Folder, context: &Context) -> Result<()> {
     if is_same_file(link, toolkit.dir()) {
         return Ok(());
     }
-    if link.is_symlink() || !link.exists() {
+    // `link-standard-path` asks for any link to be replaced, but the compat action's users did not.
+    let may_replace = link.is_symlink() && (folder != Folder::Standard || is_our_link(link));
+    if may_replace || !link.exists() {
         return create_link(link, toolkit.dir(), context);
     }
-    // The Windows installer has just put this very toolkit there.
+    // The Windows installer has just added this very toolkit to what was there.
     if cfg!(windows)
         && toolkit
             .plan
@@ -55,12 +57,25 @@ fn link_one(link: &Path, toolkit: &Toolkit, context: &Context) -> Result<()> {
     Err(Error::machine("something else is installed there"))
 }
 
+/// Whether `path` is a link to a toolkit of ours, or to where one was.
+pub(super) fn is_our_link(path: &Path) -> bool {
+    let Ok(target) = path.read_link() else {
+        return false;
+    };
+    if path.exists() {
+        return Receipt::path(path).exists();
+    }
+    target
+        .parent()
+        .is_some_and(|parent| parent.ends_with("toolkits"))
+}
+
 /// Removes the links to toolkits of this root that are gone, where that is allowed.
 pub fn unlink_dangling(context: &Context) {
     let parent = if cfg!(windows) {
         standard_folders(context.vars)
     } else {
-        context.settings.sysroot.join("usr/local")
+        usr_local(context)
     };
     for link in files::children(&parent) {
         if !link.exists()
@@ -74,22 +89,17 @@ pub fn unlink_dangling(context: &Context) {
 
 #[cfg(unix)]
 fn create_link(link: &Path, dir: &Path, context: &Context) -> Result<()> {
-    use crate::base::process;
-    const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30);
-
     let draft = link.with_file_name(format!(".cuda-{}", files::unique()));
     if files::create_parent(link).is_ok() && files::symlink(dir, &draft).is_ok() {
         let renamed = files::rename(&draft, link);
         let _ = files::remove(&draft);
         return renamed;
     }
-    let mut command = process::as_root("ln", TIME_LIMIT, context.vars)?;
-    command.arg("-sfn").arg(dir).arg(link);
-    let finished = process::run(command, TIME_LIMIT)?;
-    if !finished.succeeded() {
-        return Err(finished.explain(Error::machine("that needs root")));
-    }
-    Ok(())
+    super::privileged::run(
+        "ln",
+        &["-sfn".as_ref(), dir.as_ref(), link.as_ref()],
+        context,
+    )
 }
 
 /// A junction needs no administrator, unlike a symbolic link.
@@ -102,7 +112,7 @@ fn create_link(link: &Path, dir: &Path, _context: &Context) -> Result<()> {
 }
 
 /// Whether both paths exist and lead to the same place.
-pub(super) fn is_same_file(left: &Path, right: &Path) -> bool {
+pub fn is_same_file(left: &Path, right: &Path) -> bool {
     match (dunce::canonicalize(left), dunce::canonicalize(right)) {
         (Ok(left), Ok(right)) => left == right,
         _ => false,

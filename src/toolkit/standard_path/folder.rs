@@ -1,0 +1,62 @@
+//! `/usr/local/cuda-X.Y` as a real folder, which tools can archive, search and copy.
+
+use std::path::PathBuf;
+
+use super::links::is_our_link;
+use super::privileged::{make_writable_folder, remove_link};
+use super::{usr_local, versioned_path};
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::model::Plan;
+use crate::request::Context;
+use crate::store::{Job, Lease, Leases};
+use crate::toolkit::JobRecord;
+
+pub struct StandardFolder {
+    pub dir: PathBuf,
+    /// They are beside the folder, since a workflow may cache or copy all that is in it.
+    pub leases: Leases,
+    state_dir: PathBuf,
+}
+
+impl StandardFolder {
+    /// `None` unless the plan is for a whole toolkit of ours, on this Linux machine.
+    pub fn for_plan(plan: &Plan, context: &Context) -> Option<Self> {
+        if plan.platform.is_windows() || !plan.platform.is_host() || plan.external.is_some() {
+            return None;
+        }
+        let dir = versioned_path(&plan.release, context);
+        let state_dir = usr_local(context).join(".setup-cuda");
+        let leases = Leases::at(state_dir.join("leases").join(files::name_of(&dir)));
+        Some(Self {
+            dir,
+            leases,
+            state_dir,
+        })
+    }
+
+    /// Takes the folder for `job`, and makes it writable. It never takes what we did not make.
+    pub fn claim(&self, job: &Job, context: &Context) -> Result<Lease> {
+        if !self.is_free_or_ours() {
+            return Err(Error::machine("something else is installed there"));
+        }
+        make_writable_folder(&self.state_dir, context)?;
+        let Some(lease) = self.leases.claim(job)? else {
+            return Err(Error::machine("another job is using it"));
+        };
+        if self.dir.is_symlink() {
+            remove_link(&self.dir, context)?;
+        }
+        make_writable_folder(&self.dir, context)?;
+        Ok(lease)
+    }
+
+    fn is_free_or_ours(&self) -> bool {
+        if self.dir.is_symlink() {
+            return is_our_link(&self.dir);
+        }
+        let is_empty =
+            std::fs::read_dir(&self.dir).is_ok_and(|mut entries| entries.next().is_none());
+        !self.dir.exists() || is_empty || JobRecord::read(&self.dir).is_some()
+    }
+}

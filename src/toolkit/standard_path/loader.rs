@@ -1,0 +1,59 @@
+//! Tells the system's loader about a toolkit's libraries, as NVIDIA's packages do.
+//!
+//! A program then finds them without `LD_LIBRARY_PATH`, which `sudo` and `env -i` drop.
+
+use std::path::Path;
+
+use super::privileged::{self, TIME_LIMIT};
+use crate::base::error::{Error, Result};
+use crate::base::{files, process};
+use crate::request::Context;
+use crate::toolkit::Toolkit;
+
+const HEADER: &str = "# Written by setup-cuda.\n";
+
+pub fn register_libraries(toolkit: &Toolkit, context: &Context) {
+    if let Err(error) = write_config(toolkit, context).and_then(|()| run_ldconfig(context)) {
+        context.reporter.warn(&format!(
+            "Programs will find CUDA's libraries only through LD_LIBRARY_PATH: {error}"
+        ));
+    }
+}
+
+fn write_config(toolkit: &Toolkit, context: &Context) -> Result<()> {
+    let sysroot = &context.settings.sysroot;
+    let release = &toolkit.plan.release;
+    let name = format!("setup-cuda-{}-{}.conf", release.major(), release.minor());
+    let file = sysroot.join("etc/ld.so.conf.d").join(name);
+    if std::fs::read(&file).is_ok_and(|content| !content.starts_with(HEADER.as_bytes())) {
+        return Err(Error::machine(format!("{} is not ours", file.display())));
+    }
+    // The loader sees the path from the top of its own system.
+    let libraries = toolkit.dir().join("lib64");
+    let inside = Path::new("/").join(libraries.strip_prefix(sysroot).unwrap_or(&libraries));
+    privileged::write_file(&file, &format!("{HEADER}{}\n", inside.display()), context)
+}
+
+fn run_ldconfig(context: &Context) -> Result<()> {
+    let sysroot = &context.settings.sysroot;
+    // It is often not on an ordinary user's PATH.
+    let program = context
+        .vars
+        .which("ldconfig")
+        .unwrap_or("/sbin/ldconfig".into());
+    let mut command = if files::is_writable(&sysroot.join("etc")) {
+        process::command(&program, context.vars)
+    } else {
+        process::as_root(&program.to_string_lossy(), TIME_LIMIT, context.vars)?
+    };
+    // Without -X it would add links to every library folder, ours included.
+    command.arg("-X");
+    if sysroot.parent().is_some() {
+        command.arg("-r").arg(sysroot);
+    }
+    let finished = process::run(command, TIME_LIMIT)?;
+    if !finished.succeeded() {
+        return Err(finished.explain(Error::machine("ldconfig failed")));
+    }
+    Ok(())
+}

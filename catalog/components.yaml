@@ -3,7 +3,7 @@
 groups:
   compiler: [nvcc, cudart, crt, nvvm, cccl, culibos, nvtx, profiler_api, visual_studio_integration]
   libraries: [cudart, culibos, cccl, profiler_api, nvrtc, sandbox, cublas, cufft, cufile, curand,
-              cusolver, cusparse, npp, nvjitlink, nvfatbin, nvjpeg]
+              cusolver, cusparse, npp, nvjitlink, nvfatbin, nvjpeg, cuobjclient]
   tools: [cuobjdump, nvdisasm, nvprune, cuxxfilt, cupti, sanitizer, gdb]
   # PyTorch's headers include those of cublas to nvml; its CMake package also asks for cufft and nvrtc.
   pytorch: [compiler, cublas, cusparse, cusolver, curand, nvml, cufft, nvrtc]
@@ -47,6 +47,7 @@ components:
   npp: {manifest: libnpp, math: true, needs: [cudart], pkg-config: [nppc, npps], shows: [include/npp.h]}
   nvjpeg: {manifest: libnvjpeg, math: true, needs: [cudart], pkg-config: [nvjpeg], shows: [include/nvjpeg.h]}
   cufile: {manifest: libcufile, needs: [cudart], pkg-config: [cufile], shows: [include/cufile.h]}
+  cuobjclient: {manifest: libcuobjclient, needs: [cufile], shows: [include/cuobjclient.h]}
   cudla: {manifest: libcudla, needs: [cudart], shows: [include/cudla.h]}
   opencl: {manifest: cuda_opencl, shows: [include/CL, lib64/libOpenCL.so.1]}
   nvml: {manifest: cuda_nvml_dev, shows: [include/nvml.h]}

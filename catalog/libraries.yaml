@@ -28,11 +28,13 @@ cudnn:
     file: cudnn-legacy.yaml
     any-minor: [{version: ">=8.1", cuda: "11"}]
   packages-any-minor: ">=11"
+  partly-pinned: ">9.14"
 
 nccl:
   title: NCCL
   linux-only: true
   wheel: nvidia-nccl
+  partly-pinned: "*"
   version-macros: [NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH]
   headers: [nccl.h]
   variables:
@@ -64,7 +66,7 @@ cusparselt:
   unlabelled: [{version: "<0.5", cuda: "11"}, {version: "<0.8", cuda: "12"}]
 
 cudss: {title: cuDSS, needs: [cublas], wheel: nvidia-cudss}
-nvshmem: {title: NVSHMEM, wheel: nvidia-nvshmem, variables: {root: [NVSHMEM_HOME]}}
+nvshmem: {title: NVSHMEM, wheel: nvidia-nvshmem, partly-pinned: "*", variables: {root: [NVSHMEM_HOME]}}
 cuquantum: {title: cuQuantum, needs: [cublas, cusolver, cutensor], variables: {root: [CUQUANTUM_ROOT]}}
 nvcomp: {title: nvCOMP}
 nvpl: {title: NVPL}

@@ -26,6 +26,8 @@ pub struct Library {
     pub legacy: Option<Legacy>,
     /// The CUDAs for which any apt or dnf package of the same major version will do.
     pub packages_any_minor: Option<Spec>,
+    /// The versions among which the catalog pins only some releases.
+    pub partly_pinned: Option<Spec>,
 }
 
 #[derive(Default, Deserialize)]

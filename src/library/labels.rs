@@ -7,7 +7,7 @@ use tracing::debug;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::{self, pinned};
 use crate::index::manifest;
-use crate::model::{Archive, Plan, Version};
+use crate::model::{Archive, Plan, Spec, Version};
 use crate::request::Context;
 use crate::select::LibraryRequest;
 use crate::store::Reuse;
@@ -62,6 +62,10 @@ pub fn best_first(
 
 /// Whether a release that the catalog lacks might be the answer.
 fn could_be_newer(library: &LibraryRequest, pinned: &[&str], plan: &Plan) -> bool {
+    if pinned.iter().any(|label| is_named(label, library)) {
+        return false;
+    }
+    let pinned = without_gaps(library, pinned);
     let Some(newest) = pinned.last() else {
         return true;
     };
@@ -79,8 +83,26 @@ fn could_be_newer(library: &LibraryRequest, pinned: &[&str], plan: &Plan) -> boo
     if !versions.iter().any(|version| library.may_accept(version)) {
         return true;
     }
-    let is_open = spec.precision() < 2;
-    is_open && versions.last().is_some_and(|last| spec.reaches_above(last))
+    versions.last().is_some_and(|last| spec.reaches_above(last))
+}
+
+/// Whether the request names this release by two numbers or more. A label that has a CUDA in it
+/// never counts, since the index may list the same version for a nearer CUDA.
+fn is_named(label: &str, library: &LibraryRequest) -> bool {
+    let Ok(version) = label.parse() else {
+        return false;
+    };
+    let precision = library.spec.as_ref().map_or(0, Spec::precision);
+    precision >= 2 && library.may_accept(&version)
+}
+
+/// The labels of the versions among which the catalog lacks no release.
+fn without_gaps<'a>(library: &LibraryRequest, pinned: &[&'a str]) -> Vec<&'a str> {
+    let mut labels = pinned.to_vec();
+    if let Some(gaps) = &catalog::library(&library.product).partly_pinned {
+        labels.retain(|label| Version::leading(label).is_some_and(|v| !gaps.matches(&v)));
+    }
+    labels
 }
 
 /// Whether a pinned release is built only for later CUDAs. Later releases will be too.

@@ -43,6 +43,8 @@ pub fn packages(
     let from_debs = debs_if_needed(library, from_manifest.as_ref(), plan, reuse, context)?;
 
     let mut other_versions = versions_labelled_for(&labels, &plan.release);
+    // Those that match were tried, and are not worth suggesting.
+    other_versions.retain(|version| !library.accepts(version));
     let mut candidates = Vec::from_iter(from_manifest);
     for build in from_debs {
         if library.accepts(&build.version) {

@@ -71,8 +71,8 @@ fn an_archive_with_no_known_digest_needs_one() {
 fn a_new_cudnn_comes_live_and_is_merged_into_the_toolkit() {
     let (mut sandbox, _) = Sandbox::with_cuda();
     for (label, variant) in [
-        ("9.20.0", "cuda12"),
-        ("9.20.0", "cuda13"),
+        ("9.29.0", "cuda12"),
+        ("9.29.0", "cuda13"),
         ("9.30.0", "cuda14"),
     ] {
         let release = sandbox
@@ -86,7 +86,7 @@ fn a_new_cudnn_comes_live_and_is_merged_into_the_toolkit() {
     }
     let server = sandbox.serve();
     let step = sandbox.action("main", &[("cuda-version", "13.0.99"), ("cudnn", "9")]);
-    assert_eq!(step.outputs["cudnn-version"], "9.20.0.1");
+    assert_eq!(step.outputs["cudnn-version"], "9.29.0.1");
     assert_eq!(step.env["CUDNN_HOME"], step.outputs["cuda-path"]);
     let include = Path::new(&step.env["CUDNN_INCLUDE_DIR"]);
     assert_eq!(read(include.join("cudnn.h")), "cuda13");

@@ -24,6 +24,7 @@ mod mirror;
 mod network;
 #[cfg(unix)]
 mod packages;
+mod pins;
 #[cfg(unix)]
 mod readiness;
 mod resolve;

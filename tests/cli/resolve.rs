@@ -35,10 +35,10 @@ fn open_specs_ask_the_index_and_fall_back_on_the_catalog() {
     let run = sandbox
         .run(&format!("install >=12.4~<13 --dry-run --json {LINUX}"))
         .says("warning: ")
-        .says("Using CUDA 12.9.1");
-    assert_eq!(run.json()["cuda-version"], "12.9.1");
+        .says("Using CUDA 12.9.2");
+    assert_eq!(run.json()["cuda-version"], "12.9.2");
 
-    for label in ["12.6.99", "13.2.2", "13.10.0", "13.9.0", "11.2.2"] {
+    for label in ["12.6.99", "13.3.99", "13.10.0", "13.9.0", "11.2.2"] {
         sandbox.mirror.cuda(label, "linux-x86_64");
     }
     sandbox.mirror.cuda("13.9.0", "windows-arm64");
@@ -46,7 +46,7 @@ fn open_specs_ask_the_index_and_fall_back_on_the_catalog() {
     for (arguments, release) in [
         ("", "13.10.0"),
         ("12.x", "12.6.99"),
-        ("13.2", "13.2.2"),
+        ("13.3", "13.3.99"),
         ("12.6", "12.6.3"),
         ("12.6 --check-latest", "12.6.99"),
     ] {
@@ -142,7 +142,7 @@ fn dependencies_follow_across_splits() {
 #[test]
 fn the_quirks_of_newer_manifests_are_read() {
     let sandbox = Sandbox::new();
-    let release = sandbox.mirror.cuda("13.5.0", HOST);
+    let release = sandbox.mirror.cuda("13.5.99", HOST);
     release.add("cccl", "13.3.5.0.6", Archive::of(&["include/cccl/cub.h"]));
     release.add("cuda_future", "1.0", Archive::of(&["include/future.h"]));
     release
@@ -169,7 +169,7 @@ fn the_quirks_of_newer_manifests_are_read() {
             "source": { "cuda12": { "relative_path": "x" } },
         });
     });
-    let toolkit = sandbox.install("13.5.0 --components future,cuda_compat,tileiras");
+    let toolkit = sandbox.install("13.5.99 --components future,cuda_compat,tileiras");
     for file in [
         "include/cccl/cub.h",
         "include/future.h",

@@ -15,6 +15,8 @@ pub struct Manifest {
     pub product: String,
     pub label: String,
     pub archives: Vec<Archive>,
+    /// The file as NVIDIA published it.
+    pub json: String,
 }
 
 pub struct Archive {
@@ -71,11 +73,18 @@ impl Manifest {
             product: product.into(),
             label: label.into(),
             archives,
+            json: json.into(),
         })
     }
 
     pub fn is_cuda(&self) -> bool {
         self.product == "cuda"
+    }
+
+    /// The CUDA in a label such as NCCL's `2.32.6-cuda12.9`.
+    pub fn labelled_cuda(&self) -> Option<&str> {
+        let (_version, cuda) = self.label.split_once("-cuda")?;
+        Some(cuda)
     }
 
     pub fn to_yaml(&self) -> String {

@@ -89,14 +89,20 @@ fn add_missing(product: &str, releases: &mut Releases, base: &str) -> Result<Vec
     Ok(report)
 }
 
-/// The numeric labels that an index page links to, oldest first.
+/// The labels of the releases that an index page links to, oldest first.
 fn linked_labels(index_page: &str) -> Vec<&str> {
     // Splitting at quotes separates the values of the `href` attributes from the rest.
     let mut labels: Vec<_> = index_page.split(['\'', '"']).filter_map(label_of).collect();
-    labels.retain(|label| label.split('.').all(|part| part.parse::<u64>().is_ok()));
+    labels.retain(|label| is_release(label));
     labels.sort_by_key(|label| (version_numbers(label), *label));
     labels.dedup();
     labels
+}
+
+/// Whether a label is only numbers, or is like NCCL's `2.32.6-cuda12.9`.
+fn is_release(label: &str) -> bool {
+    let numbers = label.replacen("-cuda", ".", 1);
+    numbers.split('.').all(|part| part.parse::<u64>().is_ok())
 }
 
 /// Reads a URL or a path. One that ends in `/` gives its index page.
@@ -169,6 +175,15 @@ mod tests {
             catalog("cuda", &["12.8.1", "12.8.2", "12.9.0", "12.10.0"])
         );
         assert_eq!(report, ["Added cuda 12.8.2", "Added cuda 12.10.0"]);
+    }
+
+    #[test]
+    fn labels_that_name_a_cuda_are_pinned_too() {
+        let [old, new] = ["2.32.6-cuda12.9", "2.32.6-cuda13.5"];
+        let served = [(old, &*manifest(old)), (new, &manifest(new))];
+        let (text, report) = updated("nccl", &[old], &served).unwrap();
+        assert_eq!(text, catalog("nccl", &[old, new]));
+        assert_eq!(report, ["Added nccl 2.32.6-cuda13.5"]);
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! Checks that the real binary plans every archive of every manifest as the manifest describes it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -25,7 +24,7 @@ const UNPINNED_PATCH: u32 = 900;
 /// One release of each major version, in the order in which they are tried with a library.
 const CUDA_VERSIONS: [&str; 4] = ["12.6", "11.8", "13.0", "10.2"];
 
-pub fn run(manifests: &[Manifest], manifests_dir: &Path) -> Result<()> {
+pub fn run(manifests: &[Manifest]) -> Result<()> {
     let binary = build_release_binary()?;
     let scratch = scratch_dir()?;
     let planner = Planner {
@@ -34,26 +33,28 @@ pub fn run(manifests: &[Manifest], manifests_dir: &Path) -> Result<()> {
     };
     let mut plans = 0;
     for manifest in manifests.iter().filter(|manifest| manifest.is_cuda()) {
-        plans += check_cuda(&planner, manifest, manifests_dir)?;
+        plans += check_cuda(&planner, manifest)?;
     }
     for manifest in manifests.iter().filter(|manifest| !manifest.is_cuda()) {
-        plans += check_library(&planner, manifest)?;
+        plans += match manifest.labelled_cuda() {
+            Some(cuda) => check_labelled_library(&planner, manifest, cuda, manifests)?,
+            None => check_library(&planner, manifest)?,
+        };
     }
     println!("{plans} plans agree with {} manifests", manifests.len());
     Ok(())
 }
 
 /// Checks the release on each of its platforms, and returns the number of plans.
-fn check_cuda(planner: &Planner, manifest: &Manifest, manifests_dir: &Path) -> Result<usize> {
+fn check_cuda(planner: &Planner, manifest: &Manifest) -> Result<usize> {
     // The binary takes a pinned release from its catalog. A copy of the manifest under an
     // unpinned label exercises its manifest parser too.
     let label = &manifest.label;
     let (major_minor, _patch) = label.rsplit_once('.').unwrap_or_default();
     let unpinned_label = format!("{major_minor}.{UNPINNED_PATCH}");
     let mirror = planner.root.join("mirror");
-    let original = manifests_dir.join(format!("cuda/redistrib_{label}.json"));
     let copy = format!("compute/cuda/redist/redistrib_{unpinned_label}.json");
-    write(&mirror.join(copy), fs::read(original)?)?;
+    write(&mirror.join(copy), &manifest.json)?;
 
     let mut plans = 0;
     for platform in PLATFORMS {
@@ -95,6 +96,39 @@ fn check_library(planner: &Planner, manifest: &Manifest) -> Result<usize> {
     }
     ensure!(plans > 0, "{product} {label} has no archive of its own");
     Ok(plans)
+}
+
+/// Checks a release whose label names its `cuda`, and returns the number of plans.
+fn check_labelled_library(
+    planner: &Planner,
+    manifest: &Manifest,
+    cuda: &str,
+    all: &[Manifest],
+) -> Result<usize> {
+    let Manifest { product, label, .. } = manifest;
+    // In a mirror with only this manifest, no other contradicts it.
+    let mirror = planner.root.join(label);
+    let copy = format!("compute/{product}/redist/redistrib_{label}.json");
+    write(&mirror.join(copy), &manifest.json)?;
+
+    for archive in &manifest.archives {
+        let component = format!("{product}@{}", archive.version);
+        let report = planner.dry_run(cuda, &archive.platform, &component, &mirror)?;
+        ensure_planned(&report, &[archive], label)?;
+
+        let from_catalog = planner.dry_run(cuda, &archive.platform, &component, &planner.root);
+        ensure!(
+            from_catalog.is_err() || !has_two_digests(archive, all),
+            "{label}: {} is planned, though another manifest gives it another digest",
+            archive.path
+        );
+    }
+    Ok(manifest.archives.len())
+}
+
+fn has_two_digests(archive: &Archive, all: &[Manifest]) -> bool {
+    let mut others = all.iter().flat_map(|manifest| &manifest.archives);
+    others.any(|other| other.path == archive.path && other.sha256 != archive.sha256)
 }
 
 /// Asks for the archive's version with each CUDA that it may suit, until one is accepted.

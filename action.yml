@@ -32,6 +32,8 @@ inputs:
     description: "false keeps NVIDIA's headers as they are, even where this machine's glibc clashes with them. Default: true."
   runtime-stubs:
     description: "Let programs load a stub libcuda.so.1 where there is no driver. Default: false."
+  cuda-architectures:
+    description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. Exported for CMake, PyTorch and candle.'
   cache:
     description: "The Actions cache: auto, true, false or restore-only. Default: auto."
   lockfile:

@@ -1,5 +1,6 @@
 //! Typed access to the facts in catalog/, which are compiled in.
 
+mod architectures;
 mod compat;
 mod compatibility;
 mod components;
@@ -9,16 +10,15 @@ mod native;
 pub mod pinned;
 mod sources;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub use self::architectures::{Era, architectures};
 pub use self::compat::compat;
 pub use self::compatibility::{GlibcClash, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
 pub use self::libraries::{Debs, Legacy, libraries, library};
 pub use self::native::{Runfile, native};
 pub use self::sources::sources;
-use crate::model::Version;
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
 
@@ -26,20 +26,6 @@ pub const NVIDIA: &str = "https://developer.download.nvidia.com";
 #[allow(clippy::expect_used)]
 fn load<T: DeserializeOwned>(yaml: &'static str) -> T {
     serde_yaml::from_str(yaml).expect("the catalog is valid")
-}
-
-/// The GPU architectures that a release's nvcc compiles for.
-pub fn architectures(release: &Version) -> Vec<u32> {
-    #[derive(Deserialize)]
-    struct Era {
-        since: Version,
-        targets: Vec<u32>,
-    }
-    let eras: Vec<Era> = load(include_str!("../../catalog/architectures.yaml"));
-    eras.into_iter()
-        .rfind(|era| era.since <= *release)
-        .map(|era| era.targets)
-        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -97,10 +83,5 @@ mod tests {
     fn drivers_are_listed_oldest_first() {
         let drivers = &compatibility().drivers;
         assert!(drivers.is_sorted_by_key(|driver| &driver.linux));
-    }
-
-    #[test]
-    fn a_release_has_the_architectures_of_its_era() {
-        assert_eq!(architectures(&"13.0.2".parse().unwrap()).first(), Some(&75));
     }
 }

@@ -1,5 +1,6 @@
 //! The plain data that the other modules pass to each other.
 
+mod architecture;
 mod digest;
 mod download;
 mod listing;
@@ -12,6 +13,7 @@ mod source;
 mod spec;
 mod version;
 
+pub use self::architecture::{Architecture, Code, Features};
 pub use self::digest::{Blake3, Md5, Sha256};
 pub use self::download::{Download, Observed, VerifiedBy};
 pub use self::listing::{FileInfo, Listing};

@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Inputs;
 use super::settings::is_hosted;
 use super::values::{non_empty, optional_boolean};
+use super::{Architectures, Inputs};
 use crate::base::error::Result;
 use crate::base::files::user_path;
 use crate::base::text::as_boolean;
@@ -19,6 +19,7 @@ pub struct BuildOptions {
     pub host_compiler: Option<HostCompiler>,
     pub patch_headers: Option<bool>,
     pub runtime_stubs: Option<bool>,
+    pub cuda_architectures: Option<Architectures>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,13 +35,16 @@ pub enum HostCompiler {
 }
 
 impl BuildOptions {
-    pub fn new(inputs: &Inputs) -> Result<Self> {
+    pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
         Ok(Self {
             host_compiler: non_empty(&inputs.host_compiler)
                 .map(HostCompiler::parse)
                 .transpose()?,
             patch_headers: optional_boolean("patch-headers", &inputs.patch_headers)?,
             runtime_stubs: optional_boolean("runtime-stubs", &inputs.runtime_stubs)?,
+            cuda_architectures: non_empty(&inputs.cuda_architectures)
+                .map(|typed| Architectures::new(typed, vars))
+                .transpose()?,
         })
     }
 
@@ -50,6 +54,7 @@ impl BuildOptions {
             host_compiler: self.host_compiler.or(saved.host_compiler),
             patch_headers: self.patch_headers.or(saved.patch_headers),
             runtime_stubs: self.runtime_stubs.or(saved.runtime_stubs),
+            cuda_architectures: self.cuda_architectures.or(saved.cuda_architectures),
         }
     }
 

@@ -57,6 +57,10 @@ pub struct Inputs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub runtime_stubs: Option<String>,
 
+    /// The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native
+    #[arg(long, value_name = "LIST")]
+    pub cuda_architectures: Option<String>,
+
     /// The Actions cache: auto, true, false or restore-only [env: SETUP_CUDA_CACHE]
     #[arg(long, value_name = "MODE")]
     pub cache: Option<String>,

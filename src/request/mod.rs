@@ -1,5 +1,6 @@
 //! What the user asked for, parsed into types. Nothing behind it knows which front built it.
 
+mod architectures;
 mod build_options;
 mod context;
 mod exports;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use tracing::debug;
 
+pub use self::architectures::Architectures;
 pub use self::build_options::{BuildOptions, HostCompiler};
 pub use self::context::Context;
 pub use self::exports::Exports;
@@ -78,7 +80,7 @@ impl Request {
         let lockfile = non_empty(&inputs.lockfile).map(|file| user_path("lockfile", file));
         let install_dir =
             non_empty(&inputs.install_dir).map(|dir| values::folder("install-dir", dir));
-        let build = BuildOptions::new(inputs)?;
+        let build = BuildOptions::new(inputs, vars)?;
         Ok(Self {
             version: version(inputs, vars)?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,

@@ -1,5 +1,6 @@
 //! Decides what a request selects, and whether a plan has it.
 
+pub mod architectures;
 mod components;
 mod contents;
 mod library;

@@ -10,13 +10,15 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::vars::Vars;
 use crate::machine::Driver;
-use crate::request::{Context, Request};
+use crate::request::{Architectures, Context, Request};
 
 #[derive(Default)]
 pub struct Readiness {
     pub host_compiler: HostChoice,
     /// Whether the driver's stubs go on the loader's path.
     pub runtime_stubs: bool,
+    /// The GPUs that builds are told to compile for.
+    pub architectures: Option<Architectures>,
     pub findings: Vec<Finding>,
 }
 
@@ -46,6 +48,7 @@ impl Readiness {
             findings: host_compiler.findings.clone(),
             host_compiler,
             runtime_stubs: false,
+            architectures: request.build.cuda_architectures.clone(),
         };
         if !toolkit.plan.platform.is_host() {
             return readiness;

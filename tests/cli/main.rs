@@ -1,6 +1,7 @@
 //! The real binary, against folders and loopback servers.
 
 mod action;
+mod architectures;
 mod archives;
 mod cache;
 mod cache_commands;

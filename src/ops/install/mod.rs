@@ -17,7 +17,7 @@ use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
 use crate::model::Plan;
 use crate::request::{BuildOptions, Context, Folder, Request};
-use crate::select::components_of;
+use crate::select::{architectures, components_of};
 use crate::source;
 use crate::store::{Access, Job, Lease, Leases};
 use crate::toolkit::environment::{self, Environment};
@@ -71,6 +71,9 @@ fn describe(plan: &Plan) -> String {
 }
 
 pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
+    if let Some(asked) = &request.build.cuda_architectures {
+        architectures::check(asked, &plan.release, context.reporter)?;
+    }
     let job = job_for(request, context);
     if request.dry_run {
         return Ok(predict(plan, job.as_ref(), request, context));

@@ -13,7 +13,8 @@ pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
     let toolkit = &outcome.toolkit;
     let plan = &toolkit.plan;
     let tag = format!("cu{}{}", plan.release.major(), plan.release.minor());
-    let architectures: Vec<_> = catalog::architectures(&plan.release)
+    let architectures: Vec<_> = catalog::architectures()
+        .targets_of(&plan.release)
         .iter()
         .map(u32::to_string)
         .collect();

@@ -1,5 +1,6 @@
 //! The variables for a toolkit: a function of the toolkit and the current variables.
 
+mod architectures;
 mod builder;
 mod compiler;
 mod exported;
@@ -28,6 +29,9 @@ pub fn of(
     add_locations(&mut builder, toolkit);
     add_search_paths(&mut builder, toolkit);
     libraries::add(&mut builder, toolkit);
+    if let Some(asked) = &readiness.architectures {
+        architectures::add(&mut builder, asked, &toolkit.plan.release);
+    }
     compiler::add(&mut builder, toolkit, &readiness.host_compiler);
     if !toolkit.plan.platform.is_windows() {
         add_stubs(&mut builder, toolkit, readiness);

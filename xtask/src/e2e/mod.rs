@@ -6,6 +6,7 @@
 mod actions;
 mod builds;
 mod cache;
+mod first_build;
 mod glibc;
 mod host_compiler;
 mod job;

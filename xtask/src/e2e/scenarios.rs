@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, glibc, host_compiler, packages, platforms, runfile, self_hosted,
+    actions, builds, cache, first_build, glibc, host_compiler, packages, platforms, runfile,
+    self_hosted,
 };
 use crate::{cross, official_cache};
 
@@ -26,6 +27,7 @@ pub const SCENARIOS: &[Scenario] = &[
         .prepare(host_compiler::install_gcc_14),
     Scenario::new("compiler-install", host_compiler::install).with_network(),
     Scenario::new("glibc", glibc::run).prepare(glibc::prepare),
+    Scenario::new("first-build", first_build::all).apt(CMAKE),
     Scenario::new("act", actions::workflow).apt(&["git"]),
     Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),
     Scenario::new("nginx", self_hosted::nginx).apt(&["nginx-light"]),

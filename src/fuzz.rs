@@ -40,7 +40,7 @@ pub fn run(bytes: &[u8]) {
 /// What people type.
 fn typed(bytes: &[u8]) {
     let typed = String::from_utf8_lossy(bytes);
-    if let Ok(spec) = Spec::parse(&typed, "CUDA") {
+    if let Ok(spec) = Spec::parse_cuda(&typed) {
         assert_eq!(Spec::parse(&spec.to_string(), "CUDA").ok(), Some(spec));
     }
     let _ = Selection::parse(&typed);

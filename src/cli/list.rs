@@ -79,7 +79,7 @@ struct Row {
 
 fn rows(args: &Args, context: &Context) -> Result<Vec<Row>> {
     let spec = match &args.range {
-        Some(range) => Spec::parse(range, "CUDA")?,
+        Some(range) => Spec::parse_cuda(range)?,
         None => Spec::default(),
     };
     let platform = optional_platform(args.platform.as_deref())?;

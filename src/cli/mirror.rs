@@ -35,7 +35,7 @@ fn as_origin(mirror: Arg) -> Arg {
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let has_version = !args.releases.is_empty() || args.inputs.cuda_version.is_some();
-    if !has_version && Spec::parse(&args.dir, "CUDA").is_ok() {
+    if !has_version && Spec::parse_cuda(&args.dir).is_ok() {
         let message = format!(
             "`{}` looks like a version, and the folder comes first",
             args.dir

@@ -53,6 +53,16 @@ impl Spec {
         Ok(Self { bounds })
     }
 
+    /// Like [`Self::parse`], and also takes the CUDA from a version of PyTorch: `2.8.0+cu128`.
+    pub fn parse_cuda(typed: &str) -> Result<Self> {
+        const WHEEL_VERSION: &str =
+            r"(?i)^(?:[a-z_-]+ *==? *)?v?\d[a-z\d.]*\+(cu\d+)(?:\.[a-z].*)?$";
+        match text::find::<String>(WHEEL_VERSION, text::unquoted(typed)) {
+            Some(tag) => Self::parse(&tag, "CUDA"),
+            None => Self::parse(typed, "CUDA"),
+        }
+    }
+
     pub fn matches(&self, version: &Version) -> bool {
         self.bounds.iter().all(|bound| bound.accepts(version))
     }
@@ -288,7 +298,7 @@ mod tests {
             "13.0.2", "12.9.1", "12.6.3", "12.6.0", "12.4.1", "12.1.1", "10.2.89", "9.2.148",
         ];
         for typed in spellings {
-            let spec = Spec::parse(typed, "CUDA").unwrap();
+            let spec = Spec::parse_cuda(typed).unwrap();
             let picked = newest_first
                 .into_iter()
                 .find(|version| spec.matches(&version.parse().unwrap()));
@@ -306,6 +316,11 @@ mod tests {
         assert_picks("12.9.1", &["12", "12.x", "12.X.x", "cu12"]);
         assert_picks("12.9.1", &[">=12.4 <13", ">= 12.4, < 13", "^12.4", "!=13"]);
         assert_picks("13.0.2", &["latest", "LATEST", "*", ">12.9", "13", "cu130"]);
+        assert_picks("12.6.3", &["2.8.0+cu126", "'torch==2.8.0+CU126'"]);
+        assert_picks(
+            "12.1.1",
+            &["2.1.0.dev1+cu121", "2.1.0+cu121.with.pypi.cudnn"],
+        );
         assert_picks("12.6.0", &["12.6.0"]);
         assert_picks("10.2.89", &["10.2.89", "cu102"]);
         assert_picks("9.2.148", &["cu92"]);
@@ -315,10 +330,24 @@ mod tests {
     #[test]
     fn what_is_no_version_is_refused() {
         for typed in [
-            "", "twelve", "12.", ".6", "12..6", "12,6", ">=", "=>12", "12.x.3", "cu", "cué", "+12",
+            "",
+            "twelve",
+            "12.",
+            ".6",
+            "12..6",
+            "12,6",
+            ">=",
+            "=>12",
+            "12.x.3",
+            "cu",
+            "cué",
+            "+12",
             "12 13",
+            "2.8.0+cpu",
+            "2.8.0+rocm6.4",
+            "2.8.0+cu",
         ] {
-            assert!(Spec::parse(typed, "CUDA").is_err(), "{typed}");
+            assert!(Spec::parse_cuda(typed).is_err(), "{typed}");
         }
     }
 

@@ -105,7 +105,7 @@ fn choose(targets: &Targets, installed: &[ToolkitSummary]) -> Result<BTreeSet<Pa
 
 fn matching<'a>(typed: &str, installed: &'a [ToolkitSummary]) -> Vec<&'a ToolkitSummary> {
     let mut found: Vec<_> = installed.iter().collect();
-    let Ok(spec) = Spec::parse(typed, "CUDA") else {
+    let Ok(spec) = Spec::parse_cuda(typed) else {
         let name = files::name_of(Path::new(text::unquoted(typed)));
         found.retain(|toolkit| files::name_of(&toolkit.dir) == name);
         return found;

@@ -170,7 +170,7 @@ fn version(inputs: &Inputs, vars: &Vars) -> Result<Option<Spec>> {
     if text::unquoted(&typed).eq_ignore_ascii_case("driver") {
         return version_for_driver(vars).map(Some);
     }
-    Spec::parse(&typed, "CUDA").map(Some)
+    Spec::parse_cuda(&typed).map(Some)
 }
 
 fn version_text(inputs: &Inputs) -> Result<Option<String>> {

@@ -9,6 +9,7 @@ mod compat;
 mod debug_log;
 mod environment;
 mod finding;
+mod first_build;
 mod fleet;
 #[cfg(unix)]
 mod glibc;

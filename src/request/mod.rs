@@ -29,7 +29,8 @@ use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text::{self, words};
 use crate::base::vars::Vars;
-use crate::machine::Driver;
+use crate::catalog;
+use crate::machine::{Driver, compute_capabilities};
 use crate::model::{Op, Platform, Product, Source, Spec};
 
 #[derive(Clone)]
@@ -197,5 +198,12 @@ fn version_for_driver(vars: &Vars) -> Result<Spec> {
         "the driver {} runs CUDA up to {}",
         driver.version, driver.newest_cuda
     );
+    if let Some(oldest_gpu) = compute_capabilities(vars).first()
+        && let Some(too_new) = catalog::architectures().first_to_drop(*oldest_gpu)
+        && *too_new <= driver.newest_cuda
+    {
+        debug!("CUDA {too_new} no longer compiles for the GPU sm_{oldest_gpu}");
+        return Ok(Spec::of(Op::Below, too_new.clone()));
+    }
     Ok(Spec::of(Op::AtMost, driver.newest_cuda))
 }

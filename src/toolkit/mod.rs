@@ -6,6 +6,7 @@ pub mod doctor;
 pub mod environment;
 mod finding;
 mod glibc;
+mod gpu;
 pub mod host_compiler;
 pub mod host_config;
 pub mod job_folder;

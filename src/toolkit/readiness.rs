@@ -5,7 +5,7 @@
 use super::finding::Finding;
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
-use super::{Toolkit, glibc, host_config};
+use super::{Toolkit, glibc, gpu, host_config};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::vars::Vars;
@@ -57,6 +57,7 @@ impl Readiness {
             .findings
             .extend(glibc::check(toolkit, &request.settings.sysroot, vars));
         readiness.findings.extend(check_driver(toolkit, vars));
+        readiness.findings.extend(gpu::check(&toolkit.plan, vars));
         if request.build.runtime_stubs() {
             match why_no_runtime_stubs(toolkit, vars) {
                 Some(finding) => readiness.findings.push(finding),

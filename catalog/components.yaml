@@ -7,6 +7,8 @@ groups:
   tools: [cuobjdump, nvdisasm, nvprune, cuxxfilt, cupti, sanitizer, gdb]
   # PyTorch's headers include those of cublas to nvml; its CMake package also asks for cufft and nvrtc.
   pytorch: [compiler, cublas, cusparse, cusolver, curand, nvml, cufft, nvrtc]
+  # clang includes cuRAND's curand_mtgp32_kernel.h in every CUDA file.
+  clang: [compiler, curand]
   toolkit: [compiler, libraries, tools]
 
 # `static-libraries: false` keeps the static libraries whose names start with these.

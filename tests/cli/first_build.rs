@@ -58,3 +58,10 @@ fn a_dropped_gpu_gets_a_warning_and_a_newer_one_a_note() {
         .omits("warning: This machine's GPU")
         .omits("sm_70");
 }
+
+#[test]
+fn the_clang_group_adds_curand_to_the_compiler() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let plan = sandbox.plan("13.0.99 --components clang");
+    assert_eq!(names(&plan), "cuda_cudart cuda_nvcc libcurand");
+}

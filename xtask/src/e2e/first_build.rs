@@ -2,11 +2,18 @@
 
 use anyhow::{Result, ensure};
 
-use super::job::Job;
+use super::job::{AssertOutput, Job};
 use crate::shell::Run;
 
+const BUILD_WITH_CLANG: &str = r#"
+    clang++-16 --cuda-path="$CUDA_PATH" --cuda-gpu-arch=sm_80 -Wno-unknown-cuda-version \
+        kernel/small.cu -L"$CUDA_PATH/lib64" -lcudart
+    ./a.out
+"#;
+
 pub fn all(job: &Job) -> Result<()> {
-    cmake_builds_the_named_architectures(job)
+    cmake_builds_the_named_architectures(job)?;
+    clang_needs_its_group(job)
 }
 
 fn cmake_builds_the_named_architectures(job: &Job) -> Result<()> {
@@ -21,4 +28,13 @@ fn cmake_builds_the_named_architectures(job: &Job) -> Result<()> {
     }
     ensure!(log.matches("--generate-code").count() == 3, "{log}");
     Ok(())
+}
+
+fn clang_needs_its_group(job: &Job) -> Result<()> {
+    job.script(&format!("use 12.6.99 {BUILD_WITH_CLANG}"))
+        .assert_fails_with("'curand_mtgp32_kernel.h' file not found")?;
+    job.script(&format!(
+        "use 12.6.99 --components clang {BUILD_WITH_CLANG}"
+    ))
+    .assert_prints(&["CUDA 12060"])
 }

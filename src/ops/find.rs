@@ -144,6 +144,8 @@ fn reopen(found: Found, request: &Request, context: &Context) -> Result<Outcome>
         return install::open_as_it_is(&found.dir, &found.receipt, &request, context);
     }
     request.dry_run = false;
+    // That takes the store's entries, which may be gone.
+    request.may_update_toolkit = false;
     // Unless it is said again, whether to trust the cache was decided at the install.
     if found.receipt.from_cache && request.settings.cache_is_auto {
         request.settings.cache = CacheMode::RestoreOnly;

@@ -48,6 +48,8 @@ pub struct Request {
     pub build: BuildOptions,
     /// Whether the system's package manager may be run, if no host compiler fits.
     pub may_install_compiler: bool,
+    /// Whether a whole toolkit that an earlier setup-cuda laid out is brought up to date.
+    pub may_update_toolkit: bool,
     pub lockfile: Option<PathBuf>,
     pub platform: Platform,
     /// `None` unless it differs from `platform`.
@@ -92,6 +94,7 @@ impl Request {
             static_libraries: optional_boolean("static-libraries", &inputs.static_libraries)?,
             may_install_compiler: build.may_install_compiler(vars),
             build,
+            may_update_toolkit: true,
             lockfile: lockfile.transpose()?,
             platform,
             target: target(inputs, platform)?,

@@ -87,6 +87,11 @@ impl Toolkit {
         name_of(&self.plan) + &self.adaptations.name_suffix()
     }
 
+    /// Whether it is on the disk without a correction that the layout has since gained.
+    pub fn is_outdated(&self) -> bool {
+        self.has_read_only_files() || layout::lacks_cccl(&self.own_dir, &self.plan)
+    }
+
     /// Uses the toolkit as it is on the disk, if it is whole. Returns whether it was.
     pub fn reuse(&mut self, trust_cache: bool, store: &Store) -> Result<bool> {
         let Some(receipt) = Receipt::read(&self.own_dir)? else {
@@ -134,7 +139,7 @@ impl Toolkit {
     }
 
     /// Whether an earlier release made it, with read-only files. Assembling it again renews them.
-    pub fn has_read_only_files(&self) -> bool {
+    fn has_read_only_files(&self) -> bool {
         // This file is in every toolkit of ours, and is among the last to be renewed.
         let metadata = self.own_dir.join("version.json").metadata();
         self.placement == Placement::Shared

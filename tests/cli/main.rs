@@ -28,6 +28,8 @@ mod network;
 mod packages;
 mod pins;
 #[cfg(unix)]
+mod pkg_config;
+#[cfg(unix)]
 mod readiness;
 mod resolve;
 mod sandbox;

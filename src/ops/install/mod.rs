@@ -217,12 +217,12 @@ fn install_toolkit(
     let mut toolkit = Toolkit::planned(plan.clone(), adaptations, placement, store);
     if !toolkit.reuse(packages::trusts_cache(context), store)? {
         toolkit.assemble(packages.entries()?, context)?;
-    } else if toolkit.has_read_only_files()
+    } else if request.may_update_toolkit && toolkit.is_outdated()
         && let Err(error) = packages
             .entries()
             .and_then(|entries| toolkit.assemble(entries, context))
     {
-        debug!("the toolkit stays read-only: {error}");
+        debug!("the toolkit stays as an earlier setup-cuda laid it out: {error}");
     }
 
     let readiness = Readiness::assess(&toolkit, compiler, request, &vars);

@@ -11,6 +11,7 @@ mod unwrap;
 mod windows;
 
 pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
+pub use self::pkg_config::lacks_cccl;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
 use crate::base::error::Result;

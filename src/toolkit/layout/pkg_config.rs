@@ -5,11 +5,14 @@ use std::path::Path;
 use super::linux::target_dir;
 use super::tree::{Item, Layout};
 use crate::base::error::{IoResult, Result};
+use crate::base::files;
 use crate::catalog::{component_id, components};
 use crate::model::{FileInfo, Plan};
 
 /// Such a file is rewritten in memory, so a larger one is left as it is.
 const LARGEST_FILE: u64 = 64 * 1024;
+/// From CUDA 13 on, Thrust and CUB are in this folder. nvcc searches it, and g++ does not.
+const CCCL: &str = "include/cccl";
 
 pub fn is_pkg_config_file(path: &str, info: &FileInfo) -> bool {
     path.starts_with("pkgconfig/") && info.size < LARGEST_FILE
@@ -51,12 +54,43 @@ pub fn add_missing(layout: &mut Layout, plan: &Plan) {
             }
         }
     }
+    add_cccl(layout, plan);
     let files: Vec<_> = layout.below("pkgconfig").cloned().collect();
     for file in files {
         if let Some(stem) = file.strip_suffix(&suffix) {
             layout.link_if_present(&format!("{stem}.pc"), &file);
         }
     }
+}
+
+/// Puts CCCL's folder in cudart's file, be that NVIDIA's or ours.
+fn add_cccl(layout: &mut Layout, plan: &Plan) {
+    let path = cudart_file(plan);
+    if layout.has(&format!("{}/{CCCL}", target_dir(plan.platform)))
+        && let Some(Item::Written(bytes, _)) = layout.items.get(&path)
+        && let Some(text) = with_cccl(&String::from_utf8_lossy(bytes))
+    {
+        layout.items.insert(path, Item::file(text));
+    }
+}
+
+/// Whether the toolkit in `dir` was laid out before cudart's file named CCCL's folder.
+pub fn lacks_cccl(dir: &Path, plan: &Plan) -> bool {
+    let text = std::fs::read_to_string(files::join(dir, &cudart_file(plan)));
+    files::join(dir, CCCL).is_dir() && text.is_ok_and(|text| with_cccl(&text).is_some())
+}
+
+fn cudart_file(plan: &Plan) -> String {
+    format!("pkgconfig/cudart-{}.pc", plan.release.major_minor())
+}
+
+/// `None` if the file has no flags, or they name the folder already.
+fn with_cccl(text: &str) -> Option<String> {
+    let flags = text.lines().find(|line| line.starts_with("Cflags:"))?;
+    if flags.contains("/cccl") {
+        return None;
+    }
+    Some(text.replacen(flags, &format!("{flags} -I${{includedir}}/cccl"), 1))
 }
 
 /// The file for a library, if the toolkit has that library.

@@ -13,6 +13,7 @@ const BUILD_WITH_CLANG: &str = r#"
 
 pub fn all(job: &Job) -> Result<()> {
     cmake_builds_the_named_architectures(job)?;
+    pkg_config_finds_thrust_and_cub(job)?;
     clang_needs_its_group(job)
 }
 
@@ -28,6 +29,15 @@ fn cmake_builds_the_named_architectures(job: &Job) -> Result<()> {
     }
     ensure!(log.matches("--generate-code").count() == 3, "{log}");
     Ok(())
+}
+
+fn pkg_config_finds_thrust_and_cub(job: &Job) -> Result<()> {
+    let script = r"
+        use 13.0.99
+        printf '#include <%s>\n' thrust/version.h cub/version.cuh cuda/std/utility > cccl.cpp
+        g++ -fsyntax-only cccl.cpp $(pkg-config --cflags cudart-13.0)
+    ";
+    job.script(script).run_quietly()
 }
 
 fn clang_needs_its_group(job: &Job) -> Result<()> {

@@ -16,6 +16,7 @@ mod paths;
 mod placement;
 mod readiness;
 mod receipt;
+mod runnable;
 mod saved_inputs;
 pub mod standard_path;
 

@@ -5,7 +5,7 @@
 use super::finding::Finding;
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
-use super::{Toolkit, glibc, gpu, host_config};
+use super::{Toolkit, glibc, gpu, host_config, runnable};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::vars::Vars;
@@ -56,6 +56,9 @@ impl Readiness {
         readiness
             .findings
             .extend(glibc::check(toolkit, &request.settings.sysroot, vars));
+        readiness
+            .findings
+            .extend(runnable::check(toolkit, &request.settings.sysroot));
         readiness.findings.extend(check_driver(toolkit, vars));
         readiness.findings.extend(gpu::check(&toolkit.plan, vars));
         if request.build.runtime_stubs() {

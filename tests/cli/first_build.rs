@@ -65,3 +65,18 @@ fn the_clang_group_adds_curand_to_the_compiler() {
     let plan = sandbox.plan("13.0.99 --components clang");
     assert_eq!(names(&plan), "cuda_cudart cuda_nvcc libcurand");
 }
+
+#[cfg(unix)]
+#[test]
+fn musl_is_named_at_the_install_and_by_doctor() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let shell = sandbox.path("system/bin/sh");
+    write(sandbox.path("system/lib/ld-musl-x86_64.so.1"), "");
+    write(&shell, b"\x7fELF\xff/lib64/ld-linux-x86-64.so.2\0");
+    sandbox.run("install 13.0.99").ok().omits("musl");
+
+    write(&shell, b"\x7fELF\xff/lib/ld-musl-x86_64.so.1\0");
+    let warning = "warning: this system uses musl";
+    sandbox.run("install 13.0.99").ok().says(warning);
+    sandbox.run("doctor").says("warning musl: ");
+}

@@ -14,7 +14,8 @@ const BUILD_WITH_CLANG: &str = r#"
 pub fn all(job: &Job) -> Result<()> {
     cmake_builds_the_named_architectures(job)?;
     pkg_config_finds_thrust_and_cub(job)?;
-    clang_needs_its_group(job)
+    clang_needs_its_group(job)?;
+    a_noexec_root_is_named(job)
 }
 
 fn cmake_builds_the_named_architectures(job: &Job) -> Result<()> {
@@ -47,4 +48,16 @@ fn clang_needs_its_group(job: &Job) -> Result<()> {
         "use 12.6.99 --components clang {BUILD_WITH_CLANG}"
     ))
     .assert_prints(&["CUDA 12060"])
+}
+
+fn a_noexec_root_is_named(job: &Job) -> Result<()> {
+    let script = r#"
+        mount --bind root root
+        mount -o remount,bind,noexec root
+        trap 'umount root' EXIT
+        setup-cuda install 13.0.99 2>&1
+        ! setup-cuda doctor
+    "#;
+    job.script(script)
+        .assert_prints(&["warning: /", "is on a `noexec` mount", "error   noexec: "])
 }

@@ -2,10 +2,14 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use crate::base::error::Error;
 use crate::base::reporter::Reporter;
 use crate::base::text;
+
+/// The step's warnings so far, for the job summary.
+static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub struct Log;
 
@@ -22,6 +26,11 @@ impl Log {
         write_command("add-matcher", &file.to_string_lossy());
     }
 
+    pub fn warnings(&self) -> Vec<String> {
+        let warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+        warnings.clone()
+    }
+
     pub fn error(&self, error: &Error) {
         write_command("error", &error.lines().join("\n"));
     }
@@ -34,6 +43,8 @@ impl Reporter for Log {
 
     fn warn(&self, message: &str) {
         write_command("warning", &text::printable(message));
+        let mut warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+        warnings.push(message.to_owned());
     }
 }
 

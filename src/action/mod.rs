@@ -53,6 +53,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode 
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             Log.error(&error);
+            add_summary(&summary::of_failure(&error, &Log.warnings()), vars);
             ExitCode::from(error.exit_code())
         }
     }
@@ -90,12 +91,17 @@ fn set_up(step: Step, vars: &Vars) -> Result<()> {
     }
 
     let time = start.elapsed();
-    // A missing summary is not worth a failed job.
-    if let Err(error) = runner.add_summary(&summary::markdown(&outcome, &request, time)) {
-        debug!("there is no job summary: {error}");
-    }
+    let page = summary::of_success(&outcome, &request, time, &Log.warnings());
+    add_summary(&page, vars);
     Log.info(&last_line(&outcome.toolkit, &request, time));
     Ok(())
+}
+
+/// A missing summary is not worth a failed job.
+fn add_summary(markdown: &str, vars: &Vars) {
+    if let Err(error) = FileCommands::new(vars).add_summary(markdown) {
+        debug!("there is no job summary: {error}");
+    }
 }
 
 /// What the job's later steps get.

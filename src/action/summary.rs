@@ -1,10 +1,12 @@
-//! The job summary: what was installed, how large it was, where it came from and how long it took.
+//! The job summary: what was installed and from where, or else why not, and the step's warnings.
 
 use std::time::Duration;
 
+use crate::base::error::Error;
 use crate::base::text;
 use crate::ops::install::Outcome;
 use crate::request::Request;
+use crate::toolkit::Status;
 
 struct Row<'a> {
     name: &'a str,
@@ -14,7 +16,12 @@ struct Row<'a> {
     time: Option<Duration>,
 }
 
-pub fn markdown(outcome: &Outcome, request: &Request, time: Duration) -> String {
+pub fn of_success(
+    outcome: &Outcome,
+    request: &Request,
+    time: Duration,
+    warnings: &[String],
+) -> String {
     let plan = &outcome.toolkit.plan;
     let state = if request.dry_run { "Planned" } else { "Ready" };
     let time = seconds(time);
@@ -22,12 +29,49 @@ pub fn markdown(outcome: &Outcome, request: &Request, time: Duration) -> String 
 
     let mut page = format!("### CUDA {} for {}\n\n", plan.release, plan.platform);
     page += &format!("{state} in {time}, from `{}`: {dir}\n\n", plan.source);
+    if let Some(compiler) = &outcome.readiness.host_compiler.path {
+        let compiler = escaped(&compiler.to_string_lossy());
+        page += &format!("Host compiler: {compiler}\n\n");
+    }
+    page += &section("Warnings", warnings);
+    page += &section("Notes", &notes(outcome));
     page += "| Component | Version | Download | From | Time |\n";
     page += "|---|---|--:|---|--:|\n";
     for row in rows(outcome) {
         page += &table_line(&row);
     }
     page + "\n"
+}
+
+pub fn of_failure(error: &Error, warnings: &[String]) -> String {
+    let mut page = format!("### CUDA was not set up\n\n{}\n\n", escaped(&error.message));
+    page += &section("Details", &error.details);
+    if let Some(hint) = &error.hint {
+        page += &format!("Hint: {}\n\n", escaped(hint));
+    }
+    page + &section("Warnings", warnings)
+}
+
+fn notes(outcome: &Outcome) -> Vec<String> {
+    let mut notes = Vec::new();
+    for finding in &outcome.readiness.findings {
+        if finding.status == Status::Note {
+            notes.push(finding.message.clone());
+        }
+    }
+    notes
+}
+
+/// A list under a heading, or nothing if there are no items.
+fn section(heading: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("#### {heading}\n\n");
+    for item in items {
+        text += &format!("- {}\n", escaped(item));
+    }
+    text + "\n"
 }
 
 fn rows(outcome: &Outcome) -> Vec<Row<'_>> {

@@ -37,6 +37,7 @@ mod sandbox;
 mod standard_path;
 #[cfg(unix)]
 mod stored;
+mod summary;
 #[cfg(unix)]
 mod system;
 mod wheels;

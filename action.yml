@@ -45,9 +45,9 @@ inputs:
   target:
     description: Cross-compile for this platform.
   root:
-    description: "The folder for the store and the toolkits. Default: in the runner's tool cache."
+    description: "The folder for the store and the toolkits. Default: in RUNNER_TEMP on a hosted runner, else in the tool cache."
   install-dir:
-    description: Make a private, writable copy of the toolkit here.
+    description: Put a copy of the toolkit here, which outlasts the job.
   link-standard-path:
     description: "Also make the toolkit reachable at /usr/local/cuda or under Program Files. Default: false."
   update-environment:

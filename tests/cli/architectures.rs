@@ -54,7 +54,10 @@ fn without_the_input_nothing_is_exported_and_an_earlier_list_is_taken_back() {
     for (name, value) in set_up(&sandbox, "13.0.99", "80").env {
         sandbox.set(&name, value);
     }
-    let next = set_up(&sandbox, "13.0.99", "").env;
+    // Calls for one release add up.
+    assert_eq!(set_up(&sandbox, "13.0.99", "").env["CUDAARCHS"], "80");
+    sandbox.mirror.cuda("12.6.99", HOST);
+    let next = set_up(&sandbox, "12.6.99", "").env;
     assert_eq!(next["CUDAARCHS"], "");
     assert_eq!(next["TORCH_CUDA_ARCH_LIST"], "");
     assert!(!next.contains_key("CUDA_COMPUTE_CAP"));

@@ -141,6 +141,30 @@ fn subpackages_are_named_as_each_release_names_them() {
 }
 
 #[test]
+fn a_jobs_calls_add_up_with_an_installer_but_not_across_sources() {
+    let sandbox = with_unknown_release();
+    sandbox.mirror.cuda("12.6.99", HOST);
+    let set_up = |input| sandbox.action("main", &[("cuda-version", "12.6.99"), input]);
+    let first = set_up(("components", "cublas"));
+    let second = set_up(("components", "nvprof"));
+    assert_eq!(second.outputs["cuda-path"], first.outputs["cuda-path"]);
+    let calls = sandbox.take_calls();
+    if cfg!(windows) {
+        let last = calls.lines().last().unwrap();
+        assert!(
+            last.contains("cublas_12.6") && last.contains("nvprof_12.6"),
+            "{calls}"
+        );
+    } else {
+        assert_eq!(calls.lines().count(), 1, "{calls}");
+    }
+
+    let redist = set_up(("source", "redist"));
+    assert_ne!(redist.outputs["cuda-path"], first.outputs["cuda-path"]);
+    redist.run.says("it is from `installer`");
+}
+
+#[test]
 fn every_release_from_9_2_has_a_plan() {
     let sandbox = Sandbox::new();
     for platform in ["linux-x86_64", "windows-x86_64"] {

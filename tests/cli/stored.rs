@@ -25,14 +25,32 @@ fn a_lockfile_of_version_1() {
     );
 }
 
+fn with_root_of_format_1() -> Sandbox {
+    let sandbox = sandbox();
+    let stored = include_bytes!("../stored/root-1.tar.gz");
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&stored[..]));
+    archive.unpack(sandbox.path("")).unwrap();
+    sandbox
+}
+
+#[test]
+fn read_only_files_become_writable_with_no_download() {
+    let sandbox = with_root_of_format_1();
+    let toolkit = sandbox.install(WANTED);
+    let step = sandbox.action(
+        "main",
+        &[("lockfile", "small.lock"), ("platform", "linux-x86_64")],
+    );
+    assert_eq!(step.outputs["cache-hit"], "true");
+    for dir in [toolkit, step.outputs["cuda-path"].clone().into()] {
+        let library = dir.join("targets/x86_64-linux/lib/libx.so.1");
+        assert!(!library.metadata().unwrap().permissions().readonly());
+    }
+}
+
 #[test]
 fn a_store_and_a_toolkit_of_format_1() {
-    let sandbox = sandbox();
-    tar::Archive::new(flate2::read::GzDecoder::new(
-        &include_bytes!("../stored/root-1.tar.gz")[..],
-    ))
-    .unpack(sandbox.path(""))
-    .unwrap();
+    let sandbox = with_root_of_format_1();
     let stored = sandbox.run("list --installed --json").json()[0]["path"].clone();
     assert_eq!(
         sandbox
@@ -99,4 +117,33 @@ fn saved_inputs_of_format_1() {
     write(&saved, r#"{"format": 2}"#);
     sandbox.install("13.0.99");
     assert_eq!(read(saved), r#"{"format": 2}"#);
+}
+
+#[test]
+fn a_job_record_and_a_lease_of_format_1() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let set_up = |components| {
+        let inputs = [("cuda-version", "13.0.99"), ("components", components)];
+        sandbox.action("main", &inputs)
+    };
+    let first = set_up("");
+    let dir = crate::jobs::dir_of(&first);
+    write(
+        dir.join(".setup-cuda/job.json"),
+        include_str!("../stored/job-1.json"),
+    );
+    let second = set_up("cublas");
+    crate::jobs::end_job(&sandbox, &[&first, &second]);
+    second.run.says("exactly what is locked");
+
+    let marker = sandbox
+        .path("root/leases")
+        .join(dir.file_name().unwrap())
+        .join("job-1");
+    for content in [include_str!("../stored/lease-1.json"), ""] {
+        write(&marker, content);
+        let step = set_up("");
+        crate::jobs::end_job(&sandbox, &[&step]);
+        step.run.says("Another job is using");
+    }
 }

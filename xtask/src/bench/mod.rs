@@ -4,6 +4,7 @@
 
 mod cache;
 mod install;
+mod job;
 mod measure;
 mod report;
 mod scale;
@@ -33,10 +34,14 @@ struct Part {
     run: fn(&Bench, &mut Report) -> Result<()>,
 }
 
-const PARTS: [Part; 5] = [
+const PARTS: [Part; 6] = [
     Part {
         name: "install",
         run: install::unlimited,
+    },
+    Part {
+        name: "job",
+        run: job::run,
     },
     Part {
         name: "limited",

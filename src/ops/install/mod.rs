@@ -217,7 +217,8 @@ fn install_toolkit(
     let mut toolkit = Toolkit::planned(plan.clone(), adaptations, placement, store);
     if !toolkit.reuse(packages::trusts_cache(context), store)? {
         toolkit.assemble(packages.entries()?, context)?;
-    } else if request.may_update_toolkit && toolkit.is_outdated()
+    } else if request.may_update_toolkit
+        && toolkit.is_outdated()
         && let Err(error) = packages
             .entries()
             .and_then(|entries| toolkit.assemble(entries, context))

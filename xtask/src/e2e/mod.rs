@@ -15,6 +15,7 @@ mod platforms;
 mod runfile;
 mod scenarios;
 mod self_hosted;
+mod workflows;
 
 use std::collections::VecDeque;
 use std::path::Path;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::job::Job;
 use super::{
     actions, builds, cache, first_build, glibc, host_compiler, packages, platforms, runfile,
-    self_hosted,
+    self_hosted, workflows,
 };
 use crate::{cross, official_cache};
 
@@ -34,6 +34,11 @@ pub const SCENARIOS: &[Scenario] = &[
         "clang-16",
         "pkg-config",
     ]),
+    Scenario::new("edits", workflows::edits).apt(&["patchelf", "patch"]),
+    Scenario::new("compiler-caches", workflows::compiler_caches)
+        .apt(&["g++", "cmake", "ninja-build", "ccache"])
+        .prepare(workflows::install_sccache),
+    Scenario::new("standard-path", workflows::standard_path).apt(&["sudo"]),
     Scenario::new("act", actions::workflow).apt(&["git"]),
     Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),
     Scenario::new("nginx", self_hosted::nginx).apt(&["nginx-light"]),

@@ -47,11 +47,15 @@ async function releasedBinary({ version, binaries }) {
         'skip this step there, or set SETUP_CUDA_BINARY to a build of your own',
     );
   }
-  const toolCache = process.env.RUNNER_TOOL_CACHE;
-  const roots = toolCache ? [toolCache, jobFolder()] : [jobFolder()];
+  const toolCache = process.env.RUNNER_TOOL_CACHE ? [process.env.RUNNER_TOOL_CACHE] : [];
+  // On a hosted runner, a later step may delete the tool cache to free disk.
+  const isHosted = process.env.RUNNER_ENVIRONMENT === 'github-hosted';
+  const roots = isHosted ? [jobFolder()] : [...toolCache, jobFolder()];
   const cached = binaryCache.find(roots, pin.sha256);
   if (cached) return cached;
-  return binaryCache.store(roots, await fetchVerified(pin));
+  const elsewhere = isHosted && binaryCache.find(toolCache, pin.sha256);
+  const bytes = elsewhere ? fs.readFileSync(elsewhere.file) : await fetchVerified(pin);
+  return binaryCache.store(roots, bytes);
 }
 
 /** @param {Pin} pin */

@@ -29,6 +29,36 @@ test('downloads the binary once, and keeps it alone in a folder of the tool cach
   assert.deepEqual(cached, [folder, `${folder}/setup-cuda`]);
 });
 
+const HOSTED = { RUNNER_ENVIRONMENT: 'github-hosted' };
+
+test('on a hosted runner, the binary and the post step outlive the tool cache', async (t) => {
+  const { job, requests } = await releasedJob(t);
+  await job.run('main', HOSTED);
+  const { ran } = await job.run('compat', HOSTED);
+  assert.ok(ran.file.startsWith(job.path('temp')));
+  assert.deepEqual([requests.length, fs.readdirSync(job.path('tools'))], [1, []]);
+
+  fs.rmSync(job.path('tools'), { recursive: true });
+  const post = await job.run('post', { ...HOSTED, ...job.state(), STATE_pending: '{}' });
+  assert.deepEqual([post.code, post.ran.file, post.ran.args], [0, ran.file, ['action', 'post']]);
+  assert.doesNotMatch(post.output, /::warning::/);
+});
+
+for (const [name, extra, downloads] of [
+  ['copies a good binary', '', 1],
+  ['does not copy a changed binary', '// changed', 2],
+]) {
+  test(`a hosted runner ${name} from the tool cache`, async (t) => {
+    const { job, requests } = await releasedJob(t);
+    const earlier = await job.run('main', { RUNNER_ENVIRONMENT: 'self-hosted' });
+    assert.ok(earlier.ran.file.startsWith(job.path('tools')));
+    fs.appendFileSync(earlier.ran.file, extra);
+    const { ran } = await job.run('main', HOSTED);
+    assert.ok(ran.file.startsWith(job.path('temp')));
+    assert.deepEqual([fs.readFileSync(ran.file), requests.length], [STAND_IN, downloads]);
+  });
+}
+
 for (const [name, body] of Object.entries({
   'a changed binary': gzipSync(STAND_IN.toString().replace('120000', '120001')),
   'a longer binary': gzipSync(`${STAND_IN}// more`),

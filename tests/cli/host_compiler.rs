@@ -127,7 +127,9 @@ fn each_compiler_gets_a_toolkit_of_its_own_that_works_without_it_too() {
 
     std::fs::remove_file(gcc_12).unwrap();
     assert!(default_of(&auto).unwrap().contains("13.2.0"));
-    auto.run.says("-DCMAKE_CUDA_HOST_COMPILER");
+    auto.run
+        .says("-DCMAKE_CUDA_HOST_COMPILER")
+        .says("`host-compiler: none` leaves the choice to the workflow");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::request::HostCompiler;
 use crate::toolkit::finding::Finding;
 
 const CMAKE_NOTE: &str = "CMake prefers the CUDAHOSTCXX that is now exported to a project's \
-    -DCMAKE_CUDA_HOST_COMPILER. To keep the project's choice, set `host-compiler: none`.";
+    -DCMAKE_CUDA_HOST_COMPILER. `host-compiler: none` leaves the choice to the workflow.";
 
 pub fn choose(chooser: &Chooser) -> Result<HostChoice> {
     let mut choice = if let HostCompiler::Named(name) = chooser.request.build.host_compiler() {

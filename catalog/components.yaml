@@ -28,6 +28,7 @@ components:
   cccl: {manifest: cuda_cccl, aliases: [thrust, cub, cudacxx], held-by: nvcc, shows: [include/thrust, include/cccl]}
   culibos: {manifest: cuda_culibos, held-by: cudart, shows: [lib64/libculibos.a]}
   nvtx: {manifest: cuda_nvtx, aliases: [nvtx3, nvtoolsext], shows: [include/nvtx3, include/nvToolsExt.h]}
+  nsight_nvtx: {manifest: nsight_nvtx, windows-only: true, shows: [NvToolsExt]}
   profiler_api: {manifest: cuda_profiler_api, aliases: [profiler], held-by: nvprof,
     shows: [include/cuda_profiler_api.h]}
   visual_studio_integration: {manifest: visual_studio_integration, aliases: [vs_integration],

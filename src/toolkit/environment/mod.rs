@@ -5,6 +5,7 @@ mod builder;
 mod compiler;
 mod exported;
 mod libraries;
+mod nvtx;
 
 use std::path::PathBuf;
 
@@ -27,6 +28,7 @@ pub fn of(
 ) -> Environment {
     let mut builder = Builder::new(vars, exports, prefix);
     add_locations(&mut builder, toolkit);
+    nvtx::add(&mut builder, toolkit);
     add_search_paths(&mut builder, toolkit);
     libraries::add(&mut builder, toolkit);
     if let Some(asked) = &readiness.architectures {

@@ -8,6 +8,7 @@ versions: {10.1.0: 10.1.105, 10.1.1: 10.1.168, 10.1.2: 10.1.243}
 # Names are in lower case, with underscores, and without `cuda_` or `_dev`.
 packages:
   toolkit: &everything toolkit nvml? opencl? nvptxcompiler? nvprof? memcheck? nvgraph? tileiras?
+    nsight_nvtx?
   compiler: &compiler cuobjdump nvprune cuxxfilt? nvptxcompiler?
   minimal_build: *compiler
   nvcc: nvcc nvptxcompiler?
@@ -16,11 +17,14 @@ packages:
   tools: *tools
   runtime: *libraries
   cuda: *everything
-  nsight_nvtx: nvtx
+  nsight_nvtx: nvtx? nsight_nvtx?
   visual_studio_integration: visual_studio_integration?
   occupancy_calculator: occupancy_calculator?
   toolkit_config_common: ""
   misc_headers: ""
+
+# The packages with which apt also installs the driver's libraries.
+depend-on-driver: [cuda, runtime, demo_suite]
 
 # What is not installed, by the start of a name.
 left-out:

@@ -24,9 +24,47 @@ inputs:
     description: Accepted, with no effect.
   cache-toolkit:
     description: true caches the whole toolkit, on any runner.
+  cuda-version-file:
+    description: A file that names the version, where neither cuda nor version is set.
+  check-latest:
+    description: As in the main action.
+  components:
+    description: Adds to sub-packages or to the whole toolkit; -name leaves one out.
   cudnn:
     description: As in the main action.
+  cudnn-archive:
+    description: As in the main action.
+  cudnn-sha256:
+    description: As in the main action.
+  hip:
+    description: As in the main action.
+  source:
+    description: As in the main action.
+  static-libraries:
+    description: As in the main action.
+  host-compiler:
+    description: As in the main action.
+  patch-headers:
+    description: As in the main action.
+  runtime-stubs:
+    description: "As in the main action. Default: true where apt would have installed the driver's libraries."
+  cache:
+    description: As in the main action. It beats use-github-cache and cache-toolkit.
+  lockfile:
+    description: Install exactly the plan in this file, in place of the default version and the whole toolkit.
+  mirror:
+    description: As in the main action.
   platform:
+    description: As in the main action.
+  target:
+    description: As in the main action.
+  root:
+    description: As in the main action.
+  install-dir:
+    description: As in the main action. It beats --installpath and --toolkitpath.
+  link-standard-path:
+    description: "false leaves /usr/local and Program Files alone. Default: true."
+  update-environment:
     description: As in the main action.
   dry-run:
     description: As in the main action.
@@ -52,6 +90,8 @@ outputs:
     description: The cuDNN that was installed, if any.
   architectures:
     description: The GPU architectures that nvcc compiles for, as a CMake list.
+  host-compiler:
+    description: The C++ compiler that nvcc will use.
   source:
     description: The source that was used.
   cache-hit:

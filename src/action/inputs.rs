@@ -13,12 +13,22 @@ use crate::toolkit::Toolkit;
 
 /// Reads the `INPUT_` variables. A runner passes an input that was not set as empty.
 pub fn read<T: DeserializeOwned>(vars: &Vars) -> Result<T> {
-    let pairs = vars
-        .iter()
-        .filter(|(_, value)| !value.trim().is_empty())
-        .map(|(name, value)| (name.to_owned(), value.to_owned()));
-    envy::prefixed("INPUT_")
-        .from_iter(pairs)
+    let mut pairs = Vec::new();
+    for (variable, value) in vars.iter() {
+        if let Some(name) = variable.strip_prefix("INPUT_")
+            && !value.trim().is_empty()
+        {
+            pairs.push((name.to_owned(), value.to_owned()));
+        }
+    }
+    from_pairs(pairs)
+}
+
+/// Reads inputs from their names and values, and ignores those that `T` does not have.
+pub fn from_pairs<T: DeserializeOwned>(
+    pairs: impl IntoIterator<Item = (String, String)>,
+) -> Result<T> {
+    envy::from_iter(pairs)
         .map_err(|cause| Error::request(format!("cannot read the inputs: {cause}")))
 }
 

@@ -31,6 +31,11 @@ impl Log {
         warnings.clone()
     }
 
+    /// Unlike `info`, this also shows on the run's summary page.
+    pub fn notice(&self, message: &str) {
+        write_command("notice", &text::printable(message));
+    }
+
     pub fn error(&self, error: &Error) {
         write_command("error", &error.lines().join("\n"));
     }

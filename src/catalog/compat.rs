@@ -12,6 +12,7 @@ pub struct Compat {
     pub default_version: String,
     pub versions: BTreeMap<String, String>,
     pub packages: BTreeMap<String, String>,
+    pub depend_on_driver: Vec<String>,
     pub left_out: BTreeMap<String, Vec<String>>,
 }
 

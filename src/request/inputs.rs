@@ -1,8 +1,8 @@
 //! The inputs as text, before any is understood. The action's inputs and the flags are one list.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Inputs {
     /// 12.6.3, 12.6, 12, cu126, ">=12.4 <13", latest or driver [default: the version file, else latest]

@@ -6,6 +6,7 @@ mod archives;
 mod cache;
 mod cache_commands;
 mod compat;
+mod compat_inputs;
 mod debug_log;
 mod environment;
 mod finding;

@@ -72,6 +72,15 @@ fn every_input_is_a_flag_and_is_documented() {
 }
 
 #[test]
+fn compat_declares_every_input_and_output_of_the_main_action_that_does_not_clash() {
+    // Its place is taken by `cuda` and `version`.
+    const CLASHING_INPUTS: [&str; 1] = ["cuda-version"];
+    let inputs = &declared(MAIN_ACTION, "inputs") - &declared(COMPAT_ACTION, "inputs");
+    assert_eq!(Vec::from_iter(inputs), CLASHING_INPUTS);
+    assert!(declared(MAIN_ACTION, "outputs").is_subset(&declared(COMPAT_ACTION, "outputs")));
+}
+
+#[test]
 fn every_output_is_declared_and_documented() {
     let sandbox = Sandbox::new();
     let outputs = written(&sandbox, "main");

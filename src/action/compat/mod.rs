@@ -1,12 +1,16 @@
 //! Translates the inputs of Jimver/cuda-toolkit and mjun0812/setup-cuda into ours, and adds their
 //! outputs and variables. docs/migrating.md lists the differences.
 
+mod main_step;
 mod packages;
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use self::packages::Translation;
+use super::inputs;
 use super::log::Log;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::Reporter;
@@ -17,7 +21,12 @@ use crate::request::{Inputs, boolean, non_empty};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
 
-/// The inputs that still matter. The others are accepted and never read.
+const STUBS_NOTICE: &str = "`runtime-stubs` is on, because apt would have installed the driver's \
+    libraries for these inputs. auditwheel copies such a stub into a wheel, which then never \
+    finds a real driver: give it `--exclude libcuda.so.1 --exclude libnvidia-ml.so.1`. \
+    Set `runtime-stubs` to true or false to silence this notice.";
+
+/// The replaced actions' inputs that still matter.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct TheirInputs {
@@ -29,43 +38,58 @@ pub struct TheirInputs {
     linux_local_args: Option<String>,
     use_github_cache: Option<String>,
     cache_toolkit: Option<String>,
-    cudnn: Option<String>,
-    platform: Option<String>,
-    dry_run: Option<String>,
+    /// The main action's inputs, and those that are accepted and never read.
+    #[serde(flatten)]
+    others: BTreeMap<String, String>,
 }
 
-/// Returns our inputs, and shows in the log how to write them for the main action.
+impl TheirInputs {
+    fn has_method(&self, method: &str) -> bool {
+        let typed = non_empty(&self.method).unwrap_or("local");
+        typed.eq_ignore_ascii_case(method)
+    }
+}
+
+/// Returns our inputs, and shows in the log how to write them for the main action. An input of the
+/// main action passes through, and beats what the other inputs imply.
 pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
-    let version = cuda_version(theirs)?;
-    let platform = match non_empty(&theirs.platform) {
+    let mut inputs: Inputs = inputs::from_pairs(theirs.others.clone())?;
+    let platform = match non_empty(&inputs.platform.first().cloned()) {
         Some(typed) => Platform::parse(typed)?,
         None => Platform::host()?,
     };
+    inputs.cuda_version = cuda_version(theirs, &inputs)?;
+
     let runfile_flags = runfile_flags(theirs, platform);
-    let packages = translate_packages(theirs, platform, &runfile_flags);
+    let packages = translate_packages(theirs, &inputs, platform, &runfile_flags);
     if !packages.left_out.is_empty() {
         Log.warn(&format!(
             "Not installed, since a build does not need it: {}. See docs/migrating.md.",
             text::list(&packages.left_out)
         ));
     }
-    let inputs = Inputs {
-        cuda_version: Some(version),
-        components: vec![packages.components.join(" ")],
-        cudnn: theirs.cudnn.clone(),
-        cache: cache_mode(theirs)?,
-        platform: Vec::from_iter(theirs.platform.clone()),
-        install_dir: install_dir(&runfile_flags),
-        link_standard_path: Some("true".into()),
-        dry_run: theirs.dry_run.clone(),
-        ..Inputs::default()
-    };
-    Log.group("The same with the main action", || show_as_step(&inputs));
+    inputs.components.insert(0, packages.components.join(" "));
+
+    if non_empty(&inputs.runtime_stubs).is_none() && apt_brings_driver(theirs, platform) {
+        Log.notice(STUBS_NOTICE);
+        inputs.runtime_stubs = Some("true".into());
+    }
+    set_default(&mut inputs.cache, cache_mode(theirs)?);
+    set_default(&mut inputs.install_dir, install_dir(&runfile_flags));
+    set_default(&mut inputs.link_standard_path, Some("true".into()));
+
+    Log.group("The same with the main action", || main_step::show(&inputs));
     Ok(inputs)
 }
 
-/// Jimver's input is `cuda`, and mjun0812's is `version`.
-fn cuda_version(theirs: &TheirInputs) -> Result<String> {
+fn set_default(input: &mut Option<String>, default: Option<String>) {
+    if non_empty(input).is_none() {
+        *input = default;
+    }
+}
+
+/// Jimver's input is `cuda`, and mjun0812's is `version`. `None` leaves the version to a file.
+fn cuda_version(theirs: &TheirInputs, ours: &Inputs) -> Result<Option<String>> {
     let cuda = non_empty(&theirs.cuda);
     let version = non_empty(&theirs.version);
     if let Some(cuda) = cuda
@@ -76,17 +100,24 @@ fn cuda_version(theirs: &TheirInputs) -> Result<String> {
         return Err(error.hint("set only one of them"));
     }
     let facts = catalog::compat();
-    let typed = cuda.or(version).unwrap_or(&facts.default_version);
-    match facts.versions.get(typed) {
-        Some(ours) => Ok(ours.clone()),
-        None => Ok(typed.to_owned()),
+    if let Some(typed) = cuda.or(version) {
+        let spelled = facts.versions.get(typed).map_or(typed, String::as_str);
+        return Ok(Some(spelled.to_owned()));
     }
+    if non_empty(&ours.lockfile).is_some() || non_empty(&ours.cuda_version_file).is_some() {
+        return Ok(None);
+    }
+    let default = facts.default_version;
+    Log.notice(&format!(
+        "No CUDA version is given, so the default, {default}, is used. \
+         To pin one, write `cuda: \"{default}\"`."
+    ));
+    Ok(Some(default))
 }
 
 /// `linux-local-args`, if the other action would have passed them to the runfile.
 fn runfile_flags(theirs: &TheirInputs, platform: Platform) -> Vec<String> {
-    let method = non_empty(&theirs.method).unwrap_or("local");
-    if platform.is_windows() || !method.eq_ignore_ascii_case("local") {
+    if platform.is_windows() || !theirs.has_method("local") {
         return Vec::new();
     }
     let typed = theirs.linux_local_args.as_deref().unwrap_or_default();
@@ -99,6 +130,7 @@ fn runfile_flags(theirs: &TheirInputs, platform: Platform) -> Vec<String> {
 
 fn translate_packages(
     theirs: &TheirInputs,
+    ours: &Inputs,
     platform: Platform,
     runfile_flags: &[String],
 ) -> Translation {
@@ -106,7 +138,10 @@ fn translate_packages(
     let sub_packages = names_in(&theirs.sub_packages);
     if sub_packages.is_empty() {
         // Jimver ignores `non-cuda-sub-packages` here, so it may hold anything.
-        translation.add("toolkit");
+        // A lockfile says what to install, and need not have the whole toolkit.
+        if non_empty(&ours.lockfile).is_none() {
+            translation.add("toolkit");
+        }
     } else {
         for name in sub_packages {
             translation.add(name);
@@ -126,6 +161,20 @@ fn translate_packages(
         }
     }
     translation
+}
+
+/// Whether Jimver's `apt-get install` would have made `libcuda.so.1` loadable.
+fn apt_brings_driver(theirs: &TheirInputs, platform: Platform) -> bool {
+    if platform.is_windows() {
+        return false;
+    }
+    let mut names = names_in(&theirs.sub_packages);
+    if names.is_empty() {
+        // It then installs the package `cuda`.
+        return theirs.has_method("network");
+    }
+    names.extend(names_in(&theirs.non_cuda_sub_packages));
+    names.into_iter().any(packages::depends_on_driver)
 }
 
 fn names_in(input: &Option<String>) -> Vec<&str> {
@@ -152,27 +201,6 @@ fn install_dir(runfile_flags: &[String]) -> Option<String> {
         }
     }
     None
-}
-
-fn show_as_step(inputs: &Inputs) {
-    Log.info("- uses: org/setup-cuda@v1");
-    Log.info("  with:");
-    for (name, value) in [
-        ("cuda-version", inputs.cuda_version.as_ref()),
-        ("components", inputs.components.first()),
-        ("cudnn", inputs.cudnn.as_ref()),
-        ("cache", inputs.cache.as_ref()),
-        ("platform", inputs.platform.first()),
-        ("install-dir", inputs.install_dir.as_ref()),
-        ("link-standard-path", inputs.link_standard_path.as_ref()),
-    ] {
-        if let Some(value) = value
-            && !value.is_empty()
-        {
-            // A JSON string is also a quoted YAML string.
-            Log.info(&format!("    {name}: {}", Value::from(value.trim())));
-        }
-    }
 }
 
 pub fn add_outputs(outputs: &mut Map<String, Value>) {

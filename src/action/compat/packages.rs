@@ -64,6 +64,13 @@ impl Translation {
     }
 }
 
+/// Whether apt installs the driver's libraries with this package.
+pub fn depends_on_driver(typed: &str) -> bool {
+    catalog::compat()
+        .depend_on_driver
+        .contains(&plain_name(typed))
+}
+
 /// Each thing that is never installed, with the prefixes of the packages that hold it.
 type LeftOut = BTreeMap<String, Vec<String>>;
 
@@ -115,7 +122,7 @@ mod tests {
         for (typed, components, left_out) in [
             ("libcublas-dev-12-6", "cublas", ""),
             ("opencl", "opencl", ""),
-            ("nsight_nvtx", "nvtx", ""),
+            ("nsight_nvtx", "nvtx? nsight_nvtx?", ""),
             ("no-such-package", "no_such_package", ""),
             ("Display.Driver", "", "the driver"),
             ("nsight-compute", "", "Nsight"),

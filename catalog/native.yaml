@@ -64,6 +64,9 @@ subpackages:
   - {component: nvprof, names: [nvprof], cuda: "<13"}
   - {component: nvvp, names: [visual_profiler], cuda: "<13"}
   - {component: occupancy_calculator, names: [occupancy_calculator], cuda: "<13"}
+  # Keep this last. The order is part of a store key, and an older entry that has this subpackage
+  # only for `nvtx` may lack its folder.
+  - {component: nsight_nvtx, names: [nsight_nvtx], cuda: "11"}
 
 # Each package repository's signing key: its file, and its fingerprint or else the file's SHA-256.
 keys:

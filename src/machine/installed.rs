@@ -9,10 +9,17 @@ use crate::model::{Platform, Product, Version};
 
 /// The folder in which the Windows installer makes one for each release. No flag changes that.
 pub fn standard_folders(vars: &Vars) -> PathBuf {
-    let programs = vars
-        .path("ProgramFiles")
-        .unwrap_or(r"C:\Program Files".into());
-    files::join(&programs, "NVIDIA GPU Computing Toolkit/CUDA")
+    files::join(&program_files(vars), "NVIDIA GPU Computing Toolkit/CUDA")
+}
+
+/// Where the Windows installer puts the nvToolsExt library, for every release that has it.
+pub fn nvtx_folder(vars: &Vars) -> PathBuf {
+    files::join(&program_files(vars), "NVIDIA Corporation/NvToolsExt")
+}
+
+fn program_files(vars: &Vars) -> PathBuf {
+    vars.path("ProgramFiles")
+        .unwrap_or(r"C:\Program Files".into())
 }
 
 /// Where the Windows installer puts a release.

@@ -11,7 +11,9 @@ mod visual_studio;
 pub use self::compiler::{Compiler, Family};
 pub use self::driver::Driver;
 pub use self::gpu::compute_capabilities;
-pub use self::installed::{header_folder, header_version, standard_folder, standard_folders};
+pub use self::installed::{
+    header_folder, header_version, nvtx_folder, standard_folder, standard_folders,
+};
 pub use self::libc::{glibc, is_musl};
 pub use self::mount::is_noexec;
 pub use self::visual_studio::VisualStudio;

@@ -15,6 +15,10 @@ mkdir -p bin targets/x86_64-linux/lib nsight-compute
 touch bin/nvcc targets/x86_64-linux/lib/libcudart.so.10 nsight-compute/ncu
 ln -s "$PWD/targets/x86_64-linux/lib" lib64
 ln -s /usr/bin/env bin/elsewhere
+[ "$STAND_IN_MODE" = root ] || exit 0
+mkdir -p "$SETUP_CUDA_SYSROOT/usr/local" "$SETUP_CUDA_SYSROOT/etc/ld.so.conf.d"
+ln -sfn "$PWD/" "$SETUP_CUDA_SYSROOT/usr/local/cuda"
+echo "$PWD/targets/x86_64-linux/lib" > "$SETUP_CUDA_SYSROOT/etc/ld.so.conf.d/cuda-12-6.conf"
 "#;
 
 fn installer() -> Vec<u8> {
@@ -336,10 +340,96 @@ fn exit_codes_are_decoded_and_an_earlier_install_is_noticed() {
             .take_calls()
             .contains("network-installer -s nvcc_12.6")
     );
+    let theirs = sandbox.path("system/NVIDIA GPU Computing Toolkit/CUDA/v12.6/theirs.txt");
+    write(&theirs, "theirs");
     sandbox
         .run("install 12.6.99 --components cublas")
         .ok()
         .says("held an earlier install");
+    assert_eq!(read(&theirs), "theirs");
+    assert!(theirs.with_file_name("bin").join("nvcc.exe").is_file());
+}
+
+#[cfg(all(windows, target_arch = "x86_64"))]
+#[test]
+fn the_installer_leaves_nothing_under_program_files_even_if_it_fails() {
+    let mut sandbox = with_unknown_release();
+    let programs = sandbox.path("system");
+    std::fs::create_dir(&programs).unwrap();
+    sandbox.set("STAND_IN_MODE", "fail late");
+    sandbox.run("install 12.6.99").exits(1);
+    assert_eq!(programs.read_dir().unwrap().count(), 0);
+
+    let toolkit = sandbox.set("STAND_IN_MODE", "").install("12.6.99");
+    assert_eq!(read(toolkit.join("bin/nvcc.exe")), "x");
+    assert_eq!(programs.read_dir().unwrap().count(), 0);
+}
+
+#[cfg(all(windows, target_arch = "x86_64"))]
+#[test]
+fn the_installers_nvtx_moves_into_the_toolkit_and_its_neighbours_stay() {
+    let mut sandbox = sandbox("11.8");
+    publish_with_md5_only(&sandbox, "11.8.99");
+    let known = "nvcc cudart thrust nvtx nsight_nvtx cuda_profiler_api visual_studio_integration";
+    sandbox.set("STAND_IN_KNOWS", known);
+    sandbox.set("SETUP_CUDA_SOURCE", "installer");
+    let neighbour = sandbox.path("system/NVIDIA Corporation/Other/theirs.txt");
+    write(&neighbour, "theirs");
+
+    let inputs = [("cuda", "11.8.99"), ("sub-packages", r#"["nsight_nvtx"]"#)];
+    let step = sandbox.action("compat", &inputs);
+    step.run.ok();
+    let nvtx = std::path::Path::new(&step.env["NVTOOLSEXT_PATH"]);
+    assert!(nvtx.starts_with(&step.outputs["cuda-path"]));
+    assert_eq!(read(nvtx.join("lib/x64/nvToolsExt64_1.lib")), "x");
+    assert!(!nvtx.with_file_name("Other").exists());
+    assert!(
+        !sandbox
+            .path("system/NVIDIA Corporation/NvToolsExt")
+            .exists()
+    );
+    assert_eq!(read(neighbour), "theirs");
+}
+
+#[test]
+fn naming_nsight_nvtx_lists_its_subpackage_once_and_gives_another_package() {
+    let sandbox = Sandbox::new();
+    let line = "lock 11.3 --platform windows-x86_64 -o -";
+    let plain = sandbox.run(line).ok().stdout;
+    let named = sandbox.run(&format!("{line} --components nsight_nvtx"));
+    let named = named.ok().stdout;
+    assert_ne!(subpackages_of_11_3(&named), subpackages_of_11_3(&plain));
+    assert_eq!(named.matches("- nsight_nvtx_11.3").count(), 1);
+}
+
+fn subpackages_of_11_3(lockfile: &str) -> Vec<&str> {
+    let lines = lockfile.lines();
+    lines.filter(|line| line.ends_with("_11.3")).collect()
+}
+
+#[cfg(unix)]
+#[test]
+fn what_the_runfile_changes_as_root_is_put_back() {
+    let mut sandbox = with_unknown_release();
+    sandbox.set("STAND_IN_MODE", "root");
+    sandbox.stand_in("bin/ldconfig", Some(""));
+    let link = sandbox.path("system/usr/local/cuda");
+    let conf = sandbox.path("system/etc/ld.so.conf.d/cuda-12-6.conf");
+    let other = conf.with_file_name("other.conf");
+    write(&other, "/opt/other\n");
+
+    sandbox.install("12.6.99");
+    assert!(!link.is_symlink() && !conf.exists());
+    let ldconfig = format!("ldconfig -r {}", sandbox.path("system").display());
+    assert!(sandbox.take_calls().contains(&ldconfig));
+
+    std::os::unix::fs::symlink("cuda-12.4", &link).unwrap();
+    write(&conf, "/opt/theirs\n");
+    sandbox.use_new_root();
+    sandbox.install("12.6.99");
+    assert_eq!(link.read_link().unwrap().to_str(), Some("cuda-12.4"));
+    assert_eq!(read(conf), "/opt/theirs\n");
+    assert_eq!(read(other), "/opt/other\n");
 }
 
 #[test]

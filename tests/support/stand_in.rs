@@ -143,4 +143,12 @@ fn installer(arguments: &[String]) {
     {
         append(installed().join(file).to_str().unwrap(), "x");
     }
+    if subpackages.contains(&&format!("nsight_nvtx_{line}")) {
+        let programs = var("ProgramFiles").unwrap();
+        let library = "NVIDIA Corporation/NvToolsExt/lib/x64/nvToolsExt64_1.lib";
+        append(&format!("{programs}/{library}"), "x");
+    }
+    if var("STAND_IN_MODE").as_deref() == Ok("fail late") {
+        exit(1);
+    }
 }

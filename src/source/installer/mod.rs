@@ -1,6 +1,8 @@
 //! NVIDIA's native installers. What one installs becomes a single store entry.
 
+mod destination;
 mod failure;
+mod leftovers;
 mod md5_list;
 mod run;
 mod runfile;

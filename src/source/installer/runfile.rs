@@ -6,7 +6,8 @@ use std::process::ExitStatus;
 use std::time::{Duration, SystemTime};
 
 use super::failure::failure;
-use crate::base::error::{Error, IoResult, Result};
+use super::leftovers::Snapshot;
+use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::process::{self, Finished};
 use crate::catalog::{Runfile, native};
@@ -80,17 +81,10 @@ fn run(
         .env_remove("DISPLAY")
         .env_remove("SUDO_USER");
 
-    // As root, the runfile may point this link at `prefix`, which is about to be deleted.
-    let link = context.settings.sysroot.join("usr/local/cuda");
-    let earlier_target = link.read_link().ok();
-    let finished = process::run(command, context.settings.installer_timeout)?;
-    if link.read_link().is_ok_and(|to| to.starts_with(prefix)) {
-        files::remove(&link)?;
-        if let Some(target) = earlier_target {
-            files::symlink(&target, &link).cannot("restore", &link)?;
-        }
-    }
-    Ok(finished)
+    let before = Snapshot::take(&context.settings.sysroot);
+    let finished = process::run(command, context.settings.installer_timeout);
+    before.restore(prefix, context)?;
+    finished
 }
 
 enum Problem {

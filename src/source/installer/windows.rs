@@ -4,16 +4,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::destination::Destination;
 use super::failure::failure;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::process::{self, Finished};
 use crate::catalog::native;
-use crate::machine::standard_folder;
+use crate::machine::{nvtx_folder, standard_folder};
 use crate::model::Version;
 use crate::request::Context;
 use crate::store::Provenance;
 use crate::unpack::{self, Originals, TreeWriter};
+
+/// The one subpackage that lands outside the toolkit's folder.
+const NVTX_SUBPACKAGE: &str = "nsight_nvtx_";
 
 /// The installer's names for the components, such as `nvcc_12.6`.
 pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<String> {
@@ -21,7 +25,10 @@ pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<Stri
     for subpackage in &native().subpackages {
         if subpackage.cuda.matches(release) && components.contains(&subpackage.component) {
             for name in &subpackage.names {
-                names.push(format!("{name}_{}", release.major_minor()));
+                let versioned = format!("{name}_{}", release.major_minor());
+                // Two components may share a subpackage. The later row decides its place.
+                names.retain(|earlier| *earlier != versioned);
+                names.push(versioned);
             }
         }
     }
@@ -37,12 +44,34 @@ pub fn install(
     scratch: &Path,
     context: &Context,
 ) -> Result<Provenance> {
-    let folder = standard_folder(release, context.vars);
-    if folder.is_symlink() {
-        // The installer would write through it, into another toolkit.
-        files::remove(&folder)?;
+    let mut destinations = Vec::new();
+    if subpackages
+        .iter()
+        .any(|name| name.starts_with(NVTX_SUBPACKAGE))
+    {
+        destinations.push(Destination::prepare(nvtx_folder(context.vars))?);
     }
-    let had_earlier_install = !files::children(&folder).is_empty();
+    let folder = standard_folder(release, context.vars);
+    destinations.push(Destination::prepare(folder.clone())?);
+
+    let outcome = run_all(programs, subpackages, &folder, scratch, context)
+        .and_then(|()| import(&destinations, &folder, tree, context));
+    for destination in &destinations {
+        if let Err(error) = destination.restore() {
+            let warning = format!("The installer's own copy is still there: {error}");
+            context.reporter.warn(&warning);
+        }
+    }
+    outcome
+}
+
+fn run_all(
+    programs: &[PathBuf],
+    subpackages: &[String],
+    folder: &Path,
+    scratch: &Path,
+    context: &Context,
+) -> Result<()> {
     let log_dir = scratch.join("logs");
     files::create_dir(&log_dir)?;
 
@@ -56,23 +85,48 @@ pub fn install(
         }
         let finished = process::run(command, context.settings.installer_timeout)
             .map_err(|error| error.hint("NVIDIA's installer needs an administrator"))?;
-        if let Err(why) = check(&finished, &folder, subpackages) {
+        if let Err(why) = check(&finished, folder, subpackages) {
             let logs = files::children(&log_dir);
             let error = failure(program, &why, &finished, &logs, context);
             return Err(error.detail(format!("subpackages: {}", subpackages.join(" "))));
         }
         files::remove(program)?;
     }
+    Ok(())
+}
 
-    unpack::import(&folder, tree, |_| true, Originals::Keep)?;
-    if had_earlier_install {
-        context.reporter.warn(&format!(
-            "{} held an earlier install. The toolkit includes it, and is not cached.",
-            folder.display()
-        ));
-        return Ok(Provenance::Machine);
+/// The files in `toolkit` go to the top of the tree, and any other folder goes in under its name.
+fn import(
+    destinations: &[Destination],
+    toolkit: &Path,
+    tree: &TreeWriter,
+    context: &Context,
+) -> Result<Provenance> {
+    let mut provenance = Provenance::Origin;
+    for destination in destinations {
+        let dir = &destination.dir;
+        let mut originals = Originals::Delete;
+        if destination.held_earlier_install {
+            context.reporter.warn(&format!(
+                "{} held an earlier install. The toolkit includes it, and is not cached.",
+                dir.display()
+            ));
+            provenance = Provenance::Machine;
+            originals = Originals::Keep;
+        }
+        if dir == toolkit {
+            unpack::import(dir, tree, |_| true, originals)?;
+        } else if let Some(parent) = dir.parent()
+            && dir.is_dir()
+        {
+            let own_name = files::name_of(dir);
+            unpack::import(parent, tree, |name| name == own_name, originals)?;
+        } else {
+            let warning = format!("The installer did not make {}.", dir.display());
+            context.reporter.warn(&warning);
+        }
     }
-    Ok(Provenance::Origin)
+    Ok(provenance)
 }
 
 /// Checks the exit code, and that `folder` has what was asked for. An error says what is wrong.

@@ -4,23 +4,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::glibc;
 use super::host_compiler::HostChoice;
-use super::layout::{Item, Layout};
+use super::layout::Layout;
+use super::{default_compiler, glibc};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::machine::Compiler;
 use crate::model::Plan;
 use crate::request::Request;
 
 /// Raise this when the same adaptations would now give other files.
 const REVISION: u32 = 1;
-/// A script that runs the chosen host compiler.
-pub const COMPILER_WRAPPER: &str = "host-compiler/g++";
-/// nvcc.profile can name only a folder. nvcc compiles with the `gcc` in it, and links with `g++`.
-const WRAPPER_FOLDER: &str = "host-compiler";
-const NVCC_PROFILE: &str = "bin/nvcc.profile";
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Adaptations {
@@ -61,29 +55,8 @@ impl Adaptations {
             }
         }
         if let Some(compiler) = &self.host_compiler {
-            let wrapper = Item::program(compiler_wrapper(compiler, plan));
-            layout
-                .items
-                .insert(format!("{WRAPPER_FOLDER}/gcc"), wrapper.clone());
-            layout.items.insert(COMPILER_WRAPPER.to_owned(), wrapper);
-            layout.edit_text(NVCC_PROFILE, |profile| {
-                format!("{profile}\ncompiler-bindir = $(_HERE_)/../{WRAPPER_FOLDER}\n")
-            })?;
+            default_compiler::set(layout, compiler, plan);
         }
         Ok(())
     }
-}
-
-/// The profile names this script and not the compiler, so that the toolkit still works in a
-/// container that lacks that compiler.
-fn compiler_wrapper(compiler: &Path, plan: &Plan) -> String {
-    let quoted = compiler.to_string_lossy().replace('\'', r"'\''");
-    let fallback = Compiler::default_name(plan.target);
-    format!(
-        "#!/bin/sh\n\
-         # Written by setup-cuda. {NVCC_PROFILE} makes this nvcc's default host compiler.\n\
-         compiler='{quoted}'\n\
-         [ -x \"$compiler\" ] || compiler={fallback}\n\
-         exec \"$compiler\" \"$@\"\n"
-    )
 }

@@ -2,6 +2,7 @@
 
 mod adaptations;
 mod assemble;
+mod default_compiler;
 pub mod doctor;
 pub mod environment;
 mod finding;

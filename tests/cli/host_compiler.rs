@@ -23,15 +23,18 @@ fn set_up(sandbox: &Sandbox, host_compiler: &str) -> Step {
     )
 }
 
-/// The banner of the compiler that the toolkit's nvcc.profile leads to, if it names one.
-fn nvccs_default(sandbox: &Sandbox, toolkit: &str) -> Option<String> {
-    let profile = read(Path::new(toolkit).join("bin/nvcc.profile"));
-    let named = profile
-        .lines()
-        .find_map(|line| line.strip_prefix("compiler-bindir = "))?;
-    let program = named.replace("$(_HERE_)", &format!("{toolkit}/bin")) + "/gcc";
-    let mut command = sandbox.command_of(std::process::Command::new("/bin/sh"), "");
-    let run = Run::from(command.args([&program, "--version"]).output().unwrap());
+/// The arguments that the real nvcc gets when `bin/nvcc` is run. `None` if those are one file.
+fn real_arguments(sandbox: &Sandbox, step: &Step, arguments: &str) -> Option<String> {
+    let bin = Path::new(&step.outputs["cuda-path"]).join("bin");
+    let real = bin.join("nvcc.real");
+    if !real.exists() {
+        return None;
+    }
+    std::fs::remove_file(&real).unwrap();
+    std::os::unix::fs::symlink("/bin/echo", real).unwrap();
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.arg(bin.join("nvcc"));
+    let run = Run::from(sandbox.command_of(shell, arguments).output().unwrap());
     Some(run.ok().stdout.trim().to_owned())
 }
 
@@ -113,9 +116,12 @@ fn each_compiler_gets_a_toolkit_of_its_own_that_works_without_it_too() {
     let named = set_up(&sandbox, "../it's here/g++");
     let none = set_up(&sandbox, "none");
 
-    let default_of = |step: &Step| nvccs_default(&sandbox, &step.outputs["cuda-path"]);
-    assert_eq!(default_of(&auto).unwrap(), "g++ (GCC) 12.1.0");
-    assert_eq!(default_of(&named).unwrap(), "g++ (GCC) 11.1.0");
+    let default_of = |step: &Step| real_arguments(&sandbox, step, "k.cu");
+    assert_eq!(default_of(&auto).unwrap(), format!("-ccbin {gcc_12} k.cu"));
+    assert!(default_of(&named).unwrap().ends_with("it's here/g++ k.cu"));
+    for own in ["k.cu -ccbin=mine", "--compiler-bindir mine k.cu"] {
+        assert_eq!(real_arguments(&sandbox, &auto, own).unwrap(), own);
+    }
     assert_eq!(default_of(&none), None);
     assert_eq!(auto.outputs["host-compiler"], gcc_12);
     assert_eq!(none.outputs["host-compiler"], "");
@@ -126,7 +132,7 @@ fn each_compiler_gets_a_toolkit_of_its_own_that_works_without_it_too() {
     assert_eq!(named.env["NVCC_PREPEND_FLAGS"], format!("-ccbin {wrapper}"));
 
     std::fs::remove_file(gcc_12).unwrap();
-    assert!(default_of(&auto).unwrap().contains("13.2.0"));
+    assert_eq!(default_of(&auto).unwrap(), "k.cu");
     auto.run
         .says("-DCMAKE_CUDA_HOST_COMPILER")
         .says("`host-compiler: none` leaves the choice to the workflow");
@@ -139,13 +145,13 @@ fn nvcc_follows_the_users_cudahostcxx_where_its_default_is_too_new() {
     add_gcc(&sandbox, "bin/g++-12", 12);
     let step = set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto");
     assert_eq!(step.env["NVCC_CCBIN"], gcc_11);
-    let default = nvccs_default(&sandbox, &step.outputs["cuda-path"]);
-    assert_eq!(default.unwrap(), "g++ (GCC) 11.1.0");
+    let arguments = real_arguments(&sandbox, &step, "k.cu");
+    assert_eq!(arguments.unwrap(), format!("-ccbin {gcc_11} k.cu"));
 
     add_gcc(&sandbox, "bin/g++", 12);
     let step = set_up(&sandbox, "auto");
     assert!(!step.env.contains_key("NVCC_CCBIN"));
-    assert_eq!(nvccs_default(&sandbox, &step.outputs["cuda-path"]), None);
+    assert_eq!(real_arguments(&sandbox, &step, "k.cu"), None);
 }
 
 #[test]

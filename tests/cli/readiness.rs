@@ -8,7 +8,6 @@ pub fn accepting_gcc_12(label: &str) -> Sandbox {
         "1",
         Archive::new()
             .program("bin/nvcc", "#!/bin/sh\n")
-            .file("bin/nvcc.profile", "TOP = $(_HERE_)/..")
             .file("include/crt/host_config.h", limits),
     );
     sandbox.stand_in("bin/g++", Some("g++ (Ubuntu 13.2.0-4ubuntu3) 13.2.0"));

@@ -5,11 +5,8 @@ use std::path::Path;
 use super::builder::{Builder, is_plain_word};
 use crate::base::files;
 use crate::toolkit::Toolkit;
-use crate::toolkit::adaptations::COMPILER_WRAPPER;
+use crate::toolkit::default_compiler::{COMPILER_WRAPPER, READS_NVCC_CCBIN};
 use crate::toolkit::host_compiler::{ChosenBy, HostChoice};
-
-/// The first release whose nvcc reads `NVCC_CCBIN`.
-const READS_NVCC_CCBIN: [u32; 2] = [12, 6];
 
 pub fn add(builder: &mut Builder, toolkit: &Toolkit, choice: &HostChoice) {
     // A container has compilers of its own.

@@ -50,6 +50,7 @@ pub fn choose(job: &Job) -> Result<()> {
         .assert_prints(&["/usr/bin/g++", "\nrandom\n"])?;
 
     holds_without_our_variables(job)?;
+    clang_can_be_the_default(job)?;
     works_where_the_compiler_is_missing(job)
 }
 
@@ -61,6 +62,17 @@ fn holds_without_our_variables(job: &Job) -> Result<()> {
         ./a.out
     "#;
     job.script(script).assert_prints(&["CUDA 12060", "GCC 12"])
+}
+
+fn clang_can_be_the_default(job: &Job) -> Result<()> {
+    let script = r#"
+        toolkit=$(setup-cuda install 12.6.99 --host-compiler clang++-16)
+        env -i PATH="$PATH" "$toolkit/bin/nvcc" kernel/small.cu
+        ./a.out
+        readelf -p .comment a.out
+    "#;
+    job.script(script)
+        .assert_prints(&["CUDA 12060", "clang version 16"])
 }
 
 /// As in cibuildwheel's container: the toolkit is at another path, with another compiler.

@@ -23,7 +23,7 @@ pub const SCENARIOS: &[Scenario] = &[
         .apt(&["pkg-config", "ninja-build"])
         .prepare(builds::prepare_other_tools),
     Scenario::new("host-compiler", host_compiler::choose)
-        .apt(CMAKE)
+        .apt(&["g++", "cmake", "ninja-build", "clang-16"])
         .prepare(host_compiler::install_gcc_14),
     Scenario::new("compiler-install", host_compiler::install).with_network(),
     Scenario::new("glibc", glibc::run).prepare(glibc::prepare),

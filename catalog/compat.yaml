@@ -8,7 +8,6 @@ versions: {10.1.0: 10.1.105, 10.1.1: 10.1.168, 10.1.2: 10.1.243}
 # Names are in lower case, with underscores, and without `cuda_` or `_dev`.
 packages:
   toolkit: &everything toolkit nvml? opencl? nvptxcompiler? nvprof? memcheck? nvgraph? tileiras?
-    nsight_nvtx?
   compiler: &compiler cuobjdump nvprune cuxxfilt? nvptxcompiler?
   minimal_build: *compiler
   nvcc: nvcc nvptxcompiler?

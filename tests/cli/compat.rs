@@ -191,14 +191,14 @@ fn no_sub_packages_means_the_whole_toolkit() {
             "cuda",
             "11.7.0",
             "11.7.0",
-            whole("memcheck nsight_nvtx nvprof vs"),
+            whole("memcheck nvprof vs"),
         ),
         (
             WINDOWS,
             "cuda",
             "11.4.4",
             "11.4.4",
-            whole("memcheck nsight_nvtx nvprof vs"),
+            whole("memcheck nvprof vs"),
         ),
         (
             WINDOWS,

@@ -46,6 +46,8 @@ inputs:
     description: As in the main action.
   patch-headers:
     description: As in the main action.
+  cuda-architectures:
+    description: As in the main action.
   runtime-stubs:
     description: "As in the main action. Default: true where apt would have installed the driver's libraries."
   cache:

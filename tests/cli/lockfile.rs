@@ -61,13 +61,19 @@ fn inputs_that_disagree_are_an_error() {
         ("--components -cublas", "asks for no cublas"),
         ("--cudnn 9", "`cudnn`"),
         ("--source wheels", "`source`"),
-        ("--static-libraries false", "`static-libraries`"),
         ("--platform linux-aarch64", "has no plan for linux-aarch64"),
     ] {
         sandbox
             .run(&format!("install --lockfile cuda.lock {arguments}"))
             .exits(2)
             .says(why);
+    }
+    // On Windows, this input changes no package.
+    let run = sandbox.run("install --lockfile cuda.lock --static-libraries false");
+    if cfg!(windows) {
+        run.ok();
+    } else {
+        run.exits(2).says("`static-libraries`");
     }
 }
 

@@ -41,8 +41,15 @@ rocm:
   - {cuda: ">=12.8 <13", rocm: "<=7.2", default: 7.2.4}
   - {cuda: ">=13", rocm: "7.2", default: 7.2.4}
 
-# The hosted image to suggest, by the first _MSC_VER that a release refuses.
 msvc:
-  - {below: 1930, advice: "Visual Studio 2019, or its toolset (`-T v142`, `vcvarsall -vcvars_ver=14.29`)"}
-  - {below: 1940, advice: "the Visual Studio 2019 toolset (`-T v142`, `vcvarsall -vcvars_ver=14.29`), or CUDA 12.4 or later"}
-  - {below: 1950, advice: "Visual Studio 2022 (`runs-on: windows-2022`, or `-T v143`), or CUDA 13.2 or later"}
+  # Each Visual Studio, by its first toolset.
+  generations:
+    - {since: "14.10", toolset: v141, msbuild: Common7/IDE/VC/VCTargets, cmake-generator: Visual Studio 15 2017}
+    - {since: "14.20", toolset: v142, msbuild: MSBuild/Microsoft/VC/v160, cmake-generator: Visual Studio 16 2019}
+    - {since: "14.30", toolset: v143, msbuild: MSBuild/Microsoft/VC/v170, cmake-generator: Visual Studio 17 2022}
+    - {since: "14.50", toolset: v145, msbuild: MSBuild/Microsoft/VC/v180, cmake-generator: Visual Studio 18 2026}
+  # What to suggest when no installed toolset fits, and the hosted images that have it.
+  toolsets:
+    - {version: "14.16", images: []}
+    - {version: "14.29", oldest-cuda: 10.1.243, images: [windows-2022, windows-latest]}
+    - {version: "14.44", oldest-cuda: "12.4", images: [windows-2022, windows-latest]}

@@ -94,6 +94,8 @@ outputs:
     description: The GPU architectures that nvcc compiles for, as a CMake list.
   host-compiler:
     description: The C++ compiler that nvcc will use.
+  msvc-toolset:
+    description: Its MSVC toolset as cmake -T takes it, on Windows.
   source:
     description: The source that was used.
   cache-hit:

@@ -2,6 +2,7 @@
 
 mod compat;
 mod file_commands;
+mod git_bash;
 mod inputs;
 mod log;
 mod post;
@@ -110,6 +111,9 @@ fn environment(step: Step, outcome: &Outcome, request: &Request, context: &Conte
     if step == Step::Compat {
         compat::add_variables(&mut environment, &outcome.toolkit);
     }
+    if outcome.readiness.host_compiler.sets_up_msvc() && request.exports.allows("PATH") {
+        git_bash::prefer_msvc_linker(&mut environment, &request.exports, context.vars);
+    }
     // Later steps can run `setup-cuda`. If its folder is on PATH already, it keeps its place.
     if request.exports.allows("PATH")
         && let Some(dir) = own_dir()
@@ -127,7 +131,7 @@ fn own_dir() -> Option<PathBuf> {
 
 fn export(environment: &Environment, runner: &FileCommands) -> Result<()> {
     for (name, value) in &environment.variables {
-        if name != "PATH" {
+        if name != "PATH" || environment.rewrites_path {
             // Only the name is logged, since a list keeps the user's own entries.
             debug!("exporting {name}");
             runner.export_variable(name, value)?;

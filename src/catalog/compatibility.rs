@@ -12,7 +12,7 @@ pub struct Compatibility {
     pub drivers: Vec<Driver>,
     pub glibc: Vec<GlibcClash>,
     pub rocm: Vec<Rocm>,
-    pub msvc: Vec<Msvc>,
+    pub msvc: Msvc,
 }
 
 #[derive(Deserialize)]
@@ -39,8 +39,36 @@ pub struct Rocm {
 
 #[derive(Deserialize)]
 pub struct Msvc {
-    pub below: u32,
-    pub advice: String,
+    /// Both lists have the oldest first.
+    pub generations: Vec<MsvcGeneration>,
+    pub toolsets: Vec<KnownToolset>,
+}
+
+/// A Visual Studio, and the toolsets that came with it.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct MsvcGeneration {
+    pub since: Version,
+    /// As MSBuild names them: `v143`.
+    pub toolset: String,
+    /// The folder of its C++ rules.
+    pub msbuild: String,
+    pub cmake_generator: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct KnownToolset {
+    pub version: Version,
+    pub oldest_cuda: Option<Version>,
+    pub images: Vec<String>,
+}
+
+impl Msvc {
+    pub fn generation_of(&self, toolset: &Version) -> Option<&MsvcGeneration> {
+        let mut generations = self.generations.iter().rev();
+        generations.find(|generation| generation.since <= *toolset)
+    }
 }
 
 pub fn compatibility() -> &'static Compatibility {

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::architectures::{Era, architectures};
 pub use self::compat::compat;
-pub use self::compatibility::{GlibcClash, compatibility};
+pub use self::compatibility::{GlibcClash, MsvcGeneration, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
 pub use self::libraries::{Debs, Legacy, libraries, library};
 pub use self::native::{Runfile, native};

@@ -6,6 +6,7 @@ mod gpu;
 mod installed;
 mod libc;
 mod mount;
+mod msvc;
 mod visual_studio;
 
 pub use self::compiler::{Compiler, Family};
@@ -16,4 +17,5 @@ pub use self::installed::{
 };
 pub use self::libc::{glibc, is_musl};
 pub use self::mount::is_noexec;
+pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell, msc_ver};
 pub use self::visual_studio::VisualStudio;

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use crate::base::vars::Vars;
-use crate::base::{files, process};
+use crate::base::{files, process, text};
+use crate::catalog::{MsvcGeneration, compatibility};
 use crate::model::Version;
 
+#[derive(Clone)]
 pub struct VisualStudio(pub PathBuf);
 
 impl VisualStudio {
@@ -47,19 +49,24 @@ impl VisualStudio {
             .collect()
     }
 
-    /// The `_MSC_VER` of its default toolset.
-    pub fn compiler(&self) -> Option<u32> {
-        let stated = std::fs::read_to_string(files::join(
-            &self.0,
-            "VC/Auxiliary/Build/Microsoft.VCToolsVersion.default.txt",
-        ));
-        Self::msc_ver(&stated.ok()?)
+    pub(super) fn build_scripts(&self) -> PathBuf {
+        files::join(&self.0, "VC/Auxiliary/Build")
     }
 
-    /// Toolset 14.44 is `_MSC_VER` 1944.
-    pub fn msc_ver(toolset: &str) -> Option<u32> {
-        Version::leading(crate::base::text::unquoted(toolset))
-            .filter(|toolset| toolset.major() == 14)
-            .map(|toolset| 1900 + toolset.minor() % 100)
+    pub(super) fn default_toolset(&self) -> Option<Version> {
+        let file = self
+            .build_scripts()
+            .join("Microsoft.VCToolsVersion.default.txt");
+        Version::leading(text::unquoted(&std::fs::read_to_string(file).ok()?))
+    }
+
+    /// Its own is the newest of MSBuild's folders, since it also has those of older generations.
+    pub(super) fn generation(&self) -> Option<&'static MsvcGeneration> {
+        let mut generations = compatibility().msvc.generations.iter().rev();
+        generations.find(|generation| files::join(&self.0, &generation.msbuild).is_dir())
+    }
+
+    pub fn cmake_generator(&self) -> Option<&'static str> {
+        Some(&self.generation()?.cmake_generator)
     }
 }

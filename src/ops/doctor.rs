@@ -67,7 +67,7 @@ fn examine(
         environment::without_earlier(vars)
     };
     let readiness = Readiness::of_installed(toolkit, request, &seen, context)?;
-    let environment = if is_active && readiness.host_compiler.replacement().is_none() {
+    let environment = if is_active && !readiness.host_compiler.needs_variables() {
         Environment::default()
     } else {
         environment::of(toolkit, &readiness, &request.exports, None, vars)

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::is_hosted;
 use super::values::{non_empty, optional_boolean};
-use super::{Architectures, Inputs};
-use crate::base::error::Result;
+use super::{Architectures, Inputs, ToolsetName};
+use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text::as_boolean;
 use crate::base::vars::Vars;
+use crate::model::Platform;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -32,6 +33,7 @@ pub enum HostCompiler {
     Unchanged,
     /// An absolute path, or a name on `PATH`.
     Named(String),
+    Toolset(ToolsetName),
 }
 
 impl BuildOptions {
@@ -67,8 +69,19 @@ impl BuildOptions {
         match self.host_compiler() {
             HostCompiler::Install => true,
             HostCompiler::Auto => is_hosted(vars),
-            HostCompiler::Unchanged | HostCompiler::Named(_) => false,
+            HostCompiler::Unchanged | HostCompiler::Named(_) | HostCompiler::Toolset(_) => false,
         }
+    }
+
+    pub(super) fn check_platform(&self, platform: Platform) -> Result<()> {
+        if let HostCompiler::Toolset(name) = self.host_compiler()
+            && !platform.is_windows()
+        {
+            let message = format!("`host-compiler: {name}` is an MSVC toolset, not for {platform}");
+            let hint = "name it only on Windows; here, write `auto` or a compiler such as g++-12";
+            return Err(Error::request(message).hint(hint));
+        }
+        Ok(())
     }
 
     pub fn patch_headers(&self) -> bool {
@@ -90,6 +103,9 @@ impl HostCompiler {
         }
         if typed.eq_ignore_ascii_case("install") {
             return Ok(Self::Install);
+        }
+        if let Some(name) = ToolsetName::parse(typed) {
+            return Ok(Self::Toolset(name));
         }
         if typed.contains(['/', '\\']) {
             let path = user_path("host-compiler", typed)?;

@@ -8,6 +8,7 @@ mod inputs;
 mod libraries;
 mod selection;
 mod settings;
+mod toolset_name;
 mod values;
 pub mod version_file;
 
@@ -23,6 +24,7 @@ pub use self::inputs::Inputs;
 pub use self::libraries::{Cudnn, VersionChoice};
 pub use self::selection::{Selection, Wanted};
 pub use self::settings::{CacheMode, Settings};
+pub use self::toolset_name::ToolsetName;
 use self::values::optional_boolean;
 pub use self::values::{boolean, non_empty};
 use crate::base::error::{Error, Result};
@@ -84,6 +86,7 @@ impl Request {
         let install_dir =
             non_empty(&inputs.install_dir).map(|dir| values::folder("install-dir", dir));
         let build = BuildOptions::new(inputs, vars)?;
+        build.check_platform(platform)?;
         Ok(Self {
             version: version(inputs, vars)?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,

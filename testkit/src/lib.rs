@@ -9,6 +9,7 @@ pub mod repository;
 mod server;
 mod throttle;
 mod tls;
+pub mod visual_studio;
 
 use std::fs;
 use std::path::Path;

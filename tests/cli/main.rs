@@ -24,6 +24,7 @@ mod libraries;
 mod lockfile;
 mod manual;
 mod mirror;
+mod msvc;
 mod network;
 #[cfg(unix)]
 mod packages;

@@ -104,8 +104,8 @@ fn long_paths_with_spaces_and_other_letters_work() {
 }
 
 #[test]
-fn every_visual_studio_gets_the_msbuild_files_and_its_compiler_is_checked() {
-    let mut sandbox = Sandbox::new();
+fn every_visual_studio_gets_the_msbuild_files() {
+    let sandbox = Sandbox::new();
     let props = "visual_studio_integration/MSBuildExtensions/CUDA 12.6.props";
     sandbox.mirror.cuda("12.6.99", "windows-x86_64").add(
         "visual_studio_integration",
@@ -120,10 +120,6 @@ fn every_visual_studio_gets_the_msbuild_files_and_its_compiler_is_checked() {
         sandbox.path("locked/MSBuild/Microsoft/VC/v170/BuildCustomizations"),
         "not a folder",
     );
-    write(
-        sandbox.path("2026/VC/Auxiliary/Build/Microsoft.VCToolsVersion.default.txt"),
-        "14.50.35717\r\n",
-    );
     let found = ["2022", "2026", "locked"].map(|studio| sandbox.path(studio).display().to_string());
     sandbox.stand_in("bin/vswhere", Some(&found.join("\r\n")));
 
@@ -131,9 +127,6 @@ fn every_visual_studio_gets_the_msbuild_files_and_its_compiler_is_checked() {
         .run(&format!("install 12.6.99 {WINDOWS}"))
         .ok()
         .says("Give CMake `-T \"cuda=");
-    let run = run
-        .says("MSVC 1950 is too new for CUDA 12.6")
-        .says("windows-2022");
     assert!(
         std::path::Path::new(run.stdout.trim())
             .join("extras")
@@ -154,9 +147,7 @@ fn every_visual_studio_gets_the_msbuild_files_and_its_compiler_is_checked() {
         "",
     );
     sandbox
-        .set("VCToolsVersion", "14.44.35207")
         .run(&format!("install 12.6.99 {WINDOWS}"))
         .ok()
-        .omits("too new")
         .says("also has CUDA 13.0");
 }

@@ -39,6 +39,10 @@ pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
             "host-compiler",
             path(outcome.readiness.host_compiler.path.clone()),
         ),
+        (
+            "msvc-toolset",
+            json!(outcome.readiness.host_compiler.msvc_toolset()),
+        ),
         ("source", json!(plan.source)),
         ("cache-hit", json!(outcome.cache_hit)),
         ("components", components.collect()),

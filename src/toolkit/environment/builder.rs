@@ -13,6 +13,9 @@ pub struct Environment {
     pub variables: BTreeMap<String, String>,
     /// What goes in front of `PATH`, in order.
     pub path: Vec<String>,
+    /// Whether MSVC's folders join or leave `PATH`. They are not in `path`, which a runner keeps in
+    /// front for the rest of the job, even of a developer shell that is opened later.
+    pub rewrites_path: bool,
 }
 
 impl Environment {
@@ -30,7 +33,7 @@ impl Environment {
 pub fn without_earlier(vars: &Vars) -> Vars {
     let undo = Environment {
         variables: undo_earlier(vars),
-        path: Vec::new(),
+        ..Environment::default()
     };
     undo.applied_to(vars)
 }
@@ -64,6 +67,7 @@ impl<'a> Builder<'a> {
             environment: Environment {
                 variables,
                 path: Vec::new(),
+                rewrites_path: !Exported::read(vars).msvc.is_empty(),
             },
         }
     }
@@ -76,6 +80,10 @@ impl<'a> Builder<'a> {
 
     pub fn is_for_container(&self) -> bool {
         self.prefix.is_some()
+    }
+
+    pub fn vars(&self) -> &Vars {
+        &self.vars
     }
 
     pub fn is_set(&self, name: &str) -> bool {
@@ -114,14 +122,28 @@ impl<'a> Builder<'a> {
 
     /// Adds those of `dirs` that exist to the front of a list.
     pub fn prepend(&mut self, name: &str, dirs: &[PathBuf]) {
-        self.add_to_list(name, dirs, End::Front);
+        let added = self.add_to_list(name, dirs, End::Front);
+        if name == "PATH" {
+            self.environment.path.splice(0..0, added);
+        }
+    }
+
+    pub fn prepend_msvc(&mut self, name: &str, dirs: &[PathBuf]) {
+        let added = self.add_to_list(name, dirs, End::Front);
+        self.environment.rewrites_path = true;
+        self.exported.msvc.extend(added);
+    }
+
+    pub fn has_msvc_folder(&self, dir: &Path) -> bool {
+        self.exported.msvc.contains(&self.path_text(dir))
     }
 
     pub fn append(&mut self, name: &str, dirs: &[PathBuf]) {
         self.add_to_list(name, dirs, End::Back);
     }
 
-    fn add_to_list(&mut self, name: &str, dirs: &[PathBuf], end: End) {
+    /// Returns the entries that it put there.
+    fn add_to_list(&mut self, name: &str, dirs: &[PathBuf], end: End) -> Vec<String> {
         let existing = dirs.iter().filter(|dir| dir.exists());
         let ours: Vec<_> = existing.map(|dir| self.path_text(dir)).collect();
         let theirs = split_list(self.vars.get(name).unwrap_or_default());
@@ -130,7 +152,7 @@ impl<'a> Builder<'a> {
             End::Back => [&theirs[..], &ours].concat(),
         };
         if ours.is_empty() || !self.assign(name, join_list(entries)) {
-            return;
+            return Vec::new();
         }
         let added = ours.iter().filter(|dir| !theirs.contains(dir)).cloned();
         self.exported
@@ -138,9 +160,7 @@ impl<'a> Builder<'a> {
             .entry(name.to_owned())
             .or_default()
             .extend(added);
-        if name == "PATH" {
-            self.environment.path.splice(0..0, ours);
-        }
+        ours
     }
 
     pub fn add_flags(&mut self, name: &str, flags: &str) {

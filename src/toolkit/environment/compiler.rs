@@ -47,4 +47,11 @@ fn add_ccbin_flag(builder: &mut Builder, toolkit: &Toolkit, compiler: &Path) {
             return;
         }
     }
+    // Without the flag, nvcc on Windows runs the first cl.exe on PATH.
+    if toolkit.plan.platform.is_windows()
+        && let Some(dir) = compiler.parent()
+        && !builder.has_msvc_folder(dir)
+    {
+        builder.prepend("PATH", &[dir.to_owned()]);
+    }
 }

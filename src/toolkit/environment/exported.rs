@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::msvc;
 use crate::base::vars::{LIST_SEPARATOR, Vars};
+use crate::machine::in_developer_shell;
 
 pub const VARIABLE: &str = "SETUP_CUDA_EXPORTED";
 
@@ -17,12 +19,31 @@ pub struct Exported {
     pub listed: BTreeMap<String, Vec<String>>,
     /// The flags that were appended to variables such as `LDFLAGS`.
     pub flags: BTreeMap<String, String>,
+    /// Those of the list entries that are MSVC's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub msvc: Vec<String>,
+}
+
+impl Exported {
+    pub fn read(vars: &Vars) -> Self {
+        serde_json::from_str(vars.get(VARIABLE).unwrap_or_default()).unwrap_or_default()
+    }
+
+    fn forget_msvc(&mut self) {
+        self.set.remove(msvc::VERSION);
+        for entries in self.listed.values_mut() {
+            entries.retain(|entry| !self.msvc.contains(entry));
+        }
+    }
 }
 
 /// The values that undo what an earlier toolkit exported. An empty one unsets its variable.
 pub fn undo_earlier(vars: &Vars) -> BTreeMap<String, String> {
-    let record = vars.get(VARIABLE).unwrap_or_default();
-    let earlier: Exported = serde_json::from_str(record).unwrap_or_default();
+    let mut earlier = Exported::read(vars);
+    // A developer shell that was opened since may have the same folders and version as its own.
+    if in_developer_shell(vars) {
+        earlier.forget_msvc();
+    }
     let mut values = BTreeMap::new();
     for (name, ours) in earlier.set {
         // A variable that the user has changed since is theirs.

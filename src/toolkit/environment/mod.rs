@@ -5,6 +5,7 @@ mod builder;
 mod compiler;
 mod exported;
 mod libraries;
+mod msvc;
 mod nvtx;
 
 use std::path::PathBuf;
@@ -28,6 +29,11 @@ pub fn of(
 ) -> Environment {
     let mut builder = Builder::new(vars, exports, prefix);
     add_locations(&mut builder, toolkit);
+    msvc::add(
+        &mut builder,
+        &toolkit.plan,
+        readiness.host_compiler.msvc.as_ref(),
+    );
     nvtx::add(&mut builder, toolkit);
     add_search_paths(&mut builder, toolkit);
     libraries::add(&mut builder, toolkit);

@@ -56,6 +56,7 @@ impl Chooser<'_> {
             path: Some(path),
             chosen_by,
             findings,
+            msvc: None,
         }
     }
 
@@ -102,6 +103,7 @@ impl Chooser<'_> {
                 )],
                 path: Some(other.path),
                 chosen_by: ChosenBy::Search,
+                msvc: None,
             },
             Err(remedy) => HostChoice {
                 findings: vec![Finding::failure(CHECK, problem, remedy)],
@@ -121,6 +123,7 @@ impl Chooser<'_> {
             path: Some(compiler.path.clone()),
             chosen_by,
             findings: vec![self.judge(compiler)],
+            msvc: None,
         }
     }
 

@@ -8,6 +8,7 @@ mod windows;
 use std::path::{Path, PathBuf};
 
 use self::limits::Limits;
+pub use self::windows::MsvcChoice;
 use super::finding::Finding;
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
@@ -22,11 +23,12 @@ pub struct HostChoice {
     pub path: Option<PathBuf>,
     pub chosen_by: ChosenBy,
     pub findings: Vec<Finding>,
+    pub msvc: Option<MsvcChoice>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ChosenBy {
-    /// Builds find it with no help from us.
+    /// It is nvcc's default: g++, or the cl.exe on `PATH`.
     #[default]
     Default,
     /// The `host-compiler` input names it.
@@ -44,6 +46,22 @@ impl HostChoice {
             ChosenBy::Default => None,
             ChosenBy::Input | ChosenBy::Variable | ChosenBy::Search => self.path.as_deref(),
         }
+    }
+
+    /// Whether builds find the compiler only with the variables that we export.
+    pub fn needs_variables(&self) -> bool {
+        self.replacement().is_some() || self.sets_up_msvc()
+    }
+
+    pub fn sets_up_msvc(&self) -> bool {
+        self.msvc
+            .as_ref()
+            .is_some_and(|msvc| msvc.folders.is_some())
+    }
+
+    /// What `cmake -T` takes.
+    pub fn msvc_toolset(&self) -> Option<String> {
+        self.msvc.as_ref()?.toolset.cmake_name()
     }
 }
 

@@ -10,6 +10,7 @@ mod first_build;
 mod glibc;
 mod host_compiler;
 mod job;
+mod msvc;
 mod packages;
 mod platforms;
 mod runfile;

@@ -11,6 +11,7 @@ use testkit::repository::{DebPackage, publish};
 use walkdir::WalkDir;
 
 use super::job::{AssertOutput, Job};
+use super::msvc;
 use crate::files::cached_dir;
 use crate::shell::Run;
 use crate::{apt, cross};
@@ -38,7 +39,7 @@ pub fn wine(job: &Job) -> Result<()> {
         .args(["ptxas", "-arch=sm_90", "small.ptx", "-o", "small.cubin"])
         .run_quietly()?;
     ensure!(fs::read(job.path("small.cubin"))?.starts_with(ELF_MAGIC));
-    Ok(())
+    msvc::check(job, || under_wine(job, &setup_cuda, &mirror))
 }
 
 /// The root's name has spaces and non-ASCII letters, as a Windows user's home folder may.

@@ -1,0 +1,77 @@
+//! The real nvcc.exe, with Visual Studio's folders and stand-ins for its programs.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::Result;
+use testkit::visual_studio::{MSVC_14_29, MSVC_14_44, MSVC_14_51, VisualStudio};
+
+use super::job::{AssertOutput, Job};
+use crate::cmd;
+use crate::files::write;
+use crate::shell::Run;
+
+const STUDIO: &str = "Visual Studio";
+
+/// Answers nvcc's question about the compiler's version, with that of the folder it is in. It also
+/// records the `INCLUDE` that it gets.
+const CL: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <windows.h>
+int main(void) {
+    char path[MAX_PATH];
+    GetModuleFileNameA(NULL, path, sizeof path);
+    int version = 1900 + atoi(strstr(path, "14.") + 3);
+    printf("__NV_MSC_VER %d\n__NV_MSC_FULL_VER %d00000\n", version, version);
+    printf("__NV_CPLUSPLUS 199711\n__NV_MSVC_LANG 201402\n");
+    fputs(getenv("INCLUDE"), fopen("include.txt", "w"));
+}
+"#;
+
+/// Like the real one, it takes the default toolset unless `VCToolsVersion` names another.
+const VCVARS: &str = r#"@echo off
+if "%VCToolsVersion%"=="" set /p VCToolsVersion=<"%~dp0Microsoft.VCToolsVersion.default.txt"
+set "PATH=%~dp0..\..\Tools\MSVC\%VCToolsVersion%\bin\Hostx64\x64;%PATH%"
+set "INCLUDE=vcvars-%VCToolsVersion%;%INCLUDE%"
+"#;
+
+/// `setup_cuda` gives a command for the Windows binary, whose root holds CUDA 13.0.
+pub fn check(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> {
+    add_visual_studio(job)?;
+    let nvcc = |compiler: &str| -> Result<Command> {
+        let mut command = setup_cuda()?;
+        command
+            .env("WINEPATH", job.path("bin"))
+            .args(["exec", "--host-compiler", compiler, "--"])
+            .args(["cmd", "/c", "nvcc -E kernel/small.cu 2>&1"]);
+        Ok(command)
+    };
+    for (compiler, toolset, msc_ver) in [("auto", MSVC_14_44, 1944), ("14.29", MSVC_14_29, 1929)] {
+        nvcc(compiler)?.assert_prints(&[&format!("__NV_MSC_VER {msc_ver}")])?;
+        cmd!("cat", job.path("include.txt")).assert_prints(&[
+            &format!("vcvars-{toolset}"),
+            &format!(r"{toolset}\include"),
+            "ucrt",
+        ])?;
+    }
+    nvcc("none")?.assert_fails_with("Cannot find compiler 'cl.exe' in PATH")
+}
+
+fn add_visual_studio(job: &Job) -> Result<()> {
+    let studio = VisualStudio::of_2026(&job.path(STUDIO));
+    write(&job.path("cl.c"), CL)?;
+    cmd!("x86_64-w64-mingw32-gcc", "cl.c", "-o", "stand-in.exe")
+        .current_dir(job.dir())
+        .run()?;
+    for version in [MSVC_14_29, MSVC_14_44, MSVC_14_51] {
+        fs::copy(job.path("stand-in.exe"), studio.compiler(version))?;
+    }
+    let scripts = studio.0.join("VC/Auxiliary/Build");
+    for name in ["vcvars64.bat", "vcvarsall.bat"] {
+        write(&scripts.join(name), VCVARS.replace('\n', "\r\n"))?;
+    }
+    let vswhere = format!("@echo Z:{}\r\n", studio.0.display()).replace('/', r"\");
+    write(&job.path("bin/vswhere.cmd"), vswhere)
+}

@@ -20,6 +20,38 @@ jobs:
     name: Build
     uses: ./.github/workflows/build.yml
 
+  readme:
+    name: The README's example, ${{ matrix.os }}
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, target: x86_64-unknown-linux-musl, file: setup-cuda }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc, file: setup-cuda.exe }
+          - { os: windows-2022, target: x86_64-pc-windows-msvc, file: setup-cuda.exe }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    env:
+      SETUP_CUDA_BINARY: binary/${{ matrix.file }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: ${{ matrix.target }}
+          path: binary
+      - if: runner.os == 'Linux'
+        run: chmod +x "$SETUP_CUDA_BINARY"
+      - uses: ./
+        with:
+          cuda-version: "12.6"
+          components: cublas nvrtc
+          cudnn: "9"
+      - run: nvcc kernel.cu -lcublas -lcudnn
+        working-directory: tests/projects/kernel
+
   linux:
     name: ${{ matrix.cuda }}, ${{ matrix.source }}, ${{ matrix.container || matrix.os }}
     needs: build
@@ -85,6 +117,8 @@ jobs:
           - { os: windows-2022, cuda: 13.0.2, source: wheels }
           - { os: windows-2022, cuda: "12.6", source: installer }
           - { os: windows-2022, cuda: "12.8", source: network-installer }
+          - { os: windows-latest, cuda: "11.8", source: redist }
+          - { os: windows-latest, cuda: "12.6", source: redist }
           - { os: windows-latest, cuda: latest, source: redist }
           - { os: windows-11-arm, cuda: latest, source: redist }
     runs-on: ${{ matrix.os }}
@@ -111,11 +145,8 @@ jobs:
           link-standard-path: true
           cache: false
       - name: Compile a kernel
-        run: |
-          $studio = & "${env:ProgramFiles(x86)}/Microsoft Visual Studio/Installer/vswhere.exe" -latest -property installationPath
-          $arch = $env:RUNNER_ARCH -eq 'ARM64' ? 'arm64' : 'amd64'
-          & "$studio/Common7/Tools/Launch-VsDevShell.ps1" -Arch $arch -SkipAutomaticLocation
-          nvcc -std=c++17 tests/projects/kernel/kernel.cu -o kernel.exe
+        # From CUDA 13.2, Thrust refuses MSVC's traditional preprocessor.
+        run: nvcc -std=c++17 -Xcompiler /Zc:preprocessor tests/projects/kernel/kernel.cu -o kernel.exe
       # Only Visual Studio's generator takes -A. Wheels lack the MSBuild files that it needs.
       - name: Build with CMake and Visual Studio
         if: matrix.source != 'wheels'
@@ -123,6 +154,21 @@ jobs:
           $PSNativeCommandUseErrorActionPreference = $true
           cmake -S tests/projects/cmake -B build -A ($env:RUNNER_ARCH -eq 'ARM64' ? 'ARM64' : 'x64')
           cmake --build build --config Release
+      - name: Build with CMake and Ninja, and with Meson, under bash
+        if: matrix.source == 'redist'
+        shell: bash
+        run: |
+          pip install meson ninja
+          cmake -S tests/projects/cmake -B build-ninja -G Ninja
+          cmake --build build-ninja
+          meson setup build-meson tests/projects/meson
+          meson compile -C build-meson
+      - name: Build with cargo, under bash
+        if: matrix.source == 'redist'
+        shell: bash
+        run: cargo build --manifest-path tests/projects/rust/Cargo.toml
+      - name: Run doctor
+        run: setup-cuda doctor
       # NVIDIA's installers make a real folder there.
       - name: Check the junction
         if: ${{ !contains(matrix.source, 'installer') }}

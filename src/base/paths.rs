@@ -155,6 +155,47 @@ mod tests {
         );
     }
 
+    #[test]
+    fn no_system_takes_a_long_absolute_or_unprintable_path() {
+        let longest = "a".repeat(MAX_PATH_LENGTH);
+        assert_eq!(clean(&longest, NameRules::Unix).unwrap(), longest);
+        for (name, problem) in [
+            (format!("{longest}a").as_str(), "is too long"),
+            (format!("{longest}/a").as_str(), "is too long"),
+            ("\\a", "is absolute"),
+            ("a\nb", "has a control character"),
+        ] {
+            assert_eq!(clean(name, NameRules::Unix), Err(problem));
+        }
+    }
+
+    #[test]
+    fn a_path_that_cleaning_would_change_is_not_clean() {
+        assert!(is_clean("a/b"));
+        for path in ["", "/a", "a/", "./a", "a/../b", "a\\b", "a\nb"] {
+            assert!(!is_clean(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_link_may_point_to_the_top_but_not_to_an_unsafe_path() {
+        assert_eq!(resolve("a/link", "..").unwrap(), "");
+        for target in ["/a", "..\\..\\a", "a\nb"] {
+            assert_eq!(resolve("a/link", target), None, "{target}");
+        }
+    }
+
+    #[test]
+    fn a_link_takes_the_shortest_way() {
+        assert_eq!(relative("a/b/link", "a/c"), "../c");
+        assert_eq!(relative("a/link", "a"), ".");
+    }
+
+    #[test]
+    fn the_deepest_ancestor_comes_first() {
+        assert_eq!(Vec::from_iter(ancestors("a/b/c")), ["a/b", "a"]);
+    }
+
     proptest! {
         #[test]
         fn a_clean_path_stays_inside(name in "(\\.|\\.\\.|/|\\\\|a|C:|\\PC){0,8}") {

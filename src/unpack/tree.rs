@@ -228,3 +228,97 @@ fn portable_mtime(mtime: u64) -> u64 {
     let seconds = mtime.min(u32::MAX.into());
     seconds - seconds % 2
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, io};
+
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// A tree that excludes the files whose names end in `.a`.
+    fn new_tree(rules: NameRules) -> (TempDir, TreeWriter) {
+        let dir = tempfile::tempdir().unwrap();
+        let tree = TreeWriter::new(dir.path(), rules, |path| path.ends_with(".a"));
+        (dir, tree)
+    }
+
+    fn add(tree: &TreeWriter, name: &str) -> Result<Option<FileInfo>> {
+        tree.file(name, 4, 1003, false, &b"text"[..])
+    }
+
+    #[track_caller]
+    fn assert_refused<T>(outcome: Result<T>, why: &str) {
+        let message = outcome.err().unwrap().to_string();
+        assert!(message.contains(why), "{message}");
+    }
+
+    #[test]
+    fn files_and_links_are_recorded_unless_they_are_excluded() {
+        let (dir, tree) = new_tree(NameRules::HOST);
+        for name in ["./top/file", "top/deeper/file", "static.a"] {
+            add(&tree, name).unwrap();
+        }
+        tree.hard_link("copy", "top/file").unwrap();
+        tree.hard_link("excluded-copy", "static.a").unwrap();
+        tree.link("top/deeper/link", "../file").unwrap();
+
+        let listing = tree.finish();
+        assert_eq!(
+            text::list(listing.files.keys()),
+            "copy, top/deeper/file, top/file"
+        );
+        assert_eq!(listing.links["top/deeper/link"], "top/file");
+        let expected = FileInfo {
+            size: 4,
+            mtime: 1002,
+            blake3: blake3::hash(b"text").into(),
+            executable: false,
+        };
+        for (name, info) in &listing.files {
+            assert_eq!(*info, expected);
+            assert_eq!(fs::read(dir.path().join(name)).unwrap(), b"text");
+        }
+        assert!(!dir.path().join("static.a").exists());
+    }
+
+    #[test]
+    fn a_path_belongs_to_one_file_link_or_folder() {
+        let (_dir, tree) = new_tree(NameRules::Windows);
+        add(&tree, "folder/file").unwrap();
+        tree.link("link", "folder").unwrap();
+        for name in [".", "folder", "Folder/File", "link"] {
+            assert_refused(tree.link(name, "other"), "two entries");
+        }
+        assert_refused(add(&tree, "link/below/file"), "is a link or a file");
+        assert_refused(tree.skip("../folder", 0), "leads out");
+    }
+
+    #[test]
+    fn an_archive_may_reach_the_limits_but_not_pass_them() {
+        assert!(TreeWriter::check_limits(200_000, 32 << 30).is_ok());
+        for excess in [1, 1000] {
+            assert_refused(TreeWriter::check_limits(200_000 + excess, 0), "entries");
+            assert_refused(
+                TreeWriter::check_limits(0, MAX_BYTES + excess as u64),
+                "unpacks to",
+            );
+        }
+    }
+
+    #[test]
+    fn folders_and_skipped_entries_count_against_the_limits() {
+        let (_dir, tree) = new_tree(NameRules::HOST);
+        add(&tree, "one/two/three").unwrap();
+        for _ in 3..MAX_ENTRIES {
+            tree.count(0).unwrap();
+        }
+        assert_refused(tree.skip("folder", 0), "entries");
+
+        let (_dir, tree) = new_tree(NameRules::HOST);
+        tree.file("static.a", MAX_BYTES, 0, false, io::empty())
+            .unwrap();
+        assert_refused(add(&tree, "file"), "unpacks to");
+    }
+}

@@ -31,6 +31,7 @@ mod packages;
 mod pins;
 #[cfg(unix)]
 mod pkg_config;
+mod pruning;
 #[cfg(unix)]
 mod readiness;
 mod resolve;

@@ -133,6 +133,7 @@ fn each_release_gets_the_newest_toolset_that_passes_both_checks() {
         assert_eq!(selectors(&step), expected.map(Some));
         step.run
             .says(&format!("builds will use MSVC {version}"))
+            .says("`host-compiler: none` leaves the choice")
             .omits("::warning");
     }
 

@@ -163,10 +163,11 @@ impl MsvcChooser<'_> {
             && default.version != toolset.version
             && let Some(problem) = self.why_unfit(default)
         {
-            let mut message = format!("{problem}; builds will use {toolset}");
+            let mut message = format!("{problem}; builds will use {toolset}.");
             if let Some(name) = toolset.cmake_name() {
-                message += &format!(". With `cmake -G \"Visual Studio …\"`, pass `-T {name}`.");
+                message += &format!(" With `cmake -G \"Visual Studio …\"`, pass `-T {name}`.");
             }
+            message += " `host-compiler: none` leaves the choice to the workflow.";
             choice.findings.insert(0, Finding::note(CHECK, message));
         }
         choice

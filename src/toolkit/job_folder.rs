@@ -97,5 +97,6 @@ fn is_file_intact(
         return false;
     }
     let is_untouched = verified_at.is_some_and(|time| files::is_untouched_since(metadata, time));
-    is_untouched || info.matches_content(path)
+    // Moving a folder into the toolkit does not touch the files in it, so those are compared too.
+    (is_untouched && info.matches(path)) || info.matches_content(path)
 }

@@ -322,3 +322,15 @@ fn install_says_when_it_makes_a_second_toolkit_of_a_release() {
         .says("second toolkit of CUDA 13.0.99");
     sandbox.run(other).ok().omits("second toolkit");
 }
+
+#[test]
+fn a_folder_that_was_moved_into_the_toolkit_is_an_edit_too() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    write(sandbox.path("work/fork/cuda_runtime.h"), "a fork");
+    let first = set_up(&sandbox, "");
+    let include = dir_of(&first).join("include").canonicalize().unwrap();
+    std::fs::remove_dir_all(&include).unwrap();
+    std::fs::rename(sandbox.path("work/fork"), include).unwrap();
+    end_job(&sandbox, &[&first]);
+    assert_eq!(read(dir_of(&set_up(&sandbox, "")).join(HEADER)), HEADER);
+}

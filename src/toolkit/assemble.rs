@@ -46,6 +46,10 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    fn is_for_job(&self) -> bool {
+        matches!(self.placement, Placement::Job { .. })
+    }
+
     /// The caller holds the toolkit's lock.
     pub fn assemble(&self, dir: &Path, layout: &Layout, receipt: &Receipt) -> Result<()> {
         if fs::symlink_metadata(dir).is_err() {
@@ -80,6 +84,11 @@ impl<'a> Assembler<'a> {
 
     /// `earlier` lists what we wrote there before.
     fn repair(&self, dir: &Path, layout: &Layout, earlier: &Listing) -> Result<()> {
+        // A job's last toolkit may have had a link where this one has a folder, or the reverse.
+        // Elsewhere nothing is removed until it is clear that nothing is in the way.
+        if self.is_for_job() {
+            remove_obsolete(dir, layout, earlier)?;
+        }
         let mut to_write = Vec::new();
         let mut edited = Vec::new();
         let mut size = 0;
@@ -87,16 +96,16 @@ impl<'a> Assembler<'a> {
             match self.repair_for(dir, path, item, earlier)? {
                 Repair::Nothing => {}
                 Repair::KeepEdit => edited.push(path),
+                // A step has put a link to a folder of its own there.
+                _ if self.is_for_job() && is_behind_link(dir, path) => edited.push(path),
                 repair => {
                     size += item.info().map_or(0, |info| info.size);
                     to_write.push((path, item, repair));
                 }
             }
         }
-        for path in earlier.files.keys().chain(earlier.links.keys()) {
-            if !layout.items.contains_key(path) && is_as_listed(dir, path, earlier) {
-                remove_with_empty_parents(dir, path)?;
-            }
+        if !self.is_for_job() {
+            remove_obsolete(dir, layout, earlier)?;
         }
         if !self.may_link() {
             store::check_space(dir, size)?;
@@ -105,7 +114,7 @@ impl<'a> Assembler<'a> {
         let mut damaged = 0;
         for (path, item, repair) in to_write {
             // A partial file in a job's folder is removed by the next reset, so it needs no draft.
-            if repair == Repair::Create && matches!(self.placement, Placement::Job { .. }) {
+            if repair == Repair::Create && self.is_for_job() {
                 let to = files::join(dir, path);
                 files::create_parent(&to)?;
                 self.write(path, item, &to).cannot("write", &to)?;
@@ -163,7 +172,7 @@ impl<'a> Assembler<'a> {
         if is_shared || is_as_listed(dir, path, earlier) {
             return Ok(Repair::Replace);
         }
-        if wrote_the_same_before || matches!(self.placement, Placement::Job { .. }) {
+        if wrote_the_same_before || self.is_for_job() {
             return Ok(Repair::KeepEdit);
         }
         let message = format!(
@@ -239,6 +248,20 @@ impl<'a> Assembler<'a> {
         }
         fs::hard_link(from, to).ok()
     }
+}
+
+/// Removes what we wrote earlier and the layout no longer has, unless it has been changed.
+fn remove_obsolete(dir: &Path, layout: &Layout, earlier: &Listing) -> Result<()> {
+    for path in earlier.files.keys().chain(earlier.links.keys()) {
+        if !layout.items.contains_key(path) && is_as_listed(dir, path, earlier) {
+            remove_with_empty_parents(dir, path)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_behind_link(dir: &Path, path: &str) -> bool {
+    paths::ancestors(path).any(|parent| files::join(dir, parent).is_symlink())
 }
 
 fn is_as_listed(dir: &Path, path: &str, listing: &Listing) -> bool {

@@ -334,3 +334,37 @@ fn a_folder_that_was_moved_into_the_toolkit_is_an_edit_too() {
     end_job(&sandbox, &[&first]);
     assert_eq!(read(dir_of(&set_up(&sandbox, "")).join(HEADER)), HEADER);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_and_a_folder_take_each_others_place_between_jobs() {
+    let (sandbox, release) = Sandbox::with_cuda();
+    let with_link = Archive::new()
+        .file("share/real/a.h", "a")
+        .link("share/part", "real");
+    release.add("linked", "1", with_link);
+    release.add("plain", "1", Archive::new().file("share/part/a.h", "a"));
+    for component in ["linked", "plain", "linked"] {
+        let step = set_up(&sandbox, &format!("components={component}"));
+        assert_eq!(read(dir_of(&step).join("share/part/a.h")), "a");
+        end_job(&sandbox, &[&step]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_call_writes_nothing_through_a_link_that_a_step_made() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let include = dir_of(&set_up(&sandbox, ""))
+        .join("include")
+        .canonicalize()
+        .unwrap();
+    let own = sandbox.path("work/own");
+    std::fs::create_dir(&own).unwrap();
+    std::fs::remove_dir_all(&include).unwrap();
+    std::os::unix::fs::symlink(&own, include).unwrap();
+    set_up(&sandbox, "components=curand")
+        .run
+        .says("Keeping your changes");
+    assert_eq!(own.read_dir().unwrap().count(), 0);
+}

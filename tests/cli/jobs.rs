@@ -368,3 +368,13 @@ fn a_second_call_writes_nothing_through_a_link_that_a_step_made() {
         .says("Keeping your changes");
     assert_eq!(own.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn two_toolkits_of_one_hosted_job_share_no_edit() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    as_hosted_runner(&mut sandbox);
+    let first = set_up(&sandbox, "components=cublas");
+    let second = set_up(&sandbox, "components=-cublas");
+    append(&dir_of(&second).join(HEADER), " edited");
+    assert_eq!(read(dir_of(&first).join(HEADER)), HEADER);
+}

@@ -50,10 +50,10 @@ impl Chooser<'_> {
     }
 
     pub fn placement(&self, dir: PathBuf) -> Placement {
-        Placement::Job {
-            dir,
-            owns_store: self.job.owns(self.context.store.root()),
-        }
+        // Two toolkits that were linked to the same files would share their edits.
+        let is_only_one = self.held().iter().all(|held| held.dir == dir);
+        let owns_store = is_only_one && self.job.owns(self.context.store.root());
+        Placement::Job { dir, owns_store }
     }
 
     /// The caller holds the root's lock.

@@ -140,3 +140,13 @@ fn a_failing_ldconfig_is_only_a_warning() {
     step.run
         .says("::warning::Programs will find CUDA's libraries only through");
 }
+
+#[test]
+fn it_is_still_ours_after_a_step_deleted_it_and_a_call_filled_it_again() {
+    let sandbox = sandbox();
+    let first = set_up(&sandbox, "nvcc");
+    std::fs::remove_dir_all(sandbox.path(FOLDER)).unwrap();
+    let second = set_up(&sandbox, "nvcc");
+    end_job(&sandbox, &[&first, &second]);
+    assert_eq!(dir_of(&set_up(&sandbox, "nvcc")), sandbox.path(FOLDER));
+}

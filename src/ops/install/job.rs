@@ -12,7 +12,7 @@ use crate::model::{Package, Plan};
 use crate::request::{Context, Folder, Request};
 use crate::select::merge;
 use crate::store::{Job, Lease, Leases};
-use crate::toolkit::standard_path::StandardFolder;
+use crate::toolkit::standard_path::{StandardFolder, make_writable_folder};
 use crate::toolkit::{JobRecord, Placement, Receipt, job_folder};
 
 /// Far more than the jobs that one machine runs at a time.
@@ -125,11 +125,16 @@ impl Chooser<'_> {
             match self.added_to(&held) {
                 Ok(plan) => {
                     let lease = held.leases.share(Some(self.job))?;
+                    let is_continued = JobRecord::read(&held.dir).is_some();
+                    if !is_continued {
+                        make_writable_folder(&held.dir, self.context)?;
+                        job_folder::reset(&held.dir)?;
+                    }
                     return Ok(Some(JobFolder {
                         dir: held.dir,
                         plan,
                         lease,
-                        is_continued: true,
+                        is_continued,
                     }));
                 }
                 Err(why) => conflicts.push(format!("{}: {why}", held.dir.display())),
@@ -145,6 +150,10 @@ impl Chooser<'_> {
 
     /// The plan for the folder with this call's packages added, or why they cannot be.
     fn added_to(&self, held: &Held) -> Result<Plan, String> {
+        let record = JobRecord::read(&held.dir);
+        if record.is_none() && !files::children(&held.dir).is_empty() {
+            return Err("a step has put something else there".to_owned());
+        }
         let Ok(Some(receipt)) = Receipt::read(&held.dir) else {
             // A step has deleted it, so there is nothing to conflict with.
             return Ok(self.plan.clone());
@@ -152,7 +161,7 @@ impl Chooser<'_> {
         if receipt.from_cache && !trusts_cache(self.context) {
             return Err("it has files from the Actions cache, which is now off".to_owned());
         }
-        let was_locked = JobRecord::read(&held.dir).is_some_and(|record| record.is_locked);
+        let was_locked = record.is_some_and(|record| record.is_locked);
         if was_locked || self.request.lockfile.is_some() {
             if keys_of(&receipt.plan) != keys_of(self.plan) {
                 return Err("a lockfile's toolkit holds exactly what is locked".to_owned());

@@ -10,6 +10,7 @@ use crate::model::Plan;
 use crate::request::{CacheMode, Context, Request};
 use crate::select::{lockfile, satisfies};
 use crate::store::{Job, Leases};
+use crate::toolkit::standard_path::StandardFolder;
 use crate::toolkit::{JobRecord, Receipt, SavedInputs, Toolkit};
 
 /// A toolkit of ours on the disk. Its files have not been checked yet.
@@ -78,7 +79,11 @@ impl Found {
             .vars
             .path("CUDA_PATH")
             .is_some_and(|dir| dir == self.dir);
-        let leases = Leases::in_root(&context.store, &self.dir);
+        let mut standard = StandardFolder::all(context).into_iter();
+        let leases = match standard.find(|folder| folder.dir == self.dir) {
+            Some(folder) => folder.leases,
+            None => Leases::in_root(&context.store, &self.dir),
+        };
         is_active || Job::current(context.vars).is_some_and(|job| leases.are_held_by(&job))
     }
 }
@@ -93,6 +98,9 @@ pub fn find(request: &Request, context: &Context) -> Result<Option<Found>> {
     if let Some(dir) = &request.install_dir {
         candidates.extend(Found::read(dir)?);
     } else {
+        for folder in StandardFolder::all(context) {
+            candidates.extend(Found::read(&folder.dir).ok().flatten());
+        }
         for (dir, receipt) in Receipt::all(&context.store) {
             candidates.push(Found { dir, receipt });
         }

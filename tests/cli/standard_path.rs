@@ -150,3 +150,11 @@ fn it_is_still_ours_after_a_step_deleted_it_and_a_call_filled_it_again() {
     end_job(&sandbox, &[&first, &second]);
     assert_eq!(dir_of(&set_up(&sandbox, "nvcc")), sandbox.path(FOLDER));
 }
+
+#[test]
+fn commands_find_it_though_cuda_path_names_another() {
+    let sandbox = sandbox();
+    set_up(&sandbox, "cublas");
+    let folder = format!("CUDA_PATH='{}'", sandbox.path(FOLDER).display());
+    sandbox.run("env 13.0").ok().says(&folder);
+}

@@ -25,14 +25,28 @@ impl StandardFolder {
         if plan.platform.is_windows() || !plan.platform.is_host() || plan.external.is_some() {
             return None;
         }
-        let dir = versioned_path(&plan.release, context);
+        Some(Self::at(versioned_path(&plan.release, context), context))
+    }
+
+    /// Those that jobs have filled, of any release.
+    pub fn all(context: &Context) -> Vec<Self> {
+        let mut folders = Vec::new();
+        for dir in files::children(&usr_local(context)) {
+            if !dir.is_symlink() && JobRecord::read(&dir).is_some() {
+                folders.push(Self::at(dir, context));
+            }
+        }
+        folders
+    }
+
+    fn at(dir: PathBuf, context: &Context) -> Self {
         let state_dir = usr_local(context).join(".setup-cuda");
         let leases = Leases::at(state_dir.join("leases").join(files::name_of(&dir)));
-        Some(Self {
+        Self {
             dir,
             leases,
             state_dir,
-        })
+        }
     }
 
     /// Takes the folder for `job`, and makes it writable. It never takes what we did not make.

@@ -158,3 +158,22 @@ fn commands_find_it_though_cuda_path_names_another() {
     let folder = format!("CUDA_PATH='{}'", sandbox.path(FOLDER).display());
     sandbox.run("env 13.0").ok().says(&folder);
 }
+
+#[test]
+fn it_is_no_longer_ours_once_nvidias_runfile_or_packages_have_installed_into_it() {
+    for sign in [
+        &format!("{FOLDER}/bin/cuda-uninstaller"),
+        "bin/dpkg-query",
+        "bin/rpm",
+    ] {
+        let sandbox = sandbox();
+        end_job(&sandbox, &[&set_up(&sandbox, "nvcc")]);
+        write(sandbox.path(FOLDER).join("bin/ncu"), "theirs");
+        // As a package manager, it succeeds, which says that a package owns the folder.
+        symlink("/bin/true", sandbox.path(sign)).unwrap();
+        set_up(&sandbox, "nvcc")
+            .run
+            .says("something else is installed there");
+        assert_eq!(read(sandbox.path(FOLDER).join("bin/ncu")), "theirs");
+    }
+}

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use super::links::is_our_link;
-use super::privileged::{make_writable_folder, remove_link};
+use super::privileged::{TIME_LIMIT, make_writable_folder, remove_link};
 use super::{usr_local, versioned_path};
 use crate::base::error::{Error, Result};
-use crate::base::files;
+use crate::base::{files, process};
 use crate::model::Plan;
 use crate::request::Context;
 use crate::store::{Job, Lease, Leases};
-use crate::toolkit::JobRecord;
+use crate::toolkit::{JobRecord, Receipt};
+
+const UNINSTALLER: &str = "bin/cuda-uninstaller";
 
 pub struct StandardFolder {
     pub dir: PathBuf,
@@ -51,7 +53,7 @@ impl StandardFolder {
 
     /// Takes the folder for `job`, and makes it writable. It never takes what we did not make.
     pub fn claim(&self, job: &Job, context: &Context) -> Result<Lease> {
-        if !self.is_free_or_ours() {
+        if !self.is_free_or_ours(context) {
             return Err(Error::machine("something else is installed there"));
         }
         make_writable_folder(&self.state_dir, context)?;
@@ -65,12 +67,35 @@ impl StandardFolder {
         Ok(lease)
     }
 
-    fn is_free_or_ours(&self) -> bool {
+    fn is_free_or_ours(&self, context: &Context) -> bool {
         if self.dir.is_symlink() {
             return is_our_link(&self.dir);
         }
         let is_empty =
             std::fs::read_dir(&self.dir).is_ok_and(|mut entries| entries.next().is_none());
-        !self.dir.exists() || is_empty || JobRecord::read(&self.dir).is_some()
+        if !self.dir.exists() || is_empty {
+            return true;
+        }
+        JobRecord::read(&self.dir).is_some() && !self.was_installed_over(context)
+    }
+
+    /// Whether NVIDIA's runfile or packages have since put their own toolkit in our folder.
+    fn was_installed_over(&self, context: &Context) -> bool {
+        let receipt = Receipt::read(&self.dir).ok().flatten();
+        let is_listed = receipt.is_some_and(|ours| ours.listing.files.contains_key(UNINSTALLER));
+        if files::join(&self.dir, UNINSTALLER).exists() && !is_listed {
+            return true;
+        }
+        for (manager, query) in [("dpkg-query", "--search"), ("rpm", "-qf")] {
+            let Some(program) = context.vars.which(manager) else {
+                continue;
+            };
+            let mut command = process::command(&program, context.vars);
+            command.arg(query).arg(&self.dir);
+            if process::run(command, TIME_LIMIT).is_ok_and(|finished| finished.succeeded()) {
+                return true;
+            }
+        }
+        false
     }
 }

@@ -76,7 +76,7 @@ impl Leases {
     }
 
     /// Whether any job or command is using the toolkit.
-    pub(super) fn are_held(&self) -> Result<bool> {
+    pub fn are_held(&self) -> Result<bool> {
         if !self.markers().is_empty() {
             return Ok(true);
         }

@@ -177,3 +177,42 @@ fn it_is_no_longer_ours_once_nvidias_runfile_or_packages_have_installed_into_it(
         assert_eq!(read(sandbox.path(FOLDER).join("bin/ncu")), "theirs");
     }
 }
+
+#[test]
+fn a_later_jobs_link_replaces_it_and_a_live_jobs_does_not() {
+    let sandbox = sandbox();
+    let inputs = [("cuda-version", "13.0.99"), ("link-standard-path", "true")];
+    let compat = set_up(&sandbox, "cublas");
+    sandbox.start_job();
+    sandbox
+        .action("main", &inputs)
+        .run
+        .says("The toolkit is not at");
+    assert!(sandbox.path(FOLDER).join("include/cublas_v2.h").exists());
+
+    end_job(&sandbox, &[&compat]);
+    let linked = dir_of(&sandbox.action("main", &inputs));
+    for link in [FOLDER, LINK] {
+        assert_eq!(sandbox.path(link).canonicalize().unwrap(), linked);
+    }
+}
+
+#[test]
+fn the_loader_learns_of_added_libraries_and_forgets_an_earlier_jobs() {
+    let sandbox = sandbox();
+    let config = |line| sandbox.path(&format!("system/etc/ld.so.conf.d/setup-cuda-{line}.conf"));
+    sandbox.mirror.cuda("12.6.99", HOST);
+    let older = sandbox.action("compat", &[("cuda", "12.6.99"), ("sub-packages", "nvcc")]);
+    let newer = set_up(&sandbox, "nvcc");
+    assert!(config("12-6").exists());
+    end_job(&sandbox, &[&older, &newer]);
+
+    set_up(&sandbox, "nvcc");
+    assert!(config("13-0").exists() && !config("12-6").exists());
+    sandbox.take_calls();
+    sandbox.action(
+        "main",
+        &[("cuda-version", "13.0.99"), ("components", "curand")],
+    );
+    assert!(sandbox.take_calls().contains("ldconfig"));
+}

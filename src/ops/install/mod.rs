@@ -258,21 +258,27 @@ fn prepare_machine(toolkit: &Toolkit, request: &Request, context: &Context) {
     if toolkit.plan.platform.is_windows() {
         toolkit::register_with_visual_studio(toolkit, context);
     }
-    if !request.link_standard_path {
-        return;
-    }
-    let standard = StandardFolder::for_plan(&toolkit.plan, context);
-    if request.folder == Folder::Standard
-        && let Some(standard) = standard
-    {
-        let is_in_place = toolkit.dir() == standard.dir || request.install_dir.is_some();
-        if !is_in_place {
+    if let Some(standard) = StandardFolder::for_plan(&toolkit.plan, context) {
+        let is_in_place = toolkit.dir() == standard.dir;
+        let is_compat = request.folder == Folder::Standard;
+        if is_compat && !is_in_place && request.install_dir.is_none() {
             // There has been a warning that says why.
             return;
         }
-        standard_path::register_libraries(toolkit, context);
+        if is_compat || (is_in_place && request.install_dir.is_none()) {
+            standard_path::register_libraries(toolkit, context);
+        }
+        if request.link_standard_path
+            && !is_in_place
+            && let Some(job) = Job::start_or_continue(context.vars)
+            && let Err(error) = standard.vacate(&job, context)
+        {
+            debug!("{} stays: {error}", standard.dir.display());
+        }
     }
-    standard_path::link(toolkit, request.folder, context);
+    if request.link_standard_path {
+        standard_path::link(toolkit, request.folder, context);
+    }
 }
 
 fn report_findings(readiness: &Readiness, context: &Context) {

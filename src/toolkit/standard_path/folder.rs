@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::links::is_our_link;
-use super::privileged::{TIME_LIMIT, make_writable_folder, remove_link};
+use super::privileged::{self, TIME_LIMIT, make_writable_folder, remove_file};
 use super::{usr_local, versioned_path};
 use crate::base::error::{Error, Result};
 use crate::base::{files, process};
@@ -61,10 +61,25 @@ impl StandardFolder {
             return Err(Error::machine("another job is using it"));
         };
         if self.dir.is_symlink() {
-            remove_link(&self.dir, context)?;
+            remove_file(&self.dir, context)?;
         }
         make_writable_folder(&self.dir, context)?;
         Ok(lease)
+    }
+
+    /// Removes what an earlier job left, to make way for a link.
+    pub fn vacate(&self, job: &Job, context: &Context) -> Result<()> {
+        if self.dir.is_symlink() || JobRecord::read(&self.dir).is_none() {
+            return Ok(());
+        }
+        let _lease = self.claim(job, context)?;
+        for child in files::children(&self.dir) {
+            files::remove(&child)?;
+        }
+        if files::remove(&self.dir).is_err() {
+            privileged::run("rmdir", &[self.dir.as_ref()], context)?;
+        }
+        Ok(())
     }
 
     fn is_free_or_ours(&self, context: &Context) -> bool {

@@ -2,8 +2,9 @@
 //!
 //! A program then finds them without `LD_LIBRARY_PATH`, which `sudo` and `env -i` drop.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::StandardFolder;
 use super::privileged::{self, TIME_LIMIT};
 use crate::base::error::{Error, Result};
 use crate::base::{files, process};
@@ -13,6 +14,7 @@ use crate::toolkit::Toolkit;
 const HEADER: &str = "# Written by setup-cuda.\n";
 
 pub fn register_libraries(toolkit: &Toolkit, context: &Context) {
+    forget_ended_jobs(context);
     if let Err(error) = write_config(toolkit, context).and_then(|()| run_ldconfig(context)) {
         context.reporter.warn(&format!(
             "Programs will find CUDA's libraries only through LD_LIBRARY_PATH: {error}"
@@ -20,11 +22,29 @@ pub fn register_libraries(toolkit: &Toolkit, context: &Context) {
     }
 }
 
+/// The loader would otherwise prefer the libraries that an earlier job left, of an older release.
+fn forget_ended_jobs(context: &Context) {
+    for folder in StandardFolder::all(context) {
+        let file = config_file(&files::name_of(&folder.dir), context);
+        let is_ours = std::fs::read(&file).is_ok_and(|text| text.starts_with(HEADER.as_bytes()));
+        if is_ours && folder.leases.are_held().is_ok_and(|is_held| !is_held) {
+            let _ = privileged::remove_file(&file, context);
+        }
+    }
+}
+
+/// The file for `cuda-12.6` is `setup-cuda-12-6.conf`.
+fn config_file(folder_name: &str, context: &Context) -> PathBuf {
+    let name = format!("setup-{}.conf", folder_name.replace('.', "-"));
+    context.settings.sysroot.join("etc/ld.so.conf.d").join(name)
+}
+
 fn write_config(toolkit: &Toolkit, context: &Context) -> Result<()> {
     let sysroot = &context.settings.sysroot;
-    let release = &toolkit.plan.release;
-    let name = format!("setup-cuda-{}-{}.conf", release.major(), release.minor());
-    let file = sysroot.join("etc/ld.so.conf.d").join(name);
+    let file = config_file(
+        &format!("cuda-{}", toolkit.plan.release.major_minor()),
+        context,
+    );
     if std::fs::read(&file).is_ok_and(|content| !content.starts_with(HEADER.as_bytes())) {
         return Err(Error::machine(format!("{} is not ours", file.display())));
     }

@@ -47,11 +47,11 @@ pub fn make_writable_folder(_dir: &Path, _context: &Context) -> Result<()> {
     Ok(())
 }
 
-pub fn remove_link(link: &Path, context: &Context) -> Result<()> {
-    if files::remove(link).is_ok() {
+pub fn remove_file(path: &Path, context: &Context) -> Result<()> {
+    if files::remove(path).is_ok() {
         return Ok(());
     }
-    run("rm", &[link.as_ref()], context)
+    run("rm", &[path.as_ref()], context)
 }
 
 pub fn write_file(path: &Path, content: &str, context: &Context) -> Result<()> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 
@@ -64,6 +65,20 @@ impl Job {
     /// Whether `dir` belongs to this job alone, and goes when the job ends.
     pub fn owns(&self, dir: &Path) -> bool {
         dir.starts_with(&self.temp)
+    }
+
+    /// Records that a step of this job has installed into `dir`, which the user named.
+    pub fn remember_install_dir(&self, dir: &Path) -> Result<()> {
+        files::write_atomic(&self.marker_for(dir), b"")
+    }
+
+    pub fn has_installed_into(&self, dir: &Path) -> bool {
+        self.marker_for(dir).exists()
+    }
+
+    fn marker_for(&self, dir: &Path) -> PathBuf {
+        let name = text::fingerprint(&format!("{}\n{}", self.id, dir.display()));
+        self.temp.join(format!("{TOKEN_FILE}-{name}"))
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {

@@ -378,3 +378,19 @@ fn two_toolkits_of_one_hosted_job_share_no_edit() {
     append(&dir_of(&second).join(HEADER), " edited");
     assert_eq!(read(dir_of(&first).join(HEADER)), HEADER);
 }
+
+#[test]
+fn calls_add_up_in_an_install_dir_but_jobs_do_not() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let has = |header| sandbox.path("work/own/include").join(header).exists();
+    set_up(&sandbox, "install-dir=own components=cublas");
+    set_up(&sandbox, "install-dir=own components=curand");
+    assert!(has("cublas_v2.h") && has("curand.h"));
+    let conflicting = set_up(&sandbox, "install-dir=own components=curand,-cublas");
+    conflicting.run.says("This toolkit replaces the one in");
+    assert!(!has("cublas_v2.h") && has("curand.h"));
+
+    sandbox.start_job();
+    set_up(&sandbox, "install-dir=own");
+    assert!(!has("curand.h"));
+}

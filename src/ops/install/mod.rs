@@ -17,7 +17,7 @@ use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
 use crate::model::Plan;
 use crate::request::{BuildOptions, Context, Folder, Request};
-use crate::select::{architectures, components_of};
+use crate::select::{architectures, components_of, merge};
 use crate::source;
 use crate::store::{Access, Job, Lease, Leases};
 use crate::toolkit::environment::{self, Environment};
@@ -85,14 +85,7 @@ pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<
         .lock_root(Access::Shared, context.reporter)
         .ok();
     let mut outcome = if let Some(dir) = &request.install_dir {
-        if request.folder == Folder::Standard {
-            standard_path::make_writable_folder(dir, context).map_err(|error| {
-                error
-                    .within(format!("cannot install into {}", dir.display()))
-                    .hint("choose a folder that this user can write to")
-            })?;
-        }
-        install_toolkit(plan, Placement::Private(dir.clone()), request, context)?
+        install_into(dir, plan, request, context)?
     } else if let Some(job) = &job {
         install_for_job(&plan, job, request, context)?
     } else {
@@ -134,6 +127,44 @@ fn predict(plan: Plan, job: Option<&Job>, request: &Request, context: &Context) 
     let adaptations = Adaptations::new(&plan, &HostChoice::default(), request, context.vars);
     let toolkit = Toolkit::planned(plan, adaptations, placement, &context.store);
     Outcome::new(toolkit, Readiness::default(), request)
+}
+
+/// Installs into the folder that the user named. A job's calls add up there too, where they can.
+fn install_into(
+    dir: &Path,
+    mut plan: Plan,
+    request: &Request,
+    context: &Context,
+) -> Result<Outcome> {
+    if request.folder == Folder::Standard {
+        standard_path::make_writable_folder(dir, context).map_err(|error| {
+            error
+                .within(format!("cannot install into {}", dir.display()))
+                .hint("choose a folder that this user can write to")
+        })?;
+    }
+    let job = match request.folder {
+        Folder::PerSelection => None,
+        Folder::PerJob | Folder::Standard => Job::start_or_continue(context.vars),
+    };
+    let is_second_call = job.as_ref().is_some_and(|job| job.has_installed_into(dir));
+    if is_second_call
+        && request.lockfile.is_none()
+        && let Some(earlier) = Receipt::read(dir)?
+    {
+        match merge(&earlier.plan, &plan, request) {
+            Ok(merged) => plan = merged,
+            Err(why) => context.reporter.info(&format!(
+                "This toolkit replaces the one in {}, since {why}.",
+                dir.display()
+            )),
+        }
+    }
+    let outcome = install_toolkit(plan, Placement::Private(dir.to_owned()), request, context)?;
+    if let Some(job) = job {
+        job.remember_install_dir(dir)?;
+    }
+    Ok(outcome)
 }
 
 fn install_shared(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {

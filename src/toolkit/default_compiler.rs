@@ -65,10 +65,9 @@ case " {users_options}" in
     *" -ccbin"* | *" --compiler-bindir"*) ;;
     *) [ -x "$compiler" ] && set -- -ccbin "$compiler" "$@" ;;
 esac
-case $0 in
-    */*) exec "${{0%/*}}/{REAL_NVCC}" "$@" ;;
-    *) exec ./{REAL_NVCC} "$@" ;;
-esac
+self=$0
+[ -f "${{self%/*}}/{REAL_NVCC}" ] || self=$(readlink -f "$0")
+exec "${{self%/*}}/{REAL_NVCC}" "$@"
 "#
     )
 }

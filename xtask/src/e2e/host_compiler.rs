@@ -58,7 +58,8 @@ pub fn choose(job: &Job) -> Result<()> {
 fn holds_without_our_variables(job: &Job) -> Result<()> {
     let script = r#"
         toolkit=$(CUDAHOSTCXX=/usr/bin/g++ setup-cuda install 12.6.99)
-        env -i PATH="$PATH" "$toolkit/bin/nvcc" kernel/math.cu
+        ln -s "$toolkit/bin/nvcc" linked-nvcc
+        env -i PATH="$PATH" ./linked-nvcc kernel/math.cu
         ./a.out
     "#;
     job.script(script).assert_prints(&["CUDA 12060", "GCC 12"])

@@ -49,7 +49,7 @@ inputs:
   cuda-architectures:
     description: As in the main action.
   runtime-stubs:
-    description: "As in the main action. Default: true where apt would have installed the driver's libraries."
+    description: "As in the main action, with its --exclude for auditwheel. Default: true where apt would have installed the driver's libraries."
   cache:
     description: As in the main action. It beats use-github-cache and cache-toolkit.
   lockfile:

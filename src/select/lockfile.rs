@@ -181,3 +181,80 @@ fn validate(package: &Package) -> Result<(), String> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::vars::Vars;
+    use crate::model::{Md5, Sha256};
+    use crate::request::Inputs;
+
+    fn sample() -> Lockfile {
+        parse(include_str!("../../tests/stored/cuda.lock")).unwrap()
+    }
+
+    /// The sample's first plan, with one change to its first download.
+    fn plan_with(change: fn(&mut Download)) -> Plan {
+        let mut plan = sample().plans.remove(0);
+        change(&mut plan.packages[0].downloads[0]);
+        plan
+    }
+
+    fn keep_only_an_md5(download: &mut Download) {
+        download.sha256 = None;
+        download.md5 = Some(Md5([1; 16]));
+    }
+
+    /// Why a lockfile of this plan is refused, if it is.
+    fn refusal(plan: Plan) -> Option<String> {
+        let mut lockfile = sample();
+        lockfile.plans = vec![plan];
+        parse(&serde_yaml::to_string(&lockfile).unwrap()).err()
+    }
+
+    #[test]
+    fn a_sha256_decides_whether_a_download_is_the_locked_one() {
+        let locked = plan_with(|_| ());
+        let from_elsewhere = plan_with(|download| download.url = None);
+        assert!(is_installed_as(&locked, &from_elsewhere));
+        let other = plan_with(|download| download.sha256 = Some(Sha256([1; 32])));
+        assert!(!is_installed_as(&locked, &other));
+    }
+
+    #[test]
+    fn the_url_decides_where_the_install_recorded_no_digest() {
+        let locked = plan_with(keep_only_an_md5);
+        let mut installed = plan_with(|download| download.sha256 = None);
+        assert!(is_installed_as(&locked, &installed));
+        installed.packages[0].downloads[0].url = Some("https://host.test/other".into());
+        assert!(!is_installed_as(&locked, &installed));
+    }
+
+    #[test]
+    fn a_plan_needs_packages_and_only_a_wheel_may_lack_a_url() {
+        let mut plan = plan_with(|download| download.url = None);
+        assert!(
+            refusal(plan.clone())
+                .unwrap()
+                .contains("lacks a digest or a URL")
+        );
+        plan.packages[0].recipe = Recipe::Wheel("project".into());
+        assert_eq!(refusal(plan.clone()), None);
+        plan.packages.clear();
+        assert!(refusal(plan).unwrap().contains("lists no packages"));
+    }
+
+    #[test]
+    fn it_records_whether_static_libraries_are_left_out() {
+        let inputs = Inputs {
+            root: Some("root".into()),
+            ..Inputs::default()
+        };
+        let mut request = Request::new(&inputs, &Vars::default()).unwrap();
+        for (asked, recorded) in [(None, true), (Some(true), true), (Some(false), false)] {
+            request.static_libraries = asked;
+            let written = to_text(&request, Vec::new()).unwrap();
+            assert_eq!(parse(&written).unwrap().static_libraries, recorded);
+        }
+    }
+}

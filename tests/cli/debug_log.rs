@@ -159,7 +159,7 @@ fn it_has_a_lock_that_was_waited_for() {
     while !log.contains("Waiting for another process") {
         assert_ne!(stderr.read_line(&mut log).unwrap(), 0, "{log}");
     }
-    lock.unlock().unwrap();
+    drop(lock);
     stderr.read_to_string(&mut log).unwrap();
 
     let mut run = Run::from(child.wait_with_output().unwrap());

@@ -48,7 +48,9 @@ pub fn cargo(target: &str, subcommand: &str) -> Result<Command> {
 
 /// A command that runs a Windows program.
 pub fn wine(program: &Path) -> Result<Command> {
-    let mut wine = cmd!("wine", program);
+    let [launcher, arguments @ ..] = windows::WINE;
+    let mut wine = cmd!(launcher);
+    wine.args(arguments).arg(program);
     windows::use_prefix(&mut wine, &windows::prefix()?);
     Ok(wine)
 }

@@ -10,6 +10,10 @@ use crate::files::{cached_dir, lock, write};
 use crate::shell::Run;
 use crate::{apt, cmd};
 
+/// Debian's Wine has no preloader, so now and then a random heap address is one that Windows needs,
+/// and that process fails to start. `setarch -R` turns the randomness off.
+pub const WINE: [&str; 3] = ["setarch", "-R", "wine"];
+
 /// Rust's standard library imports `ProcessPrng`, from a DLL that Wine 8 lacks.
 const PROCESS_PRNG: &str = "\
 #include <windows.h>
@@ -38,7 +42,7 @@ const SDK_FOLDERS: [&str; 4] = [
 
 pub fn configure(cargo: &mut Command) -> Result<()> {
     use_prefix(cargo, &prefix()?);
-    cargo.env(target_variable(WINDOWS, "runner"), "wine");
+    cargo.env(target_variable(WINDOWS, "runner"), WINE.join(" "));
     Ok(())
 }
 

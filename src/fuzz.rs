@@ -100,7 +100,7 @@ fn write_tree(fill: impl FnOnce(&TreeWriter, &Path)) -> Listing {
     };
     let dir = scratch.path().join("tree");
     let _ = std::fs::create_dir(&dir);
-    let tree = TreeWriter::new(&dir, NameRules::HOST, |_| false);
+    let tree = TreeWriter::new(&dir, NameRules::HOST, None);
     fill(&tree, scratch.path());
     tree.finish()
 }

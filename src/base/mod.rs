@@ -7,5 +7,6 @@ pub mod log;
 pub mod paths;
 pub mod process;
 pub mod reporter;
+pub mod stream;
 pub mod text;
 pub mod vars;

@@ -11,6 +11,7 @@ use super::format::{Frame, Index, WINDOW_LOG};
 use super::service::{Hit, Service};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
+use crate::base::stream::Stream;
 use crate::fetch::{Body, Progress};
 use crate::model::{Listing, Observed, Package};
 use crate::store::{Contents, Provenance, Staging};
@@ -40,7 +41,7 @@ pub fn restore(
         position: 0,
         renewed_at: None,
     };
-    let tree = TreeWriter::new(&staging.files(), package.platform.name_rules(), |_| false);
+    let tree = TreeWriter::new(&staging.files(), package.platform.name_rules(), None);
     let index = unpack(&mut download, &store_key, &tree)?;
     if !has_planned_digests(package, &index.downloads) {
         return Err(Error::integrity("the entry was made from another download"));
@@ -109,9 +110,9 @@ fn split_frames(
 }
 
 /// Cuts the decoded bytes into the listed files.
-fn write_files(decoded: &mut impl Read, listing: &Listing, tree: &TreeWriter) -> Result<()> {
+fn write_files(decoded: &mut dyn Stream, listing: &Listing, tree: &TreeWriter) -> Result<()> {
     for (name, info) in &listing.files {
-        let written = tree.file(name, info.size, info.mtime, info.executable, &mut *decoded)?;
+        let written = tree.file(name, info.size, info.mtime, info.executable, decoded)?;
         if written.as_ref() != Some(info) {
             let message = format!("the entry is corrupt: {name} has the wrong hash");
             return Err(Error::integrity(message));
@@ -200,7 +201,7 @@ mod tests {
     }
 
     fn tree_in(staging: &Staging) -> TreeWriter {
-        TreeWriter::new(&staging.files(), NameRules::HOST, |_| false)
+        TreeWriter::new(&staging.files(), NameRules::HOST, None)
     }
 
     fn add_entry(store: &Store, files: &Files) -> Entry {
@@ -208,7 +209,8 @@ mod tests {
         let tree = tree_in(&staging);
         for (name, content) in files {
             let size = content.len() as u64;
-            tree.file(name, size, 1000, true, &content[..]).unwrap();
+            tree.file(name, size, 1000, true, &mut &content[..])
+                .unwrap();
         }
         tree.link("g/link", "../a/d").unwrap();
         let contents = Contents {

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::{installer, wheels};
+use super::{filter, installer, wheels};
 use crate::base::error::{ErrorKind, Result};
-use crate::catalog::is_static_math;
 use crate::fetch::Progress;
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
@@ -19,12 +18,8 @@ pub fn fill(
     progress: &Progress,
     context: &Context,
 ) -> Result<Contents> {
-    let skips = if package.without_static {
-        is_static_math
-    } else {
-        skips_nothing
-    };
-    let tree = TreeWriter::new(&staging.files(), package.platform.name_rules(), skips);
+    let rules = package.platform.name_rules();
+    let tree = TreeWriter::new(&staging.files(), rules, filter::of(package));
     let scratch = staging.scratch();
     let mut provenance = Provenance::Origin;
     let mut downloads = Vec::new();
@@ -51,10 +46,6 @@ pub fn fill(
         downloads,
         listing: tree.finish(),
     })
-}
-
-fn skips_nothing(_path: &str) -> bool {
-    false
 }
 
 /// Downloads, hashes, decodes and writes in one pass.

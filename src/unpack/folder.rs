@@ -46,11 +46,11 @@ pub fn import(
 }
 
 fn import_file(path: &Path, name: &str, tree: &TreeWriter) -> Result<()> {
-    let file = File::open(path).cannot("read", path)?;
+    let mut file = File::open(path).cannot("read", path)?;
     let metadata = file.metadata().cannot("read", path)?;
     let mtime = metadata.modified().map_or(0, files::seconds);
     let executable = files::is_executable(&metadata);
-    tree.file(name, metadata.len(), mtime, executable, file)?;
+    tree.file(name, metadata.len(), mtime, executable, &mut file)?;
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Every archive format, behind one safe writer. The format is told by content, not by name.
 
 mod deb;
+mod demand;
 mod error;
 mod folder;
 pub mod parallel;
@@ -16,12 +17,13 @@ use flate2::bufread::MultiGzDecoder;
 
 pub use self::error::{damaged, refused};
 pub use self::folder::{Originals, import};
-pub use self::tree::TreeWriter;
+pub use self::tree::{Filter, Treatment, TreeWriter};
 pub use self::xz::Checksums;
 pub use self::zip::extract as extract_zip;
 use crate::base::budget::Chunk;
 use crate::base::error::{IoResult, Result};
 use crate::base::files;
+use crate::base::stream::Sequential;
 
 const TAR_MAGIC: &[u8] = b"ustar";
 const TAR_MAGIC_OFFSET: usize = 257;
@@ -76,15 +78,19 @@ pub fn unpack(
     };
     let mut whole = BufReader::with_capacity(Chunk::CAPACITY, head.as_slice().chain(input));
     match format {
-        Format::Tar => tar::extract(&mut whole, tree),
-        Format::TarGzip => tar::extract(&mut MultiGzDecoder::new(whole), tree),
+        Format::Tar => tar::extract(&mut Sequential(whole), tree),
+        Format::TarGzip => tar::extract(&mut Sequential(MultiGzDecoder::new(whole)), tree),
         Format::TarZstd => {
-            let mut decoded = zstd::Decoder::with_buffer(whole).map_err(damaged)?;
-            tar::extract(&mut decoded, tree)
+            let decoded = zstd::Decoder::with_buffer(whole).map_err(damaged)?;
+            tar::extract(&mut Sequential(decoded), tree)
         }
         Format::TarXz => parallel::run(
             |decoders| xz::split(&mut whole, decoders, checksums),
-            |decoded| tar::extract(decoded, tree),
+            |decoded| match checksums {
+                Checksums::Skip => tar::extract(decoded, tree),
+                // A block's checksum is verified only if it is read to its end.
+                Checksums::Verify => tar::extract(&mut Sequential(decoded), tree),
+            },
         ),
         Format::Zip => unpack_zip(&mut whole, tree, scratch),
         Format::Deb => deb::with_data(&mut whole, |data| unpack(data, tree, scratch, checksums)),

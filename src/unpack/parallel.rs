@@ -6,13 +6,18 @@
 //! A block reserves all its memory before its decoder starts, and holds a core only while it
 //! decodes one chunk. So the oldest block of a stream can always make progress, and streams that
 //! share the budget cannot deadlock.
+//!
+//! A block that the reader skips as a whole need not be decoded: see [`BlockDecoders::pass_over`].
 
+use std::cell::Cell;
 use std::io::{self, Read};
 use std::mem;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::thread::{self, Scope};
 
+use super::demand::Demand;
 use crate::base::budget::{CPU, Chunk, MEMORY, MIB, Permit};
+use crate::base::stream::Stream;
 
 /// The most that is queued before or after one decoder. The rest of a larger block has to wait.
 const MAX_QUEUED_BYTES: usize = 32 * MIB;
@@ -38,28 +43,37 @@ pub struct Block {
 pub struct BlockDecoders<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     outputs: Sender<io::Result<BlockOutput>>,
+    demand: &'env Demand,
+    /// The decoded offset of the next block. It is unknown after a block that states no size.
+    next_offset: Cell<Option<u64>>,
 }
 
 /// Takes the compressed bytes of one block. It must be closed, or its last bytes are lost.
-pub struct BlockInput {
+pub struct BlockInput<'a> {
     sender: SyncSender<Chunk>,
     /// The chunk that is being filled.
     pending: Chunk,
+    demand: &'a Demand,
 }
 
 /// The decoded bytes of one block, and the memory that is reserved for them.
 struct BlockOutput {
     chunks: Receiver<io::Result<Chunk>>,
-    _memory: Permit,
+    /// The decoded offset at which the block ends, if that is known.
+    end: Option<u64>,
+    _memory: Option<Permit>,
 }
 
 /// Reads the decoded bytes of all blocks, in order.
-pub struct Decoded {
+pub struct Decoded<'a> {
     later_blocks: Receiver<io::Result<BlockOutput>>,
     block: Option<BlockOutput>,
     chunk: Chunk,
     /// How much of `chunk` has been read.
     position: usize,
+    /// How much of the whole stream has been read or skipped.
+    offset: u64,
+    demand: &'a Demand,
 }
 
 /// Runs `split` on a new thread and `consume` on this one. An error from `split` or from a decoder
@@ -68,10 +82,16 @@ pub fn run<T>(
     split: impl FnOnce(&BlockDecoders) -> io::Result<()> + Send,
     consume: impl FnOnce(&mut Decoded) -> T,
 ) -> T {
+    let demand = &Demand::default();
     thread::scope(|scope| {
         let (outputs, later_blocks) = channel();
         scope.spawn(move || {
-            let decoders = BlockDecoders { scope, outputs };
+            let decoders = BlockDecoders {
+                scope,
+                outputs,
+                demand,
+                next_offset: Cell::new(Some(0)),
+            };
             if let Err(cause) = split(&decoders) {
                 let _ = decoders.outputs.send(Err(cause));
             }
@@ -82,14 +102,55 @@ pub fn run<T>(
             block: None,
             chunk: Chunk::new(),
             position: 0,
+            offset: 0,
+            demand,
         };
         consume(&mut decoded)
     })
 }
 
 impl BlockDecoders<'_, '_> {
+    /// Waits until the reader has decided on the next block, and returns whether it skips all of
+    /// it. If so, the block is done with. If not, it must be opened.
+    pub fn pass_over(&self, block: &Block) -> io::Result<bool> {
+        let (Some(start), Some(end)) = (self.next_offset.get(), self.end_of(block)) else {
+            return Ok(false);
+        };
+        if self.demand.needs(start..end)? {
+            return Ok(false);
+        }
+        let (_, no_chunks) = sync_channel(0);
+        self.announce(block, no_chunks, None)?;
+        Ok(true)
+    }
+
+    fn end_of(&self, next: &Block) -> Option<u64> {
+        self.next_offset.get()?.checked_add(next.decoded_size?)
+    }
+
+    /// Hands the next block's output to the reader.
+    fn announce(
+        &self,
+        block: &Block,
+        chunks: Receiver<io::Result<Chunk>>,
+        memory: Option<Permit>,
+    ) -> io::Result<()> {
+        let end = self.end_of(block);
+        self.next_offset.set(end);
+        let output = BlockOutput {
+            chunks,
+            end,
+            _memory: memory,
+        };
+        self.outputs.send(Ok(output)).map_err(receiver_gone)
+    }
+
     /// Waits for the next block's memory, and starts `decoder` on a thread of its own.
-    pub fn open(&self, block: &Block, decoder: impl Decode + 'static) -> io::Result<BlockInput> {
+    pub fn open(
+        &self,
+        block: &Block,
+        decoder: impl Decode + 'static,
+    ) -> io::Result<BlockInput<'_>> {
         let input_chunks = queue_length(block.compressed_size);
         let output_chunks = queue_length(block.decoded_size);
         let needed = (input_chunks + output_chunks) * Chunk::CAPACITY + block.decoder_memory;
@@ -99,11 +160,7 @@ impl BlockDecoders<'_, '_> {
 
         let (input_sender, input_receiver) = sync_channel(input_chunks);
         let (output_sender, output_receiver) = sync_channel(output_chunks);
-        let output = BlockOutput {
-            chunks: output_receiver,
-            _memory: output_memory,
-        };
-        self.outputs.send(Ok(output)).map_err(receiver_gone)?;
+        self.announce(block, output_receiver, Some(output_memory))?;
 
         thread::Builder::new().spawn_scoped(self.scope, move || {
             let _memory = decoder_memory;
@@ -114,6 +171,7 @@ impl BlockDecoders<'_, '_> {
         Ok(BlockInput {
             sender: input_sender,
             pending: Chunk::new(),
+            demand: self.demand,
         })
     }
 }
@@ -167,7 +225,7 @@ fn decode_block(
     output.send(Ok(decoded)).map_err(receiver_gone)
 }
 
-impl BlockInput {
+impl BlockInput<'_> {
     /// Passes exactly `length` bytes from `input` to the decoder.
     pub fn copy(&mut self, input: &mut impl Read, length: u64) -> io::Result<()> {
         let mut remaining = length;
@@ -178,8 +236,7 @@ impl BlockInput {
             input.read_exact(&mut self.pending[start..])?;
             remaining -= step;
             if self.pending.room() == 0 {
-                let full = mem::replace(&mut self.pending, Chunk::new());
-                self.sender.send(full).map_err(receiver_gone)?;
+                self.send_pending()?;
             }
         }
         Ok(())
@@ -191,42 +248,94 @@ impl BlockInput {
     }
 
     /// Ends the block.
-    pub fn close(self) -> io::Result<()> {
-        self.sender.send(self.pending).map_err(receiver_gone)
+    pub fn close(mut self) -> io::Result<()> {
+        self.send_pending()
     }
-}
 
-impl Decoded {
-    /// Waits for the next chunk. `None` after the last block.
-    fn next_chunk(&mut self) -> io::Result<Option<Chunk>> {
-        loop {
-            if let Some(block) = &self.block
-                && let Ok(chunk) = block.chunks.recv()
-            {
-                return chunk.map(Some);
-            }
-            // Release the finished block's memory first, as the next block may be waiting for it.
-            self.block = None;
-            let Ok(next_block) = self.later_blocks.recv() else {
-                return Ok(None);
-            };
-            self.block = Some(next_block?);
+    fn send_pending(&mut self) -> io::Result<()> {
+        let chunk = mem::replace(&mut self.pending, Chunk::new());
+        if self.sender.send(chunk).is_err() {
+            // The decoder also ends when the reader skips the rest of its block and reads on.
+            self.demand.check_reader()?;
         }
+        Ok(())
     }
 }
 
-impl Read for Decoded {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.position == self.chunk.len() {
-            let Some(chunk) = self.next_chunk()? else {
-                return Ok(0);
-            };
-            self.chunk = chunk;
+impl Decoded<'_> {
+    /// Waits for the current block's next chunk, or at its end for the next block. Returns `false`
+    /// after the last block.
+    fn advance(&mut self) -> io::Result<bool> {
+        if let Some(block) = &self.block
+            && let Ok(chunk) = block.chunks.recv()
+        {
+            self.chunk = chunk?;
             self.position = 0;
+            return Ok(true);
         }
-        let mut unread = &self.chunk[self.position..];
-        let length = unread.read(buffer)?;
+        // Release the finished block's memory first, as the next block may be waiting for it.
+        self.block = None;
+        let Ok(next_block) = self.later_blocks.recv() else {
+            return Ok(false);
+        };
+        self.block = Some(next_block?);
+        Ok(true)
+    }
+
+    fn unread(&self) -> &[u8] {
+        &self.chunk[self.position..]
+    }
+
+    fn consume(&mut self, length: usize) {
         self.position += length;
+        self.offset += length as u64;
+    }
+}
+
+impl Read for Decoded<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.unread().is_empty() {
+            self.will_read(1);
+            if !self.advance()? {
+                return Ok(0);
+            }
+        }
+        let length = self.unread().read(buffer)?;
+        self.consume(length);
         Ok(length)
+    }
+}
+
+impl Stream for Decoded<'_> {
+    fn skip(&mut self, length: u64) -> io::Result<()> {
+        let target = self.offset.saturating_add(length);
+        self.demand.skip_to(target);
+        while self.offset < target {
+            if let Some(block) = &self.block
+                && let Some(end) = block.end
+                && (self.offset..=target).contains(&end)
+            {
+                // Dropping the block stops its decoder.
+                self.block = None;
+                self.position = self.chunk.len();
+                self.offset = end;
+            } else if !self.unread().is_empty() {
+                let step = (target - self.offset).min(self.unread().len() as u64);
+                self.consume(step as usize);
+            } else if !self.advance()? {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn will_read(&mut self, length: u64) {
+        self.demand.read_to(self.offset.saturating_add(length));
+    }
+}
+
+impl Drop for Decoded<'_> {
+    fn drop(&mut self) {
+        self.demand.close();
     }
 }

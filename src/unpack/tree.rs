@@ -14,6 +14,7 @@ use super::error::{damaged, refused};
 use crate::base::budget::{Chunk, locked};
 use crate::base::error::{IoResult, Result};
 use crate::base::paths::{self, NameRules};
+use crate::base::stream::Stream;
 use crate::base::{files, text};
 use crate::model::{FileInfo, Listing};
 
@@ -28,10 +29,20 @@ const MAX_QUOTED_LENGTH: usize = 200;
 /// An archive's file counts as executable if its mode has any of these bits.
 pub const EXECUTE_BITS: u32 = 0o111;
 
+/// What becomes of a file. One that is left out still counts against the limits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Treatment {
+    Keep,
+    LeaveOut,
+}
+
+/// Decides on each path.
+pub type Filter = Box<dyn Fn(&str) -> Treatment + Send + Sync>;
+
 pub struct TreeWriter {
     dir: PathBuf,
     rules: NameRules,
-    is_excluded: fn(&str) -> bool,
+    filter: Option<Filter>,
     state: Mutex<State>,
 }
 
@@ -47,13 +58,23 @@ struct State {
 }
 
 impl TreeWriter {
-    /// A path for which `is_excluded` is true counts against the limits, but is not written.
-    pub fn new(dir: &Path, rules: NameRules, is_excluded: fn(&str) -> bool) -> Self {
+    pub fn new(dir: &Path, rules: NameRules, filter: Option<Filter>) -> Self {
         Self {
             dir: dir.to_owned(),
             rules,
-            is_excluded,
+            filter,
             state: Mutex::default(),
+        }
+    }
+
+    pub fn keeps_everything(&self) -> bool {
+        self.filter.is_none()
+    }
+
+    fn treatment_of(&self, path: &str) -> Treatment {
+        match &self.filter {
+            Some(filter) => filter(path),
+            None => Treatment::Keep,
         }
     }
 
@@ -83,13 +104,14 @@ impl TreeWriter {
         size: u64,
         mtime: u64,
         executable: bool,
-        content: impl Read,
+        content: &mut dyn Stream,
     ) -> Result<Option<FileInfo>> {
         let Some(path) = self.claim(name, size)? else {
             return Ok(None);
         };
         let on_disk = files::join(&self.dir, &path);
         let mut file = files::create(&on_disk).cannot("write", &on_disk)?;
+        content.will_read(size);
         let hash = copy_and_hash(content, size, &mut file, &on_disk)?;
         let mtime = portable_mtime(mtime);
         files::seal(&file, mtime, executable).cannot("write", &on_disk)?;
@@ -120,7 +142,7 @@ impl TreeWriter {
     /// Writes a hard link as a copy of `existing`, which must have been written already.
     pub fn hard_link(&self, name: &str, existing: &str) -> Result<()> {
         let existing = self.clean(existing)?;
-        if (self.is_excluded)(&existing) {
+        if self.treatment_of(&existing) != Treatment::Keep {
             return Ok(());
         }
         let Some(info) = locked(&self.state).listing.files.get(&existing).cloned() else {
@@ -128,8 +150,8 @@ impl TreeWriter {
             return Err(refused(why));
         };
         let original = files::join(&self.dir, &existing);
-        let content = File::open(&original).cannot("read", &original)?;
-        self.file(name, info.size, info.mtime, info.executable, content)?;
+        let mut content = File::open(&original).cannot("read", &original)?;
+        self.file(name, info.size, info.mtime, info.executable, &mut content)?;
         Ok(())
     }
 
@@ -157,7 +179,7 @@ impl TreeWriter {
     fn claim(&self, name: &str, size: u64) -> Result<Option<String>> {
         self.count(size)?;
         let path = self.clean(name)?;
-        if (self.is_excluded)(&path) {
+        if self.treatment_of(&path) == Treatment::LeaveOut {
             return Ok(None);
         }
         let key = self.path_key(&path);
@@ -231,7 +253,7 @@ fn portable_mtime(mtime: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, io};
+    use std::fs;
 
     use tempfile::TempDir;
 
@@ -240,12 +262,19 @@ mod tests {
     /// A tree that excludes the files whose names end in `.a`.
     fn new_tree(rules: NameRules) -> (TempDir, TreeWriter) {
         let dir = tempfile::tempdir().unwrap();
-        let tree = TreeWriter::new(dir.path(), rules, |path| path.ends_with(".a"));
+        let tree = TreeWriter::new(dir.path(), rules, Some(Box::new(without_archives)));
         (dir, tree)
     }
 
+    fn without_archives(path: &str) -> Treatment {
+        if path.ends_with(".a") {
+            return Treatment::LeaveOut;
+        }
+        Treatment::Keep
+    }
+
     fn add(tree: &TreeWriter, name: &str) -> Result<Option<FileInfo>> {
-        tree.file(name, 4, 1003, false, &b"text"[..])
+        tree.file(name, 4, 1003, false, &mut &b"text"[..])
     }
 
     #[track_caller]
@@ -317,7 +346,7 @@ mod tests {
         assert_refused(tree.skip("folder", 0), "entries");
 
         let (_dir, tree) = new_tree(NameRules::HOST);
-        tree.file("static.a", MAX_BYTES, 0, false, io::empty())
+        tree.file("static.a", MAX_BYTES, 0, false, &mut &b""[..])
             .unwrap();
         assert_refused(add(&tree, "file"), "unpacks to");
     }

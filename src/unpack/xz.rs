@@ -46,10 +46,11 @@ const FOOTER_MAGIC: &[u8] = b"YZ";
 type StreamHeader = [u8; STREAM_HEADER_SIZE];
 
 /// What to do with the checksums in an xz stream.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Checksums {
     Verify,
-    /// For a caller that checks a digest of the whole stream afterwards.
+    /// For a caller that checks a digest of the whole stream afterwards. A block that the reader
+    /// skips is then not decoded at all.
     Skip,
 }
 
@@ -79,7 +80,7 @@ pub fn split(
 }
 
 fn split_stream(
-    input: &mut impl Read,
+    input: &mut impl BufRead,
     decoders: &BlockDecoders,
     checksums: Checksums,
 ) -> io::Result<()> {
@@ -87,6 +88,14 @@ fn split_stream(
     input.read_exact(&mut stream_header)?;
     while let Some(block_header) = read_block_header(input)? {
         let block = parse_block_header(&block_header)?;
+        if checksums == Checksums::Skip
+            && let Some(length) = block.compressed_size
+            && decoders.pass_over(&block)?
+        {
+            discard(input, length)?;
+            discard(input, padding_after(length) + checksum_size(&stream_header))?;
+            continue;
+        }
         let mut decoder_input = decoders.open(&block, new_decoder(checksums)?)?;
         decoder_input.push(&stream_header)?;
         decoder_input.push(&block_header)?;
@@ -95,6 +104,20 @@ fn split_stream(
         decoder_input.close()?;
     }
     skip_index_and_footer(input)
+}
+
+/// Consumes `length` bytes without copying them.
+fn discard(input: &mut impl BufRead, length: u64) -> io::Result<()> {
+    let mut remaining = length;
+    while remaining > 0 {
+        let step = remaining.min(input.fill_buf()?.len() as u64);
+        if step == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        input.consume(step as usize);
+        remaining -= step;
+    }
+    Ok(())
 }
 
 fn new_decoder(checksums: Checksums) -> io::Result<Stream> {
@@ -276,6 +299,7 @@ mod tests {
     use liblzma::write::XzEncoder;
 
     use super::*;
+    use crate::base::stream::Stream as _;
     use crate::unpack::parallel;
 
     /// Random bytes, which xz stores as they are, and then bytes that it compresses.
@@ -321,6 +345,54 @@ mod tests {
 
         let two_streams = [many_blocks, vec![0; 8], one_block].concat();
         assert!(decode(&two_streams).unwrap() == plain.repeat(2));
+    }
+
+    /// Reads ten bytes at each of the ascending `offsets`, and skips what lies between them.
+    fn read_at(mut packed: &[u8], offsets: &[u64]) -> io::Result<Vec<u8>> {
+        parallel::run(
+            |decoders| split(&mut packed, decoders, Checksums::Skip),
+            |decoded| {
+                let mut read = Vec::new();
+                let mut position = 0;
+                for offset in offsets {
+                    decoded.skip(offset - position)?;
+                    decoded.take(10).read_to_end(&mut read)?;
+                    position = offset + 10;
+                }
+                Ok(read)
+            },
+        )
+    }
+
+    #[test]
+    fn skipping_finds_the_same_bytes_in_any_block_layout() {
+        let plain = sample().repeat(2);
+        let one_block = in_one_block(&sample());
+        let many_blocks = in_many_blocks(&sample());
+        let offsets = [5, 99_995, 200_000, 299_990, 1_199_995, 1_450_000, 2_399_990];
+        let mut expected: Vec<u8> = Vec::new();
+        for offset in offsets {
+            expected.extend(&plain[offset as usize..][..10]);
+        }
+        for first in [&one_block, &many_blocks] {
+            for second in [&one_block, &many_blocks] {
+                let packed = [&first[..], second].concat();
+                assert_eq!(read_at(&packed, &offsets).unwrap(), expected);
+                assert!(read_at(&packed, &[2_400_001]).is_err());
+            }
+        }
+    }
+
+    #[test]
+    fn a_skipped_block_is_never_decoded() {
+        let mut packed = in_many_blocks(&sample());
+        // The second block's data starts with a control byte, which 3 never is.
+        let first = parse_block_header(&packed[STREAM_HEADER_SIZE..]).unwrap();
+        let header_size = (usize::from(packed[STREAM_HEADER_SIZE]) + 1) * 4;
+        let first_size = header_size + first.compressed_size.unwrap().next_multiple_of(4) as usize;
+        packed[STREAM_HEADER_SIZE + first_size + 8 + header_size] = 3;
+        assert!(read_at(&packed, &[0, 150_000]).is_err());
+        assert!(read_at(&packed, &[0, 250_000]).is_ok());
     }
 
     #[test]

@@ -13,6 +13,7 @@ use super::error::{damaged, refused, special_file};
 use super::tree::{EXECUTE_BITS, TreeWriter};
 use crate::base::budget::{CORES, CPU, locked, map_parallel};
 use crate::base::error::{Error, IoResult, Result};
+use crate::base::stream::Sequential;
 
 const READ_BUFFER_SIZE: usize = 64 * 1024;
 /// A link's target is the content of its entry.
@@ -88,7 +89,8 @@ fn extract_entry(archive: &mut Archive, index: usize, tree: &TreeWriter) -> Resu
         REGULAR_FILE | NO_MODE => {
             let mtime = entry.last_modified().map_or(0, unix_seconds);
             let executable = mode & EXECUTE_BITS != 0;
-            let written = tree.file(&name, entry.size(), mtime, executable, &mut entry)?;
+            let size = entry.size();
+            let written = tree.file(&name, size, mtime, executable, &mut Sequential(&mut entry))?;
             if written.is_some() {
                 expect_end(&mut entry, &name)?;
             }

@@ -25,7 +25,9 @@ inputs:
   source:
     description: "auto, redist, wheels, installer, network-installer, packages or system, or several to try in order. Default: auto."
   static-libraries:
-    description: "false drops the static math libraries. Default: true."
+    description: "false drops the static math libraries. Default: true, unless link-only is on."
+  link-only:
+    description: "true installs the math libraries, cuDNN and their like as headers and stubs, which link but cannot run. Exceptions such as -nvrtc stay whole. Default: false."
   host-compiler:
     description: "auto, install, a compiler's path, an MSVC toolset such as 14.29, or none to leave it alone. Default: auto."
   patch-headers:

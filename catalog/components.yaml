@@ -34,21 +34,25 @@ components:
   visual_studio_integration: {manifest: visual_studio_integration, aliases: [vs_integration],
     tool: true, windows-only: true, shows: [extras/visual_studio_integration]}
 
-  nvrtc: {manifest: cuda_nvrtc, static-needs: [nvptxcompiler], pkg-config: [nvrtc], shows: [include/nvrtc.h]}
+  nvrtc: {manifest: cuda_nvrtc, static-needs: [nvptxcompiler], pkg-config: [nvrtc], shows: [include/nvrtc.h],
+    link-only: [nvrtc]}
   nvjitlink: {manifest: libnvjitlink, static-needs: [nvptxcompiler], pkg-config: [nvJitLink],
-    shows: [include/nvJitLink.h]}
-  nvfatbin: {manifest: libnvfatbin, pkg-config: [nvfatbin], shows: [include/nvFatbin.h]}
+    shows: [include/nvJitLink.h], link-only: [nvJitLink]}
+  nvfatbin: {manifest: libnvfatbin, pkg-config: [nvfatbin], shows: [include/nvFatbin.h], link-only: [nvfatbin]}
   cublas: {manifest: libcublas, aliases: [cublaslt], math: true, needs: [cudart], pkg-config: [cublas],
-    shows: [include/cublas_v2.h]}
+    shows: [include/cublas_v2.h], link-only: [cublas, nvblas]}
   cufft: {manifest: libcufft, aliases: [cufftw], math: true, needs: [cudart], pkg-config: [cufft, cufftw],
-    shows: [include/cufft.h]}
-  curand: {manifest: libcurand, math: true, needs: [cudart], pkg-config: [curand], shows: [include/curand.h]}
+    shows: [include/cufft.h], link-only: [cufft]}
+  curand: {manifest: libcurand, math: true, needs: [cudart], pkg-config: [curand], shows: [include/curand.h],
+    link-only: [curand]}
   cusparse: {manifest: libcusparse, math: true, needs: [cudart, nvjitlink], pkg-config: [cusparse],
-    shows: [include/cusparse.h]}
+    shows: [include/cusparse.h], link-only: [cusparse]}
   cusolver: {manifest: libcusolver, math: true, needs: [cublas, cusparse, nvjitlink], pkg-config: [cusolver],
-    shows: [include/cusolverDn.h]}
-  npp: {manifest: libnpp, math: true, needs: [cudart], pkg-config: [nppc, npps], shows: [include/npp.h]}
-  nvjpeg: {manifest: libnvjpeg, math: true, needs: [cudart], pkg-config: [nvjpeg], shows: [include/nvjpeg.h]}
+    shows: [include/cusolverDn.h], link-only: [cusolver]}
+  npp: {manifest: libnpp, math: true, needs: [cudart], pkg-config: [nppc, npps], shows: [include/npp.h],
+    link-only: [npp]}
+  nvjpeg: {manifest: libnvjpeg, math: true, needs: [cudart], pkg-config: [nvjpeg], shows: [include/nvjpeg.h],
+    link-only: [nvjpeg]}
   cufile: {manifest: libcufile, needs: [cudart], pkg-config: [cufile], shows: [include/cufile.h]}
   cuobjclient: {manifest: libcuobjclient, needs: [cufile], shows: [include/cuobjclient.h]}
   cudla: {manifest: libcudla, needs: [cudart], shows: [include/cudla.h]}
@@ -69,6 +73,6 @@ components:
   memcheck: {manifest: cuda_memcheck, tool: true, shows: [bin/cuda-memcheck]}
   nvprof: {manifest: cuda_nvprof, tool: true, shows: [bin/nvprof]}
   nvvp: {manifest: cuda_nvvp, aliases: [visual_profiler], needs: [nvprof], tool: true, shows: [libnvvp]}
-  nvgraph: {manifest: nvgraph, needs: [curand, cusolver], shows: [include/nvgraph.h]}
+  nvgraph: {manifest: nvgraph, needs: [curand, cusolver], shows: [include/nvgraph.h], link-only: [nvgraph]}
   occupancy_calculator: {manifest: occupancy_calculator, tool: true, shows: [tools]}
   nvidia_driver: {manifest: nvidia_driver, tool: true, apart: true}

@@ -4,6 +4,7 @@
 cudnn:
   title: cuDNN
   needs: [cublas, nvrtc]
+  link-only: [cudnn]
   wheel: nvidia-cudnn
   version-macros: [CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL]
   headers: [cudnn_version.h, cudnn.h]
@@ -33,6 +34,7 @@ cudnn:
 nccl:
   title: NCCL
   linux-only: true
+  link-only: [nccl]
   wheel: nvidia-nccl
   partly-pinned: "*"
   version-macros: [NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH]
@@ -55,6 +57,7 @@ nccl:
 cutensor:
   title: cuTENSOR
   needs: [cublas]
+  link-only: [cutensor]
   wheel: cutensor
   variables: {root: [CUTENSOR_ROOT]}
   unlabelled: [{version: "<2.3", cuda: "<13"}]
@@ -62,11 +65,23 @@ cutensor:
 cusparselt:
   title: cuSPARSELt
   needs: [cusparse]
+  link-only: [cusparseLt]
   wheel: nvidia-cusparselt
   unlabelled: [{version: "<0.5", cuda: "11"}, {version: "<0.8", cuda: "12"}]
 
-cudss: {title: cuDSS, needs: [cublas], wheel: nvidia-cudss}
-nvshmem: {title: NVSHMEM, wheel: nvidia-nvshmem, partly-pinned: "*", variables: {root: [NVSHMEM_HOME]}}
-cuquantum: {title: cuQuantum, needs: [cublas, cusolver, cutensor], variables: {root: [CUQUANTUM_ROOT]}}
-nvcomp: {title: nvCOMP}
+nvshmem:
+  title: NVSHMEM
+  link-only: [nvshmem]
+  wheel: nvidia-nvshmem
+  partly-pinned: "*"
+  variables: {root: [NVSHMEM_HOME]}
+
+cuquantum:
+  title: cuQuantum
+  needs: [cublas, cusolver, cutensor]
+  link-only: [custatevec, cutensornet, cudensitymat]
+  variables: {root: [CUQUANTUM_ROOT]}
+
+cudss: {title: cuDSS, needs: [cublas], link-only: [cudss], wheel: nvidia-cudss}
+nvcomp: {title: nvCOMP, link-only: [nvcomp]}
 nvpl: {title: NVPL}

@@ -42,6 +42,8 @@ inputs:
     description: As in the main action.
   static-libraries:
     description: As in the main action.
+  link-only:
+    description: As in the main action.
   host-compiler:
     description: As in the main action.
   patch-headers:

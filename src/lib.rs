@@ -24,6 +24,7 @@ mod request;
 mod select;
 mod source;
 mod store;
+mod stubs;
 mod toolkit;
 mod unpack;
 

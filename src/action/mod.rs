@@ -92,7 +92,7 @@ fn set_up(step: Step, vars: &Vars) -> Result<()> {
     }
 
     let time = start.elapsed();
-    let page = summary::of_success(&outcome, &request, time, &Log.warnings());
+    let page = summary::of_success(&outcome, &request, time, &Log.warnings(), vars);
     add_summary(&page, vars);
     Log.info(&last_line(&outcome.toolkit, &request, time));
     Ok(())

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::base::error::Error;
 use crate::base::text;
+use crate::base::vars::Vars;
 use crate::ops::install::Outcome;
 use crate::request::Request;
 use crate::toolkit::Status;
@@ -21,6 +22,7 @@ pub fn of_success(
     request: &Request,
     time: Duration,
     warnings: &[String],
+    vars: &Vars,
 ) -> String {
     let plan = &outcome.toolkit.plan;
     let state = if request.dry_run { "Planned" } else { "Ready" };
@@ -34,7 +36,9 @@ pub fn of_success(
         page += &format!("Host compiler: {compiler}\n\n");
     }
     page += &section("Warnings", warnings);
-    page += &section("Notes", &notes(outcome));
+    let mut notes = notes(outcome);
+    notes.extend(outcome.toolkit.link_only_suggestion(request, vars));
+    page += &section("Notes", &notes);
     page += "| Component | Version | Download | From | Time |\n";
     page += "|---|---|--:|---|--:|\n";
     for row in rows(outcome) {

@@ -24,6 +24,7 @@ pub(super) struct Candidate {
     /// The store's key.
     pub key: String,
     pub is_installer: bool,
+    pub is_link_only: bool,
     /// The cache key of an entry that proved corrupt or gone.
     pub spoiled: Option<String>,
 }
@@ -45,6 +46,7 @@ impl Candidate {
             name: package.name.clone(),
             key: package.key(),
             is_installer: package.is_installer(),
+            is_link_only: package.is_link_only(),
             spoiled: None,
         }
     }

@@ -138,11 +138,11 @@ fn save_one(
 impl Savable<'_> {
     /// Ranks packages by the time that a restore saves for each cached byte.
     ///
-    /// An installer takes minutes, so it comes first. An archive's cost is its decoding, which
-    /// grows with its compression ratio, here in thousandths. Unlike a timing, this gives the same
-    /// order in every job of a matrix.
+    /// An installer takes minutes, and a link-only package is tiny, so those come first. An
+    /// archive's cost is its decoding, which grows with its compression ratio, here in thousandths.
+    /// Unlike a timing, this gives the same order in every job of a matrix.
     fn priority(&self) -> u64 {
-        if self.candidate.is_installer {
+        if self.candidate.is_installer || self.candidate.is_link_only {
             return u64::MAX;
         }
         self.unpacked_size() * 1000 / self.downloaded_size().max(1)
@@ -150,7 +150,10 @@ impl Savable<'_> {
 
     /// A lower bound on the size of the cache entry.
     fn least_packed_size(&self) -> u64 {
-        if self.candidate.is_installer {
+        if self.candidate.is_link_only {
+            // Headers compress very well.
+            self.unpacked_size() / 20
+        } else if self.candidate.is_installer {
             // No whole toolkit packs to under a third of its size.
             self.unpacked_size() / 3
         } else {

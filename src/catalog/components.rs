@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::{libraries, load};
-use crate::model::{Package, Product, Recipe};
+use crate::base::paths;
+use crate::model::{Package, Product};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -25,6 +26,7 @@ pub struct Component {
     pub needs: Vec<String>,
     pub static_needs: Vec<String>,
     pub math: bool,
+    pub link_only: Vec<String>,
     pub tool: bool,
     pub apart: bool,
     pub windows_only: bool,
@@ -121,7 +123,7 @@ pub fn component_id(package: &Package) -> String {
 
 /// Whether `static-libraries: false` changes the package. Others are the same with both settings.
 pub fn has_static_math(package: &Package) -> bool {
-    if package.platform.is_windows() || matches!(package.recipe, Recipe::Wheel(_)) {
+    if package.platform.is_windows() || package.is_wheel() {
         return false;
     }
     match package.product {
@@ -133,7 +135,7 @@ pub fn has_static_math(package: &Package) -> bool {
 
 /// Whether `static-libraries: false` leaves out the file at `path`.
 pub fn is_static_math(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = paths::file_name(path);
     if !name.ends_with(".a") || !name.contains("_static") {
         return false;
     }

@@ -15,6 +15,7 @@ pub struct Library {
     pub title: Option<String>,
     pub needs: Vec<String>,
     pub linux_only: bool,
+    pub link_only: Vec<String>,
     pub wheel: Option<String>,
     pub version_macros: Vec<String>,
     pub headers: Vec<String>,

@@ -6,6 +6,7 @@ mod compatibility;
 mod components;
 pub mod downloads;
 mod libraries;
+pub mod link_only;
 mod native;
 pub mod pinned;
 mod sources;

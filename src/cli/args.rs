@@ -71,7 +71,7 @@ pub fn join_switch_values(arguments: impl Iterator<Item = OsString>) -> Vec<OsSt
             break;
         }
         if switches.contains(&word)
-            && let Some(value) = arguments.next_if(|next| is_boolean(next))
+            && let Some(value) = arguments.next_if(|next| is_value_of(&word, next))
         {
             word.push("=");
             word.push(value);
@@ -95,8 +95,17 @@ fn switches() -> Vec<OsString> {
     switches
 }
 
-fn is_boolean(word: &OsStr) -> bool {
-    word.to_str().and_then(as_boolean).is_some()
+fn is_value_of(switch: &OsStr, word: &OsStr) -> bool {
+    let Some(word) = word.to_str() else {
+        return false;
+    };
+    // A short flag has one letter, and a long one two dashes.
+    let is_exception = word.starts_with('-') && !word.starts_with("--") && word.len() > 3;
+    let first_item = word.split([',', ' ']).next().unwrap_or(word);
+    if switch == "--link-only" {
+        return is_exception || as_boolean(first_item).is_some();
+    }
+    as_boolean(word).is_some()
 }
 
 #[cfg(test)]
@@ -110,6 +119,11 @@ mod tests {
     #[test]
     fn only_a_boolean_after_one_of_our_switches_is_joined() {
         assert_eq!(joined("--dry-run no 12.6"), "--dry-run=no 12.6");
+        assert_eq!(joined("--link-only -npp 12"), "--link-only=-npp 12");
+        assert_eq!(joined("--link-only true,-npp"), "--link-only=true,-npp");
+        for line in ["--link-only -v", "--link-only --json", "--dry-run -npp"] {
+            assert_eq!(joined(line), line);
+        }
         for line in ["--dry-run 12.6", "--cache false", "-- make --dry-run no"] {
             assert_eq!(joined(line), line);
         }

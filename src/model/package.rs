@@ -7,6 +7,8 @@ use crate::base::text;
 
 /// Raise this when the same archive would now unpack to another tree. It is part of every key.
 const UNPACK_REVISION: u32 = 1;
+/// The same for the stubs that we write, and the keys of link-only packages.
+const STUB_REVISION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -23,6 +25,9 @@ pub struct Package {
     pub recipe: Recipe,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub without_static: bool,
+    /// The components or products in it whose libraries are replaced by stubs, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub link_only: Vec<String>,
     /// Exactly one, except that an installer is followed by its patches.
     pub downloads: Vec<Download>,
 }
@@ -50,12 +55,30 @@ impl Package {
             platform,
             recipe,
             without_static: false,
+            link_only: Vec::new(),
             downloads: vec![download],
         }
     }
 
     pub fn is_installer(&self) -> bool {
         matches!(self.recipe, Recipe::Runfile | Recipe::WindowsInstaller(_))
+    }
+
+    pub fn is_wheel(&self) -> bool {
+        matches!(self.recipe, Recipe::Wheel(_))
+    }
+
+    pub fn is_link_only(&self) -> bool {
+        !self.link_only.is_empty()
+    }
+
+    /// The same downloads, with nothing left out.
+    pub fn whole(&self) -> Self {
+        Self {
+            without_static: false,
+            link_only: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// Only verified packages are cached. An installer counts as verified even with no digest in
@@ -82,9 +105,11 @@ impl Package {
         };
         let downloads = text::list(self.downloads.iter().filter_map(Download::identity));
         let without_static = self.without_static;
-        let hash = text::fingerprint(&format!(
-            "{UNPACK_REVISION}\n{recipe}\n{without_static}\n{downloads}"
-        ));
+        let mut facts = format!("{UNPACK_REVISION}\n{recipe}\n{without_static}\n{downloads}");
+        if self.is_link_only() {
+            facts += &format!("\nstubs {STUB_REVISION} of {}", text::list(&self.link_only));
+        }
+        let hash = text::fingerprint(&facts);
         // Some cache servers convert keys to lower case.
         format!("{}-{}-{hash}", self.name, self.version)
             .to_lowercase()
@@ -116,6 +141,7 @@ impl Package {
             names.push(&download.version);
         }
         names.extend(self.manifest.as_deref());
+        names.extend(self.link_only.iter().map(String::as_str));
         match &self.recipe {
             Recipe::Wheel(project) => names.push(project),
             Recipe::WindowsInstaller(subpackages) => {

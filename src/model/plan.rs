@@ -71,6 +71,10 @@ impl Plan {
         self.target.unwrap_or(self.platform)
     }
 
+    pub fn has_link_only(&self) -> bool {
+        self.packages.iter().any(Package::is_link_only)
+    }
+
     /// The version of a separately versioned product, if the plan has it.
     pub fn version_of(&self, product: &Product) -> Option<String> {
         self.product_version(product).map(String::from)

@@ -3,11 +3,10 @@
 use tracing::debug;
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::catalog::has_static_math;
 use crate::library::{cudnn, hip, redist};
 use crate::model::{Package, Plan, Product, Source};
-use crate::request::{Context, Request};
-use crate::select::{Chosen, LibraryRequest, lockfile, own_archive};
+use crate::request::{Context, LinkOnly, Request};
+use crate::select::{Chosen, LibraryRequest, lockfile, own_archive, trim};
 use crate::source::{self, Resolved};
 
 /// Does `work` with the plan from each source in turn, until a source is reachable and has what
@@ -90,9 +89,15 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         let packages = hip::packages(choice.spec(), &plan, context)?;
         plan.packages.extend(packages);
     }
-    for package in &mut plan.packages {
-        package.without_static =
-            request.static_libraries == Some(false) && has_static_math(package);
+    let link_only = request.link_only.as_ref().unwrap_or(&LinkOnly::Off);
+    trim(&mut plan, link_only, request.keeps_static_libraries());
+    if plan.external.is_some() && *link_only != LinkOnly::Off {
+        let source = plan.source;
+        context.reporter.info(&format!(
+            "`link-only` does not change the libraries of the `{source}` source."
+        ));
+    }
+    for package in &plan.packages {
         validate(package)?;
     }
     Ok(plan)

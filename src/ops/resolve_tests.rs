@@ -56,6 +56,7 @@ fn random_inputs(random: &mut Rng) -> Inputs {
         target: pick(random, &["", "", "", "", "", "linux-sbsa"]),
         cudnn: pick(random, &["", "", "", "true", "8", "9"]),
         static_libraries: pick(random, &["", "true", "false"]),
+        link_only: pick(random, &["", "", "true", "false", "-cusolver", "-cudnn"]),
         runtime_stubs: pick(random, &["", "true"]),
         ..Inputs::default()
     }

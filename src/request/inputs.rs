@@ -41,9 +41,13 @@ pub struct Inputs {
     #[arg(long, value_name = "SOURCES")]
     pub source: Option<String>,
 
-    /// false drops the static math libraries [default: true]
+    /// false drops the static math libraries [default: true, unless --link-only]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub static_libraries: Option<String>,
+
+    /// Install the GPU libraries as headers and stubs; =-nvrtc keeps one whole [default: false]
+    #[arg(long, value_name = "VALUE", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub link_only: Option<String>,
 
     /// auto, install, a compiler's path, an MSVC toolset, or none to leave it alone [default: auto]
     #[arg(long, value_name = "PATH")]

@@ -6,6 +6,7 @@ mod context;
 mod exports;
 mod inputs;
 mod libraries;
+mod link_only;
 mod selection;
 mod settings;
 mod toolset_name;
@@ -22,6 +23,7 @@ pub use self::context::Context;
 pub use self::exports::Exports;
 pub use self::inputs::Inputs;
 pub use self::libraries::{Cudnn, VersionChoice};
+pub use self::link_only::LinkOnly;
 pub use self::selection::{Selection, Wanted};
 pub use self::settings::{CacheMode, Settings};
 pub use self::toolset_name::ToolsetName;
@@ -47,6 +49,8 @@ pub struct Request {
     pub sources: Vec<Source>,
     /// `None` when not given. A new plan then has them, and an existing one need not.
     pub static_libraries: Option<bool>,
+    /// `None` when not given. A new plan then has whole libraries, and an existing one need not.
+    pub link_only: Option<LinkOnly>,
     pub build: BuildOptions,
     /// Whether the system's package manager may be run, if no host compiler fits.
     pub may_install_compiler: bool,
@@ -87,11 +91,13 @@ impl Request {
             non_empty(&inputs.install_dir).map(|dir| values::folder("install-dir", dir));
         let build = BuildOptions::new(inputs, vars)?;
         build.check_platform(platform)?;
+        let link_only = non_empty(&inputs.link_only).unwrap_or_default();
         Ok(Self {
             version: version(inputs, vars)?,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,
             cudnn: Cudnn::new(inputs, &mut selection)?,
             hip: VersionChoice::new(&Product::Hip, "ROCm", &inputs.hip, &mut selection)?,
+            link_only: LinkOnly::parse(link_only, &selection)?,
             selection,
             sources: sources(inputs, vars)?,
             static_libraries: optional_boolean("static-libraries", &inputs.static_libraries)?,
@@ -123,6 +129,12 @@ impl Request {
 
     pub fn spec(&self) -> Spec {
         self.version.clone().unwrap_or_default()
+    }
+
+    /// Whether a new plan has the static libraries. `link-only` changes the default.
+    pub fn keeps_static_libraries(&self) -> bool {
+        let is_link_only = matches!(self.link_only, Some(LinkOnly::Except(_)));
+        self.static_libraries.unwrap_or(!is_link_only)
     }
 
     /// The platform that the built programs run on.

@@ -44,7 +44,7 @@ impl Criteria {
             cudnn: request.cudnn.is_some(),
             hip: request.hip.is_some(),
             runtime_stubs: request.build.runtime_stubs() && !request.platform.is_windows(),
-            static_libraries: request.static_libraries != Some(false),
+            static_libraries: request.keeps_static_libraries(),
         }
     }
 }

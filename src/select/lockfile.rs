@@ -5,12 +5,15 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::satisfies::{Mismatch, satisfies};
+use super::trim::trim;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
-use crate::model::{Download, Package, Plan, Recipe, VerifiedBy};
+use crate::model::{Download, Package, Plan, VerifiedBy};
 use crate::request::{Request, Selection};
 
-const VERSION: u32 = 1;
+const FIRST_VERSION: u32 = 1;
+/// It adds `link-only`. A lockfile without that keeps the first, which earlier releases read.
+const VERSION: u32 = 2;
 const HEADER: &str =
     "# Written by `setup-cuda lock`. Commit it, and name it in the `lockfile` input.\n";
 
@@ -32,10 +35,15 @@ struct AnyVersion {
 }
 
 pub fn to_text(request: &Request, plans: Vec<Plan>) -> Result<String> {
+    let has_link_only = plans.iter().any(Plan::has_link_only);
     let lockfile = Lockfile {
-        lockfile_version: VERSION,
+        lockfile_version: if has_link_only {
+            VERSION
+        } else {
+            FIRST_VERSION
+        },
         components: request.selection.to_words(),
-        static_libraries: request.static_libraries != Some(false),
+        static_libraries: request.keeps_static_libraries(),
         plans,
     };
     match serde_yaml::to_string(&lockfile) {
@@ -63,6 +71,7 @@ pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
                 .hint("run `setup-cuda lock` again, with every platform in `--platform`"),
         );
     };
+    let plan = &with_asked_link_only(plan, lockfile.static_libraries, request);
     let locked = Selection::from_words(&lockfile.components).unwrap_or_default();
     let completed = completed_from(plan, &locked, request);
     if let Err(Mismatch {
@@ -78,6 +87,16 @@ pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
             .hint("remove the input, or run `setup-cuda lock` again with it"));
     }
     Ok(ready_to_install(plan.clone(), request))
+}
+
+/// `link-only` changes no download, so one lockfile serves a job that links and one that runs.
+fn with_asked_link_only(locked: &Plan, has_static_libraries: bool, request: &Request) -> Plan {
+    let mut plan = locked.clone();
+    if let Some(asked) = &request.link_only {
+        let keeps_static = locked.has_link_only() || request.keeps_static_libraries();
+        trim(&mut plan, asked, has_static_libraries && keeps_static);
+    }
+    plan
 }
 
 /// The request, with the lockfile's choices in place of the inputs that it does not give.
@@ -128,6 +147,7 @@ pub fn is_installed_as(locked: &Plan, installed: &Plan) -> bool {
 fn is_same_package(locked: &Package, installed: &Package) -> bool {
     locked.recipe == installed.recipe
         && locked.without_static == installed.without_static
+        && locked.link_only == installed.link_only
         && are_pairwise(&locked.downloads, &installed.downloads, is_same_download)
 }
 
@@ -152,9 +172,9 @@ fn are_pairwise<T>(left: &[T], right: &[T], is_same: fn(&T, &T) -> bool) -> bool
 
 pub fn parse(yaml: &str) -> Result<Lockfile, String> {
     let any: AnyVersion = serde_yaml::from_str(yaml).map_err(|cause| cause.to_string())?;
-    if any.lockfile_version != VERSION {
+    if !(FIRST_VERSION..=VERSION).contains(&any.lockfile_version) {
         return Err(format!(
-            "its version is {}, and this setup-cuda reads {VERSION}; upgrade setup-cuda",
+            "its version is {}, and this setup-cuda reads up to {VERSION}; upgrade setup-cuda",
             any.lockfile_version
         ));
     }
@@ -173,7 +193,7 @@ pub fn parse(yaml: &str) -> Result<Lockfile, String> {
 fn validate(package: &Package) -> Result<(), String> {
     package.validate()?;
     // pip finds a wheel by its name.
-    let needs_url = !matches!(package.recipe, Recipe::Wheel(_));
+    let needs_url = !package.is_wheel();
     for download in &package.downloads {
         if !download.has_digest() || (needs_url && download.url.is_none()) {
             return Err("it lacks a digest or a URL".into());
@@ -186,7 +206,7 @@ fn validate(package: &Package) -> Result<(), String> {
 mod tests {
     use super::*;
     use crate::base::vars::Vars;
-    use crate::model::{Md5, Sha256};
+    use crate::model::{Md5, Recipe, Sha256};
     use crate::request::Inputs;
 
     fn sample() -> Lockfile {

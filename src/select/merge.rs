@@ -1,6 +1,7 @@
 //! Adds one plan to another, for a job that uses the action twice for one release.
 
 use super::satisfies::check_left_out;
+use crate::catalog::has_static_math;
 use crate::model::{External, Package, Plan, Product, Recipe};
 use crate::request::Request;
 
@@ -45,7 +46,7 @@ fn add_package(
         && !earlier
             .packages
             .iter()
-            .any(|known| is_same_but_for_static(known, package))
+            .any(|known| has_same_downloads(known, package))
     {
         return Err(format!("it has {} {version}", package.product));
     }
@@ -55,6 +56,12 @@ fn add_package(
         merged.packages.push(package.clone());
         return Ok(());
     };
+    // Whatever either step wants whole is whole.
+    let stubbed_before = known.link_only.len();
+    known.link_only.retain(|id| package.link_only.contains(id));
+    if known.link_only.len() < stubbed_before {
+        known.without_static &= package.without_static;
+    }
     if let (Recipe::WindowsInstaller(known), Recipe::WindowsInstaller(added)) =
         (&mut known.recipe, &package.recipe)
     {
@@ -65,10 +72,12 @@ fn add_package(
         }
         return Ok(());
     }
-    if !is_same_but_for_static(known, package) {
+    if !has_same_downloads(known, package) {
         return Err(format!("it has another build of {}", known.name));
     }
-    if known.without_static != package.without_static && request.static_libraries.is_some() {
+    let differs = known.without_static != package.without_static
+        && (known.without_static || has_static_math(known));
+    if differs && request.static_libraries.is_some() {
         return Err(format!(
             "it has {} with another `static-libraries`",
             known.name
@@ -77,12 +86,8 @@ fn add_package(
     Ok(())
 }
 
-fn is_same_but_for_static(known: &Package, package: &Package) -> bool {
-    let comparable = Package {
-        without_static: known.without_static,
-        ..package.clone()
-    };
-    comparable.key() == known.key()
+fn has_same_downloads(known: &Package, package: &Package) -> bool {
+    known.whole().key() == package.whole().key()
 }
 
 fn merge_external(

@@ -7,9 +7,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::components::{Available, COMPILER, Criteria, is_in_group};
+use super::trim::{has_static_libraries, link_only_ids};
 use super::{contents, own_archive, published};
 use crate::base::text;
-use crate::catalog::{components, has_static_math};
+use crate::catalog::components;
 use crate::model::{Download, Plan, Product, Source, Spec};
 use crate::request::{Cudnn, Request, Selection, Wanted};
 
@@ -54,6 +55,7 @@ pub fn satisfies(
 ) -> Result<(), Mismatch> {
     check_release(plan, request)?;
     check_static_libraries(plan, request)?;
+    check_link_only(plan, request)?;
     if let Some(cudnn) = &request.cudnn {
         check_own_cudnn(plan, cudnn)?;
         check_product("cudnn", plan, &Product::Cudnn, cudnn.version.spec())?;
@@ -105,8 +107,23 @@ fn check_static_libraries(plan: &Plan, request: &Request) -> Result<(), Mismatch
     };
     for package in &plan.packages {
         let has_them = !package.without_static;
-        if has_static_math(package) && has_them != asked {
+        if has_static_libraries(package) && has_them != asked {
             return Err(Mismatch::new("static-libraries", asked, has_them));
+        }
+    }
+    Ok(())
+}
+
+/// A whole library serves where a stub was asked for.
+fn check_link_only(plan: &Plan, request: &Request) -> Result<(), Mismatch> {
+    let Some(asked) = &request.link_only else {
+        return Ok(());
+    };
+    let allowed = link_only_ids(plan, asked);
+    for id in plan.packages.iter().flat_map(|package| &package.link_only) {
+        if !allowed.contains(id) {
+            let asked = format!("the whole of {id}");
+            return Err(Mismatch::new("link-only", asked, "its stubs"));
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
 //! From a planned package to its files. It succeeds only once every download is verified.
 
+use std::fs::File;
 use std::path::Path;
 
 use super::{filter, installer, wheels};
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, IoResult, Result};
+use crate::base::paths;
 use crate::fetch::Progress;
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
-use crate::store::{Contents, Provenance, Staging};
+use crate::store::{Contents, Entry, Provenance, Staging};
 use crate::unpack::{self, Checksums, TreeWriter};
 
 /// Fills a staging folder with a package's files, from its origin.
@@ -18,8 +20,7 @@ pub fn fill(
     progress: &Progress,
     context: &Context,
 ) -> Result<Contents> {
-    let rules = package.platform.name_rules();
-    let tree = TreeWriter::new(&staging.files(), rules, filter::of(package));
+    let tree = tree_for(package, staging);
     let scratch = staging.scratch();
     let mut provenance = Provenance::Origin;
     let mut downloads = Vec::new();
@@ -46,6 +47,30 @@ pub fn fill(
         downloads,
         listing: tree.finish(),
     })
+}
+
+/// Like [`fill`], from the entry of a package that has the same downloads and leaves less out.
+pub fn fill_from_entry(package: &Package, entry: &Entry, staging: &Staging) -> Result<Contents> {
+    let tree = tree_for(package, staging);
+    let listing = &entry.contents.listing;
+    for (name, info) in &listing.files {
+        let path = entry.path_of(name);
+        let mut file = File::open(&path).cannot("read", &path)?;
+        tree.file(name, info.size, info.mtime, info.executable, &mut file)?;
+    }
+    for (link, target) in &listing.links {
+        tree.link(link, &paths::relative(link, target))?;
+    }
+    Ok(Contents {
+        provenance: entry.contents.provenance,
+        downloads: entry.contents.downloads.clone(),
+        listing: tree.finish(),
+    })
+}
+
+fn tree_for(package: &Package, staging: &Staging) -> TreeWriter {
+    let rules = package.platform.name_rules();
+    TreeWriter::new(&staging.files(), rules, filter::of(package))
 }
 
 /// Downloads, hashes, decodes and writes in one pass.

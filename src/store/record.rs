@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 
-const FORMAT: u32 = 1;
+/// The version that each kind of record starts with.
+pub const FORMAT: u32 = 1;
 
 /// The part that every format has.
 #[derive(Deserialize)]
@@ -28,11 +29,16 @@ struct Versioned<T> {
 /// `None` if the file is missing or damaged. A file from a later release is an error, so that
 /// what it describes is not replaced.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read_up_to(FORMAT, path)
+}
+
+/// Like [`read`], for a record whose formats up to the `newest` all parse as `T`.
+pub fn read_up_to<T: DeserializeOwned>(newest: u32, path: &Path) -> Result<Option<T>> {
     let Ok(bytes) = fs::read(path) else {
         return Ok(None);
     };
     if let Ok(record) = serde_json::from_slice::<Versioned<T>>(&bytes)
-        && record.format == FORMAT
+        && (FORMAT..=newest).contains(&record.format)
     {
         return Ok(Some(record.content));
     }
@@ -46,10 +52,11 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub fn write(path: &Path, content: &impl Serialize) -> Result<()> {
-    let record = Versioned {
-        format: FORMAT,
-        content,
-    };
+    write_as(FORMAT, path, content)
+}
+
+pub fn write_as(format: u32, path: &Path, content: &impl Serialize) -> Result<()> {
+    let record = Versioned { format, content };
     let json = serde_json::to_vec(&record);
     let json = json.map_err(|cause| Error::io("write", path, cause.into()))?;
     files::write_atomic(path, &json)

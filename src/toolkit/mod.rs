@@ -12,6 +12,7 @@ pub mod host_compiler;
 pub mod host_config;
 pub mod job_folder;
 mod layout;
+mod link_only;
 mod msbuild;
 mod paths;
 mod placement;
@@ -34,9 +35,10 @@ use self::receipt::Check;
 pub use self::receipt::Receipt;
 pub use self::saved_inputs::SavedInputs;
 use crate::base::error::Result;
+use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::{Package, Plan};
-use crate::request::Context;
+use crate::request::{Context, Request};
 use crate::store::{Entry, Provenance, Store};
 
 #[derive(Clone)]
@@ -48,6 +50,8 @@ pub struct Toolkit {
     adaptations: Adaptations,
     /// Until it is, its paths are those that an install would give.
     is_installed: bool,
+    /// How much of it `link-only` would do without.
+    avoidable_size: u64,
 }
 
 impl Toolkit {
@@ -69,6 +73,7 @@ impl Toolkit {
             placement,
             adaptations,
             is_installed: false,
+            avoidable_size: 0,
         }
     }
 
@@ -80,9 +85,17 @@ impl Toolkit {
             placement: Placement::Private(dir.to_owned()),
             adaptations: Adaptations::default(),
             is_installed: true,
+            avoidable_size: 0,
         };
         toolkit.learn_digests(receipt);
         toolkit
+    }
+
+    pub fn link_only_suggestion(&self, request: &Request, vars: &Vars) -> Option<String> {
+        if self.plan.has_link_only() {
+            return None;
+        }
+        link_only::suggestion(self.avoidable_size, request, vars)
     }
 
     fn name(&self) -> String {
@@ -153,6 +166,7 @@ impl Toolkit {
             store.mark_used(&files::name_of(&self.own_dir));
         }
         self.is_installed = true;
+        self.avoidable_size = link_only::avoidable_size(&self.plan, &receipt.listing);
         self.learn_digests(receipt);
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Toolkit;
+use super::layout::runtime_dir;
 use crate::base::files;
 use crate::machine::header_version;
 use crate::model::{Product, Source};
@@ -66,6 +67,9 @@ impl Toolkit {
     /// The DLLs or shared libraries that a program takes along.
     pub fn runtime_libraries(&self) -> PathBuf {
         if !self.plan.platform.is_windows() {
+            if self.plan.has_link_only() && self.plan.external.is_none() {
+                return files::join(self.dir(), &runtime_dir(self.plan.built_for()));
+            }
             return files::join(self.dir(), &self.library_folder());
         }
         let is_expected =
@@ -73,6 +77,14 @@ impl Toolkit {
         let nested = format!("bin/{}", self.plan.built_for().folder());
         self.find(&nested, is_expected)
             .unwrap_or(self.dir().join("bin"))
+    }
+
+    /// The folder in `prefix` that goes on the loader's path, on Linux.
+    pub fn loader_folder(&self, prefix: &Path) -> PathBuf {
+        if self.plan.has_link_only() && prefix == self.own_dir {
+            return files::join(prefix, &runtime_dir(self.plan.platform));
+        }
+        prefix.join("lib64")
     }
 
     /// As the plan says, or for the user's own archive as its header does.

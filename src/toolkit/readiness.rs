@@ -5,7 +5,7 @@
 use super::finding::Finding;
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
-use super::{Toolkit, glibc, gpu, host_config, runnable};
+use super::{Toolkit, glibc, gpu, host_config, link_only, runnable};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::vars::Vars;
@@ -50,6 +50,7 @@ impl Readiness {
             runtime_stubs: false,
             architectures: request.build.cuda_architectures.clone(),
         };
+        readiness.findings.extend(link_only::check(&toolkit.plan));
         if !toolkit.plan.platform.is_host() {
             return readiness;
         }

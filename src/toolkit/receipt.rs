@@ -10,6 +10,9 @@ use crate::base::{files, paths};
 use crate::model::{Listing, Observed, Plan};
 use crate::store::{Store, record};
 
+/// It adds `link-only`. A receipt without that keeps the first format, which earlier releases read.
+const FORMAT: u32 = 2;
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Receipt {
@@ -36,7 +39,7 @@ impl Receipt {
     }
 
     pub fn read(dir: &Path) -> Result<Option<Self>> {
-        Ok(record::read(&Self::path(dir))?.filter(Self::is_valid))
+        Ok(record::read_up_to(FORMAT, &Self::path(dir))?.filter(Self::is_valid))
     }
 
     fn is_valid(&self) -> bool {
@@ -49,6 +52,9 @@ impl Receipt {
     }
 
     pub fn write(&self, dir: &Path) -> Result<()> {
+        if self.plan.has_link_only() {
+            return record::write_as(FORMAT, &Self::path(dir), self);
+        }
         record::write(&Self::path(dir), self)
     }
 

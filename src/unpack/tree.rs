@@ -12,11 +12,12 @@ use std::sync::Mutex;
 
 use super::error::{damaged, refused};
 use crate::base::budget::{Chunk, locked};
-use crate::base::error::{IoResult, Result};
+use crate::base::error::{Error, IoResult, Result};
 use crate::base::paths::{self, NameRules};
-use crate::base::stream::Stream;
+use crate::base::stream::{Sequential, Stream};
 use crate::base::{files, text};
 use crate::model::{FileInfo, Listing};
+use crate::stubs::{self, Failure, Outcome};
 
 /// A whole toolkit has some 10,000 files and 10 GB.
 const MAX_ENTRIES: usize = 200_000;
@@ -34,6 +35,8 @@ pub const EXECUTE_BITS: u32 = 0o111;
 pub enum Treatment {
     Keep,
     LeaveOut,
+    /// If it is a library, only its stub is written, under its name and [`stubs::SUFFIX`].
+    Stub,
 }
 
 /// Decides on each path.
@@ -44,6 +47,14 @@ pub struct TreeWriter {
     rules: NameRules,
     filter: Option<Filter>,
     state: Mutex<State>,
+}
+
+/// What an archive says of a file.
+struct Header {
+    path: String,
+    size: u64,
+    mtime: u64,
+    executable: bool,
 }
 
 #[derive(Default)]
@@ -97,7 +108,8 @@ impl TreeWriter {
         Ok(())
     }
 
-    /// Writes exactly `size` bytes, and returns what was recorded unless the file is excluded.
+    /// Writes exactly `size` bytes, and returns what was recorded. If the filter does not keep the
+    /// file, it returns `None` and leaves `content` anywhere within the file.
     pub fn file(
         &self,
         name: &str,
@@ -106,9 +118,29 @@ impl TreeWriter {
         executable: bool,
         content: &mut dyn Stream,
     ) -> Result<Option<FileInfo>> {
-        let Some(path) = self.claim(name, size)? else {
-            return Ok(None);
+        self.count(size)?;
+        let path = self.clean(name)?;
+        let header = Header {
+            path,
+            size,
+            mtime,
+            executable,
         };
+        match self.treatment_of(&header.path) {
+            Treatment::Keep => self.write(header, content).map(Some),
+            Treatment::LeaveOut => Ok(None),
+            Treatment::Stub => self.write_stub(header, content),
+        }
+    }
+
+    fn write(&self, header: Header, content: &mut dyn Stream) -> Result<FileInfo> {
+        let Header {
+            path,
+            size,
+            mtime,
+            executable,
+        } = header;
+        self.claim(&path)?;
         let on_disk = files::join(&self.dir, &path);
         let mut file = files::create(&on_disk).cannot("write", &on_disk)?;
         content.will_read(size);
@@ -123,14 +155,43 @@ impl TreeWriter {
             executable,
         };
         locked(&self.state).listing.files.insert(path, info.clone());
-        Ok(Some(info))
+        Ok(info)
+    }
+
+    fn write_stub(&self, header: Header, content: &mut dyn Stream) -> Result<Option<FileInfo>> {
+        let name = paths::file_name(&header.path);
+        match stubs::make(name, header.size, content) {
+            Ok(Outcome::Stub(stub)) => {
+                let header = Header {
+                    path: header.path + stubs::SUFFIX,
+                    size: stub.len() as u64,
+                    executable: false,
+                    ..header
+                };
+                self.count(header.size)?;
+                self.write(header, &mut stub.as_slice())?;
+                Ok(None)
+            }
+            Ok(Outcome::NotALibrary(head)) => {
+                let mut whole = Sequential(head.as_slice().chain(content));
+                self.write(header, &mut whole).map(Some)
+            }
+            Err(Failure::Read(cause)) => Err(damaged(cause)),
+            Err(Failure::Unusual(why)) => Err(Error::integrity(format!(
+                "cannot make a stub of {name}: {why}"
+            ))
+            .hint("name its component as an exception in `link-only`, such as `-cudnn`")),
+        }
     }
 
     /// Records a symbolic link, whose target must lie inside the tree.
     pub fn link(&self, name: &str, target: &str) -> Result<()> {
-        let Some(path) = self.claim(name, 0)? else {
+        self.count(0)?;
+        let path = self.clean(name)?;
+        if self.treatment_of(&path) == Treatment::LeaveOut {
             return Ok(());
-        };
+        }
+        self.claim(&path)?;
         let target = text::truncated(target, MAX_LINK_TARGET_LENGTH);
         let Some(resolved) = paths::resolve(&path, target) else {
             return Err(refused(format!("the link `{path}` leads outside it")));
@@ -174,23 +235,16 @@ impl TreeWriter {
         })
     }
 
-    /// Reserves a path for a file or link, and makes the folders above it. Returns the clean path,
-    /// or `None` if it is excluded.
-    fn claim(&self, name: &str, size: u64) -> Result<Option<String>> {
-        self.count(size)?;
-        let path = self.clean(name)?;
-        if self.treatment_of(&path) == Treatment::LeaveOut {
-            return Ok(None);
-        }
-        let key = self.path_key(&path);
+    /// Reserves a clean path for a file or link, and makes the folders above it.
+    fn claim(&self, path: &str) -> Result<()> {
+        let key = self.path_key(path);
         let mut state = locked(&self.state);
         let is_folder = path.is_empty() || state.folders.contains_key(&key);
         if is_folder || state.files_and_links.contains(&key) {
             return Err(refused(format!("it has two entries for `{path}`")));
         }
         state.files_and_links.insert(key);
-        self.create_folders_above(&path, &mut state)?;
-        Ok(Some(path))
+        self.create_folders_above(path, &mut state)
     }
 
     fn create_folders_above(&self, path: &str, state: &mut State) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod cache_service;
+pub mod dll;
 pub mod fuzz_seed;
 mod http;
 pub mod mirror;

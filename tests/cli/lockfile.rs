@@ -105,7 +105,7 @@ fn a_lockfile_is_read_however_it_was_saved_or_refused_with_a_cause() {
         .collect();
     for (content, why) in [
         (
-            clean.replace("lockfile-version: 1", "lockfile-version: 2"),
+            clean.replace("lockfile-version: 1", "lockfile-version: 3"),
             "upgrade setup-cuda",
         ),
         (

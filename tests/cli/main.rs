@@ -21,6 +21,7 @@ mod installers;
 mod interruptions;
 mod jobs;
 mod libraries;
+mod link_only;
 mod lockfile;
 mod manual;
 mod mirror;
@@ -40,6 +41,8 @@ mod sandbox;
 mod standard_path;
 #[cfg(unix)]
 mod stored;
+#[cfg(target_os = "linux")]
+mod stubs;
 mod summary;
 #[cfg(unix)]
 mod system;

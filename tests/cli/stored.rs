@@ -10,7 +10,7 @@ const WANTED: &str = "--lockfile small.lock --platform linux-x86_64";
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    for file in ["small.lock", "cuda.lock"] {
+    for file in ["small.lock", "cuda.lock", "link-only.lock"] {
         std::fs::copy(format!("{STORED}/{file}"), sandbox.path("work").join(file)).unwrap();
     }
     sandbox
@@ -26,9 +26,12 @@ fn a_lockfile_of_version_1() {
 }
 
 fn with_root_of_format_1() -> Sandbox {
+    with_root(include_bytes!("../stored/root-1.tar.gz"))
+}
+
+fn with_root(stored: &[u8]) -> Sandbox {
     let sandbox = sandbox();
-    let stored = include_bytes!("../stored/root-1.tar.gz");
-    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&stored[..]));
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(stored));
     archive.unpack(sandbox.path("")).unwrap();
     sandbox
 }
@@ -69,13 +72,25 @@ fn a_store_and_a_toolkit_of_format_1() {
     );
 
     let receipt = std::path::Path::new(stored.as_str().unwrap()).join(".setup-cuda/receipt.json");
-    write(&receipt, r#"{"format": 2}"#);
+    write(&receipt, r#"{"format": 3}"#);
     sandbox
         .run(&format!("install {WANTED}"))
         .exits(1)
         .says("written by a newer setup-cuda");
     sandbox.run("prune --max-size 0").ok();
     assert!(receipt.exists());
+}
+
+#[test]
+fn a_lockfile_and_a_receipt_of_version_2() {
+    let sandbox = with_root(include_bytes!("../stored/root-2.tar.gz"));
+    let stored = sandbox.run("list --installed --json").json()[0]["path"].clone();
+    let report = sandbox
+        .run("install --lockfile link-only.lock --platform linux-x86_64 --json")
+        .says("Link-only: cublas")
+        .omits("Repaired")
+        .json();
+    assert_eq!(report["cuda-path"], stored);
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use tracing::debug;
+
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
@@ -119,6 +121,22 @@ fn trust(context: &Context) -> Trust {
     }
 }
 
+/// An entry that has all of the package's files, and some that it leaves out.
+fn find_fuller(package: &Package, context: &Context) -> Option<Entry> {
+    let with_libraries = Package {
+        link_only: Vec::new(),
+        ..package.clone()
+    };
+    for fuller in [with_libraries, package.whole()] {
+        if fuller.key() != package.key()
+            && let Ok(Some(entry)) = context.store.find(&fuller.key(), trust(context))
+        {
+            return Some(entry);
+        }
+    }
+    None
+}
+
 fn already_stored(package: &Package) -> PackageReport {
     PackageReport {
         name: package.name.clone(),
@@ -171,6 +189,12 @@ impl Job<'_> {
                 package.name
             ));
         }
+        if let Some(fuller) = find_fuller(package, self.context) {
+            debug!("making {key} of the store entry {}", fuller.key);
+            let staging = store.stage(&key)?;
+            let contents = source::fill_from_entry(package, &fuller, &staging)?;
+            return Ok((store.commit(staging, contents)?, ObtainedFrom::Store));
+        }
         reporter.started(&package.name, package.size());
         let progress = |bytes| self.advance(package, bytes);
         if let Some(cache) = self.cache
@@ -203,6 +227,11 @@ fn space_needed(package: &Package) -> u64 {
     if package.is_installer() {
         // It is on the disk too, and unpacks itself before it installs.
         unpacked + size * 2
+    } else if package.is_link_only() && (package.is_wheel() || package.platform.is_windows()) {
+        // Only the zip is large.
+        size
+    } else if package.is_link_only() && package.without_static {
+        size / 10
     } else if package.without_static {
         unpacked / 2
     } else if package.platform.is_windows() {

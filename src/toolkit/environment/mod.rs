@@ -8,7 +8,7 @@ mod libraries;
 mod msvc;
 mod nvtx;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::builder::{Builder, quoted};
 pub use self::builder::{Environment, without_earlier};
@@ -83,17 +83,25 @@ fn add_search_paths(builder: &mut Builder, toolkit: &Toolkit) {
         builder.prepend("PATH", &in_each_prefix(toolkit, &["bin", &dlls]));
     } else {
         builder.prepend("PATH", &in_each_prefix(toolkit, &["bin"]));
-        builder.prepend("LD_LIBRARY_PATH", &in_each_prefix(toolkit, &["lib64"]));
+        let libraries: Vec<_> = prefixes(toolkit)
+            .into_iter()
+            .map(|prefix| toolkit.loader_folder(prefix))
+            .collect();
+        builder.prepend("LD_LIBRARY_PATH", &libraries);
         builder.prepend("PKG_CONFIG_PATH", &in_each_prefix(toolkit, &["pkgconfig"]));
     }
 }
 
-/// The folders in the toolkit, and then those in its side prefix if it has one.
-fn in_each_prefix(toolkit: &Toolkit, folders: &[&str]) -> Vec<PathBuf> {
+/// The toolkit, and then its side prefix if it has one.
+fn prefixes(toolkit: &Toolkit) -> Vec<&Path> {
     let mut prefixes = vec![toolkit.dir(), &toolkit.own_dir];
     prefixes.dedup();
+    prefixes
+}
+
+fn in_each_prefix(toolkit: &Toolkit, folders: &[&str]) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    for prefix in prefixes {
+    for prefix in prefixes(toolkit) {
         paths.extend(folders.iter().map(|folder| files::join(prefix, folder)));
     }
     paths

@@ -7,7 +7,7 @@ use super::pkg_config;
 use super::tree::{Item, Layout};
 use crate::model::{Plan, Platform};
 
-/// A folder with only libcuda.so.1, for the linker to resolve a library's need of the driver.
+/// A folder with stubs under their sonames, for the linker to resolve what a library needs.
 pub const LINK_STUBS: &str = "stubs/link";
 /// A folder with only the driver's libraries, for the loader.
 pub const RUNTIME_STUBS: &str = "stubs/runtime";

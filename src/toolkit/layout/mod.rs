@@ -4,6 +4,7 @@
 //! what is left. Nothing here writes to the disk.
 
 mod generated;
+mod link_only;
 mod linux;
 mod pkg_config;
 mod tree;
@@ -11,10 +12,12 @@ mod unwrap;
 mod windows;
 
 pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
+pub use self::link_only::runtime_dir;
 pub use self::pkg_config::lacks_cccl;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
 use crate::base::error::Result;
+use crate::base::paths;
 use crate::catalog::{component_id, components};
 use crate::model::{Package, Plan, Platform};
 use crate::store::Entry;
@@ -46,7 +49,15 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
             })?;
         }
     }
+    let has_stubs = plan.has_link_only() && !plan.platform.is_windows();
+    if has_stubs {
+        link_only::place_stubs(&mut layout, plan)?;
+    }
     generated::add(&mut layout, plan);
+    if has_stubs {
+        link_only::add_runtime_dir(&mut layout, plan.platform);
+        link_only::add_runtime_dir(&mut layout, plan.built_for());
+    }
     layout.check_nesting()?;
     Ok(layout)
 }
@@ -64,7 +75,9 @@ impl Placer<'_> {
     fn place(&self, path: &str) -> Option<String> {
         let path = self.unwrapper.unwrap(path)?;
         let name = &self.package.name;
-        if is_licence(&path) {
+        if self.package.without_static && describes_static_targets(&path) {
+            None
+        } else if is_licence(&path) {
             Some(format!("licenses/{name}/{path}"))
         } else if self.stays_apart {
             Some(format!("{name}/{path}"))
@@ -111,6 +124,11 @@ fn add_package(
         }
     }
     Ok(())
+}
+
+/// A CMake package loads such a file if it is there, and then fails for want of the libraries.
+fn describes_static_targets(path: &str) -> bool {
+    path.ends_with(".cmake") && paths::file_name(path).contains("static")
 }
 
 fn is_licence(path: &str) -> bool {

@@ -133,8 +133,11 @@ impl Layout {
     pub fn edit_text(&mut self, path: &str, edit: impl FnOnce(&str) -> String) -> Result<()> {
         if let Some(Item::Stored(file, _)) = self.items.get(path) {
             let bytes = std::fs::read(file).cannot("read", file)?;
-            let edited = edit(&String::from_utf8_lossy(&bytes));
-            self.items.insert(path.to_owned(), Item::file(edited));
+            let text = String::from_utf8_lossy(&bytes);
+            let edited = edit(&text);
+            if edited != text {
+                self.items.insert(path.to_owned(), Item::file(edited));
+            }
         }
         Ok(())
     }

@@ -49,7 +49,7 @@ fn write_config(toolkit: &Toolkit, context: &Context) -> Result<()> {
         return Err(Error::machine(format!("{} is not ours", file.display())));
     }
     // The loader sees the path from the top of its own system.
-    let libraries = toolkit.dir().join("lib64");
+    let libraries = toolkit.loader_folder(toolkit.dir());
     let inside = Path::new("/").join(libraries.strip_prefix(sysroot).unwrap_or(&libraries));
     privileged::write_file(&file, &format!("{HEADER}{}\n", inside.display()), context)
 }

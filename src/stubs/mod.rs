@@ -1,0 +1,70 @@
+//! Stand-ins for libraries, which give a linker all that it needs and hold no kernels: ELF stubs
+//! on Linux, and import libraries on Windows.
+
+mod excerpts;
+mod import_library;
+mod interface;
+mod read_elf;
+mod write_elf;
+
+use std::io::{self, Read};
+
+use self::excerpts::Excerpts;
+pub use self::import_library::of_functions as import_library_of;
+pub use self::interface::{Body, Interface};
+pub use self::read_elf::soname;
+pub use self::write_elf::write as write_elf;
+use crate::base::stream::Stream;
+
+/// In the store, a stub has its library's name and this suffix.
+pub const SUFFIX: &str = ".stub";
+
+/// Enough for the headers that say where the rest of a library is.
+const HEAD_LENGTH: u64 = 4096;
+
+pub enum Outcome {
+    Stub(Vec<u8>),
+    /// With the bytes that were read to find that out.
+    NotALibrary(Vec<u8>),
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    Read(io::Error),
+    /// It is a library, but not one that we can describe.
+    Unusual(String),
+}
+
+impl Failure {
+    fn too_large() -> Self {
+        Self::Unusual("its tables are too large".into())
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        Self::Read(cause)
+    }
+}
+
+impl From<object::Error> for Failure {
+    fn from(cause: object::Error) -> Self {
+        Self::Unusual(cause.to_string())
+    }
+}
+
+/// Makes the stand-in for the library of `size` bytes in `content`, in one pass that skips most of
+/// it. It leaves `content` anywhere within the library.
+pub fn make(file_name: &str, size: u64, content: &mut dyn Stream) -> Result<Outcome, Failure> {
+    let mut head = Vec::new();
+    content.take(size.min(HEAD_LENGTH)).read_to_end(&mut head)?;
+    if read_elf::is_library(&head) {
+        let interface = read_elf::read(file_name, Excerpts::new(head, size), content)?;
+        return Ok(Outcome::Stub(write_elf(&interface)?));
+    }
+    if import_library::is_dll(&head) {
+        let library = import_library::of_dll(file_name, Excerpts::new(head, size), content)?;
+        return Ok(Outcome::Stub(library));
+    }
+    Ok(Outcome::NotALibrary(head))
+}

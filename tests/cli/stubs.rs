@@ -1,0 +1,227 @@
+//! Link-only stubs of a library that the machine's C compiler builds, and links against.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use testkit::cache_service::CacheService;
+use testkit::mirror::Release;
+
+use crate::sandbox::*;
+
+const LIBRARY: &str = r#"
+    const char kernels[40 << 20] = {1};
+    int counter = 40;
+    __thread int last_error = 1;
+    __attribute__((weak)) int optional(void) { return 0; }
+    int old_add(void) { return -1; }
+    int new_add(void) { return kernels[0]; }
+    __asm__(".symver old_add,add@V1");
+    __asm__(".symver new_add,add@@V2");
+"#;
+const VERSIONS: &str = "V1 { global: counter; last_error; optional; add; local: *; }; V2 {} V1;";
+const PROGRAM: &str = "
+    extern int counter;
+    extern __thread int last_error;
+    int add(void), optional(void);
+    int main(void) { return counter + last_error + optional() + add(); }
+";
+const WHOLE: &str = "13.0.99 --components cublas";
+const LINK_ONLY: &str = "13.0.99 --components cublas --link-only";
+
+/// Runs a shell command in the work folder, with the machine's own programs.
+fn shell(sandbox: &Sandbox, script: &str) -> Run {
+    let mut bash = Command::new("bash");
+    bash.args(["-ec", script]);
+    let mut bash = sandbox.command_of(bash, "");
+    bash.env("PATH", std::env::var("PATH").unwrap());
+    bash.output().unwrap().into()
+}
+
+/// Like [`shell`], with the variables of the toolkit that `arguments` install.
+fn with_toolkit(sandbox: &Sandbox, arguments: &str, script: &str) -> Run {
+    let setup = format!("'{BINARY}' install {arguments} --host-compiler none >&2");
+    let variables = format!("eval \"$('{BINARY}' env)\"");
+    shell(sandbox, &format!("{setup}\n{variables}\n{script}"))
+}
+
+/// cuBLAS's archive, around a real library.
+fn cublas(sandbox: &Sandbox, linker_flags: &str) -> Archive {
+    write(sandbox.path("work/library.c"), LIBRARY);
+    write(sandbox.path("work/versions"), VERSIONS);
+    write(sandbox.path("work/main.c"), PROGRAM);
+    let build = "cc -shared -fPIC library.c -o real -Wl,--version-script=versions";
+    shell(sandbox, &format!("{build} {linker_flags}")).ok();
+    let library = fs::read(sandbox.path("work/real")).unwrap();
+    Archive::of(&["include/cublas_v2.h", "lib/libcublas_static.a"])
+        .program("lib/libcublas.so.13.1.0", library)
+        .link("lib/libcublas.so.13", "libcublas.so.13.1.0")
+        .link("lib/libcublas.so", "libcublas.so.13")
+}
+
+fn with_cublas() -> (Sandbox, Release, Archive) {
+    let (sandbox, release) = Sandbox::with_cuda();
+    let archive = cublas(&sandbox, "-Wl,-soname,libcublas.so.13");
+    release.add("libcublas", "13.0.1", archive.clone());
+    (sandbox, release, archive)
+}
+
+fn names_in(dir: impl AsRef<Path>) -> String {
+    let entries = fs::read_dir(dir).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    names.join(" ".as_ref()).into_string().unwrap()
+}
+
+fn stub_of(toolkit: &Path) -> Vec<u8> {
+    fs::read(toolkit.join("lib64/libcublas.so")).unwrap()
+}
+
+#[test]
+fn a_program_is_the_same_as_with_the_whole_library_and_runs_only_with_that() {
+    let (sandbox, ..) = with_cublas();
+    let link = r#"cc main.c -L"$CUDA_PATH/lib64" -lcublas -o main
+        readelf -dW main | grep NEEDED
+        readelf -W --dyn-syms main | awk '{print $3, $4, $5, $8}' | sort"#;
+    let whole = with_toolkit(&sandbox, WHOLE, link).ok().says("add@V2");
+    let stubbed = with_toolkit(&sandbox, LINK_ONLY, link).ok();
+    assert_eq!(stubbed.stdout, whole.stdout);
+
+    with_toolkit(&sandbox, WHOLE, "./main").exits(42);
+    with_toolkit(&sandbox, LINK_ONLY, "./main")
+        .says("libcublas.so.13: cannot open shared object file")
+        .says("Link-only: cublas. Programs link against these, but cannot run them here.");
+    sandbox.run("doctor").says("cannot run them here");
+}
+
+#[test]
+fn a_program_links_through_a_library_that_needs_the_stub() {
+    let (sandbox, ..) = with_cublas();
+    let script = "
+        cc -shared -fPIC -Dmain=backend main.c -lcublas -o libbackend.so
+        echo 'int backend(void); int main(void) { return backend(); }' > front.c
+        cc front.c -L. -lbackend $LDFLAGS";
+    with_toolkit(&sandbox, LINK_ONLY, script).ok();
+}
+
+#[test]
+fn no_loader_finds_a_stub() {
+    let (sandbox, ..) = with_cublas();
+    let inputs = [
+        ("cuda-version", "13.0.99"),
+        ("components", "cublas"),
+        ("link-only", "true"),
+        ("runtime-stubs", "true"),
+    ];
+    let step = sandbox.action("main", &inputs);
+    let runtime = &step.outputs["runtime-library-path"];
+    assert_eq!(names_in(runtime), "libcudart.so libcudart.so.1");
+    assert!(step.env["LD_LIBRARY_PATH"].starts_with(runtime));
+    for dir in step.env["LD_LIBRARY_PATH"].split(':') {
+        assert!(!names_in(dir).contains("cublas"), "{dir}");
+    }
+    // A program's RUNPATH may name this folder.
+    let lib64 = PathBuf::from(&step.outputs["cuda-path"]).join("lib64");
+    assert_eq!(
+        names_in(&lib64),
+        "libcublas.so libcudart.so libcudart.so.1 libcudart_static.a stubs"
+    );
+    let load = "#include <dlfcn.h>
+        int main(int count, char **paths) { return dlopen(paths[1], RTLD_NOW) ? 0 : 7; }";
+    write(sandbox.path("work/load.c"), load);
+    shell(&sandbox, "cc load.c -ldl -o load && ./load ./real").ok();
+    shell(
+        &sandbox,
+        &format!("./load {}/libcublas.so", lib64.display()),
+    )
+    .exits(7);
+}
+
+#[test]
+fn a_stub_whose_soname_has_no_version_stays_out_of_lib64() {
+    let (sandbox, release) = Sandbox::with_cuda();
+    let archive = cublas(&sandbox, "-Wl,-soname,libcublas.so");
+    release.add("libcublas", "13.0.1", archive);
+    let script = r#"cc main.c -lcublas && ! test -e "$CUDA_PATH/lib64/libcublas.so""#;
+    with_toolkit(&sandbox, LINK_ONLY, script).ok();
+}
+
+#[test]
+fn nvidias_stub_is_preferred_and_cmake_files_name_it() {
+    let (sandbox, release, archive) = with_cublas();
+    let targets = r#"LOCATION "${P}/lib/libcublas.so.13.1.0" SONAME "libcublas.so.13""#;
+    let archive = archive
+        .file("lib/stubs/libcublas.so", "theirs")
+        .file("lib/cmake/x/x-targets.cmake", targets)
+        .file("lib/cmake/x/x-static-targets.cmake", "");
+    release.add("libcublas", "13.0.1", archive);
+    let toolkit = sandbox.install(LINK_ONLY);
+    assert_eq!(stub_of(&toolkit), b"theirs");
+    assert_eq!(read(toolkit.join("stubs/link/libcublas.so.13")), "theirs");
+    assert_eq!(names_in(toolkit.join("lib64/cmake/x")), "x-targets.cmake");
+    assert_eq!(
+        read(toolkit.join("lib64/cmake/x/x-targets.cmake")),
+        r#"LOCATION "${P}/lib/libcublas.so" SONAME "libcublas.so.13""#
+    );
+}
+
+#[test]
+fn the_stub_is_the_same_from_any_format_the_store_and_the_cache() {
+    let (mut sandbox, release, archive) = with_cublas();
+    let expected = stub_of(&sandbox.install(LINK_ONLY));
+    assert!(expected.len() < 4096);
+    for format in [Format::Gzip, Format::Zip] {
+        let packed = archive.clone().under("top").pack(format);
+        release.add_bytes("libcublas", "13.0.1", &packed);
+        sandbox.use_new_root();
+        assert_eq!(stub_of(&sandbox.install(LINK_ONLY)), expected);
+    }
+
+    sandbox.use_new_root();
+    let server = sandbox.serve();
+    sandbox.install(WHOLE);
+    server.take_requests();
+    assert_eq!(stub_of(&sandbox.install(LINK_ONLY)), expected);
+    assert_eq!(requested(&server), "");
+
+    let service = CacheService::start();
+    for (name, value) in service.variables(true) {
+        sandbox.set(name, value);
+    }
+    sandbox.set("SETUP_CUDA_CACHE", "true").use_new_root();
+    sandbox.install(LINK_ONLY);
+    sandbox.use_new_root();
+    server.take_requests();
+    assert_eq!(stub_of(&sandbox.install(LINK_ONLY)), expected);
+    assert_eq!(requested(&server), "redistrib_13.0.99.json");
+    assert!(stub_of(&sandbox.install(WHOLE)).len() > 40 << 20);
+}
+
+#[test]
+fn a_changed_byte_in_a_skipped_block_is_still_found() {
+    let (sandbox, release, archive) = with_cublas();
+    let mut archive = archive.file("lib/libcublasLt_static.a", noise(5 << 20, 1));
+    archive.0.reverse();
+    let file = release.add("libcublas", "13.0.1", archive);
+    let mut bytes = fs::read(&file).unwrap();
+    bytes[5 << 19] ^= 1;
+    write(&file, bytes);
+    sandbox
+        .run(&format!("install {LINK_ONLY}"))
+        .exits(1)
+        .says("has the wrong SHA-256");
+}
+
+#[test]
+fn a_library_that_cannot_be_described_names_the_remedy() {
+    let (sandbox, release, mut archive) = with_cublas();
+    // This cuts the section headers off.
+    archive.0[2].data.truncate(1 << 20);
+    release.add("libcublas", "13.0.1", archive);
+    sandbox
+        .run(&format!("install {LINK_ONLY}"))
+        .exits(1)
+        .says("cannot make a stub of libcublas.so.13.1.0")
+        .says("as an exception in `link-only`");
+    sandbox.install(&format!("{LINK_ONLY}=-cublas"));
+}

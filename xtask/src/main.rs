@@ -40,6 +40,8 @@ enum Task {
         #[arg(long, default_value = catalog::update::NVIDIA)]
         base: String,
     },
+    /// Pin the wheels that pip's index lists and catalog/ lacks
+    CatalogWheels,
     /// Run a cargo command for Windows or musl, preparing the tools that it needs
     Cross {
         #[arg(value_parser = [cross::WINDOWS, cross::MUSL_X64, cross::MUSL_ARM64])]
@@ -78,6 +80,7 @@ fn main() -> Result<()> {
         Task::Catalog { data, check: true } => catalog::check(&data),
         Task::Catalog { data, check: false } => catalog::regenerate(&data),
         Task::CatalogUpdate { base } => catalog::update::run(&base),
+        Task::CatalogWheels => catalog::wheels::run(),
         Task::Cross { target, cargo } => cross::run(&target, &cargo),
         Task::E2e(args) => e2e::run(&args),
         Task::Bench(args) => bench::run(&args),

@@ -4,6 +4,7 @@ mod manifests;
 mod tables;
 pub mod update;
 mod verify;
+pub mod wheels;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -82,21 +83,26 @@ fn with_header(name: &'static str, body: &str) -> GeneratedFile {
 /// Releases that only the current file has are kept, since `catalog-update` added them.
 fn merge_releases(name: &'static str, manifests: &[&Manifest]) -> GeneratedFile {
     let current = fs::read_to_string(catalog_path(name)).unwrap_or_default();
-    let mut documents = BTreeMap::new();
-    // The text before the first separator is the header.
-    for document in current.split(SEPARATOR).skip(1) {
-        // A document starts with `release: <product> <label>`.
-        let mut words = document.split_whitespace().skip(1);
-        let product = words.next().unwrap_or_default();
-        let label = words.next().unwrap_or_default();
-        documents.insert(sort_key(product, label), format!("{SEPARATOR}{document}"));
-    }
+    let mut documents = documents_in(&current);
     for manifest in manifests {
         let key = sort_key(&manifest.product, &manifest.label);
         documents.insert(key, manifest.to_yaml());
     }
     let body: String = documents.into_values().collect();
     with_header(name, &body)
+}
+
+fn documents_in(file: &str) -> BTreeMap<SortKey, String> {
+    let mut documents = BTreeMap::new();
+    // The text before the first separator is the header.
+    for document in file.split(SEPARATOR).skip(1) {
+        // A document starts with `release: <product> <label>`.
+        let mut words = document.split_whitespace().skip(1);
+        let product = words.next().unwrap_or_default();
+        let label = words.next().unwrap_or_default();
+        documents.insert(sort_key(product, label), format!("{SEPARATOR}{document}"));
+    }
+    documents
 }
 
 fn catalog_path(name: &str) -> PathBuf {

@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub const DISK_FULL_HINT: &str = "the disk is full: free some space, choose a `root` on a larger \
     disk, or install less (`static-libraries: false`)";
 
-const HTTP_NOT_FOUND: u16 = 404;
+pub const HTTP_NOT_FOUND: u16 = 404;
 
 const EXIT_FAILURE: u8 = 1;
 const EXIT_BAD_REQUEST: u8 = 2;

@@ -10,6 +10,7 @@ pub mod link_only;
 mod native;
 pub mod pinned;
 mod sources;
+pub mod wheels;
 
 use serde::de::DeserializeOwned;
 
@@ -19,7 +20,7 @@ pub use self::compatibility::{GlibcClash, MsvcGeneration, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
 pub use self::libraries::{Debs, Legacy, libraries, library};
 pub use self::native::{Runfile, native};
-pub use self::sources::sources;
+pub use self::sources::{DriverLibrary, sources};
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
 

@@ -11,10 +11,10 @@ const CUDA: &str = include_str!("../../catalog/cuda.yaml");
 const PRODUCTS: &str = include_str!("../../catalog/products.yaml");
 
 /// One release's YAML document, of which only the first line has been read.
-struct Document {
+pub(super) struct Document {
     product: &'static str,
-    label: &'static str,
-    yaml: &'static str,
+    pub label: &'static str,
+    pub yaml: &'static str,
 }
 
 #[derive(Deserialize)]
@@ -41,9 +41,13 @@ fn documents(product: &Product) -> impl Iterator<Item = Document> {
         Product::Cuda => CUDA,
         _ => PRODUCTS,
     };
+    documents_in(file, product.name())
+}
+
+pub(super) fn documents_in(file: &'static str, product: &str) -> impl Iterator<Item = Document> {
     file.split("\n---")
         .filter_map(Document::new)
-        .filter(|document| document.product == product.name())
+        .filter(move |document| document.product == product)
 }
 
 /// The labels of a product's pinned releases, oldest first.

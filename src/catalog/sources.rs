@@ -1,4 +1,4 @@
-//! Where each source begins, and where HIP comes from.
+//! Where each source begins, what wheels lack, and where HIP comes from.
 
 use std::sync::LazyLock;
 
@@ -12,7 +12,22 @@ use crate::model::Version;
 pub struct Sources {
     pub first_redist: Version,
     pub first_wheels_with_nvcc: Version,
+    pub wheels_without_programs: Vec<String>,
+    pub driver_libraries: Vec<DriverLibrary>,
     pub hip: Hip,
+}
+
+/// A library that comes with the driver, and whose stub wheels lack.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct DriverLibrary {
+    pub soname: String,
+    pub dll: String,
+    pub import_library: String,
+    pub headers: Vec<String>,
+    pub marker: String,
+    pub stub_status: u16,
+    pub returns_text: Option<String>,
 }
 
 #[derive(Deserialize)]

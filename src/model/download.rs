@@ -56,7 +56,7 @@ impl Download {
         self.sha256.is_some() || self.md5.is_some()
     }
 
-    /// Its strongest digest, or else its URL. A wheel has neither until it is locked.
+    /// Its strongest digest, or else its URL. A wheel that is not pinned has neither.
     pub fn identity(&self) -> Option<String> {
         if let Some(sha256) = self.sha256 {
             return Some(sha256.to_string());

@@ -11,7 +11,8 @@ use crate::base::error::{Error, IoResult, Result};
 use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::model::{Download, Observed, Op, Package, Plan, Recipe, Spec, Version};
+use crate::fetch::VerifyingReader;
+use crate::model::{Download, Observed, Op, Package, Plan, Spec, Version};
 use crate::request::{Context, Request};
 use crate::select::lockfile;
 use crate::source::{installer, wheels};
@@ -124,10 +125,14 @@ fn package_with_digests(
 fn observe(download: &Download, package: &Package, context: &Context) -> Result<Observed> {
     let message = format!("Downloading {} to learn its digest", package.name);
     context.reporter.info(&message);
-    if let Recipe::Wheel(project) = &package.recipe {
+    if package.is_wheel() {
         let scratch = tempfile::tempdir().cannot("create a folder in", &std::env::temp_dir())?;
-        let wheel = wheels::download(package, project, scratch.path(), context)?;
-        return Ok(wheel.observed);
+        let check = |_: &Package, wheel: &Path| VerifyingReader::check_file(wheel, download);
+        if let Some(observed) =
+            wheels::download_each(&[package], scratch.path(), context, check)?.pop()
+        {
+            return Ok(observed);
+        }
     }
     context.fetcher.open(download, &|_| Ok(()))?.finish()
 }

@@ -25,7 +25,8 @@ pub fn try_sources<T>(
     };
     let mut failures = Vec::new();
     for source in earlier {
-        match resolve(request, *source, context).and_then(&mut work) {
+        let plan = resolve(request, *source, context);
+        match plan.and_then(|plan| work_on(plan, request, context, &mut work)) {
             Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Unreachable) => {
                 let message = format!("Trying the next source after `{source}`: {error}");
                 context.reporter.info(&message);
@@ -34,8 +35,29 @@ pub fn try_sources<T>(
             result => return with_details(result, failures),
         }
     }
-    let result = resolve_with_fresh_indexes_if_needed(request, *last, context).and_then(work);
+    let plan = resolve_with_fresh_indexes_if_needed(request, *last, context);
+    let result = plan.and_then(|plan| work_on(plan, request, context, &mut work));
     with_details(result, failures)
+}
+
+/// A private index may lack the wheels that the catalog chose, and have others that match.
+fn work_on<T>(
+    plan: Plan,
+    request: &Request,
+    context: &Context,
+    work: &mut impl FnMut(Plan) -> Result<T>,
+) -> Result<T> {
+    let source = plan.source;
+    let result = work(plan);
+    if let Err(error) = &result
+        && source == Source::Wheels
+        && error.is_not_found()
+        && context.documents.stop_reusing()
+    {
+        debug!("resolving again from pip's index, after: {error}");
+        return resolve(request, source, context).and_then(work);
+    }
+    result
 }
 
 fn with_details<T>(result: Result<T>, details: Vec<String>) -> Result<T> {

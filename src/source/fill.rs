@@ -2,17 +2,18 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::{panic, thread};
 
-use super::{filter, installer, wheels};
-use crate::base::error::{ErrorKind, IoResult, Result};
+use super::{filter, installer};
+use crate::base::error::{Error, ErrorKind, IoResult, Result};
 use crate::base::paths;
-use crate::fetch::Progress;
+use crate::fetch::{Progress, VerifyingReader};
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
 use crate::store::{Contents, Entry, Provenance, Staging};
 use crate::unpack::{self, Checksums, TreeWriter};
 
-/// Fills a staging folder with a package's files, from its origin.
+/// Fills a staging folder with a package's files, from its origin. It is not for wheels.
 pub fn fill(
     package: &Package,
     plan: &Plan,
@@ -30,10 +31,9 @@ pub fn fill(
                 downloads.push(Some(stream(download, &tree, scratch, progress, context)?));
             }
         }
-        Recipe::Wheel(project) => {
-            let wheel = wheels::download(package, project, scratch, context)?;
-            unpack::extract_zip(&wheel.path, &tree)?;
-            downloads.push(Some(wheel.observed));
+        Recipe::Wheel(_) => {
+            let message = format!("{} is a wheel, which only pip can fetch", package.name);
+            return Err(Error::request(message));
         }
         Recipe::Runfile | Recipe::WindowsInstaller(_) => {
             let outcome =
@@ -45,6 +45,26 @@ pub fn fill(
     Ok(Contents {
         provenance,
         downloads,
+        listing: tree.finish(),
+    })
+}
+
+/// Like [`fill`], from a wheel that pip has saved.
+pub fn fill_from_wheel(package: &Package, wheel: &Path, staging: &Staging) -> Result<Contents> {
+    let tree = tree_for(package, staging);
+    let expected = package.downloads.first().cloned().unwrap_or_default();
+    // Most of a wheel is one file, which keeps only one core busy.
+    let (observed, unpacked) = thread::scope(|scope| {
+        let unpacking = scope.spawn(|| unpack::extract_zip(wheel, &tree));
+        let observed = VerifyingReader::check_file(wheel, &expected);
+        (observed, unpacking.join())
+    });
+    // A wrong digest explains more than the decoder's error does.
+    let observed = observed?;
+    unpacked.unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+    Ok(Contents {
+        provenance: Provenance::Origin,
+        downloads: vec![Some(observed)],
         listing: tree.finish(),
     })
 }

@@ -11,7 +11,7 @@ pub mod wheels;
 
 use tracing::debug;
 
-pub use self::fill::{fill, fill_from_entry};
+pub use self::fill::{fill, fill_from_entry, fill_from_wheel};
 pub use self::resolved::Resolved;
 use crate::base::error::{Error, Result};
 use crate::catalog::{downloads, pinned, sources};

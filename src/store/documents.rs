@@ -98,6 +98,18 @@ impl Documents {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// The answer from an earlier run, if there is one.
+    pub fn remembered_answer(&self, question: &str) -> Option<String> {
+        let unasked = || Err(Error::unreachable("it was not asked"));
+        self.answer(question, Reuse::Always, unasked).ok()
+    }
+
+    /// Whether the catalog may answer in an origin's place. That counts as a reuse.
+    pub fn may_assume(&self) -> bool {
+        self.has_reused.store(true, Relaxed);
+        !self.has_stopped_reusing.load(Relaxed)
+    }
+
     /// Asks the origins from now on. Returns whether that could change an answer already given.
     pub fn stop_reusing(&self) -> bool {
         let had_stopped = self.has_stopped_reusing.swap(true, Relaxed);

@@ -2,6 +2,7 @@
 //! on Linux, and import libraries on Windows.
 
 mod excerpts;
+mod header;
 mod import_library;
 mod interface;
 mod read_elf;
@@ -10,6 +11,7 @@ mod write_elf;
 use std::io::{self, Read};
 
 use self::excerpts::Excerpts;
+pub use self::header::functions_in;
 pub use self::import_library::of_functions as import_library_of;
 pub use self::interface::{Body, Interface};
 pub use self::read_elf::soname;

@@ -195,7 +195,7 @@ fn name_of(plan: &Plan) -> String {
     let external = serde_json::to_string(&external).unwrap_or_default();
     let facts = format!(
         "{}\n{}\n{}\n{keys}\n{external}",
-        layout::REVISION,
+        layout::revision(plan),
         plan.source,
         plan.built_for()
     );

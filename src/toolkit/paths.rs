@@ -6,7 +6,7 @@ use super::Toolkit;
 use super::layout::runtime_dir;
 use crate::base::files;
 use crate::machine::header_version;
-use crate::model::{Product, Source};
+use crate::model::Product;
 use crate::select::components_of;
 
 /// From this major version on, Windows toolkits have their DLLs in `bin\x64`.
@@ -47,10 +47,9 @@ impl Toolkit {
     }
 
     pub fn stubs(&self) -> Option<PathBuf> {
-        let source_has_stubs =
-            !self.plan.platform.is_windows() && self.plan.source != Source::Wheels;
+        let is_expected = !self.plan.platform.is_windows() && self.plans("cudart");
         let path = format!("{}/stubs", self.library_folder());
-        self.find(&path, source_has_stubs && self.plans("cudart"))
+        self.find(&path, is_expected)
     }
 
     /// Where the libraries to link are, relative to a prefix.

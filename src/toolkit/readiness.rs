@@ -83,7 +83,7 @@ fn why_no_runtime_stubs(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
     Some(Finding::warning(
         "driver",
         "`runtime-stubs` is set, but this toolkit has none",
-        "stubs exist only on Linux, and not in wheels; use `source: redist`",
+        "they exist only on Linux, and come with the component `cudart`",
     ))
 }
 

@@ -225,3 +225,22 @@ fn a_library_that_cannot_be_described_names_the_remedy() {
         .says("as an exception in `link-only`");
     sandbox.install(&format!("{LINK_ONLY}=-cublas"));
 }
+
+#[test]
+fn the_drivers_stubs_for_wheels_link_load_and_report_failure() {
+    let sandbox = crate::wheels::with_index();
+    let program = r#"
+        #include <stdio.h>
+        #include <cuda.h>
+        #include <nvml.h>
+        int main(void) { printf("%d %d %s.", cuInit(0), nvmlInit(), nvmlErrorString(9)); }
+    "#;
+    write(sandbox.path("work/main.c"), program);
+    let arguments = "13.99 --components nvml --runtime-stubs";
+    sandbox.install(arguments);
+    let script = r#"cc -DCUDAAPI= -DDECLDIR= -I"$CUDA_PATH/include" main.c -lcuda -lnvidia-ml
+        ./a.out"#;
+    with_toolkit(&sandbox, arguments, script)
+        .ok()
+        .says("34 9 this is a stub, not the driver's library.");
+}

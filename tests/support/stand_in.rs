@@ -58,38 +58,51 @@ fn beat() -> ! {
 
 /// Serves the files `<project>-<version>.whl` in STAND_IN_WHEELS.
 fn pip(arguments: &[String]) {
-    let dir = PathBuf::from(var("STAND_IN_WHEELS").unwrap());
-    let names = std::fs::read_dir(&dir)
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let index = PathBuf::from(var("STAND_IN_WHEELS").unwrap());
     if arguments[0] == "index" {
-        let versions: Vec<_> = names
-            .filter_map(|name| {
-                Some(
-                    name.strip_prefix(&format!("{}-", arguments[2]))?
-                        .replace(".whl", ""),
-                )
-            })
-            .collect();
-        if !versions.is_empty() {
-            return println!("Available versions: {}", versions.join(", "));
-        }
-    } else {
-        let file = format!(
-            "{}.whl",
-            arguments
-                .iter()
-                .find(|word| word.contains("=="))
-                .unwrap()
-                .replace("==", "-")
-        );
-        let destination =
-            &arguments[arguments.iter().position(|word| word == "--dest").unwrap() + 1];
-        if std::fs::copy(dir.join(&file), Path::new(destination).join(&file)).is_ok() {
-            return;
+        return pip_versions(&index, &arguments[2]);
+    }
+    // Like pip, it downloads all to temporary folders, and only then saves them.
+    let mut downloaded = Vec::new();
+    for requirement in arguments {
+        let Some((project, version)) = requirement.split_once("==") else {
+            continue;
+        };
+        let Ok(wheel) = std::fs::read(index.join(format!("{project}-{version}.whl"))) else {
+            pip_finds_nothing();
+        };
+        let dir = Path::new(&var("TMPDIR").unwrap()).join(format!("pip-unpack-{project}"));
+        let name = format!("{}-{version}-py3-none-any.whl", project.replace('-', "_"));
+        std::fs::create_dir(&dir).unwrap();
+        std::fs::write(dir.join(&name), wheel).unwrap();
+        downloaded.push((dir, name));
+    }
+    if var("STAND_IN_MODE").as_deref() == Ok("hang") {
+        beat();
+    }
+    let saved = &arguments[arguments.iter().position(|word| word == "--dest").unwrap() + 1];
+    std::fs::create_dir(saved).unwrap();
+    for (dir, name) in downloaded {
+        std::fs::copy(dir.join(&name), Path::new(saved).join(&name)).unwrap();
+        std::fs::remove_dir_all(dir).unwrap();
+    }
+}
+
+fn pip_versions(index: &Path, project: &str) {
+    let mut versions = Vec::new();
+    for entry in std::fs::read_dir(index).into_iter().flatten() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(rest) = name.strip_prefix(&format!("{project}-")) {
+            versions.push(rest.replace(".whl", ""));
         }
     }
+    if versions.is_empty() {
+        pip_finds_nothing();
+    }
+    println!("Available versions: {}", versions.join(", "));
+}
+
+fn pip_finds_nothing() -> ! {
     eprintln!("ERROR: No matching distribution found");
     exit(1)
 }

@@ -75,7 +75,7 @@ pub fn as_root(program: &str, limit: Duration, vars: &Vars) -> Result<Command> {
 }
 
 pub struct Finished {
-    /// `None` if it was killed at its time limit.
+    /// `None` if we killed it.
     pub status: Option<ExitStatus>,
     /// Standard output and standard error together.
     pub output: String,
@@ -108,10 +108,19 @@ pub fn last_lines(text: &str) -> Vec<String> {
 
 /// Runs to the end or to `limit`, at which the program and its children are killed.
 pub fn run(command: Command, limit: Duration) -> Result<Finished> {
+    run_until(command, limit, &|| false)
+}
+
+/// Like [`run`], and also kills them once `is_done`, which is asked many times a second.
+pub fn run_until(
+    command: Command,
+    limit: Duration,
+    is_done: &dyn Fn() -> bool,
+) -> Result<Finished> {
     let program = command.get_program().to_string_lossy().into_owned();
     debug!("running {}", loggable_command_line(&command));
     let start = Instant::now();
-    let finished = match spawn_and_wait(command, limit) {
+    let finished = match spawn_and_wait(command, limit, is_done) {
         Ok(finished) => finished,
         Err(cause) => {
             let error = Error::machine(format!("cannot run {program}: {cause}"));
@@ -122,12 +131,19 @@ pub fn run(command: Command, limit: Duration) -> Result<Finished> {
     let elapsed = start.elapsed();
     match finished.status {
         Some(status) => debug!("{program} ended after {elapsed:.1?} with {status}"),
+        None if is_done() => {
+            debug!("{program} was stopped after {elapsed:.1?}, with its work done")
+        }
         None => debug!("{program} timed out after {elapsed:.1?} and was killed"),
     }
     Ok(finished)
 }
 
-fn spawn_and_wait(mut command: Command, limit: Duration) -> io::Result<Finished> {
+fn spawn_and_wait(
+    mut command: Command,
+    limit: Duration,
+    is_done: &dyn Fn() -> bool,
+) -> io::Result<Finished> {
     let (reader, writer) = io::pipe()?;
     command
         .stdin(Stdio::null())
@@ -142,7 +158,7 @@ fn spawn_and_wait(mut command: Command, limit: Duration) -> io::Result<Finished>
         if let Some(status) = group.try_wait()? {
             break Some(status);
         }
-        if start.elapsed() > limit {
+        if start.elapsed() > limit || is_done() {
             group.kill();
             break None;
         }

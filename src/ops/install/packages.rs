@@ -1,6 +1,7 @@
 //! Gets every package of a plan into the store: side by side, the largest first, each only once.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use tracing::debug;
 use crate::base::budget::map_parallel;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
+use crate::base::text;
 use crate::cache::{Cache, RunnerPermissions};
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
@@ -19,10 +21,14 @@ const PACKAGES_AT_ONCE: usize = 8;
 
 /// A package that is in the store.
 struct Stored {
-    /// Its place in the plan.
-    position: usize,
     entry: Entry,
     report: PackageReport,
+}
+
+impl Stored {
+    fn is_of(&self, package: &Package) -> bool {
+        self.entry.key == package.key()
+    }
 }
 
 struct Job<'a> {
@@ -77,20 +83,19 @@ fn gather(
     let mut all = Vec::new();
     let mut missing = Vec::new();
     let mut space = 0u64;
-    for (position, package) in plan.packages.iter().enumerate() {
+    for package in &plan.packages {
         if let Some(entry) = context.store.find(&package.key(), trust(context))? {
             all.push(Stored {
-                position,
                 entry,
                 report: already_stored(package),
             });
         } else {
-            missing.push(position);
+            missing.push(package);
             space = space.saturating_add(space_needed(package));
         }
     }
     store::check_space(context.store.root(), space)?;
-    missing.sort_by_key(|position| Reverse(plan.packages[*position].size()));
+    missing.sort_by_key(|package| Reverse(package.size()));
 
     let job = Job {
         plan,
@@ -98,14 +103,21 @@ fn gather(
         context,
         first_failure: OnceLock::new(),
     };
-    all.extend(map_parallel(&missing, PACKAGES_AT_ONCE, |position| {
-        job.get_and_report(*position)
-    })?);
-    all.sort_by_key(|stored| stored.position);
-    Ok(all
-        .into_iter()
-        .map(|stored| (stored.entry, stored.report))
-        .unzip())
+    let obtained = map_parallel(&missing, PACKAGES_AT_ONCE, |package| job.get(package))?;
+    all.extend(obtained.into_iter().flatten());
+    missing.retain(|package| !all.iter().any(|stored| stored.is_of(package)));
+    all.extend(job.get_wheels(&missing)?);
+
+    let mut entries = Vec::new();
+    let mut reports = Vec::new();
+    for package in &plan.packages {
+        if let Some(index) = all.iter().position(|stored| stored.is_of(package)) {
+            let stored = all.swap_remove(index);
+            entries.push(stored.entry);
+            reports.push(stored.report);
+        }
+    }
+    Ok((entries, reports))
 }
 
 /// With the cache off, nothing that once came from it is used.
@@ -121,20 +133,41 @@ fn trust(context: &Context) -> Trust {
     }
 }
 
-/// An entry that has all of the package's files, and some that it leaves out.
-fn find_fuller(package: &Package, context: &Context) -> Option<Entry> {
+/// An entry under another key that has all of the package's files. It may have some that the
+/// package leaves out, or be of a wheel that was stored before its digest was pinned.
+fn find_equivalent(package: &Package, context: &Context) -> Option<Entry> {
     let with_libraries = Package {
         link_only: Vec::new(),
         ..package.clone()
     };
-    for fuller in [with_libraries, package.whole()] {
-        if fuller.key() != package.key()
-            && let Ok(Some(entry)) = context.store.find(&fuller.key(), trust(context))
+    let mut candidates = vec![with_libraries, package.whole()];
+    if package.is_wheel() {
+        let mut unpinned = package.whole();
+        for download in &mut unpinned.downloads {
+            download.sha256 = None;
+        }
+        candidates.push(unpinned);
+    }
+    for candidate in candidates {
+        if candidate.key() != package.key()
+            && let Ok(Some(entry)) = context.store.find(&candidate.key(), trust(context))
+            && has_planned_digests(&entry, package)
         {
             return Some(entry);
         }
     }
     None
+}
+
+fn has_planned_digests(entry: &Entry, package: &Package) -> bool {
+    for (planned, observed) in package.downloads.iter().zip(&entry.contents.downloads) {
+        if let (Some(planned), Some(observed)) = (planned.sha256, observed)
+            && planned != observed.sha256
+        {
+            return false;
+        }
+    }
+    true
 }
 
 fn already_stored(package: &Package) -> PackageReport {
@@ -148,13 +181,23 @@ fn already_stored(package: &Package) -> PackageReport {
 }
 
 impl Job<'_> {
-    fn get_and_report(&self, position: usize) -> Result<Stored> {
-        let package = &self.plan.packages[position];
+    /// `None` for a wheel that pip has to fetch.
+    fn get(&self, package: &Package) -> Result<Option<Stored>> {
         let start = Instant::now();
-        let (entry, from) = match self.get(package) {
-            Ok(obtained) => obtained,
-            Err(error) => return Err(self.first_failure.get_or_init(|| error).clone()),
-        };
+        match self.obtain(package) {
+            Ok(Some((entry, from))) => Ok(Some(self.report(package, entry, from, start))),
+            Ok(None) => Ok(None),
+            Err(error) => Err(self.first_failure.get_or_init(|| error).clone()),
+        }
+    }
+
+    fn report(
+        &self,
+        package: &Package,
+        entry: Entry,
+        from: ObtainedFrom,
+        start: Instant,
+    ) -> Stored {
         let downloads = entry.contents.downloads.iter().flatten();
         let downloaded = downloads
             .map(|observed| observed.size)
@@ -166,14 +209,10 @@ impl Job<'_> {
             ..already_stored(package)
         };
         self.context.reporter.finished(&report);
-        Ok(Stored {
-            position,
-            entry,
-            report,
-        })
+        Stored { entry, report }
     }
 
-    fn get(&self, package: &Package) -> Result<(Entry, ObtainedFrom)> {
+    fn obtain(&self, package: &Package) -> Result<Option<(Entry, ObtainedFrom)>> {
         let Context {
             store, reporter, ..
         } = self.context;
@@ -181,7 +220,7 @@ impl Job<'_> {
         let _lock = store.lock(&key, *reporter)?;
         // Another process may have stored it while we waited.
         if let Some(entry) = store.find(&key, trust(self.context))? {
-            return Ok((entry, ObtainedFrom::Store));
+            return Ok(Some((entry, ObtainedFrom::Store)));
         }
         if store.has(&key) {
             reporter.info(&format!(
@@ -189,11 +228,12 @@ impl Job<'_> {
                 package.name
             ));
         }
-        if let Some(fuller) = find_fuller(package, self.context) {
-            debug!("making {key} of the store entry {}", fuller.key);
+        if let Some(other) = find_equivalent(package, self.context) {
+            debug!("making {key} of the store entry {}", other.key);
             let staging = store.stage(&key)?;
-            let contents = source::fill_from_entry(package, &fuller, &staging)?;
-            return Ok((store.commit(staging, contents)?, ObtainedFrom::Store));
+            let contents = source::fill_from_entry(package, &other, &staging)?;
+            let entry = store.commit(staging, contents)?;
+            return Ok(Some((entry, ObtainedFrom::Store)));
         }
         reporter.started(&package.name, package.size());
         let progress = |bytes| self.advance(package, bytes);
@@ -202,12 +242,64 @@ impl Job<'_> {
         {
             let staging = store.stage(&key)?;
             if let Some(contents) = cache.restore(package, &staging, &progress) {
-                return Ok((store.commit(staging, contents)?, ObtainedFrom::Cache));
+                let entry = store.commit(staging, contents)?;
+                return Ok(Some((entry, ObtainedFrom::Cache)));
             }
+        }
+        if package.is_wheel() {
+            return Ok(None);
         }
         let staging = store.stage(&key)?;
         let contents = source::fill(package, self.plan, &staging, &progress, self.context)?;
-        Ok((store.commit(staging, contents)?, ObtainedFrom::Origin))
+        let entry = store.commit(staging, contents)?;
+        Ok(Some((entry, ObtainedFrom::Origin)))
+    }
+
+    /// Wheels are fetched together, since each run of pip is slow to start.
+    fn get_wheels(&self, wheels: &[&Package]) -> Result<Vec<Stored>> {
+        if wheels.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Context {
+            store, reporter, ..
+        } = self.context;
+        let start = Instant::now();
+        let keys = text::list(wheels.iter().map(|wheel| wheel.key()));
+        let name = format!("wheels-{}", text::fingerprint(&keys));
+        let _lock = store.lock(&name, *reporter)?;
+
+        // Another process may have stored them while we waited.
+        let mut all = Vec::new();
+        let mut missing = Vec::new();
+        for wheel in wheels {
+            match store.find(&wheel.key(), trust(self.context))? {
+                Some(entry) => all.push(self.report(wheel, entry, ObtainedFrom::Store, start)),
+                None => missing.push(*wheel),
+            }
+        }
+        let scratch = store.scratch(&name)?;
+        all.extend(source::wheels::download_each(
+            &missing,
+            scratch.path(),
+            self.context,
+            |package, file| {
+                let entry = self.store_wheel(package, file)?;
+                Ok(self.report(package, entry, ObtainedFrom::Origin, start))
+            },
+        )?);
+        Ok(all)
+    }
+
+    fn store_wheel(&self, package: &Package, file: &Path) -> Result<Entry> {
+        let store = &self.context.store;
+        let key = package.key();
+        let _lock = store.lock(&key, self.context.reporter)?;
+        if let Some(entry) = store.find(&key, trust(self.context))? {
+            return Ok(entry);
+        }
+        let staging = store.stage(&key)?;
+        let contents = source::fill_from_wheel(package, file, &staging)?;
+        store.commit(staging, contents)
     }
 
     fn advance(&self, package: &Package, bytes: u64) -> Result<()> {
@@ -234,7 +326,7 @@ fn space_needed(package: &Package) -> u64 {
         size / 10
     } else if package.without_static {
         unpacked / 2
-    } else if package.platform.is_windows() {
+    } else if package.platform.is_windows() || package.is_wheel() {
         // A zip is on the disk too.
         unpacked + size
     } else {

@@ -10,6 +10,7 @@ use zip::ZipArchive;
 use crate::base::error::{IoResult, Result};
 use crate::base::text;
 use crate::catalog::components;
+use crate::catalog::wheels::Wheel;
 use crate::model::Platform;
 use crate::unpack::{damaged, refused};
 
@@ -19,12 +20,6 @@ const SIZE_LIMIT: u64 = 1 << 20;
 /// `Requires-Dist: nvidia-nvjitlink<14,>=13.5.1; sys_platform == 'linux'`.
 const REQUIREMENT: &str =
     r"(?m)^Requires-Dist: (nvidia-[\w-]+) ?\(?(?:<[\d.]+,)?([=>])=(\d+(?:\.\d+)*)[^;\n]*(.*)";
-
-#[derive(Debug, PartialEq)]
-pub struct Wheel {
-    pub project: String,
-    pub version: String,
-}
 
 /// The text of a wheel's METADATA file.
 pub fn read(wheel: &Path) -> Result<String> {
@@ -57,6 +52,7 @@ pub fn wheels(metadata: &str, platform: Platform) -> BTreeMap<String, Wheel> {
         found.entry(component_of(project)).or_insert(Wheel {
             project: project.to_owned(),
             version: version.to_owned(),
+            pin: None,
         });
     }
     // A range counts only where nothing pins the project.
@@ -66,7 +62,7 @@ pub fn wheels(metadata: &str, platform: Platform) -> BTreeMap<String, Wheel> {
 }
 
 /// `nvidia-cuda-runtime-cu12` is `cudart`.
-fn component_of(project: &str) -> String {
+pub fn component_of(project: &str) -> String {
     let mut name = project.trim_start_matches("nvidia-");
     if let Some((stem, major)) = name.rsplit_once("-cu")
         && major.parse::<u32>().is_ok()

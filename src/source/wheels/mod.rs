@@ -1,22 +1,20 @@
 //! NVIDIA's own wheels, for machines that reach a Python index but not NVIDIA.
 
+mod download;
 pub mod metadata;
 mod pip;
+mod versions;
 
+use std::collections::BTreeMap;
 use std::env;
-use std::path::{Path, PathBuf};
 
-use tracing::debug;
-
-use self::metadata::Wheel;
+pub use self::download::download_each;
 use super::resolved::{Resolved, for_target};
 use crate::base::error::{Error, IoResult, Result};
-use crate::base::{files, text};
+use crate::catalog::wheels::{self as pinned, Wheel};
 use crate::catalog::{self, components, sources};
-use crate::fetch::VerifyingReader;
-use crate::index::releases;
 use crate::model::{
-    Download, Observed, Package, Plan, Platform, Product, Recipe, Source, VerifiedBy, Version,
+    Download, Package, Plan, Platform, Product, Recipe, Source, VerifiedBy, Version,
 };
 use crate::request::{Context, Request, Selection};
 use crate::select::{Available, Chosen, LibraryRequest};
@@ -27,10 +25,9 @@ const TOOLKIT: &str = "cuda-toolkit";
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let platform = request.platform;
-    let version = find_version(request, context)?;
-    let release = release_of(&version);
-    let metadata = read_metadata(&version, platform, context)?;
-    let wheels = metadata::wheels(&metadata, platform);
+    let version = versions::of_toolkit(request, context)?;
+    let release = versions::release_of(&version);
+    let wheels = wheels_of(&version, platform, context)?;
     let available = Available {
         ids: wheels.keys().cloned().collect(),
         title: format!("NVIDIA's wheels of CUDA {release} for {platform}"),
@@ -40,9 +37,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         require_nvcc(&release, &available)?;
     }
     refuse_unknown_products(&chosen, &available)?;
-    let notice =
-        "NVIDIA's wheels hold no driver stubs (for `-lcuda`) and no static math libraries.";
-    context.reporter.info(notice);
+    say_what_is_lacking(&chosen, request, context);
 
     let mut packages = Vec::new();
     for id in &chosen.components {
@@ -51,7 +46,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         }
     }
     if let Some(target) = request.target {
-        let wheels = metadata::wheels(&metadata, target);
+        let wheels = wheels_of(&version, target, context)?;
         for id in for_target(&chosen) {
             if let Some(wheel) = wheels.get(id) {
                 packages.push(component_package(id, wheel, target));
@@ -67,33 +62,21 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     })
 }
 
-/// The newest matching version of [`TOOLKIT`].
-fn find_version(request: &Request, context: &Context) -> Result<Version> {
-    let spec = request.spec();
-    if releases::is_settled(request) {
-        let remembered = pip::versions(TOOLKIT, request.platform, Reuse::Always, context)?;
-        if let Some(newest) = spec.newest(&remembered) {
-            debug!("chose {TOOLKIT} {newest}, pip's newest match, as remembered if possible");
-            return Ok(newest.clone());
-        }
+/// The wheels of a version of [`TOOLKIT`], by their components' ids.
+fn wheels_of(
+    version: &Version,
+    platform: Platform,
+    context: &Context,
+) -> Result<BTreeMap<String, Wheel>> {
+    let Some(pinned) = pinned::of_release(TOOLKIT, version, platform) else {
+        let metadata = read_metadata(version, platform, context)?;
+        return Ok(metadata::wheels(&metadata, platform));
+    };
+    let mut wheels = BTreeMap::new();
+    for wheel in pinned {
+        wheels.insert(metadata::component_of(&wheel.project), wheel);
     }
-    let versions = pip::versions(TOOLKIT, request.platform, Reuse::Never, context)?;
-    if let Some(newest) = spec.newest(&versions) {
-        debug!("chose {TOOLKIT} {newest}, the newest match in pip's current index");
-        return Ok(newest.clone());
-    }
-    let mut releases: Vec<_> = versions.iter().map(release_of).collect();
-    releases.sort();
-    let nearest = text::list(spec.neighbours(&releases));
-    let message = format!("pip's index has no wheels of CUDA {spec}");
-    Err(Error::unavailable(message)
-        .detail(format!("nearest releases: {nearest}"))
-        .hint("choose one of those, or use `source: redist`"))
-}
-
-/// A version of [`TOOLKIT`] may have a fourth number: 13.0.2.0 is CUDA 13.0.2.
-fn release_of(version: &Version) -> Version {
-    version.truncated(3)
+    Ok(wheels)
 }
 
 fn read_metadata(version: &Version, platform: Platform, context: &Context) -> Result<String> {
@@ -101,9 +84,29 @@ fn read_metadata(version: &Version, platform: Platform, context: &Context) -> Re
     context.documents.answer(&question, Reuse::Always, || {
         let dir = tempfile::tempdir().cannot("create a folder in", &env::temp_dir())?;
         let requirement = format!("{TOOLKIT}=={version}");
-        let wheel = pip::download(&requirement, platform, dir.path(), context)?;
+        pip::download(&[requirement], platform, dir.path(), &|| false, context)?;
+        let wheel = pip::saved_wheel(TOOLKIT, dir.path())?;
         metadata::read(&wheel)
     })
+}
+
+fn say_what_is_lacking(chosen: &Chosen, request: &Request, context: &Context) {
+    let ids = &chosen.components;
+    let has_math = ids.iter().any(|id| components().get(id).math);
+    if has_math && request.keeps_static_libraries() && !request.platform.is_windows() {
+        let notice = "NVIDIA's wheels hold no static math libraries.";
+        context.reporter.info(notice);
+    }
+    for id in &sources().wheels_without_programs {
+        let notice =
+            format!("NVIDIA's wheel of {id} holds no program. `source: redist` installs it.");
+        let wanted = &request.selection.wanted;
+        if ids.contains(id) && wanted.iter().any(|named| named.id == *id) {
+            context.reporter.warn(&notice);
+        } else if ids.contains(id) {
+            context.reporter.info(&notice);
+        }
+    }
 }
 
 fn wants_nvcc(selection: &Selection) -> bool {
@@ -157,12 +160,17 @@ fn component_package(id: &str, wheel: &Wheel, platform: Platform) -> Package {
 }
 
 fn package(product: &Product, name: &str, wheel: &Wheel, platform: Platform) -> Package {
-    let download = Download {
+    let mut download = Download {
         name: name.to_owned(),
         version: wheel.version.clone(),
         verified_by: VerifiedBy::Pip,
         ..Download::default()
     };
+    if let Some(pin) = &wheel.pin {
+        download.sha256 = Some(pin.sha256);
+        download.size = Some(pin.size);
+        download.verified_by = VerifiedBy::Catalog;
+    }
     let recipe = Recipe::Wheel(wheel.project.clone());
     Package::new(product, platform, recipe, download)
 }
@@ -179,58 +187,13 @@ pub fn library(
         return Err(not_offered(library.title()));
     };
     let project = format!("{stem}-cu{}", plan.release.major());
-    let reuse = if request.check_latest {
-        Reuse::Never
-    } else {
-        Reuse::ForADay
-    };
     let platform = plan.built_for();
-    let versions = pip::versions(&project, platform, reuse, context)?;
-    let Some(version) = choose_version(library, &project, &versions) else {
-        return Err(library.impossible(plan, versions));
-    };
-    let wheel = Wheel {
+    let version = versions::of_library(library, &project, plan, request, context)?;
+    let pinned = pinned::of_release(&project, &version, platform).and_then(|mut all| all.pop());
+    let wheel = pinned.unwrap_or(Wheel {
         project,
         version: version.to_string(),
-    };
+        pin: None,
+    });
     Ok(vec![package(product, product.name(), &wheel, platform)])
-}
-
-fn choose_version<'a>(
-    library: &LibraryRequest,
-    project: &str,
-    versions: &'a [Version],
-) -> Option<&'a Version> {
-    let accepted = versions.iter().filter(|version| library.accepts(version));
-    if let Some(newest) = accepted.max() {
-        debug!("chose {project} {newest}, the newest match");
-        return Some(newest);
-    }
-    if !library.is_default {
-        return None;
-    }
-    let newest = versions.iter().max()?;
-    debug!("chose {project} {newest}, the newest, since the customary version has no wheel");
-    Some(newest)
-}
-
-pub struct SavedWheel {
-    pub path: PathBuf,
-    pub observed: Observed,
-}
-
-/// Has pip save the package's wheel below `scratch`, and checks it against a lockfile's digest.
-pub fn download(
-    package: &Package,
-    project: &str,
-    scratch: &Path,
-    context: &Context,
-) -> Result<SavedWheel> {
-    let dir = scratch.join("wheel");
-    files::create_dir(&dir)?;
-    let requirement = format!("{project}=={}", package.version);
-    let path = pip::download(&requirement, package.platform, &dir, context)?;
-    let expected = package.downloads.first().cloned().unwrap_or_default();
-    let observed = VerifyingReader::check_file(&path, &expected)?;
-    Ok(SavedWheel { path, observed })
 }

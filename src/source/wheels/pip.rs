@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{env, fs};
 
 use tracing::debug;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, HTTP_NOT_FOUND, IoResult, Result};
 use crate::base::process::{self, Finished};
 use crate::base::{files, text};
 use crate::model::{Platform, Version};
@@ -14,6 +15,12 @@ use crate::request::Context;
 use crate::store::Reuse;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
+
+const HINT: &str = "check pip's index and proxy settings; pip must be 21.2 or later";
+const HTTP_UNAUTHORIZED: u16 = 401;
+const HTTP_FORBIDDEN: u16 = 403;
+/// The folder to which pip copies the wheels at its end.
+const SAVED: &str = "saved";
 
 /// The programs that may start pip, in the order in which they are tried.
 const LAUNCHERS: [&str; 4] = ["pip", "pip3", "python3", "python"];
@@ -55,6 +62,59 @@ fn answer_in(output: &str) -> Answer {
     Answer::Other
 }
 
+/// A run of pip that has ended.
+struct Run {
+    finished: Finished,
+    /// Why a page of the index could not be read, unless the reason is that it does not exist.
+    index_fault: Option<String>,
+}
+
+impl Run {
+    fn finds_no_such_wheel(&self) -> bool {
+        answer_in(&self.finished.output) == Answer::NoSuchWheel && self.index_fault.is_none()
+    }
+
+    fn failure(&self, action: &str) -> Error {
+        let mut message = format!("pip could not {action}");
+        if answer_in(&self.finished.output) == Answer::WrongDigest {
+            return self.finished.explain(Error::integrity(message)).hint(HINT);
+        }
+        if let Some(fault) = &self.index_fault {
+            message += &format!(": {fault}");
+        }
+        let error = self.finished.explain(Error::unreachable(message));
+        if self.finds_no_such_wheel() {
+            return error.status(HTTP_NOT_FOUND).hint(HINT);
+        }
+        error.hint(HINT)
+    }
+}
+
+/// pip passes over a page that it cannot read, and tells the reason only to its log.
+fn index_fault_in(log: &str) -> Option<String> {
+    for line in log.lines() {
+        let Some((_, reason)) = line.split_once("Could not fetch URL ") else {
+            continue;
+        };
+        let status = text::find(r"(\d{3}) (?:Client Error|Server Error|error resp)", reason);
+        match status {
+            Some(HTTP_NOT_FOUND) => {}
+            Some(status @ (HTTP_UNAUTHORIZED | HTTP_FORBIDDEN)) => {
+                return Some(format!(
+                    "its index answered {status}, so check its credentials"
+                ));
+            }
+            Some(status) => return Some(format!("its index answered {status}")),
+            None => return Some("it cannot connect to its index".to_owned()),
+        }
+    }
+    None
+}
+
+fn versions_question(project: &str, platform: Platform) -> String {
+    format!("pip versions {project} {platform}")
+}
+
 /// The versions of a project that have a wheel for the platform; empty if the index lacks it.
 pub fn versions(
     project: &str,
@@ -62,61 +122,102 @@ pub fn versions(
     reuse: Reuse,
     context: &Context,
 ) -> Result<Vec<Version>> {
-    let question = format!("pip versions {project} {platform}");
+    let question = versions_question(project, platform);
     let list = context.documents.answer(&question, reuse, || {
-        let finished = run(&["index", "versions", project], platform, context)?;
-        match answer_in(&finished.output) {
+        let dir = tempfile::tempdir().cannot("create a folder in", &env::temp_dir())?;
+        let arguments = ["index", "versions", project];
+        let run = run(&arguments, platform, dir.path(), &|| false, context)?;
+        match answer_in(&run.finished.output) {
             Answer::Versions(list) => Ok(list),
-            Answer::NoSuchWheel => Ok(String::new()),
-            _ => Err(failure(
-                &format!("list the versions of {project}"),
-                &finished,
-            )),
+            _ if run.finds_no_such_wheel() => Ok(String::new()),
+            _ => Err(run.failure(&format!("list the versions of {project}"))),
         }
     })?;
-    Ok(list
-        .split(',')
-        .filter_map(|version| version.trim().parse().ok())
-        .collect())
+    Ok(parse_versions(&list))
 }
 
-/// Downloads one wheel into `dir`, which is empty. pip checks it against its index's digest.
+/// What [`versions`] gave in an earlier run, if anything.
+pub fn remembered_versions(project: &str, platform: Platform, context: &Context) -> Vec<Version> {
+    let question = versions_question(project, platform);
+    let list = context.documents.remembered_answer(&question);
+    parse_versions(&list.unwrap_or_default())
+}
+
+fn parse_versions(list: &str) -> Vec<Version> {
+    list.split(',')
+        .filter_map(|version| version.trim().parse().ok())
+        .collect()
+}
+
+/// Downloads wheels to somewhere below `dir`, which is empty. pip checks each against its index's
+/// digest. It is stopped early, with no error, once `is_done`.
 pub fn download(
-    requirement: &str,
+    requirements: &[String],
     platform: Platform,
     dir: &Path,
+    is_done: &dyn Fn() -> bool,
     context: &Context,
-) -> Result<PathBuf> {
-    let arguments = [
-        "download",
-        "--no-deps",
-        "--no-cache-dir",
-        "--progress-bar=off",
-        requirement,
-        "--dest",
-        &dir.to_string_lossy(),
-    ];
-    let finished = run(&arguments, platform, context)?;
-    if finished.succeeded() {
-        for file in files::children(dir) {
-            if file.extension().is_some_and(|extension| extension == "whl") {
-                return Ok(file);
-            }
-        }
+) -> Result<()> {
+    let saved = dir.join(SAVED);
+    let saved = saved.to_string_lossy();
+    let mut arguments = vec!["download", "--no-deps", "--no-cache-dir"];
+    arguments.extend(["--progress-bar=off", "--dest", &saved]);
+    arguments.extend(requirements.iter().map(String::as_str));
+    let run = run(&arguments, platform, dir, is_done, context)?;
+    if run.finished.succeeded() || is_done() {
+        return Ok(());
     }
-    Err(failure(&format!("download {requirement}"), &finished))
+    Err(run.failure(&format!("download {}", text::list(requirements))))
 }
 
-/// Runs pip through the first launcher that has it.
-fn run(arguments: &[&str], platform: Platform, context: &Context) -> Result<Finished> {
+/// The project's wheel, after a [`download`] into `dir` that ran to its end.
+pub fn saved_wheel(project: &str, dir: &Path) -> Result<PathBuf> {
+    let saved = files::children(&dir.join(SAVED));
+    let wheel = saved.into_iter().find(|file| is_wheel_of(project, file));
+    wheel.ok_or_else(|| Error::unreachable(format!("pip saved no wheel of {project}")).hint(HINT))
+}
+
+/// The files of a [`download`] into `dir`, whole or not. pip keeps each wheel in a temporary
+/// folder until it has them all.
+pub fn arriving_files(dir: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for folder in files::children(dir) {
+        // A copy may have its full size before it has its content.
+        if !folder.ends_with(SAVED) {
+            found.extend(files::children(&folder));
+        }
+    }
+    found
+}
+
+pub fn is_wheel_of(project: &str, file: &Path) -> bool {
+    let name = files::name_of(file).to_lowercase();
+    let start = project.to_lowercase().replace(['-', '.'], "_") + "-";
+    name.starts_with(&start) && name.ends_with(".whl")
+}
+
+/// Runs pip through the first launcher that has it. Its temporary files go in `dir`.
+fn run(
+    arguments: &[&str],
+    platform: Platform,
+    dir: &Path,
+    is_done: &dyn Fn() -> bool,
+    context: &Context,
+) -> Result<Run> {
+    let log = dir.join("pip.log");
     let mut last_attempt = None;
     for launcher in LAUNCHERS {
-        let Some(command) = command(launcher, arguments, platform, context) else {
+        let Some(mut command) = command(launcher, arguments, platform, context) else {
             continue;
         };
-        let finished = process::run(command, TIME_LIMIT)?;
+        command.env("PIP_LOG", &log).env("TMPDIR", dir);
+        let finished = process::run_until(command, TIME_LIMIT, is_done)?;
         if answer_in(&finished.output) != Answer::NoPip {
-            return Ok(finished);
+            let log = fs::read(&log).unwrap_or_default();
+            return Ok(Run {
+                finished,
+                index_fault: index_fault_in(&String::from_utf8_lossy(&log)),
+            });
         }
         debug!("passing over {launcher}, which has no pip");
         last_attempt = Some(finished);
@@ -178,20 +279,30 @@ fn manylinux_tags(machine: &str) -> Vec<String> {
     tags
 }
 
-fn failure(action: &str, finished: &Finished) -> Error {
-    let message = format!("pip could not {action}");
-    let error = match answer_in(&finished.output) {
-        Answer::WrongDigest => Error::integrity(message),
-        _ => Error::unreachable(message),
-    };
-    finished
-        .explain(error)
-        .hint("check pip's index and proxy settings; pip must be 21.2 or later")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fault_of_the_index_is_told_from_a_missing_project() {
+        let log = |reason| format!("Could not fetch URL http://i/a/: {reason} - skipping\n");
+        let missing = log("404 Client Error: Not Found for url: http://i/a/");
+        assert_eq!(index_fault_in(&missing), None);
+        for (reason, fault) in [
+            ("401 Client Error: Unauthorized", "401, so check its cred"),
+            (
+                "(Caused by ResponseError('too many 503 error responses'))",
+                "answered 503",
+            ),
+            (
+                "connection error: HTTPConnectionPool(host='i', port=404)",
+                "cannot connect",
+            ),
+        ] {
+            let found = index_fault_in(&(missing.clone() + &log(reason))).unwrap();
+            assert!(found.contains(fault), "{found}");
+        }
+    }
 
     #[test]
     fn a_retry_hides_neither_an_answer_nor_a_failure_to_connect() {

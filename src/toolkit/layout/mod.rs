@@ -9,6 +9,7 @@ mod linux;
 mod pkg_config;
 mod tree;
 mod unwrap;
+mod wheels;
 mod windows;
 
 pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
@@ -19,11 +20,22 @@ use self::unwrap::Unwrapper;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::{component_id, components};
-use crate::model::{Package, Plan, Platform};
+use crate::model::{Package, Plan, Platform, Source};
 use crate::store::Entry;
+use crate::stubs;
 
 /// Raise this when the same packages would now be laid out differently.
-pub const REVISION: u32 = 1;
+const REVISION: u32 = 1;
+/// The same, for a change that only toolkits of wheels see.
+const WHEELS_REVISION: u32 = 2;
+
+/// What a toolkit's name says of its layout.
+pub fn revision(plan: &Plan) -> String {
+    if plan.source == Source::Wheels {
+        return format!("{REVISION}.{WHEELS_REVISION}");
+    }
+    REVISION.to_string()
+}
 
 /// `entries` are those of the plan's packages, in order.
 pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
@@ -39,6 +51,11 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
             dll_folder: &dll_folder,
         };
         add_package(&mut layout, package, entry, |path| placer.place(path))?;
+        if package.is_wheel() && package.platform.is_windows() {
+            wheels::add_import_libraries(&mut layout, package.platform, entry, |path| {
+                placer.place(path)
+            })?;
+        }
         // The compiler's own headers are the same for every target, and nvcc looks only there.
         if let Some(target) = plan.target
             && !target.is_windows()
@@ -48,6 +65,10 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
                 placer.place_header_for(target, path)
             })?;
         }
+    }
+    if plan.source == Source::Wheels {
+        wheels::add_driver_stubs(&mut layout, plan.platform)?;
+        wheels::add_driver_stubs(&mut layout, plan.built_for())?;
     }
     let has_stubs = plan.has_link_only() && !plan.platform.is_windows();
     if has_stubs {
@@ -75,7 +96,8 @@ impl Placer<'_> {
     fn place(&self, path: &str) -> Option<String> {
         let path = self.unwrapper.unwrap(path)?;
         let name = &self.package.name;
-        if self.package.without_static && describes_static_targets(&path) {
+        let is_import_library = self.plan.platform.is_windows() && path.ends_with(stubs::SUFFIX);
+        if is_import_library || (self.package.without_static && describes_static_targets(&path)) {
             None
         } else if is_licence(&path) {
             Some(format!("licenses/{name}/{path}"))

@@ -168,7 +168,8 @@ impl Layout {
         Ok(())
     }
 
-    fn owner(&self, path: &str) -> Option<&str> {
+    /// The package that has put something at `path`.
+    pub(super) fn owner(&self, path: &str) -> Option<&str> {
         Some(&self.claims.get(&self.comparable(path))?.package)
     }
 

@@ -134,16 +134,8 @@ impl CacheBench<'_> {
         self.with_cache(self.bench.setup_cuda(&mirror, &["action", step]))
     }
 
-    fn with_cache(&self, mut command: Command) -> Command {
-        let use_v2 = true;
-        let work_dir = self.bench.work_dir();
-        command
-            .envs(self.service.variables(use_v2))
-            .env("SETUP_CUDA_CACHE", "true")
-            .env("RUNNER_TEMP", &work_dir)
-            .env("GITHUB_WORKSPACE", &work_dir)
-            .current_dir(&work_dir);
-        command
+    fn with_cache(&self, command: Command) -> Command {
+        self.bench.with_cache(command, &self.service)
     }
 
     /// Entries are blanked, not removed, since the service identifies them by index.

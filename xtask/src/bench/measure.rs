@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use tempfile::TempDir;
+use testkit::cache_service::CacheService;
 
-use crate::cmd;
 use crate::files::scratch_dir;
 use crate::shell::Run;
-use crate::workspace::build_release_binary;
+use crate::{cmd, cross};
 
 pub struct Bench {
     binary: PathBuf,
@@ -31,7 +31,7 @@ pub type Contender<'a> = &'a dyn Fn() -> Result<Command>;
 impl Bench {
     pub fn new(runs: usize) -> Result<Self> {
         Ok(Self {
-            binary: build_release_binary()?,
+            binary: cross::build_release_binary(cross::MUSL_X64)?,
             scratch: scratch_dir()?,
             runs,
         })
@@ -42,13 +42,26 @@ impl Bench {
         self.scratch.path().join("work")
     }
 
-    /// The release binary, with its root in the work folder.
+    /// The static binary that users get, with its root in the work folder.
     pub fn setup_cuda(&self, mirror: &str, arguments: &[&str]) -> Command {
         let mut command = cmd!(&self.binary);
         command
             .args(arguments)
             .env("SETUP_CUDA_MIRROR", mirror)
             .env("SETUP_CUDA_ROOT", self.work_dir().join("root"));
+        command
+    }
+
+    /// Gives the command a cache, as a hosted runner does.
+    pub fn with_cache(&self, mut command: Command, service: &CacheService) -> Command {
+        let use_v2 = true;
+        let work_dir = self.work_dir();
+        command
+            .envs(service.variables(use_v2))
+            .env("SETUP_CUDA_CACHE", "true")
+            .env("RUNNER_TEMP", &work_dir)
+            .env("GITHUB_WORKSPACE", &work_dir)
+            .current_dir(&work_dir);
         command
     }
 
@@ -63,7 +76,7 @@ impl Bench {
         Ok(samples.map(summarise))
     }
 
-    fn measure_once(&self, contender: Contender) -> Result<Measurement> {
+    pub fn measure_once(&self, contender: Contender) -> Result<Measurement> {
         cmd!("rm", "-rf", self.work_dir()).run()?;
         fs::create_dir(self.work_dir())?;
         let command = contender()?;

@@ -6,6 +6,7 @@ mod cache;
 mod install;
 mod job;
 mod measure;
+mod peers;
 mod report;
 mod scale;
 mod workload;
@@ -34,10 +35,18 @@ struct Part {
     run: fn(&Bench, &mut Report) -> Result<()>,
 }
 
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 8] = [
     Part {
         name: "install",
         run: install::unlimited,
+    },
+    Part {
+        name: "peers",
+        run: peers::compare,
+    },
+    Part {
+        name: "link-only",
+        run: peers::link_only,
     },
     Part {
         name: "job",
@@ -62,7 +71,7 @@ const PARTS: [Part; 6] = [
 ];
 
 pub fn run(args: &Args) -> Result<()> {
-    apt::install(&["curl", "time"])?;
+    apt::install(&["curl", "python3", "time"])?;
     let bench = Bench::new(args.runs)?;
     let mut report = Report::start();
     for part in PARTS {

@@ -74,6 +74,15 @@ impl Report {
         );
     }
 
+    pub fn size_row(&mut self, case: &str, megabytes: f64, limit: f64) {
+        let mut goal = format!("at most {limit} MB");
+        if megabytes > limit {
+            goal += " **missed**";
+            self.missed_goals.push(case.to_owned());
+        }
+        println!("| {case} | {megabytes:.0} MB | | | | {goal} |");
+    }
+
     /// Fails if any goal was missed.
     pub fn finish(self) -> Result<()> {
         let missed = self.missed_goals;

@@ -76,6 +76,12 @@ impl Workload {
         bench.setup_cuda(&self.server.url(), &arguments)
     }
 
+    pub fn install_link_only(&self, bench: &Bench) -> Command {
+        let mut command = self.install(bench);
+        command.arg("--link-only");
+        command
+    }
+
     /// The usual do-it-yourself script: download, verify and unpack one archive at a time.
     pub fn script(&self) -> Result<Command> {
         let mut script = String::new();

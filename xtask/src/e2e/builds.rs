@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 
@@ -15,7 +16,7 @@ use crate::{cmd, tools};
 
 const RELEASES: [&str; 2] = ["13.0.99", "12.6.99"];
 
-const BUILD_AND_RUN_KERNEL: &str = r"
+pub const BUILD_AND_RUN_KERNEL: &str = r"
     nvcc kernel/kernel.cu -o kernel/main
     kernel/main >/dev/null
     echo kernel ran
@@ -29,7 +30,7 @@ pub const BUILD_AND_RUN_CURAND: &str = r"
     LD_LIBRARY_PATH= build/main
 ";
 
-const BUILD_DRIVER_PROJECT: &str = r"
+pub const BUILD_DRIVER_PROJECT: &str = r"
     rm -rf build
     cmake -S driver -B build -G Ninja
     cmake --build build
@@ -81,27 +82,6 @@ fn plain_merge_does_not_link(job: &Job) -> Result<()> {
     "#;
     job.script(script)
         .assert_fails_with("cannot find -lcudadevrt")
-}
-
-pub fn from_wheels(job: &Job) -> Result<()> {
-    // Not a script, since pip needs this machine's environment to find its index.
-    cmd!(job.path("bin/setup-cuda"), "install", "13.0.2")
-        .args(["--source", "wheels"])
-        .args(["--components", "curand"])
-        .arg("--root")
-        .arg(job.path("root"))
-        .run_quietly()?;
-    // With an empty PATH there is no pip, so the second install cannot make a request.
-    let script = format!(
-        r"
-        PATH= bin/setup-cuda install 13.0.2 --source wheels --components curand --json
-        use 13.0.2 --source wheels --components curand
-        {BUILD_AND_RUN_KERNEL}
-        {BUILD_AND_RUN_CURAND}
-        "
-    );
-    job.script(&script)
-        .assert_prints(&[r#""cache-hit": true"#, "kernel ran", "\nrandom\n"])
 }
 
 pub fn driver_api(job: &Job) -> Result<()> {
@@ -164,7 +144,7 @@ fn linking_needs_ldflags(job: &Job) -> Result<()> {
         .assert_fails_with("undefined reference to `cuInit'")
 }
 
-fn install_meson() -> Result<PathBuf> {
+pub fn install_meson() -> Result<PathBuf> {
     Ok(tools::conda_env("meson", &["meson"])?.join("bin/meson"))
 }
 
@@ -215,16 +195,20 @@ fn builds_with_cargo(job: &Job) -> Result<()> {
         cd rust
         PATH=$PATH:$HOST_PATH HOME=$HOST_HOME cargo run --offline --quiet
     ";
-    let mut command = job.script(script);
+    with_cargo(job.script(script))?.assert_prints(&["CUDA 13000"])
+}
+
+/// Lets a script run cargo, with `PATH=$PATH:$HOST_PATH HOME=$HOST_HOME` before it.
+pub fn with_cargo(mut script: Command) -> Result<Command> {
     for name in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
         if let Some(value) = env::var_os(name) {
-            command.env(name, value);
+            script.env(name, value);
         }
     }
-    command
+    script
         .env("HOST_PATH", env::var("PATH")?)
-        .env("HOST_HOME", env::var("HOME")?)
-        .assert_prints(&["CUDA 13000"])
+        .env("HOST_HOME", env::var("HOME")?);
+    Ok(script)
 }
 
 /// Imitates cibuildwheel's container, which sees the runner's files only under /host.

@@ -10,12 +10,14 @@ mod first_build;
 mod glibc;
 mod host_compiler;
 mod job;
+mod link_only;
 mod msvc;
 mod packages;
 mod platforms;
 mod runfile;
 mod scenarios;
 mod self_hosted;
+mod wheels;
 mod workflows;
 
 use std::collections::VecDeque;

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, first_build, glibc, host_compiler, packages, platforms, runfile,
-    self_hosted, workflows,
+    actions, builds, cache, first_build, glibc, host_compiler, link_only, packages, platforms,
+    runfile, self_hosted, wheels, workflows,
 };
 use crate::{cross, official_cache};
 
@@ -15,9 +15,17 @@ const CMAKE: &[&str] = &["g++", "cmake", "ninja-build"];
 
 pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("redist", builds::from_redist).apt(CMAKE),
-    Scenario::new("wheels", builds::from_wheels)
+    Scenario::new("wheels", wheels::linux)
         .apt(CMAKE)
         .with_network(),
+    Scenario::new("windows-wheels", wheels::windows)
+        .apt(&["lld", "g++-mingw-w64-x86-64-win32"])
+        .prepare(cross::build_windows_test_binary)
+        .with_network(),
+    Scenario::new("index-faults", wheels::index_faults),
+    Scenario::new("link-only", link_only::builds)
+        .apt(&["g++", "cmake", "ninja-build", "pkg-config", "lld"])
+        .prepare(builds::prepare_other_tools),
     Scenario::new("driver-api", builds::driver_api).apt(CMAKE),
     Scenario::new("other-build-tools", builds::other_tools)
         .apt(&["pkg-config", "ninja-build"])
@@ -62,6 +70,9 @@ pub const SCENARIOS: &[Scenario] = &[
         .prepare(platforms::fetch_hip_headers)
         .large(),
     Scenario::new("libraries", builds::libraries)
+        .prepare(builds::prepare_libraries)
+        .large(),
+    Scenario::new("link-only-libraries", link_only::large_libraries)
         .prepare(builds::prepare_libraries)
         .large(),
     Scenario::new("act-with-cargo", actions::workflow_building_the_binary)

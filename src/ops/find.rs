@@ -112,6 +112,13 @@ pub fn find(request: &Request, context: &Context) -> Result<Option<Found>> {
             // An earlier step may have used another root.
             active => candidates.extend(active),
         }
+        // Whoever names a library without `link-only` may want to run it.
+        let names_library = !request.selection.wanted.is_empty() || request.cudnn.is_some();
+        if names_library && request.link_only.is_none() {
+            candidates.sort_by_cached_key(|found| {
+                found.receipt.plan.has_link_only() && !found.is_this_jobs(context)
+            });
+        }
         candidates.sort_by_cached_key(|found| found.is_for_jobs() && !found.is_this_jobs(context));
     }
     Ok(candidates

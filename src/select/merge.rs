@@ -1,5 +1,8 @@
 //! Adds one plan to another, for a job that uses the action twice for one release.
 
+use std::collections::BTreeSet;
+
+use super::contents::components_of;
 use super::satisfies::check_left_out;
 use crate::catalog::has_static_math;
 use crate::model::{External, Package, Plan, Product, Recipe};
@@ -23,7 +26,7 @@ pub fn merge(earlier: &Plan, later: &Plan, request: &Request) -> Result<Plan, St
     let mut merged = earlier.clone();
     merged.external = merge_external(earlier.external.as_ref(), later.external.as_ref())?;
     for package in &later.packages {
-        add_package(&mut merged, earlier, package, request)?;
+        add_package(&mut merged, earlier, later, package, request)?;
     }
     match check_left_out(&merged, None, request) {
         Ok(()) => Ok(merged),
@@ -37,6 +40,7 @@ pub fn merge(earlier: &Plan, later: &Plan, request: &Request) -> Result<Plan, St
 fn add_package(
     merged: &mut Plan,
     earlier: &Plan,
+    later: &Plan,
     package: &Package,
     request: &Request,
 ) -> Result<(), String> {
@@ -56,12 +60,7 @@ fn add_package(
         merged.packages.push(package.clone());
         return Ok(());
     };
-    // Whatever either step wants whole is whole.
-    let stubbed_before = known.link_only.len();
-    known.link_only.retain(|id| package.link_only.contains(id));
-    if known.link_only.len() < stubbed_before {
-        known.without_static &= package.without_static;
-    }
+    merge_link_only(known, package, earlier, later);
     if let (Recipe::WindowsInstaller(known), Recipe::WindowsInstaller(added)) =
         (&mut known.recipe, &package.recipe)
     {
@@ -84,6 +83,21 @@ fn add_package(
         ));
     }
     Ok(())
+}
+
+/// Whatever either step wants whole is whole.
+fn merge_link_only(known: &mut Package, added: &Package, earlier: &Plan, later: &Plan) {
+    let stubbed_before = known.link_only.clone();
+    let mut ids = BTreeSet::from_iter([&stubbed_before[..], &added.link_only].concat());
+    for (stubbed, plan) in [(&stubbed_before, earlier), (&added.link_only, later)] {
+        // An installer's package holds only the components that its step brings.
+        let brought = components_of(plan);
+        ids.retain(|id| stubbed.contains(id) || (added.is_installer() && !brought.contains(id)));
+    }
+    if stubbed_before.iter().any(|id| !ids.contains(id)) {
+        known.without_static &= added.without_static;
+    }
+    known.link_only = ids.into_iter().collect();
 }
 
 fn has_same_downloads(known: &Package, package: &Package) -> bool {

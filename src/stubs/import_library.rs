@@ -15,7 +15,7 @@ use crate::model::Platform;
 
 /// An archive's symbol table numbers its members with 16 bits, and three of those are no exports.
 const MAX_EXPORTS: usize = 65_000;
-const MAX_NAME_BYTES: usize = 32 * MIB;
+const MAX_NAME_BYTES: usize = 4 * MIB;
 
 /// What a DLL's headers say.
 struct Headers<'a> {

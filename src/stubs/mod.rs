@@ -18,8 +18,8 @@ pub use self::read_elf::soname;
 pub use self::write_elf::write as write_elf;
 use crate::base::stream::Stream;
 
-/// In the store, a stub has its library's name and this suffix.
-pub const SUFFIX: &str = ".stub";
+/// In the store, a stub has its library's name and this suffix. nvcc has `.stub` files of its own.
+pub const SUFFIX: &str = ".setup-cuda-stub";
 
 /// Enough for the headers that say where the rest of a library is.
 const HEAD_LENGTH: u64 = 4096;

@@ -18,6 +18,9 @@ use crate::base::stream::Stream;
 /// A larger segment holds kernels.
 const MAX_TABLES_SIZE: u64 = 32 * MIB as u64;
 
+/// Each takes some 300 bytes of memory while its stub is written.
+const MAX_SYMBOLS: usize = 200_000;
+
 /// "Not initialised" in nearly all of NVIDIA's libraries.
 const FAILURE_STATUS: u16 = 1;
 
@@ -119,7 +122,7 @@ fn exported_symbols<'a>(
         let version = versions.version(version_index)?;
         // Any number of symbols may share one long name.
         name_bytes += name.len() + version.map_or(0, |version| version.name().len());
-        if name_bytes as u64 > MAX_TABLES_SIZE {
+        if name_bytes as u64 > MAX_TABLES_SIZE || symbols.len() == MAX_SYMBOLS {
             return Err(Failure::too_large());
         }
         symbols.push(Symbol {

@@ -104,7 +104,9 @@ impl Toolkit {
 
     /// Whether it is on the disk without a correction that the layout has since gained.
     pub fn is_outdated(&self) -> bool {
-        self.has_read_only_files() || layout::lacks_cccl(&self.own_dir, &self.plan)
+        self.has_read_only_files()
+            || layout::lacks_cccl(&self.own_dir, &self.plan)
+            || layout::lacks_stand_ins(&self.own_dir, &self.plan)
     }
 
     /// Uses the toolkit as it is on the disk, if it is whole. Returns whether it was.
@@ -195,7 +197,7 @@ fn name_of(plan: &Plan) -> String {
     let external = serde_json::to_string(&external).unwrap_or_default();
     let facts = format!(
         "{}\n{}\n{}\n{keys}\n{external}",
-        layout::revision(plan),
+        layout::REVISION,
         plan.source,
         plan.built_for()
     );

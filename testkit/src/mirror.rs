@@ -63,7 +63,7 @@ fn is_windows(platform: &str) -> bool {
 }
 
 fn compiler(platform: &str, major_minor: &str) -> Archive {
-    let archive = Archive::of(&["nvvm/libdevice/libdevice.10.bc"])
+    let archive = Archive::of(&["nvvm/libdevice/libdevice.10.bc", "bin/crt/link.stub"])
         .file("include/crt/host_config.h", HOST_CONFIG);
     if is_windows(platform) {
         return archive.file("bin/nvcc.exe", major_minor);

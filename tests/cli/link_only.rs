@@ -51,6 +51,7 @@ fn dlls_and_static_libraries_go_and_import_libraries_stay() {
     let toolkit = install(&sandbox, "--components cublas,nvrtc --link-only");
     assert_eq!(dlls_in(&toolkit), "cudart");
     assert!(toolkit.join("include/cublas_v2.h").exists());
+    assert!(toolkit.join("bin/crt/link.stub").exists());
     assert!(toolkit.join("lib/x64/cublas.lib").exists());
     assert!(!toolkit.join("lib/x64/nvrtc_static.lib").exists());
 
@@ -124,6 +125,18 @@ fn a_request_to_run_a_library_passes_over_its_stubs() {
             .run(&format!("{env} --link-only={value}"))
             .exits(2)
             .says("holds no matching toolkit");
+    }
+}
+
+#[test]
+fn a_library_that_is_named_without_the_flag_is_preferred_whole() {
+    let (sandbox, _) = with_libraries();
+    let whole = install(&sandbox, "--components cublas");
+    let stubbed = install(&sandbox, "--components cublas --link-only");
+    for (arguments, toolkit) in [("", stubbed), ("--components cublas", whole)] {
+        sandbox
+            .run(&format!("env --platform {WINDOWS} {arguments}"))
+            .says(toolkit.file_name().unwrap().to_str().unwrap());
     }
 }
 

@@ -157,6 +157,7 @@ fn nvidias_stub_is_preferred_and_cmake_files_name_it() {
     release.add("libcublas", "13.0.1", archive);
     let toolkit = sandbox.install(LINK_ONLY);
     assert_eq!(stub_of(&toolkit), b"theirs");
+    assert!(toolkit.join("bin/crt/link.stub").exists());
     assert_eq!(read(toolkit.join("stubs/link/libcublas.so.13")), "theirs");
     assert_eq!(names_in(toolkit.join("lib64/cmake/x")), "x-targets.cmake");
     assert_eq!(

@@ -92,6 +92,7 @@ impl Run {
 
 /// pip passes over a page that it cannot read, and tells the reason only to its log.
 fn index_fault_in(log: &str) -> Option<String> {
+    let has_missing_page = log.contains("404 Client Error");
     for line in log.lines() {
         let Some((_, reason)) = line.split_once("Could not fetch URL ") else {
             continue;
@@ -99,6 +100,8 @@ fn index_fault_in(log: &str) -> Option<String> {
         let status = text::find(r"(\d{3}) (?:Client Error|Server Error|error resp)", reason);
         match status {
             Some(HTTP_NOT_FOUND) => {}
+            // An extra index in an object store answers so for a project that it lacks.
+            Some(HTTP_FORBIDDEN) if has_missing_page => {}
             Some(status @ (HTTP_UNAUTHORIZED | HTTP_FORBIDDEN)) => {
                 return Some(format!(
                     "its index answered {status}, so check its credentials"
@@ -287,7 +290,9 @@ mod tests {
     fn a_fault_of_the_index_is_told_from_a_missing_project() {
         let log = |reason| format!("Could not fetch URL http://i/a/: {reason} - skipping\n");
         let missing = log("404 Client Error: Not Found for url: http://i/a/");
-        assert_eq!(index_fault_in(&missing), None);
+        let forbidden = log("403 Client Error: Forbidden");
+        assert!(index_fault_in(&forbidden).is_some());
+        assert_eq!(index_fault_in(&(forbidden + &missing)), None);
         for (reason, fault) in [
             ("401 Client Error: Unauthorized", "401, so check its cred"),
             (

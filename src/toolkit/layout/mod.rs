@@ -17,6 +17,7 @@ pub use self::link_only::runtime_dir;
 pub use self::pkg_config::lacks_cccl;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
+pub use self::wheels::lacks_stand_ins;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::{component_id, components};
@@ -25,17 +26,7 @@ use crate::store::Entry;
 use crate::stubs;
 
 /// Raise this when the same packages would now be laid out differently.
-const REVISION: u32 = 1;
-/// The same, for a change that only toolkits of wheels see.
-const WHEELS_REVISION: u32 = 2;
-
-/// What a toolkit's name says of its layout.
-pub fn revision(plan: &Plan) -> String {
-    if plan.source == Source::Wheels {
-        return format!("{REVISION}.{WHEELS_REVISION}");
-    }
-    REVISION.to_string()
-}
+pub const REVISION: u32 = 1;
 
 /// `entries` are those of the plan's packages, in order.
 pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
@@ -150,7 +141,9 @@ fn add_package(
 
 /// A CMake package loads such a file if it is there, and then fails for want of the libraries.
 fn describes_static_targets(path: &str) -> bool {
-    path.ends_with(".cmake") && paths::file_name(path).contains("static")
+    path.contains("lib/cmake/")
+        && path.ends_with(".cmake")
+        && paths::file_name(path).contains("static")
 }
 
 fn is_licence(path: &str) -> bool {

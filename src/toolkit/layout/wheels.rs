@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::path::Path;
 
 use tracing::debug;
 
 use super::linux::target_dir;
 use super::tree::{Item, Layout};
 use crate::base::error::{IoResult, Result};
-use crate::base::{paths, text};
+use crate::base::{files, paths, text};
 use crate::catalog::{DriverLibrary, sources};
-use crate::model::Platform;
+use crate::model::{Plan, Platform, Source};
 use crate::store::Entry;
 use crate::stubs::{self, Body, Interface, Outcome};
 
@@ -32,10 +33,9 @@ pub fn add_import_libraries(
         if !name.ends_with(".dll") || !place(dll).is_some_and(|path| path.starts_with("bin/")) {
             continue;
         }
-        let Some(stem) = text::find::<String>(DLL_NAME, name) else {
+        let Some(library) = import_library_path(name, platform) else {
             continue;
         };
-        let library = format!("lib/{}/{stem}.lib", platform.folder());
         if layout.owner(&library).is_some() {
             continue;
         }
@@ -55,20 +55,54 @@ pub fn add_import_libraries(
     Ok(())
 }
 
+fn import_library_path(dll_name: &str, platform: Platform) -> Option<String> {
+    let stem: String = text::find(DLL_NAME, dll_name)?;
+    Some(format!("lib/{}/{stem}.lib", platform.folder()))
+}
+
+fn include_and_stub_paths(library: &DriverLibrary, platform: Platform) -> (String, String) {
+    if platform.is_windows() {
+        let path = format!("lib/{}/{}", platform.folder(), library.import_library);
+        return ("include".to_owned(), path);
+    }
+    let target = target_dir(platform);
+    let name = library.soname.trim_end_matches(".1");
+    (
+        format!("{target}/include"),
+        format!("{target}/lib/stubs/{name}"),
+    )
+}
+
+/// Whether the toolkit in `dir` was laid out before we wrote these files.
+pub fn lacks_stand_ins(dir: &Path, plan: &Plan) -> bool {
+    if plan.source != Source::Wheels {
+        return false;
+    }
+    let platform = plan.built_for();
+    let mut expected = Vec::new();
+    for library in &sources().driver_libraries {
+        let (include, stub) = include_and_stub_paths(library, platform);
+        let include = files::join(dir, &include);
+        if library
+            .headers
+            .iter()
+            .any(|name| include.join(name).exists())
+        {
+            expected.push(stub);
+        }
+    }
+    for folder in ["bin".to_owned(), format!("bin/{}", platform.folder())] {
+        for file in files::children(&files::join(dir, &folder)) {
+            expected.extend(import_library_path(&files::name_of(&file), platform));
+        }
+    }
+    expected.iter().any(|path| !files::join(dir, path).exists())
+}
+
 /// Writes a stand-in for each of the driver's libraries whose headers the toolkit has.
 pub fn add_driver_stubs(layout: &mut Layout, platform: Platform) -> Result<()> {
     for library in &sources().driver_libraries {
-        let (include, path) = if platform.is_windows() {
-            let path = format!("lib/{}/{}", platform.folder(), library.import_library);
-            ("include".to_owned(), path)
-        } else {
-            let target = target_dir(platform);
-            let name = library.soname.trim_end_matches(".1");
-            (
-                format!("{target}/include"),
-                format!("{target}/lib/stubs/{name}"),
-            )
-        };
+        let (include, path) = include_and_stub_paths(library, platform);
         if layout.has(&path) {
             continue;
         }

@@ -18,13 +18,6 @@ impl Mirror {
     /// in the URL take precedence over it.
     pub fn parse(typed: &str, token: Option<&str>) -> Result<Self> {
         let mut root = Location::parse(typed)?;
-        if let Location::File(dir) = &root
-            && !dir.is_dir()
-        {
-            let error = Error::request(format!("the mirror {} is not a folder", dir.display()));
-            let hint = "name the folder that holds `compute`, or a URL that starts with https://";
-            return Err(error.hint(hint));
-        }
         if let Location::Http(remote) = &mut root
             && let Some(token) = token
         {
@@ -40,6 +33,18 @@ impl Mirror {
         Self {
             root: Location::File(dir),
         }
+    }
+
+    /// This waits until the mirror is needed, since many commands never use it.
+    pub(super) fn check_exists(&self) -> Result<()> {
+        if let Location::File(dir) = &self.root
+            && !dir.is_dir()
+        {
+            let error = Error::request(format!("the mirror {} is not a folder", dir.display()));
+            let hint = "name the folder that holds `compute`, or a URL that starts with https://";
+            return Err(error.hint(hint));
+        }
+        Ok(())
     }
 
     /// The mirror's copy of `origin`: the same path, below the mirror.

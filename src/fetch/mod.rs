@@ -65,7 +65,7 @@ impl Fetcher {
     /// Where an origin's URL is read from.
     pub fn locate(&self, url: &str) -> Result<Location> {
         match &self.mirror {
-            Some(mirror) => mirror.locate(url),
+            Some(mirror) => mirror.check_exists().and_then(|()| mirror.locate(url)),
             None => Location::parse(url),
         }
     }

@@ -4,7 +4,7 @@
 //! its files are there.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -179,6 +179,7 @@ impl MirrorWriter<'_> {
             }
             result => result?,
         };
+        self.set_aside(path)?;
         files::rename(&partial, path)?;
         reporter.finished(&PackageReport {
             name: name.to_owned(),
@@ -243,13 +244,36 @@ impl MirrorWriter<'_> {
     }
 
     fn write_document(&self, url: &str, bytes: &[u8]) -> Result<()> {
-        files::write_atomic(&self.path_of(url)?, bytes)
+        let path = self.path_of(url)?;
+        if fs::read(&path).is_ok_and(|existing| existing == bytes) {
+            return Ok(());
+        }
+        self.set_aside(&path)?;
+        files::write_atomic(&path, bytes)
+    }
+
+    /// Makes way for another file. Nothing shows that the one that is there is ours.
+    fn set_aside(&self, path: &Path) -> Result<()> {
+        if fs::symlink_metadata(path).is_err() {
+            return Ok(());
+        }
+        let name = files::name_of(path);
+        let kept = format!("{name}.{}.old", files::unique());
+        files::rename(path, &path.with_file_name(&kept))?;
+        let message = format!("The mirror had another {name}, which is kept as {kept}");
+        self.context.reporter.info(&message);
+        Ok(())
     }
 
     /// Writes the page that lists all of a product's manifests in the mirror.
     fn write_index(&self, product: &Product) -> Result<()> {
         let dir = self.path_of(&index_url(product))?;
-        let mut page = format!("<!doctype html>\n<title>{product}</title>\n");
+        let heading = format!("<!doctype html>\n<title>{product}</title>\n");
+        let index = dir.join("index.html");
+        if !fs::read(&index).is_ok_and(|existing| existing.starts_with(heading.as_bytes())) {
+            self.set_aside(&index)?;
+        }
+        let mut page = heading;
         for path in files::children(&dir) {
             let name = files::name_of(&path);
             let is_manifest = name.starts_with("redistrib_") && name.ends_with(".json");
@@ -258,6 +282,6 @@ impl MirrorWriter<'_> {
                 page += &format!("<a href='{name}'>{name}</a><br>\n");
             }
         }
-        files::write_atomic(&dir.join("index.html"), page.as_bytes())
+        files::write_atomic(&index, page.as_bytes())
     }
 }

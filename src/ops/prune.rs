@@ -137,23 +137,28 @@ fn our_toolkits(store: &Store) -> Vec<InstalledToolkit> {
     let mut toolkits = Vec::new();
     for dir in files::children(&store.toolkits()) {
         let is_for_jobs = JobRecord::read(&dir).is_some();
-        if !is_for_jobs && !Store::is_ours(&dir) {
+        let name = files::name_of(&dir);
+        if !Store::is_toolkit_name(&name) {
             continue;
         }
+        let is_jobs_own = is_for_jobs && name.contains("-job-");
         let mut toolkit = InstalledToolkit {
             dir,
             keys: Vec::new(),
             copied_size: 0,
         };
         match Receipt::read(&toolkit.dir) {
-            Ok(Some(receipt)) => {
+            Ok(Some(receipt)) if is_jobs_own || receipt.name == name => {
                 toolkit.keys = receipt.plan.packages.iter().map(Package::key).collect();
                 if is_for_jobs {
                     toolkit.copied_size = receipt.listing.size();
                 }
             }
-            // A toolkit without a valid receipt can still be removed.
-            Ok(None) => {}
+            Ok(None) if is_jobs_own || store.has_used(&toolkit.dir) => {}
+            Ok(_) => {
+                debug!("leaving {name} alone, since nothing shows that it is ours");
+                continue;
+            }
             Err(error) => {
                 debug!("leaving {} alone: {error}", toolkit.dir.display());
                 continue;

@@ -80,7 +80,9 @@ impl Leases {
         if !self.markers().is_empty() {
             return Ok(true);
         }
-        Ok(Lock::attempt(&self.dir.join(LOCK), Access::Exclusive)?.is_none())
+        // Taking the lock would create its file, which fails on a full disk.
+        let lock = self.dir.join(LOCK);
+        Ok(lock.exists() && Lock::attempt(&lock, Access::Exclusive)?.is_none())
     }
 
     /// Those that have not expired.

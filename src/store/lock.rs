@@ -1,7 +1,7 @@
 //! Locks between processes. The system releases them when a process dies, so none goes stale.
 
-use std::fs::{File, TryLockError};
-use std::io;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::fd::AsRawFd;
 use std::path::Path;
@@ -11,6 +11,9 @@ use tracing::debug;
 
 use crate::base::error::{IoResult, Result};
 use crate::base::files;
+
+/// The content of a lock file. It shows `prune` that the file is ours.
+const MARK: &[u8] = b"setup-cuda lock 1\n";
 
 /// Held until it is dropped.
 pub struct Lock {
@@ -76,9 +79,15 @@ fn open(path: &Path) -> Result<File> {
     files::create_parent(path)?;
     let opened = match files::create(path) {
         Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => open_existing(path),
-        created => created,
+        // The lock works without its mark, as on a full disk.
+        created => created.inspect(|mut file| drop(file.write_all(MARK))),
     };
     opened.cannot("create", path)
+}
+
+pub(super) fn is_ours(file: &Path) -> bool {
+    let has_size = fs::metadata(file).is_ok_and(|found| found.len() == MARK.len() as u64);
+    has_size && fs::read(file).is_ok_and(|content| content == MARK)
 }
 
 /// NFS locks only files that are open for writing. Another user's file can be opened only for

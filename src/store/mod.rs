@@ -9,6 +9,7 @@ mod entry;
 mod job;
 mod lease;
 mod lock;
+mod ownership;
 pub mod prune;
 pub mod record;
 mod root;

@@ -1,13 +1,12 @@
 //! Removes toolkits and store entries, safely beside running installs and builds.
 //!
 //! It waits for installs and passes over leased toolkits. It renames a folder away before deleting
-//! it, so a kill never leaves a partial toolkit or entry in place.
+//! it, so a kill leaves no partial toolkit or entry in place, unless the disk is full.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::entry::Entry;
 use super::lease::Leases;
 use super::lock::{Access, Lock};
 use super::root::Store;
@@ -67,7 +66,10 @@ impl<'a> Pruner<'a> {
     ) -> Result<Self> {
         let root_lock = store.lock_root(Access::Exclusive, reporter)?;
         if mode == Mode::Remove {
-            remove_leftovers(store)?;
+            // While the root is locked exclusively, none of these is in use.
+            for leftover in store.own_leftovers() {
+                files::remove(&leftover)?;
+            }
         }
         Ok(Self {
             store,
@@ -83,15 +85,15 @@ impl<'a> Pruner<'a> {
 
     /// Removes a toolkit unless it is in use, and with it the entries that no other toolkit needs.
     pub fn remove_toolkit(&mut self, dir: &Path) -> Result<()> {
+        let Some(position) = self.toolkits.iter().position(|known| known.dir == dir) else {
+            return Ok(());
+        };
         let name = files::name_of(dir);
         if Leases::in_root(self.store, dir).are_held()? {
             self.in_use.push(name);
             return Ok(());
         }
         self.delete(dir)?;
-        let Some(position) = self.toolkits.iter().position(|known| known.dir == dir) else {
-            return Ok(());
-        };
         let toolkit = self.toolkits.remove(position);
         self.freed += toolkit.copied_size;
         for key in &toolkit.keys {
@@ -168,14 +170,19 @@ impl<'a> Pruner<'a> {
             .any(|needed| needed == key)
     }
 
-    /// Deletes a toolkit's or an entry's folder, with its use marker and its leases.
+    /// Deletes a toolkit's or an entry's folder, with its lock, its use marker and its leases.
     fn delete(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
         if self.mode == Mode::Remove {
-            let scratch = self.store.scratch(&files::unique())?;
-            let renamed = scratch.path().join("removed");
-            files::rename(dir, &renamed)?;
-            files::remove(&renamed)?;
+            // A full disk has no room for a scratch folder. The next install or prune deals with
+            // what a kill leaves then.
+            if let Ok(scratch) = self.store.scratch(&files::unique()) {
+                let renamed = scratch.path().join("removed");
+                files::rename(dir, &renamed)?;
+                files::remove(&renamed)?;
+            }
+            files::remove(dir)?;
+            files::remove(&self.store.locks_dir().join(&name))?;
             files::remove(&self.store.use_marker(&name))?;
             files::remove(&self.store.lease_dir(&name))?;
         }
@@ -184,33 +191,10 @@ impl<'a> Pruner<'a> {
     }
 }
 
-/// While the root is locked exclusively, no staging folder or lock file is in use.
-fn remove_leftovers(store: &Store) -> Result<()> {
-    for dir in [store.staging_dir(), store.locks_dir()] {
-        for leftover in ours_in(&dir) {
-            files::remove(&leftover)?;
-        }
-    }
-    Ok(())
-}
-
 fn entry_sizes(store: &Store) -> BTreeMap<String, u64> {
     let mut sizes = BTreeMap::new();
-    for dir in ours_in(&store.entries_dir()) {
-        let size = match Entry::read(&dir) {
-            Ok(Some(entry)) => entry.contents.listing.size(),
-            // A damaged entry can be removed, though its size is unknown.
-            Ok(None) => 0,
-            // A later release wrote this entry, so leave it to that release.
-            Err(_) => continue,
-        };
+    for (dir, size) in store.own_entries() {
         sizes.insert(files::name_of(&dir), size);
     }
     sizes
-}
-
-fn ours_in(dir: &Path) -> Vec<PathBuf> {
-    let mut paths = files::children(dir);
-    paths.retain(|path| Store::is_ours(path));
-    paths
 }

@@ -7,15 +7,13 @@ use tracing::debug;
 
 use super::entry::{Contents, Entry, Provenance, Staging};
 use super::lock::{Access, Lock};
+use super::ownership::{SCRATCH_MARKER_SUFFIX, is_named_like_a_key};
 use crate::base::error::Result;
 use crate::base::files::{self, ScratchDir};
 use crate::base::reporter::Reporter;
-use crate::base::text;
 
 const ROOT_LOCK: &str = "setup-cuda.lock";
 const ENTRIES: &str = "store";
-/// The hash lengths in the names of toolkits, scratch folders and entries, in that order.
-const HASH_LENGTHS: [usize; 3] = [12, 16, 32];
 
 /// Which entries may be used, by where they came from.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,15 +51,6 @@ impl Store {
         self.root.join(ROOT_LOCK).exists()
     }
 
-    /// Whether a name ends in a hash, as ours do. A root may also hold the user's own files.
-    pub fn is_ours(path: &Path) -> bool {
-        let name = files::name_of(path);
-        let hash = name.rsplit('-').next().unwrap_or_default();
-        HASH_LENGTHS
-            .iter()
-            .any(|&length| text::is_hex(hash, length))
-    }
-
     /// Whether `file` is in an entry of this root, as opposed to a shared one.
     pub fn holds(&self, file: &Path) -> bool {
         file.starts_with(self.entries_dir())
@@ -71,7 +60,7 @@ impl Store {
     pub fn has_entries(&self) -> bool {
         files::children(&self.entries_dir())
             .iter()
-            .any(|dir| Self::is_ours(dir))
+            .any(|dir| is_named_like_a_key(dir))
     }
 
     pub fn toolkits(&self) -> PathBuf {
@@ -141,7 +130,9 @@ impl Store {
 
     /// An empty folder on the root's disk. The caller holds the lock `name`, or made it unique.
     pub fn scratch(&self, name: &str) -> Result<ScratchDir> {
-        ScratchDir::new(self.staging_dir().join(name))
+        let marker = format!("{name}{SCRATCH_MARKER_SUFFIX}");
+        let staging = self.staging_dir();
+        ScratchDir::marked(staging.join(name), staging.join(marker))
     }
 
     /// Starts an entry. The caller holds the key's lock.

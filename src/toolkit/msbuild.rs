@@ -38,8 +38,8 @@ fn copy_into(folder: &Path, extensions: &[PathBuf]) -> Result<()> {
     for file in extensions {
         let content = fs::read(file).cannot("read", file)?;
         let to = folder.join(files::name_of(file));
-        let is_there = fs::read(&to).is_ok_and(|existing| existing == content);
-        if !is_there {
+        // Its name has the X.Y, so one that is there serves too, and may be another install's.
+        if !to.exists() {
             files::write_atomic(&to, &content)?;
         }
     }

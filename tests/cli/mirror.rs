@@ -109,3 +109,17 @@ fn copying_verifies_and_resumes() {
     sandbox.run("mirror copy 13.0.99 --components curand").ok();
     assert!(std::fs::read(copy).unwrap() == bytes);
 }
+
+#[test]
+fn files_that_were_in_the_folder_are_kept_under_other_names() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let dir = sandbox.path("work/copy/compute/cuda/redist");
+    for name in ["index.html", "redistrib_13.0.99.json"] {
+        write(dir.join(name), "mine");
+    }
+    sandbox.run("mirror copy 13.0.99").ok().says("is kept as");
+    sandbox.run("mirror copy 13.0.99").ok().omits("is kept as");
+    let files = dir.read_dir().unwrap().map(|file| file.unwrap().path());
+    let kept = files.filter(|file| file.is_file() && read(file) == "mine");
+    assert_eq!(kept.count(), 2);
+}

@@ -47,9 +47,73 @@ fn what_a_killed_install_left_is_removed_except_in_a_dry_run() {
     sandbox.install("13.0.99");
     let leftover = sandbox.path("root/staging/0123456789abcdef");
     write(leftover.join("file"), "");
+    write(leftover.with_extension("setup-cuda-scratch-1"), "");
+    let from_an_earlier_release = format!("root/staging/a-1-{}/entry/files/b", "0".repeat(32));
+    write(sandbox.path(&from_an_earlier_release), "");
+    write(sandbox.path("root/locks/a"), include_str!("../stored/lock-1"));
 
     sandbox.run("prune --older-than 30d --dry-run").ok();
     assert!(leftover.exists());
     sandbox.run("prune --older-than 30d").ok();
-    assert!(!leftover.exists());
+    assert_eq!(sandbox.listed("staging"), [""; 0]);
+    assert_eq!(sandbox.listed("locks"), [""; 0]);
+}
+
+#[test]
+fn the_users_own_files_in_a_root_stay_whatever_their_names() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let toolkit = sandbox.install("13.0.99");
+    let mut theirs = Vec::new();
+    for folder in ["store", "staging", "locks", "toolkits", "leases"] {
+        for name in [
+            "backup-202612250930",
+            "0123456789abcdef",
+            &format!("data-{}", "a".repeat(32)),
+            "12.6.3-linux-x86_64-202612250930",
+        ] {
+            theirs.push(sandbox.path(&format!("root/{folder}/{name}/notes")));
+            theirs.push(sandbox.path(&format!("root/{folder}/file-{name}")));
+        }
+    }
+    for file in &theirs {
+        write(file, "");
+    }
+    // A copy of a toolkit is the user's too.
+    let receipt = ".setup-cuda/receipt.json";
+    theirs.push(toolkit.with_extension("99-linux-202612250930").join(receipt));
+    write(theirs.last().unwrap(), read(toolkit.join(receipt)));
+
+    sandbox.run("uninstall --all").ok();
+    sandbox.run("prune --max-size 0").ok();
+    assert!(!toolkit.exists());
+    for file in theirs {
+        assert!(file.exists(), "{}", file.display());
+    }
+}
+
+#[test]
+fn what_we_have_used_goes_even_without_its_record() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let toolkit = sandbox.install("13.0.99");
+    delete(&toolkit.join(".setup-cuda/receipt.json"));
+    for key in sandbox.listed("store") {
+        write(sandbox.path(&format!("root/store/{key}/entry.json")), "{");
+    }
+    sandbox.run("prune --max-size 0").ok();
+    assert!(!toolkit.exists() && sandbox.listed("store").is_empty());
+}
+
+#[test]
+fn a_missing_mirror_stops_only_what_needs_it() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    sandbox.install("13.0.99");
+    sandbox.set("SETUP_CUDA_MIRROR", sandbox.path("unmounted").display());
+    for command in ["list --installed", "env", "prune --older-than 1d"] {
+        sandbox.run(command).ok();
+    }
+    sandbox.run("uninstall --all").ok();
+    sandbox
+        .run("install 13.0.99")
+        .exits(2)
+        .says("unmounted is not a folder");
 }

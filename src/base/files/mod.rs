@@ -190,14 +190,29 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
 /// A folder that is deleted when this is dropped, so that unfinished work leaves nothing behind.
 pub struct ScratchDir {
     path: PathBuf,
+    marker: Option<PathBuf>,
 }
 
 impl ScratchDir {
     /// Makes an empty folder, clearing what a killed run left there. The caller holds its lock.
     pub fn new(path: PathBuf) -> Result<Self> {
-        remove(&path)?;
-        create_dir(&path)?;
-        Ok(Self { path })
+        Self { path, marker: None }.emptied()
+    }
+
+    /// Like [`Self::new`], with an empty file at `marker` for as long as the folder exists.
+    pub fn marked(path: PathBuf, marker: PathBuf) -> Result<Self> {
+        create_parent(&marker)?;
+        if !marker.exists() {
+            create(&marker).cannot("create", &marker)?;
+        }
+        let marker = Some(marker);
+        Self { path, marker }.emptied()
+    }
+
+    fn emptied(self) -> Result<Self> {
+        remove(&self.path)?;
+        create_dir(&self.path)?;
+        Ok(self)
     }
 
     pub fn path(&self) -> &Path {
@@ -207,7 +222,11 @@ impl ScratchDir {
 
 impl Drop for ScratchDir {
     fn drop(&mut self) {
-        let _ = remove(&self.path);
+        if remove(&self.path).is_ok()
+            && let Some(marker) = &self.marker
+        {
+            let _ = remove(marker);
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::machine::{standard_folder, standard_folders};
 use crate::request::{Context, Folder};
+use crate::store::Store;
 use crate::toolkit::{Receipt, Toolkit};
 
 pub fn link(toolkit: &Toolkit, folder: Folder, context: &Context) {
@@ -65,9 +66,8 @@ pub(super) fn is_our_link(path: &Path) -> bool {
     if path.exists() {
         return Receipt::path(path).exists();
     }
-    target
-        .parent()
-        .is_some_and(|parent| parent.ends_with("toolkits"))
+    let is_in_a_root = target.parent().is_some_and(|dir| dir.ends_with("toolkits"));
+    is_in_a_root && Store::is_toolkit_name(&files::name_of(&target))
 }
 
 /// Removes the links to toolkits of this root that are gone, where that is allowed.
@@ -79,6 +79,7 @@ pub fn unlink_dangling(context: &Context) {
     };
     for link in files::children(&parent) {
         if !link.exists()
+            && is_our_link(&link)
             && let Ok(target) = link.read_link()
             && dunce::simplified(&target).starts_with(context.store.toolkits())
         {

@@ -143,6 +143,16 @@ pub fn disks(job: &Job) -> Result<()> {
     with_small_mirror(job, "setup-cuda install 13.0.99 --components cublas")
         .assert_fails_with("Read-only file system")?;
 
+    let full = r#"
+        mount -o remount,rw,nr_inodes=200 root
+        rm -rf root/leases
+        cat /dev/zero > root/filler || true
+        for number in $(seq 200); do touch root/filler-$number || break; done
+        setup-cuda prune --max-size 0
+        test -z "$(ls root/store)$(ls root/toolkits)"
+    "#;
+    with_small_mirror(job, full).run_quietly()?;
+
     with_small_mirror(job, "umount root").run()
 }
 

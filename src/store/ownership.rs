@@ -1,0 +1,73 @@
+//! What in a root is provably ours. A root may be a folder that also holds the user's own files,
+//! even in a `store`, `staging` or `locks` of theirs, so a name alone proves nothing.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::entry::Entry;
+use super::lock;
+use super::root::Store;
+use crate::base::{files, text};
+
+/// An empty file with this suffix lies beside each scratch folder, from before it is made until
+/// after it is removed.
+pub(super) const SCRATCH_MARKER_SUFFIX: &str = ".setup-cuda-scratch-1";
+
+const KEY_HASH_LENGTH: usize = 32;
+const TOOLKIT_NAME: &str = r"^\d[\d.]*-(?:linux|windows)-.*[0-9a-f]{12}";
+
+impl Store {
+    /// Whether a name is of the kind that we give to toolkits.
+    pub fn is_toolkit_name(name: &str) -> bool {
+        !text::matches::<0>(TOOLKIT_NAME, name).is_empty()
+    }
+
+    /// Whether we have noted a use of the toolkit or entry in `dir`. That shows it to be ours even
+    /// if its record is damaged.
+    pub fn has_used(&self, dir: &Path) -> bool {
+        let marker = fs::metadata(self.use_marker(&files::name_of(dir)));
+        marker.is_ok_and(|marker| marker.is_file() && marker.len() == 0)
+    }
+
+    /// Our entries, each with the size of its files.
+    pub(super) fn own_entries(&self) -> Vec<(PathBuf, u64)> {
+        let mut entries = Vec::new();
+        for dir in files::children(&self.entries_dir()) {
+            if !is_named_like_a_key(&dir) {
+                continue;
+            }
+            match Entry::read(&dir) {
+                Ok(Some(entry)) => entries.push((dir, entry.contents.listing.size())),
+                Ok(None) if self.has_used(&dir) => entries.push((dir, 0)),
+                // An error means that a later release wrote it, so it is left to that release.
+                Ok(None) | Err(_) => {}
+            }
+        }
+        entries
+    }
+
+    /// Our scratch folders, each followed by its marker, and our lock files.
+    pub(super) fn own_leftovers(&self) -> Vec<PathBuf> {
+        let mut leftovers = Vec::new();
+        for path in files::children(&self.staging_dir()) {
+            let name = files::name_of(&path);
+            if let Some(scratch) = name.strip_suffix(SCRATCH_MARKER_SUFFIX)
+                && text::is_plain_name(scratch)
+            {
+                leftovers.push(path.with_file_name(scratch));
+                leftovers.push(path);
+            } else if is_named_like_a_key(&path) && path.join("entry/files").is_dir() {
+                // Earlier releases wrote no marker.
+                leftovers.push(path);
+            }
+        }
+        let locks = files::children(&self.locks_dir());
+        leftovers.extend(locks.into_iter().filter(|file| lock::is_ours(file)));
+        leftovers
+    }
+}
+
+pub(super) fn is_named_like_a_key(path: &Path) -> bool {
+    let name = files::name_of(path);
+    text::is_hex(name.rsplit('-').next().unwrap_or_default(), KEY_HASH_LENGTH)
+}

@@ -6,15 +6,17 @@ use std::path::Path;
 
 use crate::base::paths::{self, NameRules};
 use crate::base::text;
+use crate::cache::bundle::Directory;
 use crate::cache::format::Index;
 use crate::cache::restore;
 use crate::index::manifest;
 use crate::index::repository::PackageIndex;
 use crate::model::{Listing, Platform, Spec};
-use crate::request::{Selection, version_file};
+use crate::request::{LinkOnly, Selection, version_file};
 use crate::select::lockfile;
 use crate::source::packages::openpgp;
 use crate::source::wheels;
+use crate::stubs;
 use crate::unpack::{self, Checksums, TreeWriter};
 
 const REPOSITORY: &str = "https://host.test/a/";
@@ -45,6 +47,7 @@ fn typed(bytes: &[u8]) {
     }
     let _ = Selection::parse(&typed);
     let _ = Platform::parse(&typed);
+    let _ = LinkOnly::parse(&typed, &Selection::default());
     let _ = version_file::version_in(&typed);
     let _ = lockfile::parse(&typed);
 
@@ -65,6 +68,9 @@ fn served(bytes: &[u8]) {
         }
     }
     let _ = manifest::parse(bytes);
+    let _ = Directory::read(&mut { bytes }, STORE_KEY);
+    let _ = stubs::functions_in(&served, "API");
+    let _ = stubs::make("library", bytes.len() as u64, &mut { bytes });
     let _ = wheels::metadata::wheels(&served, Platform::LinuxX64);
     let _ = openpgp::dearmoured(&served);
     let _ = openpgp::fingerprints(bytes);

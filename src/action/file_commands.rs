@@ -17,16 +17,16 @@ impl<'a> FileCommands<'a> {
     }
 
     pub fn set_output(&self, name: &str, value: &str) -> Result<()> {
-        self.append_record("GITHUB_OUTPUT", name, value)
+        self.append_record("GITHUB_OUTPUT", name, value.as_bytes())
     }
 
-    pub fn export_variable(&self, name: &str, value: &str) -> Result<()> {
+    pub fn export_variable(&self, name: &str, value: &[u8]) -> Result<()> {
         self.append_record("GITHUB_ENV", name, value)
     }
 
     /// The post step gets the value in the variable `STATE_{name}`.
     pub fn save_state(&self, name: &str, value: &str) -> Result<()> {
-        self.append_record("GITHUB_STATE", name, value)
+        self.append_record("GITHUB_STATE", name, value.as_bytes())
     }
 
     /// Puts a folder at the front of `PATH`.
@@ -35,7 +35,7 @@ impl<'a> FileCommands<'a> {
             return Err(Error::request(format!("{dir} cannot go in PATH"))
                 .hint("choose a folder without a line break in its path"));
         }
-        self.append("GITHUB_PATH", &format!("{dir}\n"))
+        self.append("GITHUB_PATH", format!("{dir}\n"))
     }
 
     pub fn add_summary(&self, markdown: &str) -> Result<()> {
@@ -43,14 +43,15 @@ impl<'a> FileCommands<'a> {
     }
 
     /// The format has no escapes, so the value goes between two random delimiters.
-    fn append_record(&self, variable: &str, name: &str, value: &str) -> Result<()> {
+    fn append_record(&self, variable: &str, name: &str, value: &[u8]) -> Result<()> {
         let delimiter = format!("setup-cuda-{}{}", files::unique(), files::unique());
-        let record = format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");
-        self.append(variable, &record)
+        let start = format!("{name}<<{delimiter}\n");
+        let end = format!("\n{delimiter}\n");
+        self.append(variable, [start.as_bytes(), value, end.as_bytes()].concat())
     }
 
     /// Appends to the file that `variable` names. Outside a runner there is none.
-    fn append(&self, variable: &str, text: &str) -> Result<()> {
+    fn append(&self, variable: &str, text: impl AsRef<[u8]>) -> Result<()> {
         let Some(path) = self.vars.path(variable) else {
             return Ok(());
         };
@@ -59,6 +60,6 @@ impl<'a> FileCommands<'a> {
             .create(true)
             .open(&path)
             .cannot("write", &path)?;
-        file.write_all(text.as_bytes()).cannot("write", &path)
+        file.write_all(text.as_ref()).cannot("write", &path)
     }
 }

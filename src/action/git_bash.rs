@@ -36,5 +36,7 @@ pub fn prefer_msvc_linker(environment: &mut Environment, exports: &Exports, vars
     // bash expands the value as it does a string in double quotes.
     let value = file.to_string_lossy().replace('\\', "/");
     let value = value.replace('$', r"\$").replace('`', r"\`");
-    environment.variables.insert(VARIABLE.to_owned(), value);
+    environment
+        .variables
+        .insert(VARIABLE.to_owned(), value.into());
 }

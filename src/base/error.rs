@@ -13,6 +13,12 @@ pub const DISK_FULL_HINT: &str = "the disk is full: free some space, choose a `r
 
 pub const HTTP_NOT_FOUND: u16 = 404;
 
+#[cfg(unix)]
+const TOO_MANY_OPEN_FILES: &[i32] = &[libc::ENFILE, libc::EMFILE];
+/// `ERROR_TOO_MANY_OPEN_FILES` and `WSAEMFILE`.
+#[cfg(windows)]
+const TOO_MANY_OPEN_FILES: &[i32] = &[4, 10024];
+
 const EXIT_FAILURE: u8 = 1;
 const EXIT_BAD_REQUEST: u8 = 2;
 
@@ -28,6 +34,8 @@ pub enum ErrorKind {
     Integrity,
     /// Something on this machine failed.
     Machine,
+    /// This machine has run out of threads, file handles or memory. Less work at once may do.
+    Exhausted,
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +46,8 @@ pub struct Error {
     pub hint: Option<String>,
     /// The HTTP status behind it. A missing local file counts as 404.
     pub status: Option<u16>,
+    /// Whether a server sent the wrong bytes, which another download may put right.
+    pub is_bad_transfer: bool,
 }
 
 impl Error {
@@ -48,6 +58,7 @@ impl Error {
             details: Vec::new(),
             hint: None,
             status: None,
+            is_bad_transfer: false,
         }
     }
 
@@ -71,6 +82,24 @@ impl Error {
         Self::new(ErrorKind::Machine, message)
     }
 
+    /// `resource` is what the machine has too little of, such as "threads".
+    pub fn out_of(resource: &str, cause: impl fmt::Display) -> Self {
+        let message = format!("this machine has run out of {resource}: {cause}");
+        Self::new(ErrorKind::Exhausted, message)
+            .hint("raise the limit (`ulimit`, or the container's), or run fewer jobs here at once")
+    }
+
+    /// `None` unless `cause` is a lack of file handles or memory.
+    pub fn of_exhaustion(cause: &io::Error) -> Option<Self> {
+        if cause.kind() == io::ErrorKind::OutOfMemory {
+            return Some(Self::out_of("memory", cause));
+        }
+        if TOO_MANY_OPEN_FILES.contains(&cause.raw_os_error()?) {
+            return Some(Self::out_of("file handles", cause));
+        }
+        None
+    }
+
     /// A failed system call, as in "cannot `action` `path`". If `cause` only wraps one of our
     /// errors, that error is returned as it is.
     pub fn io(action: &str, path: &Path, cause: io::Error) -> Self {
@@ -78,6 +107,9 @@ impl Error {
             Ok(ours) => return ours,
             Err(cause) => cause,
         };
+        if let Some(error) = Self::of_exhaustion(&cause) {
+            return error;
+        }
         let error = Self::machine(format!("cannot {action} {}: {cause}", path.display()));
         match cause.kind() {
             StorageFull | QuotaExceeded => error.hint(DISK_FULL_HINT),
@@ -103,6 +135,12 @@ impl Error {
         self
     }
 
+    /// Marks an integrity error as one that a server's bytes caused.
+    pub fn bad_transfer(mut self) -> Self {
+        self.is_bad_transfer = self.kind == ErrorKind::Integrity;
+        self
+    }
+
     /// Puts the error under a heading that names what was being done.
     pub fn within(mut self, heading: impl Into<String>) -> Self {
         let old_message = mem::replace(&mut self.message, heading.into());
@@ -117,7 +155,10 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             ErrorKind::Request | ErrorKind::Unavailable => EXIT_BAD_REQUEST,
-            ErrorKind::Unreachable | ErrorKind::Integrity | ErrorKind::Machine => EXIT_FAILURE,
+            ErrorKind::Unreachable
+            | ErrorKind::Integrity
+            | ErrorKind::Machine
+            | ErrorKind::Exhausted => EXIT_FAILURE,
         }
     }
 

@@ -1,6 +1,7 @@
 //! What every module needs and none is particular to: errors, text, files, variables, processes.
 
 pub mod budget;
+pub mod clock;
 pub mod error;
 pub mod files;
 pub mod log;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::{Response, StatusCode};
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 use url::Url;
 
 use crate::base::error::{Error, Result};
@@ -20,11 +20,12 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Reads until the body ends, fails, grows too large, or is silent for `idle_timeout`.
-    pub async fn read(mut response: Response, idle_timeout: Duration) -> Self {
+    /// Reads until the body ends, fails, grows too large, or has taken `time_limit`.
+    pub async fn read(mut response: Response, time_limit: Duration) -> Self {
+        let deadline = Instant::now() + time_limit;
         let mut bytes = Vec::new();
         while bytes.len() < LARGEST_BODY {
-            let Ok(Ok(Some(chunk))) = timeout(idle_timeout, response.chunk()).await else {
+            let Ok(Ok(Some(chunk))) = timeout_at(deadline, response.chunk()).await else {
                 break;
             };
             bytes.extend(chunk);

@@ -1,9 +1,10 @@
-//! Limits how much of the repository's cache one job's packages take.
+//! Limits how much of the repository's cache one job's packages take, and how many entries.
 //!
 //! What is left is kept in the job's temporary folder, so all uses of the action share it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use super::pending::PendingSave;
 use crate::base::files;
@@ -12,6 +13,11 @@ use crate::base::vars::Vars;
 /// What `auto` lets one job's packages take of the repository's 10 GB.
 const JOB_BUDGET: u64 = 1_500_000_000;
 const TALLY_FILE: &str = "setup-cuda-cache-budget";
+
+/// The service takes 200 new entries a minute, which is ten each for a matrix of 20 jobs. Every use
+/// of the action may make one, so this leaves room for two more uses.
+const ENTRIES_PER_JOB: usize = 8;
+const ENTRIES_FILE: &str = "setup-cuda-cache-entries";
 
 pub struct Budget {
     /// `None` if there is no limit.
@@ -54,6 +60,20 @@ impl Budget {
     }
 }
 
-fn read_tally(file: &Path) -> Option<u64> {
+/// How many entries to spread `packages` over. They count as made.
+pub fn take_entries(packages: usize, vars: &Vars) -> usize {
+    let file = vars.path("RUNNER_TEMP").map(|dir| dir.join(ENTRIES_FILE));
+    let left = file
+        .as_deref()
+        .and_then(read_tally)
+        .unwrap_or(ENTRIES_PER_JOB);
+    let taken = packages.min(left.max(1));
+    if let Some(file) = &file {
+        let _ = files::write_atomic(file, left.saturating_sub(taken).to_string().as_bytes());
+    }
+    taken
+}
+
+fn read_tally<T: FromStr>(file: &Path) -> Option<T> {
     fs::read_to_string(file).ok()?.parse().ok()
 }

@@ -44,6 +44,14 @@ pub fn format_of(key: &str) -> Option<u32> {
     text::find(r"^setup-cuda-(\d+)-.+-[0-9a-f]{32}-[0-9a-f]{8}$", key)
 }
 
+/// Whether a key from outside is one of ours, and safe in a URL.
+pub fn is_plain(key: &str) -> bool {
+    format_of(key).is_some()
+        && key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
 /// The protocol's `version`, which the service treats as opaque.
 pub fn protocol_version() -> String {
     hex::encode(Sha256::digest(format!("setup-cuda cache entry {VERSION}")))

@@ -1,10 +1,11 @@
-//! The Actions cache, with one entry for each store package.
+//! The Actions cache, with one entry for each large store package, and bundles of small ones.
 //!
 //! Nothing in here fails a job: a fault costs one line in the log, and the package is downloaded
 //! from its origin.
 
 mod answer;
 mod budget;
+pub mod bundle;
 pub mod format;
 mod key;
 mod pack;
@@ -12,27 +13,36 @@ mod pending;
 mod permissions;
 pub mod rest;
 pub mod restore;
+mod savable;
 mod save;
 mod service;
 mod upload;
 
-use std::sync::Mutex;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
 use tracing::debug;
 
+use self::bundle::{BundleName, Directory};
 use self::pending::Candidate;
 pub use self::pending::PendingSave;
 pub use self::permissions::RunnerPermissions;
-use self::restore::Restored;
+use self::restore::{Place, Restored};
 pub use self::save::save;
-use self::service::Service;
+use self::service::{Hit, Purpose, Service, USEFUL_RATE};
 use crate::base::budget::locked;
-use crate::base::error::{Error, ErrorKind};
+use crate::base::clock::SharedClock;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::fetch::Progress;
-use crate::model::Package;
+use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
 use crate::store::{Contents, Staging};
+
+/// After this long, all restores together must have reached the useful rate. With the lookups that
+/// are then under way, a crawling cache costs under 30 s.
+const GRACE_TIME: Duration = Duration::from_secs(20);
 
 /// The cache as one install uses it: it restores packages, and notes those that are to be saved.
 pub struct Cache<'a> {
@@ -43,6 +53,13 @@ pub struct Cache<'a> {
     has_given_up: AtomicBool,
     has_reported_fault: AtomicBool,
     pending: Mutex<PendingSave>,
+    /// Runs while any package is being looked up or restored.
+    clock: SharedClock,
+    bundle_name: BundleName,
+    /// Fetched at the first miss.
+    directory: OnceLock<Result<Directory>>,
+    /// The bundles that were looked up, by key.
+    bundles: Mutex<BTreeMap<String, Option<Hit>>>,
 }
 
 /// Why a package could not be restored.
@@ -55,12 +72,12 @@ enum Fault {
 
 impl<'a> Cache<'a> {
     /// `None` if the cache is off, or there is none. It makes no request.
-    pub fn connect(context: &'a Context<'a>) -> Option<Self> {
+    pub fn connect(plan: &Plan, context: &'a Context<'a>) -> Option<Self> {
         if context.settings.cache == CacheMode::Off {
             if context.settings.cache_is_auto {
                 debug!(
                     "not using the Actions cache: `cache: auto` uses it only on GitHub-hosted \
-                     runners, and never for a release or a tag"
+                     runners, and never for a tag, release, pull_request_target or workflow_run"
                 );
             } else {
                 debug!("not using the Actions cache: `cache` turns it off");
@@ -68,12 +85,16 @@ impl<'a> Cache<'a> {
             return None;
         }
         Some(Self {
-            service: Service::choose(context)?,
+            service: Service::choose(Purpose::Restoring, context)?,
             context,
             permissions: RunnerPermissions::of(context.vars),
             has_given_up: AtomicBool::new(false),
             has_reported_fault: AtomicBool::new(false),
-            pending: Mutex::new(PendingSave::new(context)),
+            pending: Mutex::new(PendingSave::new(BundleName::of(plan), context)),
+            clock: SharedClock::default(),
+            bundle_name: BundleName::of(plan),
+            directory: OnceLock::new(),
+            bundles: Mutex::default(),
         })
     }
 
@@ -140,17 +161,72 @@ impl<'a> Cache<'a> {
             debug!("not asking the Actions cache for {name}: it failed for another package");
             return Ok(None);
         }
-        let Some(hit) = self.service.find(&package.key()).map_err(Fault::Service)? else {
+        let _restoring = self.clock.run();
+        let progress = |bytes| self.check_speed().and_then(|()| progress(bytes));
+        self.check_speed().map_err(Fault::Service)?;
+        let Some(place) = self.find(&package.key(), &progress)? else {
             return Ok(None);
         };
-        match restore::restore(&self.service, &hit, package, staging, progress) {
+        match restore::restore(&self.service, &place, package, staging, &progress) {
             Ok(restored) => Ok(Some(restored)),
             Err(error) if error.kind == ErrorKind::Integrity || error.is_not_found() => {
-                let key = hit.key;
+                let key = place.hit.key;
                 Err(Fault::SpoiledEntry { key, error })
             }
             Err(error) => Err(Fault::Service(error)),
         }
+    }
+
+    fn check_speed(&self) -> Result<()> {
+        let elapsed = self.clock.elapsed();
+        let grace_time = GRACE_TIME.min(self.context.settings.timeout * 4);
+        if elapsed > grace_time && self.service.traffic.bytes() < elapsed.as_secs() * USEFUL_RATE {
+            return Err(Error::unreachable("the cache is too slow to be of use"));
+        }
+        Ok(())
+    }
+
+    /// A package's own entry, or else its place in a bundle.
+    fn find(&self, store_key: &str, progress: &Progress) -> Result<Option<Place>, Fault> {
+        if let Some(hit) = self.service.find(store_key).map_err(Fault::Service)? {
+            return Ok(Some(Place {
+                hit,
+                start: 0,
+                end: None,
+            }));
+        }
+        let directory = self.directory.get_or_init(|| {
+            let name = &self.bundle_name;
+            let prefixes = [name.own_prefix(), name.release_prefix()];
+            Directory::fetch(&prefixes, &self.service, progress)
+        });
+        let directory = directory
+            .as_ref()
+            .map_err(|error| Fault::Service(error.clone()))?;
+        let Some(member) = directory.members.get(store_key) else {
+            return Ok(None);
+        };
+        debug!("{store_key} is in the bundle {}", member.bundle);
+        let Some(hit) = self.find_bundle(&member.bundle).map_err(Fault::Service)? else {
+            return Err(Fault::SpoiledEntry {
+                key: member.bundle.clone(),
+                error: Error::unavailable("its bundle has expired"),
+            });
+        };
+        Ok(Some(Place {
+            hit,
+            start: member.start,
+            end: Some(member.start.saturating_add(member.size)),
+        }))
+    }
+
+    fn find_bundle(&self, key: &str) -> Result<Option<Hit>> {
+        let mut bundles = locked(&self.bundles);
+        if !bundles.contains_key(key) {
+            self.check_speed()?;
+            bundles.insert(key.to_owned(), self.service.find_exactly(key)?);
+        }
+        Ok(bundles.get(key).cloned().flatten())
     }
 
     /// Only the first fault goes to the job's log. Later ones go to the debug log.

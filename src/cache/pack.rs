@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::format::{Frame, Index};
-use crate::base::budget::{CORES, MIB, map_parallel};
+use crate::base::budget::{CORES, MIB, affordable, map_parallel};
 use crate::base::error::{Error, IoResult, Result};
 use crate::model::{Blake3, FileInfo};
 use crate::store::Entry;
@@ -27,6 +27,15 @@ pub struct Packed {
 }
 
 impl Packed {
+    /// `rest_size` is that of the file.
+    pub fn new(header: Vec<u8>, frames_file: PathBuf, rest_size: u64) -> Self {
+        Self {
+            size: header.len() as u64 + rest_size,
+            header,
+            frames_file,
+        }
+    }
+
     /// The entry's bytes from `offset` on.
     pub fn reader_at(&self, offset: u64) -> io::Result<impl Read> {
         let header_size = self.header.len() as u64;
@@ -46,18 +55,15 @@ pub fn pack(entry: &Entry, scratch: &Path, frame_size: usize) -> Result<Packed> 
         frames: write_frames(entry, &frames_file, frame_size)?,
     };
     let header = index.to_bytes().cannot("write", &frames_file)?;
-    Ok(Packed {
-        size: header.len() as u64 + index.packed_size(),
-        header,
-        frames_file,
-    })
+    Ok(Packed::new(header, frames_file, index.packed_size()))
 }
 
 /// Compresses the entry's files into the file at `path`, one batch of frames at a time.
 fn write_frames(entry: &Entry, path: &Path, frame_size: usize) -> Result<Vec<Frame>> {
     let mut input = EntryReader::new(entry);
     let mut output = File::create(path).cannot("create", path)?;
-    let mut buffers = vec![Vec::new(); LARGEST_BATCH.min(FRAMES_PER_CORE * *CORES)];
+    let batch_size = affordable(LARGEST_BATCH.min(FRAMES_PER_CORE * *CORES), frame_size);
+    let mut buffers = vec![Vec::new(); batch_size];
     let mut frames = Vec::new();
     loop {
         let batch = read_batch(&mut input, &mut buffers, frame_size);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::bundle::BundleName;
 use crate::model::Package;
 use crate::request::{CacheMode, Context};
 
@@ -15,6 +16,7 @@ pub struct PendingSave {
     /// The bytes that came from the cache.
     pub(super) restored: u64,
     pub(super) candidates: Vec<Candidate>,
+    pub(super) bundle: BundleName,
 }
 
 /// A package that was not restored from the cache.
@@ -30,12 +32,13 @@ pub(super) struct Candidate {
 }
 
 impl PendingSave {
-    pub(super) fn new(context: &Context) -> Self {
+    pub(super) fn new(bundle: BundleName, context: &Context) -> Self {
         Self {
             root: context.store.root().to_owned(),
             is_budgeted: context.settings.cache == CacheMode::Budgeted,
             restored: 0,
             candidates: Vec::new(),
+            bundle,
         }
     }
 }

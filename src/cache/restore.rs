@@ -12,7 +12,7 @@ use super::service::{Hit, Service};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::stream::Stream;
-use crate::fetch::{Body, Progress};
+use crate::fetch::{Body, Progress, ReadOptions};
 use crate::model::{Listing, Observed, Package};
 use crate::store::{Contents, Provenance, Staging};
 use crate::unpack::parallel::{self, Block, BlockDecoders, Decode};
@@ -24,19 +24,25 @@ pub struct Restored {
     pub size: u64,
 }
 
+/// Where a package's entry lies: it is all of a cache entry, or a part of a bundle.
+pub struct Place {
+    pub hit: Hit,
+    pub start: u64,
+    pub end: Option<u64>,
+}
+
 pub fn restore(
     service: &Service,
-    hit: &Hit,
+    place: &Place,
     package: &Package,
     staging: &Staging,
     progress: &Progress,
 ) -> Result<Restored> {
     let store_key = package.key();
     let mut download = EntryDownload {
-        body: service.open(hit, 0)?,
+        body: service.open(&place.hit, place.rest_after(0), progress)?,
         service,
-        cache_key: &hit.key,
-        store_key: &store_key,
+        place,
         progress,
         position: 0,
         renewed_at: None,
@@ -54,6 +60,16 @@ pub fn restore(
         },
         size: download.position,
     })
+}
+
+impl Place {
+    fn rest_after(&self, position: u64) -> ReadOptions {
+        ReadOptions {
+            start: self.start.saturating_add(position),
+            end: self.end,
+            ..ReadOptions::default()
+        }
+    }
 }
 
 /// Whether an entry's downloads are the package's, as far as the plan knows their SHA-256.
@@ -132,10 +148,9 @@ impl Decode for Decoder<'static> {
 
 /// An entry's bytes. Its signed URL lasts ten minutes, and is renewed if it expires on the way.
 struct EntryDownload<'a> {
-    body: Body,
+    body: Body<'a>,
     service: &'a Service<'a>,
-    cache_key: &'a str,
-    store_key: &'a str,
+    place: &'a Place,
     progress: &'a Progress<'a>,
     position: u64,
     /// The position at the last renewal.
@@ -165,18 +180,16 @@ impl EntryDownload<'_> {
         if !is_denied || was_just_renewed {
             return Err(error);
         }
+        let key = &self.place.hit.key;
         debug!(
-            "renewing the URL of {}, which expired at byte {}",
-            self.cache_key, self.position
+            "renewing the URL of {key}, which expired at byte {}",
+            self.position
         );
-        let Some(hit) = self.service.find(self.store_key)? else {
+        let Some(hit) = self.service.find_exactly(key)? else {
             return Err(error);
         };
-        // Another generation has other bytes, so it cannot continue this one.
-        if hit.key != self.cache_key {
-            return Err(error);
-        }
-        self.body = self.service.open(&hit, self.position)?;
+        let rest = self.place.rest_after(self.position);
+        self.body = self.service.open(&hit, rest, self.progress)?;
         self.renewed_at = Some(self.position);
         Ok(())
     }

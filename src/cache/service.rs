@@ -1,24 +1,32 @@
 //! A client for both protocols of the cache service.
 //!
-//! It gives up quickly, and sends the job's token only to the service itself.
+//! It gives up quickly, except that a save waits as long as it is asked to. It sends the job's token only to the service itself.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde_json::{Value, json};
 use tracing::debug;
 use url::Url;
 
 use super::answer::Answer;
 use super::key;
+use crate::base::clock::SharedClock;
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
-use crate::fetch::{Body, EtagChange, Remote, RetryPolicy, block_on};
+use crate::fetch::{
+    Body, Progress, ReadOptions, Remote, RetryPolicy, Route, Traffic, Watcher, block_on,
+};
 use crate::request::Context;
 
 /// Silence for longer than this costs more than the cache can save.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+/// The service joins an entry's parts before it answers a commit.
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
+/// In bytes a second, over all restores. At less, the origin is likely to be faster.
+pub const USEFUL_RATE: u64 = 1_000_000;
 /// The service can lag behind its own reservation, so finalizing is retried after these pauses.
 const FINALIZE_PAUSES_MS: [u64; 3] = [500, 1500, 2000];
 
@@ -38,6 +46,15 @@ pub struct Service<'a> {
     protocol: Protocol,
     /// A method's or a resource's name is appended to this.
     base_url: String,
+    purpose: Purpose,
+    pauses: SharedClock,
+    pub traffic: Arc<Traffic>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Restoring,
+    Saving,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +66,7 @@ enum Protocol {
 }
 
 /// An entry that a lookup found.
+#[derive(Clone)]
 pub struct Hit {
     pub key: String,
     url: Url,
@@ -97,18 +115,9 @@ impl Protocol {
     }
 }
 
-/// The policy of every request to the cache: one retry, since the origin is there to fall back on.
-pub fn retry_policy(idle_timeout: Duration, context: &Context) -> RetryPolicy {
-    RetryPolicy {
-        max_attempts: 2,
-        idle_timeout: idle_timeout.min(context.settings.timeout),
-        max_retry_after: Duration::from_secs(2),
-    }
-}
-
 impl<'a> Service<'a> {
     /// `None` if the runner names no service.
-    pub fn choose(context: &'a Context<'a>) -> Option<Self> {
+    pub fn choose(purpose: Purpose, context: &'a Context<'a>) -> Option<Self> {
         let Some(protocol) = Protocol::choose(context.vars) else {
             debug!("not using the Actions cache: GITHUB_SERVER_URL is not a URL");
             return None;
@@ -124,13 +133,30 @@ impl<'a> Service<'a> {
             context,
             protocol,
             base_url,
+            purpose,
+            pauses: SharedClock::default(),
+            traffic: Arc::default(),
         })
+    }
+
+    fn retry_policy(&self, idle_timeout: Duration) -> RetryPolicy {
+        let settings = self.context.settings;
+        let patient = RetryPolicy::for_origins(settings.timeout, settings.retry_time);
+        let mut policy = RetryPolicy {
+            idle_timeout: idle_timeout.min(settings.timeout),
+            useful_rate: USEFUL_RATE,
+            ..patient.quick()
+        };
+        if self.purpose == Purpose::Saving {
+            policy.asked_wait_limit = patient.asked_wait_limit;
+        }
+        policy
     }
 
     /// The newest generation of a package's entry.
     pub fn find(&self, store_key: &str) -> Result<Option<Hit>> {
-        let answer = self.look_up(&key::prefix(store_key))?;
-        let hit = read_hit(&answer, store_key)?;
+        let hit = self.find_first(&[key::prefix(store_key)])?;
+        let hit = hit.filter(|hit| key::belongs_to(&hit.key, store_key));
         match &hit {
             Some(hit) => debug!("cache hit: {}", hit.key),
             None => debug!("cache miss: {store_key}"),
@@ -138,31 +164,51 @@ impl<'a> Service<'a> {
         Ok(hit)
     }
 
-    fn look_up(&self, prefix: &str) -> Result<Answer> {
-        let version = key::protocol_version();
-        match self.protocol {
-            // Some servers match only the keys after the first by prefix.
-            Protocol::V1 => self.get(&format!("cache?keys={prefix},{prefix}&version={version}")),
-            // The service is reported to ignore `key` unless it is also a restore key.
-            Protocol::V2 => {
-                let body = json!({ "key": prefix, "restore_keys": [prefix], "version": version });
-                self.post("GetCacheEntryDownloadURL", &body)
-            }
-        }
+    /// The entry with just this key.
+    pub fn find_exactly(&self, key: &str) -> Result<Option<Hit>> {
+        let hit = self.find_first(&[key.to_owned()])?;
+        Ok(hit.filter(|hit| hit.key == key))
     }
 
-    /// Starts to download an entry, from byte `start`.
-    pub fn open(&self, hit: &Hit, start: u64) -> Result<Body> {
-        let client = self.context.fetcher.client()?;
-        let remote = Remote {
-            url: hit.url.clone(),
-            // The URL is signed, and its host must not see the job's token.
-            authorization: None,
-            alias: Some("the cached entry"),
+    /// The newest entry under the first of the `prefixes` that has any.
+    pub fn find_first(&self, prefixes: &[String]) -> Result<Option<Hit>> {
+        let version = key::protocol_version();
+        let first = prefixes.first().map_or("", String::as_str);
+        let answer = match self.protocol {
+            // Some servers match only the keys after the first by prefix.
+            Protocol::V1 => {
+                let keys = prefixes.join(",");
+                self.get(&format!("cache?keys={first},{keys}&version={version}"))?
+            }
+            // The service is reported to ignore `key` unless it is also a restore key.
+            Protocol::V2 => {
+                let body = json!({ "key": first, "restore_keys": prefixes, "version": version });
+                self.post("GetCacheEntryDownloadURL", &body, IDLE_TIMEOUT)?
+            }
         };
-        let policy = retry_policy(IDLE_TIMEOUT, self.context);
-        let size = None;
-        Body::open(client, remote, policy, start, size, EtagChange::Ignore)
+        read_hit(&answer)
+    }
+
+    /// Starts to download an entry, or a part of it.
+    pub fn open<'p>(
+        &self,
+        hit: &Hit,
+        options: ReadOptions,
+        progress: &'p Progress<'p>,
+    ) -> Result<Body<'p>> {
+        let route = Route {
+            client: self.context.fetcher.client()?,
+            remote: Remote {
+                url: hit.url.clone(),
+                // The URL is signed, and its host must not see the job's token.
+                authorization: None,
+                alias: Some("the cached entry"),
+            },
+            policy: self.retry_policy(IDLE_TIMEOUT),
+            traffic: Arc::clone(&self.traffic),
+            wants_fresh_copy: false,
+        };
+        Body::open(route, options, Watcher::new(progress, None))
     }
 
     /// `None` if another job has the key.
@@ -171,11 +217,11 @@ impl<'a> Service<'a> {
         let answer = match self.protocol {
             Protocol::V1 => {
                 let body = json!({ "key": key, "version": version, "cacheSize": size });
-                self.post("caches", &body)?
+                self.post("caches", &body, IDLE_TIMEOUT)?
             }
             Protocol::V2 => {
                 let body = json!({ "key": key, "version": version });
-                self.post("CreateCacheEntry", &body)?
+                self.post("CreateCacheEntry", &body, IDLE_TIMEOUT)?
             }
         };
         if let Some(url) = answer.url(UPLOAD_URL_FIELD) {
@@ -194,7 +240,8 @@ impl<'a> Service<'a> {
     pub fn finish(&self, key: &str, slot: &Slot, size: u64) -> Result<()> {
         match slot {
             Slot::Numbered(id) => {
-                let answer = self.post(&format!("caches/{id}"), &json!({ "size": size }))?;
+                let body = json!({ "size": size });
+                let answer = self.post(&format!("caches/{id}"), &body, COMMIT_TIMEOUT)?;
                 answer.check_status()
             }
             Slot::Blob(_) => self.finalize_blob(key, size),
@@ -205,14 +252,14 @@ impl<'a> Service<'a> {
         const METHOD: &str = "FinalizeCacheEntryUpload";
         let version = key::protocol_version();
         let body = json!({ "key": key, "version": version, "size_bytes": size.to_string() });
-        let mut answer = self.post(METHOD, &body)?;
+        let mut answer = self.post(METHOD, &body, COMMIT_TIMEOUT)?;
         for pause in FINALIZE_PAUSES_MS {
             if !answer.is_not_found() {
                 break;
             }
             debug!("the cache service does not know {key} yet; asking again in {pause} ms");
             thread::sleep(Duration::from_millis(pause));
-            answer = self.post(METHOD, &body)?;
+            answer = self.post(METHOD, &body, COMMIT_TIMEOUT)?;
         }
         if answer.body["ok"].as_bool() != Some(true) {
             return Err(answer.refusal());
@@ -234,30 +281,45 @@ impl<'a> Service<'a> {
 
     fn get(&self, resource: &str) -> Result<Answer> {
         let client = self.context.fetcher.client()?;
-        self.send(resource, || self.request(&client, Method::GET, resource))
+        self.call(resource, IDLE_TIMEOUT, || {
+            self.request(&client, Method::GET, resource)
+        })
     }
 
-    fn post(&self, resource: &str, body: &Value) -> Result<Answer> {
+    fn post(&self, resource: &str, body: &Value, timeout: Duration) -> Result<Answer> {
         let client = self.context.fetcher.client()?;
-        self.send(resource, || {
+        self.call(resource, timeout, || {
             self.request(&client, Method::POST, resource).json(body)
         })
     }
 
-    /// Calls `request` once for each attempt.
-    fn send(&self, resource: &str, request: impl Fn() -> RequestBuilder) -> Result<Answer> {
-        let call = resource.split('?').next().unwrap_or(resource);
-        let policy = retry_policy(IDLE_TIMEOUT, self.context);
-        block_on(async {
-            let what = "an answer from the cache service";
-            let response = policy.send(call, request, what).await?;
-            Ok(Answer::read(response, policy.idle_timeout).await)
-        })
+    fn call(
+        &self,
+        resource: &str,
+        timeout: Duration,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<Answer> {
+        let name = resource.split('?').next().unwrap_or(resource);
+        let response = self.send(name, "an answer from the cache service", timeout, request)?;
+        let timeout = self.retry_policy(IDLE_TIMEOUT).idle_timeout;
+        block_on(async { Ok(Answer::read(response, timeout).await) })
+    }
+
+    /// Calls `request` once for each attempt. `name` and `what` are as [`RetryPolicy::send`] says.
+    pub fn send(
+        &self,
+        name: &str,
+        what: &str,
+        timeout: Duration,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<Response> {
+        let policy = self.retry_policy(timeout);
+        block_on(policy.send(name, request, what, &self.pauses))
     }
 }
 
-/// The entry in the answer to a lookup, if there is one and its key is for this package.
-fn read_hit(answer: &Answer, store_key: &str) -> Result<Option<Hit>> {
+/// The entry in the answer to a lookup, if there is one.
+fn read_hit(answer: &Answer) -> Result<Option<Hit>> {
     if answer.status == StatusCode::NO_CONTENT || answer.is_not_found() {
         return Ok(None);
     }
@@ -272,10 +334,6 @@ fn read_hit(answer: &Answer, store_key: &str) -> Result<Option<Hit>> {
     let Some(key) = answer.text(MATCHED_KEY_FIELD) else {
         return Ok(None);
     };
-    if !key::belongs_to(key, store_key) {
-        debug!("ignoring a cache entry whose key only starts like that of {store_key}");
-        return Ok(None);
-    }
     let key = key.to_owned();
     Ok(Some(Hit { key, url }))
 }

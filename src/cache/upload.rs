@@ -3,6 +3,7 @@
 //! Only the blocks that are being sent are in memory.
 
 use std::io::{self, Read};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -11,15 +12,17 @@ use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
 use super::pack::Packed;
-use super::service::{Service, Slot, retry_policy};
-use crate::base::budget::map_parallel;
+use super::service::{Service, Slot};
+use crate::base::budget::{Permit, Semaphore, affordable, map_parallel};
 use crate::base::error::{Error, Result};
-use crate::fetch::block_on;
 use crate::request::Context;
 
 /// Small enough that a time limit on one block can tell a stall from a slow connection.
 const BLOCK_SIZE: u64 = 8 << 20;
 const BLOCKS_AT_ONCE: usize = 6;
+/// Limits the blocks in memory over all the entries that are being sent.
+static BLOCKS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(affordable(8, BLOCK_SIZE as usize)));
 /// A request may take this long, plus the time to send its body at the slowest rate.
 const BASE_SECONDS: u64 = 4;
 const SLOWEST_BYTES_PER_SECOND: u64 = 300_000;
@@ -27,19 +30,20 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 300_000;
 struct Uploader<'a> {
     packed: &'a Packed,
     client: Client,
-    context: &'a Context<'a>,
+    service: &'a Service<'a>,
 }
 
 struct Block {
     number: u64,
     bytes: Bytes,
+    _memory: Permit,
 }
 
 pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context) -> Result<()> {
     let uploader = Uploader {
         packed,
         client: context.fetcher.client()?,
-        context,
+        service,
     };
     match slot {
         Slot::Blob(url) if uploader.block_count() == 1 => uploader.put_whole_blob(url),
@@ -47,7 +51,7 @@ pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context
             uploader.send_blocks(|block| uploader.put_block(url, block))?;
             uploader.put_block_list(url)
         }
-        Slot::Numbered(id) => uploader.send_blocks(|block| uploader.patch(service, *id, block)),
+        Slot::Numbered(id) => uploader.send_blocks(|block| uploader.patch(*id, block)),
     }
 }
 
@@ -65,6 +69,7 @@ impl Uploader<'_> {
     }
 
     fn read_block(&self, number: u64) -> Result<Block> {
+        let memory = BLOCKS.acquire(1);
         let reader = self.packed.reader_at(number * BLOCK_SIZE);
         let mut reader = reader.map_err(unreadable)?.take(BLOCK_SIZE);
         let mut bytes = Vec::with_capacity(BLOCK_SIZE.min(self.packed.size) as usize);
@@ -72,6 +77,7 @@ impl Uploader<'_> {
         Ok(Block {
             number,
             bytes: bytes.into(),
+            _memory: memory,
         })
     }
 
@@ -110,12 +116,12 @@ impl Uploader<'_> {
     }
 
     /// Protocol v1's upload of one range of bytes.
-    fn patch(&self, service: &Service, id: u64, block: Block) -> Result<()> {
+    fn patch(&self, id: u64, block: Block) -> Result<()> {
         let first = block.number * BLOCK_SIZE;
         let last = (first + block.bytes.len() as u64).saturating_sub(1);
         let resource = format!("caches/{id}");
         self.send(&resource, block.bytes, || {
-            service
+            self.service
                 .request(&self.client, Method::PATCH, &resource)
                 .header("content-type", "application/octet-stream")
                 .header("content-range", format!("bytes {first}-{last}/*"))
@@ -126,10 +132,10 @@ impl Uploader<'_> {
     /// the debug log.
     fn send(&self, call: &str, body: Bytes, request: impl Fn() -> RequestBuilder) -> Result<()> {
         let seconds = BASE_SECONDS + body.len() as u64 / SLOWEST_BYTES_PER_SECOND;
-        let policy = retry_policy(Duration::from_secs(seconds), self.context);
+        let timeout = Duration::from_secs(seconds);
         let what = "an answer to the upload";
-        let sending = policy.send(call, || request().body(body.clone()), what);
-        let status = block_on(sending)?.status();
+        let with_body = || request().body(body.clone());
+        let status = self.service.send(call, what, timeout, with_body)?.status();
         if !status.is_success() {
             let message = format!("the upload was answered with {status}");
             return Err(Error::unreachable(message));
@@ -138,9 +144,9 @@ impl Uploader<'_> {
     }
 }
 
-/// Azure requires block IDs of equal length.
+/// Like those of Azure's SDK, a UUID and twelve digits. Some cache servers accept no other kind.
 fn block_id(number: u64) -> String {
-    BASE64_STANDARD.encode(format!("{number:06}"))
+    BASE64_STANDARD.encode(format!("00000000-0000-4000-8000-000000000000{number:012}"))
 }
 
 fn unreadable(cause: io::Error) -> Error {

@@ -1,7 +1,9 @@
 //! `setup-cuda env`.
 
+use bstr::ByteSlice;
+
 use super::args::ToolkitArgs;
-use super::output::print;
+use super::output::print_bytes;
 use super::terminal::Terminal;
 use crate::base::error::Result;
 use crate::base::vars::Vars;
@@ -38,7 +40,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let shell = args.shell.unwrap_or_else(|| Shell::detect(vars));
     let environment = outcome.environment(&request, args.prefix.as_deref(), &context);
     for (name, value) in &environment.variables {
-        print(shell.assignment(name, value))?;
+        print_bytes(&shell.assignment(name, value))?;
     }
     Ok(())
 }
@@ -53,40 +55,38 @@ impl Shell {
     }
 
     /// The command that sets a variable, or unsets it if the value is empty.
-    fn assignment(self, name: &str, value: &str) -> String {
-        let quoted = self.quote(value);
-        match self {
-            Self::Bash if value.is_empty() => format!("unset {name}"),
-            Self::Bash => format!("export {name}={quoted}"),
-            Self::Fish if value.is_empty() => format!("set -e {name};"),
-            Self::Fish => format!("set -gx {name} {quoted};"),
-            Self::Powershell => format!("$env:{name} = {quoted}"),
-        }
+    fn assignment(self, name: &str, value: &[u8]) -> Vec<u8> {
+        let (start, end) = match self {
+            Self::Bash if value.is_empty() => return format!("unset {name}").into(),
+            Self::Fish if value.is_empty() => return format!("set -e {name};").into(),
+            Self::Bash => (format!("export {name}='"), "'"),
+            Self::Fish => (format!("set -gx {name} '"), "';"),
+            Self::Powershell => (format!("$env:{name} = '"), "'"),
+        };
+        [start.as_bytes(), &self.escape(value), end.as_bytes()].concat()
     }
 
-    /// `##[` is split between two strings, since a runner that sees it takes it for a command.
-    fn quote(self, value: &str) -> String {
+    /// For use between single quotes. `##[` is split between two strings, since a runner that sees
+    /// it takes it for a command.
+    fn escape(self, value: &[u8]) -> Vec<u8> {
         let escaped = match self {
-            Self::Bash => value.replace('\'', r"'\''"),
-            Self::Fish => value.replace('\\', r"\\").replace('\'', r"\'"),
+            Self::Bash => value.replace("'", r"'\''"),
+            Self::Fish => value.replace(r"\", r"\\").replace("'", r"\'"),
             Self::Powershell => with_quotes_doubled(value),
         };
         let split = match self {
             Self::Bash | Self::Fish => "##''[",
             Self::Powershell => "##' + '[",
         };
-        format!("'{}'", escaped.replace("##[", split))
+        escaped.replace("##[", split)
     }
 }
 
 /// PowerShell takes curly quotes for quotes too.
-fn with_quotes_doubled(value: &str) -> String {
-    let mut doubled = String::new();
-    for c in value.chars() {
-        if "'‘’‚‛".contains(c) {
-            doubled.push(c);
-        }
-        doubled.push(c);
+fn with_quotes_doubled(value: &[u8]) -> Vec<u8> {
+    let mut doubled = value.to_vec();
+    for quote in ["'", "‘", "’", "‚", "‛"] {
+        doubled = doubled.replace(quote, quote.repeat(2));
     }
     doubled
 }

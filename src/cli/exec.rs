@@ -36,13 +36,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
     let name = args.command.first().cloned().unwrap_or_default();
     let mut command = Command::new(locate(&name, &environment, vars));
     command.args(args.command.iter().skip(1));
-    for (name, value) in &environment.variables {
-        if value.is_empty() {
-            command.env_remove(name);
-        } else {
-            command.env(name, value);
-        }
-    }
+    environment.apply(&mut command);
     hand_over(command, outcome.lease.as_ref()).map_err(|cause| {
         Error::machine(format!("cannot run {}: {cause}", name.display()))
             .hint("check its name, and PATH")

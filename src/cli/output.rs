@@ -12,7 +12,12 @@ use crate::base::text;
 
 /// Writes a line as it is. A reader that has seen enough, such as `head`, is no error.
 pub fn print(line: impl Display) -> Result<()> {
-    match writeln!(io::stdout().lock(), "{line}") {
+    print_bytes(line.to_string().as_bytes())
+}
+
+/// Like [`print`], for a line that may not be UTF-8.
+pub fn print_bytes(line: &[u8]) -> Result<()> {
+    match io::stdout().lock().write_all(&[line, b"\n"].concat()) {
         Ok(()) => Ok(()),
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         Err(cause) => Err(Error::machine(format!("cannot write the result: {cause}"))),

@@ -1,30 +1,39 @@
 //! A download as an ordinary reader. Its ranges are fetched in parallel, in bounded memory, and
-//! read in order.
+//! read in order. If the server does not keep to a range, the rest comes in one stream.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use bytes::{Buf, Bytes};
+use reqwest::StatusCode;
 use reqwest::header::ETAG;
-use reqwest::{Client, Response, StatusCode};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
+use tokio::time::timeout;
+use tracing::debug;
 
 use super::client::{block_on, runtime};
-use super::location::Remote;
-use super::remote_file::{ByteRange, RANGE_SIZE, RemoteFile, total_size};
-use super::retry::RetryPolicy;
-use crate::base::budget::{Permit, Semaphore};
+use super::digest::Progress;
+use super::range::{ByteRange, RANGE_SIZE, total_size};
+use super::remote_file::{Connection, Delivery, RemoteFile, Role, Route};
+use crate::base::budget::{Permit, Semaphore, affordable, is_frugal};
 use crate::base::error::Result;
+use crate::base::reporter::Reporter;
 
 const MAX_PARTS_PER_DOWNLOAD: usize = 12;
 /// Limits the parts in flight over all downloads, beyond the one that each may always have.
-static EXTRA_PARTS: Semaphore = Semaphore::new(16);
+static EXTRA_PARTS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(affordable(16, RANGE_SIZE as usize)));
 
-/// How many pieces may wait for the reader, where one part holds the whole file.
-const WHOLE_FILE_QUEUE: usize = 32;
+/// How many pieces may wait for the reader, where one stream holds the whole file.
+const ONLY_STREAM_QUEUE: usize = 32;
+
+/// How often a reader that is waiting asks whether it should stop.
+const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What to do if the file's ETag changes during the download.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -35,11 +44,32 @@ pub enum EtagChange {
     Refuse,
 }
 
-pub struct Body {
+/// The default reads a whole file of unknown size.
+#[derive(Default)]
+pub struct ReadOptions {
+    pub start: u64,
+    /// Exclusive. `None` reads to the end of the file.
+    pub end: Option<u64>,
+    pub size: Option<u64>,
+    pub etag_change: EtagChange,
+}
+
+/// Who hears from a download while it waits for the server.
+pub struct Watcher<'a> {
+    /// It is told of no new bytes, and its error stops the download.
+    progress: &'a Progress<'a>,
+    /// It is told of the first retry, and then dropped.
+    reporter: Option<&'a dyn Reporter>,
+}
+
+pub struct Body<'a> {
     file: Arc<RemoteFile>,
+    watcher: Watcher<'a>,
     /// In the order of the file. The first is being read.
     parts: VecDeque<Part>,
-    /// The bytes that no part covers yet. Empty if the server does not support ranges.
+    /// The bytes that no part has delivered yet.
+    undelivered: ByteRange,
+    /// The bytes that no part covers yet.
     unrequested: Range<u64>,
     /// The unread rest of the latest piece.
     piece: Bytes,
@@ -47,7 +77,7 @@ pub struct Body {
 
 /// A range that a background task is downloading. Dropping it stops the task.
 struct Part {
-    pieces: mpsc::Receiver<Result<Bytes>>,
+    deliveries: mpsc::Receiver<Delivery>,
     task: AbortHandle,
     _permit: Option<Permit>,
 }
@@ -58,51 +88,67 @@ impl Drop for Part {
     }
 }
 
-impl Body {
-    /// Starts to download from byte `start`, and returns once the server has answered.
-    pub fn open(
-        client: Client,
-        remote: Remote,
-        retry_policy: RetryPolicy,
-        start: u64,
-        size: Option<u64>,
-        etag_change: EtagChange,
-    ) -> Result<Self> {
-        let mut file = RemoteFile {
-            client,
-            remote,
-            retry_policy,
-            size,
-            etag: None,
+impl<'a> Watcher<'a> {
+    pub fn new(progress: &'a Progress<'a>, reporter: Option<&'a dyn Reporter>) -> Self {
+        Self { progress, reporter }
+    }
+
+    fn wait_for<T>(&mut self, file: &RemoteFile, work: impl Future<Output = T>) -> Result<T> {
+        block_on(async {
+            let mut work = pin!(work);
+            loop {
+                let outcome = timeout(CHECK_INTERVAL, &mut work).await;
+                if let Some(error) = file.first_retry.get()
+                    && let Some(reporter) = self.reporter.take()
+                {
+                    reporter.info(&format!("Trying again: {error}"));
+                }
+                match outcome {
+                    Ok(done) => return Ok(done),
+                    Err(_) => (self.progress)(0)?,
+                }
+            }
+        })
+    }
+}
+
+impl<'a> Body<'a> {
+    /// Returns once the server has answered.
+    pub fn open(route: Route, options: ReadOptions, mut watcher: Watcher<'a>) -> Result<Self> {
+        let mut file = RemoteFile::new(route, options.size);
+        let mut wanted = ByteRange {
+            start: options.start,
+            end: options.end.or(options.size),
         };
-        let response = block_on(file.first_response(start))?;
-        file.size = size.or(total_size(&response));
-        if etag_change == EtagChange::Refuse {
+        let first_part = wanted.first_part();
+        let first = watcher.wait_for(&file, file.connect(first_part))??;
+        let response = &first.response;
+        file.size = options.size.or(total_size(response));
+        wanted.end = wanted.end.into_iter().chain(file.size).min();
+        if options.etag_change == EtagChange::Refuse {
             file.etag = response.headers().get(ETAG).cloned();
         }
-
-        // The first part takes the whole file, unless it can be split into ranges.
-        let mut first_range = ByteRange {
-            start,
-            end: file.size,
-        };
-        let mut unrequested = 0..0;
-        if let Some(size) = file.size
-            && response.status() == StatusCode::PARTIAL_CONTENT
-        {
-            let first_end = size.min(start + RANGE_SIZE);
-            first_range.end = Some(first_end);
-            unrequested = first_end..size;
-        }
+        let has_ranges =
+            response.status() == StatusCode::PARTIAL_CONTENT && first_part.is_kept_to_by(response);
 
         let mut body = Self {
             file: Arc::new(file),
+            watcher,
             parts: VecDeque::new(),
-            unrequested,
+            undelivered: wanted,
+            unrequested: 0..0,
             piece: Bytes::new(),
         };
-        body.start_part(first_range, Some(response), None)?;
-        body.start_more_parts()?;
+        if let Some(end) = wanted.end
+            && has_ranges
+        {
+            let first_part = wanted.first_part();
+            body.unrequested = first_part.end.unwrap_or(end)..end;
+            body.start_part(first_part, Role::Part, Some(first), None)?;
+            body.start_more_parts()?;
+        } else {
+            body.start_part(wanted, Role::OnlyStream, Some(first), None)?;
+        }
         Ok(body)
     }
 
@@ -110,7 +156,7 @@ impl Body {
     fn start_more_parts(&mut self) -> Result<()> {
         while !self.unrequested.is_empty() && self.parts.len() < MAX_PARTS_PER_DOWNLOAD {
             let permit = EXTRA_PARTS.try_acquire();
-            if permit.is_none() && !self.parts.is_empty() {
+            if (permit.is_none() || is_frugal()) && !self.parts.is_empty() {
                 break;
             }
             let start = self.unrequested.start;
@@ -120,7 +166,7 @@ impl Body {
                 start,
                 end: Some(end),
             };
-            self.start_part(range, None, permit)?;
+            self.start_part(range, Role::Part, None, permit)?;
         }
         Ok(())
     }
@@ -128,18 +174,24 @@ impl Body {
     fn start_part(
         &mut self,
         range: ByteRange,
-        response: Option<Response>,
+        role: Role,
+        first: Option<Connection>,
         permit: Option<Permit>,
     ) -> Result<()> {
-        let (sender, pieces) = mpsc::channel(queue_capacity(range));
+        // A part must fit whole, even in pieces of one byte, so that its connection never waits
+        // for earlier parts to be read. A longer stream must wait, or it could fill the memory.
+        let (sender, deliveries) = mpsc::channel(match role {
+            Role::Part => RANGE_SIZE as usize,
+            Role::OnlyStream => ONLY_STREAM_QUEUE,
+        });
         let file = Arc::clone(&self.file);
         let task = runtime()?.spawn(async move {
-            if let Err(error) = file.stream_range(range, response, &sender).await {
-                let _ = sender.send(Err(error)).await;
+            if let Err(error) = file.stream_range(range, role, first, &sender).await {
+                let _ = sender.send(Delivery::Failed(error)).await;
             }
         });
         self.parts.push_back(Part {
-            pieces,
+            deliveries,
             task: task.abort_handle(),
             _permit: permit,
         });
@@ -149,10 +201,22 @@ impl Body {
     /// Waits for the next bytes of the file. `None` at its end.
     fn next_piece(&mut self) -> Result<Option<Bytes>> {
         while let Some(part) = self.parts.front_mut() {
-            match part.pieces.blocking_recv() {
-                Some(Ok(piece)) => return Ok(Some(piece)),
-                Some(Err(error)) => {
-                    self.parts.clear();
+            let delivery = match part.deliveries.try_recv() {
+                Ok(delivery) => Some(delivery),
+                Err(_) => self.watcher.wait_for(&self.file, part.deliveries.recv())?,
+            };
+            match delivery {
+                Some(Delivery::Piece(piece)) => {
+                    self.undelivered.start += piece.len() as u64;
+                    return Ok(Some(piece));
+                }
+                Some(Delivery::RangeIgnored) => {
+                    debug!("the server ignored a range, so the rest comes in one stream");
+                    self.stop_parts();
+                    self.start_part(self.undelivered, Role::OnlyStream, None, None)?;
+                }
+                Some(Delivery::Failed(error)) => {
+                    self.stop_parts();
                     return Err(error);
                 }
                 None => {
@@ -163,20 +227,14 @@ impl Body {
         }
         Ok(None)
     }
-}
 
-/// How many pieces of a part may wait for the reader.
-///
-/// A single range must fit whole, even in pieces of one byte, so that its connection never waits
-/// for earlier ranges to be read. Anything longer must wait, or it could fill the memory.
-fn queue_capacity(range: ByteRange) -> usize {
-    match range.end {
-        Some(end) if end.saturating_sub(range.start) <= RANGE_SIZE => RANGE_SIZE as usize,
-        _ => WHOLE_FILE_QUEUE,
+    fn stop_parts(&mut self) {
+        self.parts.clear();
+        self.unrequested = 0..0;
     }
 }
 
-impl Read for Body {
+impl Read for Body<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.piece.is_empty() {
             let Some(piece) = self.next_piece()? else {

@@ -3,24 +3,28 @@
 
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, thread};
 
-use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, redirect};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::{Certificate, Client, ClientBuilder, Proxy, redirect};
 use tokio::runtime::{Builder, Runtime};
 use tracing::debug;
 use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
 use super::failure::describe_failure;
+use super::no_proxy;
 use crate::base::budget::CORES;
 use crate::base::error::{Error, Result};
 use crate::base::text::redacted;
 use crate::base::vars::Vars;
 
 const MAX_NETWORK_THREADS: usize = 4;
+/// For resolving names, splitting a stream and decoding it.
+const SPARE_THREADS: usize = 4;
+const PRIVATE_ROOT_VARIABLES: [&str; 2] = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
 const MAX_REDIRECTS: usize = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const USER_AGENT: &str = concat!("setup-cuda/", env!("CARGO_PKG_VERSION"));
-const LOOPBACK_HOSTS: &str = "localhost,127.0.0.0/8,::1";
 
 /// The threads on which all requests run. They start at the first call.
 pub(super) fn runtime() -> Result<&'static Runtime> {
@@ -28,14 +32,36 @@ pub(super) fn runtime() -> Result<&'static Runtime> {
     RUNTIME
         .get_or_init(start_runtime)
         .as_ref()
-        .map_err(|cause| Error::machine(format!("cannot start network threads: {cause}")))
+        .map_err(|cause| Error::of_exhaustion(cause).unwrap_or(Error::out_of("threads", cause)))
+}
+
+/// Starts the network's threads before other work can take all that the system allows.
+pub fn start_threads() -> Result<()> {
+    runtime().map(|_| ())
 }
 
 fn start_runtime() -> io::Result<Runtime> {
+    // Tokio panics if it cannot start a worker, so first see how many can be started.
+    let wanted = (*CORES / 2).clamp(1, MAX_NETWORK_THREADS);
+    let workers = if can_start(wanted + SPARE_THREADS).is_ok() {
+        wanted
+    } else {
+        can_start(2)?;
+        1
+    };
     Builder::new_multi_thread()
-        .worker_threads((*CORES / 2).clamp(1, MAX_NETWORK_THREADS))
+        .worker_threads(workers)
         .enable_all()
         .build()
+}
+
+/// Whether `count` more threads can run at once.
+fn can_start(count: usize) -> io::Result<()> {
+    if count == 0 {
+        return Ok(());
+    }
+    let thread = thread::Builder::new().spawn(move || can_start(count - 1))?;
+    thread.join().unwrap_or(Ok(()))
 }
 
 /// Runs network code to its end, from a thread that is not async.
@@ -109,9 +135,30 @@ fn mozilla_roots() -> impl Iterator<Item = Certificate> {
         .filter_map(|der| Certificate::from_der(der).ok())
 }
 
+/// What we trust on a machine that has no certificates, as PEM, for another program.
+pub fn trusted_roots(vars: &Vars) -> Vec<u8> {
+    let mut pem = Vec::new();
+    for der in TLS_SERVER_ROOT_CERTS {
+        pem.extend(b"-----BEGIN CERTIFICATE-----\n");
+        for line in BASE64_STANDARD.encode(der).as_bytes().chunks(64) {
+            pem.extend(line);
+            pem.push(b'\n');
+        }
+        pem.extend(b"-----END CERTIFICATE-----\n");
+    }
+    for path in PRIVATE_ROOT_VARIABLES
+        .iter()
+        .filter_map(|name| vars.path(name))
+    {
+        pem.extend(fs::read(path).unwrap_or_default());
+        pem.push(b'\n');
+    }
+    pem
+}
+
 fn private_roots(vars: &Vars) -> Result<Vec<Certificate>> {
     let mut roots = Vec::new();
-    for name in ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"] {
+    for name in PRIVATE_ROOT_VARIABLES {
         let Some(path) = vars.path(name) else {
             continue;
         };
@@ -128,27 +175,27 @@ fn private_roots(vars: &Vars) -> Result<Vec<Certificate>> {
     Ok(roots)
 }
 
-/// The proxies, in the order in which they are tried. Like the runner, we use none for loopback.
+/// The proxies, in the order in which they are tried.
 fn proxies(vars: &Vars) -> Result<Vec<Proxy>> {
     let no_proxy = proxy_variable(vars, "no_proxy").unwrap_or_default();
-    let exempt_hosts = format!("{LOOPBACK_HOSTS},{no_proxy}");
     let mut proxies = Vec::new();
-    for name in ["https_proxy", "http_proxy", "all_proxy"] {
-        let Some(url) = proxy_variable(vars, name) else {
+    for scheme in ["https", "http", "all"] {
+        let name = format!("{scheme}_proxy");
+        let Some(address) = proxy_variable(vars, &name) else {
             continue;
         };
-        let parsed = match name {
-            "https_proxy" => Proxy::https(url),
-            "http_proxy" => Proxy::http(url),
-            _ => Proxy::all(url),
-        };
-        let Ok(proxy) = parsed else {
+        if Proxy::all(address).is_err() {
             let error = Error::request(format!("{name} is not a proxy's URL"));
             return Err(error.hint("write it as http://host:port"));
-        };
-        let address = loggable_proxy(url);
-        debug!("using {address} as {name}, except for {exempt_hosts}");
-        proxies.push(proxy.no_proxy(NoProxy::from_string(&exempt_hosts)));
+        }
+        let shown = loggable_proxy(address);
+        debug!("using {shown} as {name}, except for loopback and [{no_proxy}]");
+        let address = address.to_owned();
+        let no_proxy = no_proxy.to_owned();
+        proxies.push(Proxy::custom(move |url| {
+            let applies = scheme == "all" || scheme == url.scheme();
+            (applies && !no_proxy::exempts(&no_proxy, url)).then(|| address.clone())
+        }));
     }
     Ok(proxies)
 }

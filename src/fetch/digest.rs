@@ -15,11 +15,19 @@ use crate::model::{Download, Md5, Observed, Sha256};
 pub(super) const MISMATCH_HINT: &str = "nothing of it was installed; try again, and if it \
     persists, check the mirror or proxy in between";
 
+pub(super) const WEB_PAGE: &str = "it is a web page, such as a proxy's or a login form";
+
 /// The limit for a download of unknown size. NVIDIA's largest installers have 6 GB.
 const MAX_DOWNLOAD_SIZE: u64 = 32 << 30;
 
 /// Called with the number of new bytes whenever some arrive. An error stops the download.
 pub type Progress<'a> = dyn Fn(u64) -> Result<()> + Sync + 'a;
+
+pub(super) fn is_web_page(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(&head[..head.len().min(256)]).to_lowercase();
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    text.starts_with('<') && (text.contains("html") || text.contains("<head"))
+}
 
 pub(super) fn ignore_progress(_bytes: u64) -> Result<()> {
     Ok(())
@@ -27,7 +35,7 @@ pub(super) fn ignore_progress(_bytes: u64) -> Result<()> {
 
 /// Nothing read from this may be trusted until [`Self::finish`] succeeds.
 pub struct VerifyingReader<'a> {
-    inner: Box<dyn Read + Send>,
+    inner: Box<dyn Read + Send + 'a>,
     expected: Download,
     location: Location,
     progress: &'a Progress<'a>,
@@ -41,7 +49,7 @@ pub struct VerifyingReader<'a> {
 
 impl<'a> VerifyingReader<'a> {
     pub fn new(
-        inner: Box<dyn Read + Send>,
+        inner: Box<dyn Read + Send + 'a>,
         expected: &Download,
         location: Location,
         progress: &'a Progress,
@@ -110,7 +118,20 @@ impl<'a> VerifyingReader<'a> {
         let error = Error::integrity(format!("{} has the wrong {what}", self.location))
             .detail(format!("expected: {expected} ({verified_by})"))
             .detail(format!("actual:   {actual}"));
-        Err(error.hint(MISMATCH_HINT))
+        Err(self.mismatch(error))
+    }
+
+    fn mismatch(&self, error: Error) -> Error {
+        let error = error.hint(MISMATCH_HINT);
+        match self.location {
+            Location::File(_) => error,
+            Location::Http(_) => error.bad_transfer(),
+        }
+    }
+
+    fn wrong_file(&self, why: &str) -> Error {
+        let message = format!("{} is not the expected file: {why}", self.location);
+        self.mismatch(Error::integrity(message))
     }
 
     fn read_and_hash(&mut self, buffer: &mut [u8]) -> Result<usize> {
@@ -118,14 +139,13 @@ impl<'a> VerifyingReader<'a> {
             .inner
             .read(buffer)
             .map_err(|cause| self.location.read_failure(cause))?;
+        if self.size == 0 && self.expected.has_digest() && is_web_page(&buffer[..length]) {
+            return Err(self.wrong_file(WEB_PAGE));
+        }
         self.size += length as u64;
         let limit = self.expected.size.unwrap_or(MAX_DOWNLOAD_SIZE);
         if self.size > limit {
-            let message = format!(
-                "{} is not the expected file: it has more than {limit} bytes",
-                self.location
-            );
-            return Err(Error::integrity(message).hint(MISMATCH_HINT));
+            return Err(self.wrong_file(&format!("it has more than {limit} bytes")));
         }
         self.sha256.update(&buffer[..length]);
         if let Some(md5) = &mut self.md5 {

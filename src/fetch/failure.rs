@@ -24,9 +24,9 @@ pub struct Failure {
 pub enum FailureKind {
     /// Another attempt would end the same way.
     Permanent,
-    /// No connection could be made.
-    CannotConnect,
-    /// A server error, a time-out or a broken connection.
+    /// A 403, which a CDN's edge sometimes gives once.
+    Denied,
+    /// A server error, a time-out, or a connection that broke or could not be made.
     Transient,
     /// The server asked for this pause in a `Retry-After` header.
     RetryAfter(Duration),
@@ -55,14 +55,15 @@ impl Failure {
 
     /// For a request that got no response.
     pub fn from_send_error(what: &str, cause: reqwest::Error) -> Self {
+        if let Some(error) = find_exhaustion(&cause) {
+            return Self::permanent(error);
+        }
         if is_certificate_error(&cause) {
             let error = cannot_get(what, &describe_failure(cause));
             return Self::permanent(error.hint(CERTIFICATE_HINT));
         }
         let kind = if cause.is_redirect() || cause.is_builder() {
             FailureKind::Permanent
-        } else if cause.is_connect() {
-            FailureKind::CannotConnect
         } else {
             FailureKind::Transient
         };
@@ -106,6 +107,11 @@ fn retry_after(response: &Response) -> Option<Duration> {
     }
     let date = httpdate::parse_http_date(value).ok()?;
     Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+}
+
+fn find_exhaustion(error: &(dyn StdError + 'static)) -> Option<Error> {
+    let found = error.downcast_ref().and_then(Error::of_exhaustion);
+    found.or_else(|| find_exhaustion(error.source()?))
 }
 
 fn is_certificate_error(error: &(dyn StdError + 'static)) -> bool {

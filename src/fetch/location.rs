@@ -59,6 +59,9 @@ impl Location {
             Ok(ours) => return ours,
             Err(cause) => cause,
         };
+        if let Some(error) = Error::of_exhaustion(&cause) {
+            return error;
+        }
         let error = Error::unreachable(format!("cannot read {self}: {cause}"));
         if cause.kind() == io::ErrorKind::NotFound {
             let status = StatusCode::NOT_FOUND.as_u16();

@@ -7,59 +7,108 @@ mod digest;
 mod failure;
 mod location;
 mod mirror;
+mod no_proxy;
+mod pace;
+mod range;
 mod remote_file;
 mod retry;
+mod traffic;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use reqwest::{Client, StatusCode};
 
-pub use self::body::{Body, EtagChange};
-pub use self::client::block_on;
+use self::body::EtagChange;
+pub use self::body::{Body, ReadOptions, Watcher};
+pub use self::client::{block_on, start_threads, trusted_roots};
 use self::digest::ignore_progress;
 pub use self::digest::{Progress, VerifyingReader};
 pub use self::location::{Location, Remote};
 pub use self::mirror::Mirror;
+pub use self::remote_file::Route;
 pub use self::retry::RetryPolicy;
+pub use self::traffic::Traffic;
+use crate::base::budget::locked;
 use crate::base::error::{Error, IoResult, Result};
+use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::{Download, Observed};
 
-pub struct Fetcher {
+type Reader<'a> = Box<dyn Read + Send + 'a>;
+
+pub struct Fetcher<'a> {
     mirror: Option<Mirror>,
-    vars: Vars,
+    vars: &'a Vars,
+    reporter: &'a dyn Reporter,
     retry_policy: RetryPolicy,
     /// Made at the first request, as loading certificates takes longer than a warm run.
-    client: OnceLock<Result<Client>>,
+    client: Mutex<Option<Client>>,
+    traffic: Arc<Traffic>,
+    has_fallback: AtomicBool,
+    wants_fresh_copies: AtomicBool,
 }
 
-/// The default reads a whole file of unknown size. See [`Body::open`].
-#[derive(Default)]
-struct ReadOptions {
-    start: u64,
-    size: Option<u64>,
-    etag_change: EtagChange,
-}
-
-impl Fetcher {
-    pub fn new(mirror: Option<Mirror>, timeout: Duration, vars: &Vars) -> Self {
+impl<'a> Fetcher<'a> {
+    pub fn new(
+        mirror: Option<Mirror>,
+        retry_policy: RetryPolicy,
+        vars: &'a Vars,
+        reporter: &'a dyn Reporter,
+    ) -> Self {
         Self {
             mirror,
-            vars: vars.clone(),
-            retry_policy: RetryPolicy::for_origins(timeout),
-            client: OnceLock::new(),
+            vars,
+            reporter,
+            retry_policy,
+            client: Mutex::new(None),
+            traffic: Arc::default(),
+            has_fallback: AtomicBool::new(false),
+            wants_fresh_copies: AtomicBool::new(false),
         }
     }
 
     pub fn client(&self) -> Result<Client> {
-        self.client
-            .get_or_init(|| client::build(&self.vars))
-            .clone()
+        let mut client = locked(&self.client);
+        match &*client {
+            Some(client) => Ok(client.clone()),
+            None => Ok(client.insert(client::build(self.vars)?).clone()),
+        }
+    }
+
+    /// Frees the file handles of the connections that are kept for later requests.
+    pub fn close_connections(&self) {
+        *locked(&self.client) = None;
+    }
+
+    /// Does `work`. If something else can answer in its place, its requests give up quickly.
+    pub fn with_fallback<T>(&self, has_fallback: bool, work: impl FnOnce() -> T) -> T {
+        let had_fallback = self.has_fallback.fetch_or(has_fallback, Relaxed);
+        let outcome = work();
+        self.has_fallback.store(had_fallback, Relaxed);
+        outcome
+    }
+
+    /// Does `work` a second time if a server sent the wrong bytes.
+    pub fn twice_if_need_be<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        match work() {
+            Err(error) if error.is_bad_transfer => {
+                let message = format!("Downloading again: {}", error.message);
+                self.reporter.info(&message);
+                self.ask_for_fresh_copies();
+                work()
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// From now on, proxies are asked not to answer from their caches.
+    pub fn ask_for_fresh_copies(&self) {
+        self.wants_fresh_copies.store(true, Relaxed);
     }
 
     /// Where an origin's URL is read from.
@@ -100,7 +149,7 @@ impl Fetcher {
     }
 
     fn read_limited(&self, location: &Location, limit: u64) -> Result<Vec<u8>> {
-        let reader = self.reader(location, ReadOptions::default())?;
+        let reader = self.reader(location, ReadOptions::default(), &ignore_progress)?;
         let mut bytes = Vec::new();
         reader
             .take(limit + 1)
@@ -113,11 +162,11 @@ impl Fetcher {
     }
 
     /// Opens a download. Its bytes may be trusted only once [`VerifyingReader::finish`] succeeds.
-    pub fn open<'a>(
-        &self,
+    pub fn open<'r>(
+        &'r self,
         download: &Download,
-        progress: &'a Progress,
-    ) -> Result<VerifyingReader<'a>> {
+        progress: &'r Progress,
+    ) -> Result<VerifyingReader<'r>> {
         let location = self.locate_download(download)?;
         let etag_change = if download.has_digest() {
             EtagChange::Ignore
@@ -125,12 +174,12 @@ impl Fetcher {
             EtagChange::Refuse
         };
         let options = ReadOptions {
-            start: 0,
             size: download.size,
             etag_change,
+            ..ReadOptions::default()
         };
         let is_mirrored = self.mirror.is_some() && !download.own;
-        match self.reader(&location, options) {
+        match self.reader(&location, options, progress) {
             Ok(reader) => Ok(VerifyingReader::new(reader, download, location, progress)),
             Err(error) if is_mirrored && error.is_not_found() => {
                 Err(error.hint("the mirror lacks this file: add it with `setup-cuda mirror`"))
@@ -158,7 +207,7 @@ impl Fetcher {
         let saved = file.metadata().cannot("read", path)?.len();
         let location = self.locate_download(download)?;
         if download.size.is_none_or(|size| saved < size) {
-            let rest = self.remainder(&location, saved, download.size)?;
+            let rest = self.remainder(&location, saved, download.size, progress)?;
             // The digest is that of the whole file, so only the size applies to the rest.
             let expected_rest = Download {
                 size: download.size.map(|size| size - saved),
@@ -172,18 +221,19 @@ impl Fetcher {
     }
 
     /// The bytes from `start` on, which are none if the file ends there.
-    fn remainder(
-        &self,
+    fn remainder<'r>(
+        &'r self,
         location: &Location,
         start: u64,
         size: Option<u64>,
-    ) -> Result<Box<dyn Read + Send>> {
+        progress: &'r Progress,
+    ) -> Result<Reader<'r>> {
         let options = ReadOptions {
             start,
             size,
-            etag_change: EtagChange::Ignore,
+            ..ReadOptions::default()
         };
-        match self.reader(location, options) {
+        match self.reader(location, options, progress) {
             Err(error) if has_status(&error, StatusCode::RANGE_NOT_SATISFIABLE) => {
                 Ok(Box::new(io::empty()))
             }
@@ -191,7 +241,12 @@ impl Fetcher {
         }
     }
 
-    fn reader(&self, location: &Location, options: ReadOptions) -> Result<Box<dyn Read + Send>> {
+    fn reader<'r>(
+        &'r self,
+        location: &Location,
+        options: ReadOptions,
+        progress: &'r Progress,
+    ) -> Result<Reader<'r>> {
         match location {
             Location::File(path) => {
                 let file =
@@ -199,15 +254,19 @@ impl Fetcher {
                 Ok(Box::new(file))
             }
             Location::Http(remote) => {
-                let body = Body::open(
-                    self.client()?,
-                    remote.clone(),
-                    self.retry_policy,
-                    options.start,
-                    options.size,
-                    options.etag_change,
-                )?;
-                Ok(Box::new(body))
+                let mut policy = self.retry_policy;
+                if self.has_fallback.load(Relaxed) {
+                    policy = policy.quick();
+                }
+                let route = Route {
+                    client: self.client()?,
+                    remote: remote.clone(),
+                    policy,
+                    traffic: Arc::clone(&self.traffic),
+                    wants_fresh_copy: self.wants_fresh_copies.load(Relaxed),
+                };
+                let watcher = Watcher::new(progress, Some(self.reporter));
+                Ok(Box::new(Body::open(route, options, watcher)?))
             }
         }
     }
@@ -224,7 +283,7 @@ fn has_status(error: &Error, status: StatusCode) -> bool {
 }
 
 /// Object stores differ in how they answer for a name that they do not have.
-fn is_missing_object(error: &Error) -> bool {
+pub fn is_missing_object(error: &Error) -> bool {
     error.is_not_found()
         || has_status(error, StatusCode::FORBIDDEN)
         || has_status(error, StatusCode::BAD_REQUEST)

@@ -35,7 +35,11 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
         debug!("the catalog lacks CUDA {exact}, which is exact, so the index is not asked");
         return Ok(vec![exact.clone()]);
     }
-    match read_index(request, context) {
+    let has_fallback = !from_catalog.is_empty();
+    let index = context
+        .fetcher
+        .with_fallback(has_fallback, || read_index(request, context));
+    match index {
         Ok(listed) => with_index(&spec, &listed, from_catalog),
         Err(error) if error.kind == ErrorKind::Unreachable => {
             without_index(&spec, known, error, context)

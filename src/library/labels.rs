@@ -47,7 +47,10 @@ pub fn best_first(
     let title = library.title();
     if reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
         debug!("asking the index, which may list a newer {title} than the catalog");
-        match manifest::labels(&library.product, reuse, context) {
+        // A name that the catalog has never heard of is most often a slip, not worth a long wait.
+        let is_quick = !pinned.is_empty() || !library.is_in_catalog();
+        let read_index = || manifest::labels(&library.product, reuse, context);
+        match context.fetcher.with_fallback(is_quick, read_index) {
             Ok(listed) => texts = with_index(texts, listed),
             Err(error) => go_on_without_index(error, library, &pinned, context)?,
         }

@@ -59,7 +59,8 @@ pub fn releases(query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>>
 
 /// The releases in NVIDIA's or the mirror's index, or none if it cannot be reached.
 fn online_releases(context: &Context) -> Result<Vec<Version>> {
-    match index::releases::listed(Reuse::Never, context) {
+    let read_index = || index::releases::listed(Reuse::Never, context);
+    match context.fetcher.with_fallback(true, read_index) {
         Err(error) if error.kind == ErrorKind::Unreachable => {
             let message = format!("{error}. Listing the built-in catalog.");
             context.reporter.warn(&message);

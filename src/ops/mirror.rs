@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use tracing::debug;
@@ -65,6 +66,7 @@ pub fn run(
     let writer = MirrorWriter {
         dir,
         context: &context,
+        first_failure: OnceLock::new(),
     };
     writer.add(&plans)?;
     Ok(Outcome::Filled)
@@ -81,6 +83,8 @@ fn require_mirrorable(plan: Plan) -> Result<Plan> {
 struct MirrorWriter<'a> {
     dir: &'a Path,
     context: &'a Context<'a>,
+    /// Once one file has failed, the others stop with its error.
+    first_failure: OnceLock<Error>,
 }
 
 struct MirroredFile {
@@ -99,7 +103,10 @@ impl MirrorWriter<'_> {
 
         let wanted = self.files_of(plans)?;
         self.check_space(&wanted)?;
-        map_parallel(&wanted, PARALLEL_DOWNLOADS, |file| self.copy(file))?;
+        map_parallel(&wanted, PARALLEL_DOWNLOADS, |file| {
+            let copied = self.copy(file);
+            copied.map_err(|error| self.first_failure.get_or_init(|| error).clone())
+        })?;
 
         let fetched: BTreeMap<_, _> = self.context.documents.fetched().into_iter().collect();
         self.write_other_documents(&fetched)?;
@@ -171,14 +178,13 @@ impl MirrorWriter<'_> {
 
         let partial = path.with_file_name(format!(".{}.part", files::name_of(path)));
         let is_resumed = partial.exists();
-        let observed = match self.download_to(&partial, download) {
-            // The wrong bytes may be those that an earlier run left.
-            Err(error) if is_resumed && error.kind == ErrorKind::Integrity => {
-                debug!("downloading {name} again from its start, after: {error}");
-                self.download_to(&partial, download)?
+        let observed = self.context.fetcher.twice_if_need_be(|| {
+            match self.download_to(&partial, download) {
+                // The wrong bytes may be those that an earlier run left.
+                Err(error) if is_resumed => Err(error.bad_transfer()),
+                result => result,
             }
-            result => result?,
-        };
+        })?;
         self.set_aside(path)?;
         files::rename(&partial, path)?;
         reporter.finished(&PackageReport {
@@ -201,7 +207,10 @@ impl MirrorWriter<'_> {
         } = self.context;
         let result = fetcher.resume(download, file, partial, &|bytes| {
             reporter.advanced(download.file_name(), bytes);
-            Ok(())
+            match self.first_failure.get() {
+                Some(_) => Err(Error::unreachable("another download has failed")),
+                None => Ok(()),
+            }
         });
         if let Err(error) = &result
             && error.kind == ErrorKind::Integrity

@@ -3,10 +3,11 @@
 use tracing::debug;
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::fetch::is_missing_object;
 use crate::library::{cudnn, hip, redist};
 use crate::model::{Package, Plan, Product, Source};
 use crate::request::{Context, LinkOnly, Request};
-use crate::select::{Chosen, LibraryRequest, lockfile, own_archive, trim};
+use crate::select::{Available, Chosen, LibraryRequest, lockfile, own_archive, trim};
 use crate::source::{self, Resolved};
 
 /// Does `work` with the plan from each source in turn, until a source is reachable and has what
@@ -25,8 +26,11 @@ pub fn try_sources<T>(
     };
     let mut failures = Vec::new();
     for source in earlier {
-        let plan = resolve(request, *source, context);
-        match plan.and_then(|plan| work_on(plan, request, context, &mut work)) {
+        let result = context.fetcher.with_fallback(true, || {
+            let plan = resolve(request, *source, context)?;
+            work_on(plan, request, context, &mut work)
+        });
+        match result {
             Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Unreachable) => {
                 let message = format!("Trying the next source after `{source}`: {error}");
                 context.reporter.info(&message);
@@ -40,7 +44,8 @@ pub fn try_sources<T>(
     with_details(result, failures)
 }
 
-/// A private index may lack the wheels that the catalog chose, and have others that match.
+/// The plan may rest on a remembered digest that was damaged, or on wheels that the catalog chose
+/// and a private index lacks. If so, and the servers now give another plan, that one is used.
 fn work_on<T>(
     plan: Plan,
     request: &Request,
@@ -48,16 +53,28 @@ fn work_on<T>(
     work: &mut impl FnMut(Plan) -> Result<T>,
 ) -> Result<T> {
     let source = plan.source;
-    let result = work(plan);
-    if let Err(error) = &result
-        && source == Source::Wheels
-        && error.is_not_found()
-        && context.documents.stop_reusing()
-    {
-        debug!("resolving again from pip's index, after: {error}");
-        return resolve(request, source, context).and_then(work);
+    let keys = keys_of(&plan);
+    let error = match work(plan) {
+        Ok(done) => return Ok(done),
+        Err(error) => error,
+    };
+    let may_be_stale = error.kind == ErrorKind::Integrity || error.is_not_found();
+    if !may_be_stale || !context.documents.stop_reusing() {
+        return Err(error);
     }
-    result
+    debug!("resolving again with nothing remembered, after: {error}");
+    match resolve(request, source, context) {
+        Ok(fresh) if keys_of(&fresh) != keys || error.is_not_found() => work(fresh),
+        Err(cause) if error.is_not_found() => Err(cause),
+        _ => Err(error),
+    }
+}
+
+fn keys_of(plan: &Plan) -> Vec<(String, Option<u64>)> {
+    let packages = plan.packages.iter();
+    packages
+        .map(|package| (package.key(), package.size()))
+        .collect()
 }
 
 fn with_details<T>(result: Result<T>, details: Vec<String>) -> Result<T> {
@@ -95,17 +112,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         let Err(error) = add_library(&mut plan, &library, request, context) else {
             continue;
         };
-        let is_unknown = library.is_unheard_of(&error);
-        if library.optional && (is_unknown || error.kind == ErrorKind::Unavailable) {
-            let message = format!("Leaving out the optional {}: {error}", library.product);
-            context.reporter.info(&message);
-        } else if is_unknown {
-            return Err(available
-                .unknown(library.product.name())
-                .detail(error.to_string()));
-        } else {
-            return Err(error);
-        }
+        handle_failure(&library, error, &available, context)?;
     }
     if let Some(choice) = &request.hip {
         let packages = hip::packages(choice.spec(), &plan, context)?;
@@ -123,6 +130,36 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         validate(package)?;
     }
     Ok(plan)
+}
+
+/// Succeeds if the plan can do without the library.
+fn handle_failure(
+    library: &LibraryRequest,
+    mut error: Error,
+    available: &Available,
+    context: &Context,
+) -> Result<()> {
+    let name = library.product.name();
+    let is_unknown = !library.is_in_catalog() && is_missing_object(&error);
+    // With no answer from the index, a slip cannot be told from a product that the catalog lacks.
+    let is_unconfirmed = !library.is_in_catalog() && error.kind == ErrorKind::Unreachable;
+    let leaving_out = format!("Leaving out the optional {name}: {error}");
+    if library.optional && (is_unknown || error.kind == ErrorKind::Unavailable) {
+        context.reporter.info(&leaving_out);
+        return Ok(());
+    }
+    if library.optional && is_unconfirmed {
+        context.reporter.warn(&leaving_out);
+        return Ok(());
+    }
+    if is_unknown {
+        return Err(available.unknown(name).detail(error.to_string()));
+    }
+    if is_unconfirmed {
+        error = error.within(format!("cannot look up `{name}`, which the catalog lacks"));
+        error.details.extend(available.unknown(name).details);
+    }
+    Err(error)
 }
 
 /// The libraries among the components. The `cudnn` input comes first, and beats a component.

@@ -3,14 +3,14 @@
 use super::Settings;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::fetch::Fetcher;
+use crate::fetch::{Fetcher, RetryPolicy};
 use crate::store::{Documents, Store};
 
 pub struct Context<'a> {
     pub vars: &'a Vars,
     pub reporter: &'a dyn Reporter,
     pub settings: &'a Settings,
-    pub fetcher: Fetcher,
+    pub fetcher: Fetcher<'a>,
     pub store: Store,
     pub documents: Documents,
 }
@@ -18,7 +18,8 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(settings: &'a Settings, vars: &'a Vars, reporter: &'a dyn Reporter) -> Self {
         let store = Store::new(&settings.root, &settings.shared_stores);
-        let fetcher = Fetcher::new(settings.mirror.clone(), settings.timeout, vars);
+        let policy = RetryPolicy::for_origins(settings.timeout, settings.retry_time);
+        let fetcher = Fetcher::new(settings.mirror.clone(), policy, vars, reporter);
         Self {
             vars,
             reporter,

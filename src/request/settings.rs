@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Inputs;
 use super::values::{folder, non_empty};
+use crate::base::budget::{CORES_VARIABLE, parse_cores};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text;
@@ -14,6 +15,7 @@ use crate::store::Store;
 
 const ROOT_NAME: &str = "setup-cuda";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_RETRY_TIME: Duration = Duration::from_secs(60);
 const DEFAULT_INSTALLER_TIMEOUT: Duration = Duration::from_secs(45 * 60);
 
 #[derive(Clone)]
@@ -25,6 +27,8 @@ pub struct Settings {
     pub cache_is_auto: bool,
     /// The silence after which a connection counts as dead.
     pub timeout: Duration,
+    /// For how long a request that keeps failing is repeated.
+    pub retry_time: Duration,
     pub installer_timeout: Duration,
     /// The top of the Linux system whose packages and standard paths are used.
     pub sysroot: PathBuf,
@@ -36,6 +40,7 @@ impl Settings {
             .or(variable(vars, "SETUP_CUDA_CACHE"))
             .unwrap_or("auto");
         let sysroot = variable(vars, "SETUP_CUDA_SYSROOT").unwrap_or("/");
+        check_cores(vars)?;
         Ok(Self {
             root: root(inputs, vars)?,
             mirror: mirror(inputs, vars)?,
@@ -43,6 +48,7 @@ impl Settings {
             cache: CacheMode::parse(cache, vars)?,
             cache_is_auto: cache.eq_ignore_ascii_case("auto"),
             timeout: seconds(vars, "SETUP_CUDA_TIMEOUT")?.unwrap_or(DEFAULT_TIMEOUT),
+            retry_time: retry_time(vars)?,
             installer_timeout: seconds(vars, "SETUP_CUDA_INSTALLER_TIMEOUT")?
                 .unwrap_or(DEFAULT_INSTALLER_TIMEOUT),
             sysroot: user_path("SETUP_CUDA_SYSROOT", sysroot)?,
@@ -108,6 +114,23 @@ fn shared_stores(vars: &Vars) -> Result<Vec<PathBuf>> {
     Ok(dirs)
 }
 
+fn check_cores(vars: &Vars) -> Result<()> {
+    match vars.get(CORES_VARIABLE) {
+        Some(typed) if parse_cores(typed).is_none() => Err(Error::request(format!(
+            "{CORES_VARIABLE} must be a whole number above zero, not `{typed}`"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn retry_time(vars: &Vars) -> Result<Duration> {
+    const NAME: &str = "SETUP_CUDA_RETRY_TIME";
+    if matches!(variable(vars, NAME), Some("0" | "0s")) {
+        return Ok(Duration::ZERO);
+    }
+    Ok(seconds(vars, NAME)?.unwrap_or(DEFAULT_RETRY_TIME))
+}
+
 fn seconds(vars: &Vars, name: &str) -> Result<Option<Duration>> {
     let Some(typed) = vars.get(name) else {
         return Ok(None);
@@ -148,13 +171,15 @@ impl CacheMode {
     }
 
     fn automatic(vars: &Vars) -> Self {
-        // A release must not be built from bytes that another workflow could have saved.
+        // A release must not be built from bytes that another workflow could have saved, and
+        // the other two events have the default branch's secrets and cache, whoever caused them.
+        const PRIVILEGED_EVENTS: [&str; 3] = ["release", "pull_request_target", "workflow_run"];
         let is_tag = vars
             .get("GITHUB_REF")
             .is_some_and(|name| name.starts_with("refs/tags/"));
-        let is_release = is_tag || vars.get("GITHUB_EVENT_NAME") == Some("release");
+        let event = vars.get("GITHUB_EVENT_NAME").unwrap_or_default();
 
-        if is_hosted(vars) && !is_release {
+        if is_hosted(vars) && !is_tag && !PRIVILEGED_EVENTS.contains(&event) {
             Self::Budgeted
         } else {
             Self::Off

@@ -1,6 +1,6 @@
 //! A request for a product that has versions of its own.
 
-use crate::base::error::{Error, ErrorKind};
+use crate::base::error::Error;
 use crate::base::text;
 use crate::catalog;
 use crate::model::Product;
@@ -49,10 +49,8 @@ impl LibraryRequest {
         exact.numbers().len() > 3 && exact.truncated(3) == label.truncated(3)
     }
 
-    /// Whether `error` most likely means that the name is no product at all.
-    pub fn is_unheard_of(&self, error: &Error) -> bool {
-        !catalog::libraries().contains_key(&self.product)
-            && (error.is_not_found() || error.kind == ErrorKind::Unreachable)
+    pub fn is_in_catalog(&self) -> bool {
+        catalog::libraries().contains_key(&self.product)
     }
 
     /// The error for a version that does not go with the plan. `possible` are those that do.

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::{panic, thread};
+use std::sync::mpsc;
+use std::thread;
 
 use super::{filter, installer};
 use crate::base::error::{Error, ErrorKind, IoResult, Result};
-use crate::base::paths;
+use crate::base::{budget, paths};
 use crate::fetch::{Progress, VerifyingReader};
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
@@ -54,17 +55,20 @@ pub fn fill_from_wheel(package: &Package, wheel: &Path, staging: &Staging) -> Re
     let tree = tree_for(package, staging);
     let expected = package.downloads.first().cloned().unwrap_or_default();
     // Most of a wheel is one file, which keeps only one core busy.
-    let (observed, unpacked) = thread::scope(|scope| {
-        let unpacking = scope.spawn(|| unpack::extract_zip(wheel, &tree));
-        let observed = VerifyingReader::check_file(wheel, &expected);
-        (observed, unpacking.join())
+    let (hashed, observed) = mpsc::channel();
+    let unpacked = thread::scope(|scope| {
+        budget::spawn(scope, move || {
+            let _ = hashed.send(VerifyingReader::check_file(wheel, &expected));
+        })?;
+        unpack::extract_zip(wheel, &tree)
     });
     // A wrong digest explains more than the decoder's error does.
-    let observed = observed?;
-    unpacked.unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+    let observed = observed.try_recv().ok().transpose();
+    let observed = observed.map_err(Error::bad_transfer)?;
+    unpacked?;
     Ok(Contents {
         provenance: Provenance::Origin,
-        downloads: vec![Some(observed)],
+        downloads: vec![observed],
         listing: tree.finish(),
     })
 }

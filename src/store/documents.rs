@@ -68,23 +68,31 @@ impl Documents {
         Self::default()
     }
 
-    /// What `parse` makes of the document at `url`. One that it refuses is not remembered.
+    /// What `parse` makes of the document at `url`. One that it refuses is fetched once more, as
+    /// it may be a damaged copy or a proxy's page, and is not remembered.
     pub fn read<T>(
         &self,
         fetcher: &Fetcher,
         url: &str,
         reuse: Reuse,
-        parse: impl FnOnce(&[u8], &str) -> Result<T>,
+        parse: impl Fn(&[u8], &str) -> Result<T>,
     ) -> Result<T> {
         let location = fetcher.locate(url)?.to_string();
-        let bytes = self.get_or_fetch(&location, Some(url), reuse, || {
-            fetcher.document(url, SIZE_LIMIT)
-        })?;
-        let parsed = parse(&bytes, &location);
-        if parsed.is_err() {
-            locked(&self.fetched).retain(|fetched| fetched.url.as_deref() != Some(url));
-        }
-        parsed
+        let read_once = |reuse| {
+            let bytes = self.get_or_fetch(&location, Some(url), reuse, || {
+                fetcher.twice_if_need_be(|| fetcher.document(url, SIZE_LIMIT))
+            })?;
+            let parsed = parse(&bytes, &location);
+            if parsed.is_err() {
+                locked(&self.fetched).retain(|fetched| fetched.url.as_deref() != Some(url));
+            }
+            Ok::<_, Error>(parsed)
+        };
+        read_once(reuse)?.or_else(|error| {
+            debug!("fetching {location} again, after: {error}");
+            fetcher.ask_for_fresh_copies();
+            read_once(Reuse::Never)?
+        })
     }
 
     /// The answer to a question that is not a URL, such as one to pip. The question is logged.

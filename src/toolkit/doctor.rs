@@ -125,8 +125,8 @@ fn build_trial(nvcc: &Path, environment: &Environment, vars: &Vars) -> Result<()
     let mut command = process::command(nvcc, vars);
     command
         .args(["trial.cu", "-o", "trial"])
-        .current_dir(dir.path())
-        .envs(&environment.variables);
+        .current_dir(dir.path());
+    environment.apply(&mut command);
     let finished = process::run(command, TRIAL_TIME_LIMIT).map_err(|error| error.to_string())?;
     if finished.succeeded() {
         return Ok(());

@@ -10,8 +10,16 @@ use crate::base::error::Error;
 pub fn damaged(cause: io::Error) -> Error {
     match cause.downcast::<Error>() {
         Ok(ours) => ours,
-        Err(cause) => refused(format!("it is damaged: {cause}")),
+        Err(cause) if is_decoder_out_of_memory(&cause) => Error::out_of("memory", cause),
+        Err(cause) => Error::of_exhaustion(&cause)
+            .unwrap_or_else(|| refused(format!("it is damaged: {cause}"))),
     }
+}
+
+fn is_decoder_out_of_memory(cause: &io::Error) -> bool {
+    let from_xz = cause.get_ref().and_then(|inner| inner.downcast_ref());
+    // The zstd crate keeps only the text of its library's errors.
+    from_xz == Some(&liblzma::stream::Error::Mem) || cause.to_string().contains("Allocation error")
 }
 
 pub fn refused(why: impl Display) -> Error {

@@ -16,7 +16,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::thread::{self, Scope};
 
 use super::demand::Demand;
-use crate::base::budget::{CPU, Chunk, MEMORY, MIB, Permit};
+use crate::base::budget::{self, CPU, Chunk, MEMORY, MIB, Permit};
 use crate::base::stream::Stream;
 
 /// The most that is queued before or after one decoder. The rest of a larger block has to wait.
@@ -85,7 +85,8 @@ pub fn run<T>(
     let demand = &Demand::default();
     thread::scope(|scope| {
         let (outputs, later_blocks) = channel();
-        scope.spawn(move || {
+        let for_failure = outputs.clone();
+        let started = budget::spawn(scope, move || {
             let decoders = BlockDecoders {
                 scope,
                 outputs,
@@ -96,6 +97,10 @@ pub fn run<T>(
                 let _ = decoders.outputs.send(Err(cause));
             }
         });
+        if let Err(error) = started {
+            let _ = for_failure.send(Err(error.into()));
+        }
+        drop(for_failure);
         // Dropping this stops the other threads, so it must be dropped inside the scope.
         let mut decoded = Decoded {
             later_blocks,
@@ -160,14 +165,13 @@ impl BlockDecoders<'_, '_> {
 
         let (input_sender, input_receiver) = sync_channel(input_chunks);
         let (output_sender, output_receiver) = sync_channel(output_chunks);
-        self.announce(block, output_receiver, Some(output_memory))?;
-
-        thread::Builder::new().spawn_scoped(self.scope, move || {
+        budget::spawn(self.scope, move || {
             let _memory = decoder_memory;
             if let Err(cause) = decode_block(decoder, input_receiver, &output_sender) {
                 let _ = output_sender.send(Err(cause));
             }
         })?;
+        self.announce(block, output_receiver, Some(output_memory))?;
         Ok(BlockInput {
             sender: input_sender,
             pending: Chunk::new(),

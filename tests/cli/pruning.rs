@@ -50,7 +50,10 @@ fn what_a_killed_install_left_is_removed_except_in_a_dry_run() {
     write(leftover.with_extension("setup-cuda-scratch-1"), "");
     let from_an_earlier_release = format!("root/staging/a-1-{}/entry/files/b", "0".repeat(32));
     write(sandbox.path(&from_an_earlier_release), "");
-    write(sandbox.path("root/locks/a"), include_str!("../stored/lock-1"));
+    write(
+        sandbox.path("root/locks/a"),
+        include_str!("../stored/lock-1"),
+    );
 
     sandbox.run("prune --older-than 30d --dry-run").ok();
     assert!(leftover.exists());
@@ -80,7 +83,11 @@ fn the_users_own_files_in_a_root_stay_whatever_their_names() {
     }
     // A copy of a toolkit is the user's too.
     let receipt = ".setup-cuda/receipt.json";
-    theirs.push(toolkit.with_extension("99-linux-202612250930").join(receipt));
+    theirs.push(
+        toolkit
+            .with_extension("99-linux-202612250930")
+            .join(receipt),
+    );
     write(theirs.last().unwrap(), read(toolkit.join(receipt)));
 
     sandbox.run("uninstall --all").ok();

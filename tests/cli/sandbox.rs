@@ -64,6 +64,7 @@ impl Sandbox {
             .for_each(|folder| std::fs::create_dir(sandbox.path(folder)).unwrap());
         // Whatever ignored the mirror would end here.
         sandbox.set("all_proxy", "http://127.0.0.1:9");
+        sandbox.set("SETUP_CUDA_RETRY_TIME", 2);
         sandbox.set("PATHEXT", ".EXE");
         sandbox
             .vars

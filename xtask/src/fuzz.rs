@@ -9,7 +9,7 @@ use testkit::fuzz_seed;
 use testkit::repository::DebPackage;
 
 use crate::cmd;
-use crate::files::{dev_dir, write};
+use crate::files::{dev_dir, scratch_dir, write};
 use crate::shell::Run;
 use crate::workspace::{repository, target_dir};
 
@@ -29,6 +29,7 @@ pub fn run(seconds: u32) -> Result<()> {
     let fuzzer = build_fuzzer()?;
     fuzz(&fuzzer, "typed", &typed_seeds(), seconds)?;
     fuzz(&fuzzer, "served", &served_seeds(), seconds)?;
+    fuzz(&fuzzer, "served", &binary_seeds()?, seconds)?;
     fuzz(&fuzzer, "archive", &archive_seeds(), seconds)?;
     fuzz(&fuzzer, "cache-entry", &[fuzz_seed::cache_entry()], seconds)
 }
@@ -53,7 +54,7 @@ fn fuzz(fuzzer: &Path, target: &str, seeds: &[impl AsRef<[u8]>], seconds: u32) -
     }
     println!("fuzzing {target}");
     cmd!(fuzzer, &corpus, format!("-max_total_time={seconds}"))
-        .args(["-timeout=20", "-max_len=8192"])
+        .args(["-timeout=20", "-max_len=16384"])
         .args(["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"])
         .env("FUZZ_TARGET", target)
         .current_dir(&corpus)
@@ -102,6 +103,23 @@ fn served_seeds() -> Vec<String> {
         wheel_metadata.into(),
         signing_key.into(),
     ]
+}
+
+/// Libraries to make stubs of, and a bundle's header.
+fn binary_seeds() -> Result<Vec<Vec<u8>>> {
+    let dir = scratch_dir()?;
+    write(&dir.path().join("a.c"), "int a; int f(void) { return a; }")?;
+    cmd!("cc", "-shared", "-nostdlib", "-s", "a.c", "-o", "a.so")
+        .arg("-Wl,-N,--default-symver,-soname,a.so.1")
+        .current_dir(dir.path())
+        .run()?;
+    let dll = testkit::dll::exporting(&["f"], &["a"]);
+    let bundle = include_bytes!("../../tests/stored/bundle-1.bin");
+    Ok(vec![
+        std::fs::read(dir.path().join("a.so"))?,
+        dll,
+        bundle.to_vec(),
+    ])
 }
 
 fn archive_seeds() -> Vec<Vec<u8>> {

@@ -220,7 +220,7 @@ pub fn add_variables(environment: &mut Environment, toolkit: &Toolkit) {
     let versioned = format!("CUDA_PATH_V{}_{}", release.major(), release.minor());
     environment
         .variables
-        .insert("CUDA_PATH_VX_Y".into(), versioned);
+        .insert("CUDA_PATH_VX_Y".into(), versioned.into());
     if toolkit.plan.platform.is_windows() {
         let libraries = files::join(toolkit.dir(), &toolkit.library_folder());
         environment.path.push(libraries.display().to_string());

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::{mem, thread};
 
 use super::sync::locked;
+use super::threads::is_frugal;
 
 struct Queue<R, E> {
     /// The index of the next item to start.
@@ -29,7 +30,10 @@ pub fn map_parallel<T: Sync, R: Send, E: Send>(
     thread::scope(|scope| {
         // This thread is one of the workers.
         for _ in 1..threads.min(items.len()) {
-            scope.spawn(|| run_worker(items, &queue, &work));
+            let worker = || run_worker(items, &queue, &work);
+            if is_frugal() || thread::Builder::new().spawn_scoped(scope, worker).is_err() {
+                break;
+            }
         }
         run_worker(items, &queue, &work);
     });

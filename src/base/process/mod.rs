@@ -122,8 +122,12 @@ pub fn run_until(
     let start = Instant::now();
     let finished = match spawn_and_wait(command, limit, is_done) {
         Ok(finished) => finished,
+        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {
+            return Err(Error::out_of("threads or processes", cause));
+        }
         Err(cause) => {
-            let error = Error::machine(format!("cannot run {program}: {cause}"));
+            let error = Error::of_exhaustion(&cause)
+                .unwrap_or_else(|| Error::machine(format!("cannot run {program}: {cause}")));
             debug!("{error}");
             return Err(error);
         }
@@ -149,8 +153,8 @@ fn spawn_and_wait(
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
         .stderr(writer);
+    let mut collector = OutputCollector::start(reader)?;
     let mut group = ProcessGroup::spawn(command)?;
-    let mut collector = OutputCollector::start(reader);
 
     let start = Instant::now();
     let status = loop {

@@ -1,6 +1,6 @@
 //! Collects what a child process prints, in bounded memory and without blocking on the child.
 
-use std::io::{PipeReader, Read};
+use std::io::{self, PipeReader, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::Duration;
@@ -28,13 +28,13 @@ pub struct OutputCollector {
 
 impl OutputCollector {
     /// Reads `pipe` on a thread of its own.
-    pub fn start(pipe: PipeReader) -> Self {
+    pub fn start(pipe: PipeReader) -> io::Result<Self> {
         let (sender, pieces) = mpsc::sync_channel(QUEUED_PIECES);
-        thread::spawn(move || read_pieces(pipe, &sender));
-        Self {
+        thread::Builder::new().spawn(move || read_pieces(pipe, &sender))?;
+        Ok(Self {
             pieces,
             kept: Vec::new(),
-        }
+        })
     }
 
     /// Waits briefly for more output.

@@ -233,7 +233,7 @@ fn install_toolkit(
 ) -> Result<Outcome> {
     let store = &context.store;
     let vars = environment::without_earlier(context.vars);
-    let cache = Cache::connect(context);
+    let cache = Cache::connect(&plan, context);
     let mut packages = Packages::new(&plan, cache.as_ref(), context);
 
     let mut compiler = HostChoice::default();

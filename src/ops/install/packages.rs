@@ -7,17 +7,19 @@ use std::time::{Duration, Instant};
 
 use tracing::debug;
 
-use crate::base::budget::map_parallel;
-use crate::base::error::{Error, Result};
+use crate::base::budget::{MIB, affordable, become_frugal, map_parallel};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::text;
 use crate::cache::{Cache, RunnerPermissions};
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
-use crate::source;
 use crate::store::{self, Entry, Trust};
+use crate::{fetch, source};
 
 const PACKAGES_AT_ONCE: usize = 8;
+/// What a package holds outside the budget for blocks: one range, and its buffers.
+const MEMORY_PER_PACKAGE: usize = 6 * MIB;
 
 /// A package that is in the store.
 struct Stored {
@@ -63,7 +65,15 @@ impl<'a> Packages<'a> {
     /// The store's entry for each package, in the plan's order.
     pub fn entries(&mut self) -> Result<&[Entry]> {
         if self.entries.is_none() {
-            let (entries, reports) = gather(self.plan, self.cache, self.context)?;
+            let (entries, reports) = match gather(self.plan, self.cache, self.context) {
+                Err(error) if error.kind == ErrorKind::Exhausted && become_frugal() => {
+                    let message = format!("Going on with one package at a time, since {error}");
+                    self.context.reporter.info(&message);
+                    self.context.fetcher.close_connections();
+                    gather(self.plan, self.cache, self.context)?
+                }
+                gathered => gathered?,
+            };
             self.entries = Some(entries);
             self.reports = reports;
         }
@@ -103,10 +113,18 @@ fn gather(
         context,
         first_failure: OnceLock::new(),
     };
-    let obtained = map_parallel(&missing, PACKAGES_AT_ONCE, |package| job.get(package))?;
+    if !missing.is_empty() {
+        fetch::start_threads()?;
+    }
+    let at_once = affordable(PACKAGES_AT_ONCE, MEMORY_PER_PACKAGE);
+    let obtained = map_parallel(&missing, at_once, |package| job.get(package))?;
     all.extend(obtained.into_iter().flatten());
     missing.retain(|package| !all.iter().any(|stored| stored.is_of(package)));
-    all.extend(job.get_wheels(&missing)?);
+    all.extend(
+        context
+            .fetcher
+            .twice_if_need_be(|| job.get_wheels(&missing))?,
+    );
 
     let mut entries = Vec::new();
     let mut reports = Vec::new();
@@ -249,9 +267,11 @@ impl Job<'_> {
         if package.is_wheel() {
             return Ok(None);
         }
-        let staging = store.stage(&key)?;
-        let contents = source::fill(package, self.plan, &staging, &progress, self.context)?;
-        let entry = store.commit(staging, contents)?;
+        let entry = self.context.fetcher.twice_if_need_be(|| {
+            let staging = store.stage(&key)?;
+            let contents = source::fill(package, self.plan, &staging, &progress, self.context)?;
+            store.commit(staging, contents)
+        })?;
         Ok(Some((entry, ObtainedFrom::Origin)))
     }
 
@@ -305,7 +325,11 @@ impl Job<'_> {
     fn advance(&self, package: &Package, bytes: u64) -> Result<()> {
         self.context.reporter.advanced(&package.name, bytes);
         match self.first_failure.get() {
-            Some(error) => Err(error.clone()),
+            // Another package's bad transfer is no reason to download this one again.
+            Some(error) => Err(Error {
+                is_bad_transfer: false,
+                ..error.clone()
+            }),
             None => Ok(()),
         }
     }

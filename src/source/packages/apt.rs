@@ -1,16 +1,17 @@
 //! Drives apt. The repository's key is trusted for that repository alone.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use tracing::debug;
+use url::Url;
 
 use super::distribution::Distribution;
 use super::{key, sysroot};
 use crate::base::error::Result;
-use crate::base::files;
 use crate::base::process::{self, Finished};
+use crate::fetch;
 use crate::model::Download;
 use crate::request::Context;
 
@@ -45,8 +46,10 @@ pub fn install(
     distribution: &Distribution,
     context: &Context,
 ) -> Result<Finished> {
-    add_repository(distribution, context)?;
     let config = write_config_for_other_root(context)?;
+    let url = distribution.url_for_manager(context)?;
+    add_repository(&url, distribution, config.as_deref(), context)?;
+    lend_certificates(&url, context)?;
     // Another repository's failure to update need not stop this install.
     let update = apt_get(&["update"], config.as_deref(), context)?;
 
@@ -64,16 +67,22 @@ pub fn install(
     Ok(install)
 }
 
-fn add_repository(distribution: &Distribution, context: &Context) -> Result<()> {
-    let url = distribution.url_for_manager(context)?;
-    let lists = sysroot::path("etc/apt/sources.list.d", context);
-    let our_list = lists.join("setup-cuda.list");
-    // apt refuses one repository with two keyrings, and NVIDIA's containers have it already.
-    for list in files::children(&lists) {
-        if list != our_list && names_repository(&list, &url) {
-            debug!("{} already names the repository", list.display());
-            return Ok(());
-        }
+/// apt refuses to run at all if one repository has entries with different keyrings. NVIDIA's images
+/// and its `cuda-keyring` package have an entry already, which is then the one to use.
+fn add_repository(
+    url: &str,
+    distribution: &Distribution,
+    config: Option<&Path>,
+    context: &Context,
+) -> Result<()> {
+    let our_list = sysroot::path("etc/apt/sources.list.d/setup-cuda.list", context);
+    // Another entry may have come since an earlier run wrote ours.
+    if our_list.exists() {
+        sysroot::write_as_root(&our_list, b"", context)?;
+    }
+    if has_repository(url, config, context)? {
+        debug!("apt already has the repository");
+        return Ok(());
     }
     let key = key::fetch(distribution, context)?;
     let keyring = sysroot::path("usr/share/keyrings/setup-cuda-nvidia.gpg", context);
@@ -82,16 +91,49 @@ fn add_repository(distribution: &Distribution, context: &Context) -> Result<()> 
     sysroot::write_as_root(&our_list, line.as_bytes(), context)
 }
 
-/// Whether apt reads `file`, and finds the repository at `url` in it.
-fn names_repository(file: &Path, url: &str) -> bool {
-    let extension = file.extension().unwrap_or_default();
-    if extension != "list" && extension != "sources" {
-        return false;
+/// Only apt knows which of its files and entries count.
+fn has_repository(url: &str, config: Option<&Path>, context: &Context) -> Result<bool> {
+    let arguments = [
+        "indextargets",
+        "--no-release-info",
+        "--format",
+        "$(BASE_URI)",
+    ];
+    let listed = apt_get(&arguments, config, context)?;
+    Ok(listed
+        .output
+        .lines()
+        .any(|line| address_in(line) == address_in(url)))
+}
+
+/// apt tells repositories apart by neither scheme nor user.
+fn address_in(url: &str) -> &str {
+    let without_scheme = url.split_once(':').map_or(url, |(_, rest)| rest);
+    let without_user = without_scheme.rsplit('@').next().unwrap_or(without_scheme);
+    without_user
+        .trim()
+        .trim_start_matches('/')
+        .trim_end_matches(['/', '.'])
+}
+
+/// A bare container has no `ca-certificates`. apt then gets the roots that we trust, for this host.
+fn lend_certificates(url: &str, context: &Context) -> Result<()> {
+    let Ok(url) = Url::parse(url) else {
+        return Ok(());
+    };
+    let has_certificates = sysroot::path("etc/ssl/certs/ca-certificates.crt", context).exists();
+    if url.scheme() != "https" || has_certificates {
+        return Ok(());
     }
-    let url = url.trim_end_matches('/');
-    let text = fs::read_to_string(file).unwrap_or_default();
-    text.lines()
-        .any(|line| !line.starts_with('#') && line.contains(url))
+    let host = url.host_str().unwrap_or_default();
+    let roots = sysroot::path("etc/apt/setup-cuda-roots.pem", context);
+    sysroot::write_as_root(&roots, &fetch::trusted_roots(context.vars), context)?;
+    let setting = format!("Acquire::https::{host}::CaInfo \"{}\";\n", roots.display());
+    let file = sysroot::path("etc/apt/apt.conf.d/50setup-cuda", context);
+    sysroot::write_as_root(&file, setting.as_bytes(), context)?;
+    let notice = format!("This machine has no ca-certificates, so apt gets ours for {host}.");
+    context.reporter.info(&notice);
+    Ok(())
 }
 
 /// apt reads this machine's settings and hooks before it applies `-o`, so another root has to be

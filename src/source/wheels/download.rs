@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::{fs, thread};
 
 use super::pip;
-use crate::base::budget::map_parallel;
+use crate::base::budget::{self, map_parallel};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::model::{Package, Platform, Recipe};
@@ -42,7 +42,12 @@ pub fn download_each<T: Send>(
         for (number, run) in runs.iter().enumerate() {
             let dir = dir.join(number.to_string());
             let first_failure = &first_failure;
-            scope.spawn(move || run_pip(run, &dir, first_failure, context));
+            let work = move || run_pip(run, &dir, first_failure, context);
+            if budget::is_frugal() {
+                work();
+            } else if let Err(error) = budget::spawn(scope, work) {
+                return Err(first_failure.get_or_init(|| error).clone());
+            }
         }
         map_parallel(&wheels, wheels.len(), |wheel| {
             let file = wheel.file.wait().clone();

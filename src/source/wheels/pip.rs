@@ -77,7 +77,8 @@ impl Run {
     fn failure(&self, action: &str) -> Error {
         let mut message = format!("pip could not {action}");
         if answer_in(&self.finished.output) == Answer::WrongDigest {
-            return self.finished.explain(Error::integrity(message)).hint(HINT);
+            let error = Error::integrity(message).bad_transfer();
+            return self.finished.explain(error).hint(HINT);
         }
         if let Some(fault) = &self.index_fault {
             message += &format!(": {fault}");

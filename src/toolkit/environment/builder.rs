@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use super::exported::{self, Exported, join_list, split_list, undo_earlier};
+use bstr::{BString, ByteSlice};
+
+use super::exported::{self, Exported, join_list, list_without, undo_earlier};
 use crate::base::vars::Vars;
 use crate::request::Exports;
 
 #[derive(Default)]
 pub struct Environment {
     /// Every variable that changes, `PATH` included. An empty value unsets one.
-    pub variables: BTreeMap<String, String>,
+    pub variables: BTreeMap<String, BString>,
     /// What goes in front of `PATH`, in order.
     pub path: Vec<String>,
     /// Whether MSVC's folders join or leave `PATH`. They are not in `path`, which a runner keeps in
@@ -19,6 +22,17 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// Gives the variables to a command.
+    pub fn apply(&self, command: &mut Command) {
+        for (name, value) in &self.variables {
+            if value.is_empty() {
+                command.env_remove(name);
+            } else {
+                command.env(name, value.to_os_str_lossy());
+            }
+        }
+    }
+
     /// The variables as a later step sees them.
     pub fn applied_to(&self, vars: &Vars) -> Vars {
         let mut vars = vars.clone();
@@ -95,7 +109,7 @@ impl<'a> Builder<'a> {
         self.environment
             .variables
             .get(name)
-            .is_some_and(String::is_empty)
+            .is_some_and(|value| value.is_empty())
     }
 
     /// A path as the build will see it.
@@ -145,16 +159,27 @@ impl<'a> Builder<'a> {
     /// Returns the entries that it put there.
     fn add_to_list(&mut self, name: &str, dirs: &[PathBuf], end: End) -> Vec<String> {
         let existing = dirs.iter().filter(|dir| dir.exists());
-        let ours: Vec<_> = existing.map(|dir| self.path_text(dir)).collect();
-        let theirs = split_list(self.vars.get(name).unwrap_or_default());
+        let mut ours = Vec::new();
+        for dir in existing.map(|dir| self.path_text(dir)) {
+            if !ours.contains(&dir) {
+                ours.push(dir);
+            }
+        }
+        let current = self.vars.bytes(name).to_owned();
+        let all_theirs = list_without(current.as_bstr(), &[]);
+        let our_entries: Vec<_> = ours.iter().map(String::as_bytes).collect();
+        let mut added = ours.clone();
+        added.retain(|dir| !all_theirs.contains(&dir.as_bytes()));
         let entries = match end {
-            End::Front => [&ours[..], &theirs].concat(),
-            End::Back => [&theirs[..], &ours].concat(),
+            End::Front => [our_entries, list_without(current.as_bstr(), &ours)].concat(),
+            End::Back => {
+                let new_entries: Vec<_> = added.iter().map(String::as_bytes).collect();
+                [all_theirs, new_entries].concat()
+            }
         };
-        if ours.is_empty() || !self.assign(name, join_list(entries)) {
+        if ours.is_empty() || !self.assign(name, join_list(&entries)) {
             return Vec::new();
         }
-        let added = ours.iter().filter(|dir| !theirs.contains(dir)).cloned();
         self.exported
             .listed
             .entry(name.to_owned())
@@ -164,26 +189,30 @@ impl<'a> Builder<'a> {
     }
 
     pub fn add_flags(&mut self, name: &str, flags: &str) {
-        let current = self.vars.get(name).unwrap_or_default();
-        if !current.contains(flags) && self.assign(name, join_flags(current, flags)) {
+        let current = self.vars.bytes(name);
+        if !current.contains_str(flags) && self.assign(name, join_flags(current, flags)) {
             let recorded = self.exported.flags.entry(name.to_owned()).or_default();
-            *recorded = join_flags(recorded, flags);
+            *recorded = join_flags(recorded.as_bytes(), flags).to_string();
         }
     }
 
     /// Returns whether `update-environment` allowed it.
-    fn assign(&mut self, name: &str, value: String) -> bool {
+    fn assign(&mut self, name: &str, value: impl Into<BString>) -> bool {
         if !self.exports.allows(name) {
             return false;
         }
+        let value = value.into();
         self.vars.set(name, value.clone());
         self.environment.variables.insert(name.to_owned(), value);
         true
     }
 }
 
-fn join_flags(first: &str, second: &str) -> String {
-    format!("{first} {second}").trim().to_owned()
+fn join_flags(first: &[u8], second: &str) -> BString {
+    if first.is_empty() {
+        return second.into();
+    }
+    [first, b" ", second.as_bytes()].concat().into()
 }
 
 /// Whether a word needs no quotes in a shell.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bstr::{BStr, BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::msvc;
@@ -38,7 +39,7 @@ impl Exported {
 }
 
 /// The values that undo what an earlier toolkit exported. An empty one unsets its variable.
-pub fn undo_earlier(vars: &Vars) -> BTreeMap<String, String> {
+pub fn undo_earlier(vars: &Vars) -> BTreeMap<String, BString> {
     let mut earlier = Exported::read(vars);
     // A developer shell that was opened since may have the same folders and version as its own.
     if in_developer_shell(vars) {
@@ -48,34 +49,39 @@ pub fn undo_earlier(vars: &Vars) -> BTreeMap<String, String> {
     for (name, ours) in earlier.set {
         // A variable that the user has changed since is theirs.
         if vars.get(&name).unwrap_or_default() == ours {
-            values.insert(name, String::new());
+            values.insert(name, BString::default());
         }
     }
     for (name, ours) in earlier.listed {
-        let mut entries = split_list(vars.get(&name).unwrap_or_default());
-        entries.retain(|entry| !ours.contains(entry));
-        values.insert(name, join_list(entries));
+        let rest = list_without(vars.bytes(&name), &ours);
+        values.insert(name, join_list(&rest));
     }
     for (name, ours) in earlier.flags {
-        let theirs = vars.get(&name).unwrap_or_default().replace(&ours, "");
-        values.insert(name, theirs.trim().to_owned());
+        let theirs = without_flags(vars.bytes(&name), &ours);
+        values.insert(name, theirs);
     }
     // The record is text from outside, and these names go into shell commands.
     values.retain(|name, _| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
     values
 }
 
-pub fn split_list(list: &str) -> Vec<String> {
-    list.split(LIST_SEPARATOR).map(str::to_owned).collect()
+/// The entries of a list, exactly as they are, apart from `ours`.
+pub fn list_without<'a>(list: &'a BStr, ours: &[String]) -> Vec<&'a [u8]> {
+    if list.is_empty() {
+        return Vec::new();
+    }
+    let mut entries: Vec<_> = list.split_str(&[LIST_SEPARATOR as u8]).collect();
+    entries.retain(|entry| !ours.iter().any(|dir| dir.as_bytes() == *entry));
+    entries
 }
 
-/// Drops repeats, and empty entries, which mean the current folder.
-pub fn join_list(entries: Vec<String>) -> String {
-    let mut kept = Vec::new();
-    for entry in entries {
-        if !entry.is_empty() && !kept.contains(&entry) {
-            kept.push(entry);
-        }
-    }
-    kept.join(&LIST_SEPARATOR.to_string())
+pub fn join_list(entries: &[&[u8]]) -> BString {
+    entries.join(&(LIST_SEPARATOR as u8)).into()
+}
+
+/// Takes `ours` out, with the space that we put before it.
+fn without_flags(flags: &BStr, ours: &str) -> BString {
+    let rest = flags.replace(format!(" {ours}"), "");
+    let rest = rest.replace(format!("{ours} "), "");
+    rest.replace(ours, "").into()
 }

@@ -38,6 +38,10 @@ fn put(entry: &mut Entry, request: &Request) -> Reply {
         }
         Some("block") => {
             let id = request.query["blockid"].clone();
+            // In Base64, the 48 or 64 bytes that Azure's SDKs send. Some servers take no others.
+            if ![64, 88].contains(&id.len()) {
+                return Reply::new(400, "");
+            }
             entry.parts.insert(id, request.body.clone());
         }
         Some("blocklist") => join_blocks(entry, &String::from_utf8_lossy(&request.body)),

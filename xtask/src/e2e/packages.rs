@@ -1,11 +1,14 @@
 //! Real apt and dnf, with made-up packages. They install only into the job's `system` folder.
 
+use std::process::Command;
+
 use anyhow::Result;
 use testkit::Server;
 use testkit::archive::Archive;
 use testkit::repository::{DebPackage, publish};
 
 use super::job::{AssertOutput, Job};
+use crate::cmd;
 use crate::files::write;
 use crate::shell::Run;
 
@@ -73,7 +76,59 @@ pub fn apt(job: &Job) -> Result<()> {
         .env("DIR", &dir)
         .env("KEY_FILE", "3bf863cc.pub")
         .run_quietly()?;
-    check_install(job, HOLD_DPKG_LOCK)
+    cmd!("cp", "-a", job.path("system"), job.path("bare")).run()?;
+    check_install(job, HOLD_DPKG_LOCK)?;
+    an_existing_entry_is_used(job)?;
+    https_works_without_certificates(job)
+}
+
+/// Starts again from a system that has no packages, and installs after the script `prepare`.
+fn install_afresh(job: &Job, server: &Server, prepare: &str) -> Command {
+    let script = format!(
+        r"
+        export SETUP_CUDA_REPOSITORY_KEY=$(gpg --with-colons -k | awk -F: '/^fpr/ {{ print $10 }}')
+        gpg --export > theirs.gpg
+        gpgconf --kill all
+        rm -rf system root
+        cp -a bare system
+        mkdir -p system/etc/apt/sources.list.d
+        repository=$SETUP_CUDA_MIRROR/compute/cuda/repos/debian12/x86_64
+        {prepare}
+        {INSTALL} 2>&1
+        APT_CONFIG=system/etc/apt/setup-cuda.conf apt-get update -o APT::Update::Error-Mode=any
+        ls system/usr/local/cuda-12.6
+        "
+    );
+    let mut command = job.script(&script);
+    command.env("SETUP_CUDA_MIRROR", server.url());
+    command
+}
+
+fn an_existing_entry_is_used(job: &Job) -> Result<()> {
+    let server = Server::folder(&job.path("served"));
+    for prepare in [
+        // As cuda-keyring does it, after an earlier run has left our own entry.
+        r#"
+        cd system/etc/apt/sources.list.d
+        echo "deb [signed-by=$HOME/theirs.gpg] $repository/ /" > cuda.list
+        echo "deb [signed-by=/ours.gpg] $repository/ /" > setup-cuda.list
+        cd
+        "#,
+        r#"echo " deb [signed-by=$HOME/theirs.gpg] $repository /" > system/etc/apt/sources.list"#,
+        // This one is turned off, so ours is needed.
+        r"printf 'Enabled: no\nTypes: deb\nURIs: %s/\nSuites: /\n' $repository \
+            > system/etc/apt/sources.list.d/cuda.sources",
+    ] {
+        install_afresh(job, &server, prepare).assert_prints(&["\ncuda-nvcc-12-6\n"])?;
+    }
+    Ok(())
+}
+
+fn https_works_without_certificates(job: &Job) -> Result<()> {
+    let server = Server::folder_tls(&job.path("served"));
+    write(&job.path("ca.pem"), server.ca_pem())?;
+    install_afresh(job, &server, "export NODE_EXTRA_CA_CERTS=$HOME/ca.pem")
+        .assert_prints(&["has no ca-certificates", "\ncuda-nvcc-12-6\n"])
 }
 
 pub fn dnf(job: &Job) -> Result<()> {

@@ -1,66 +1,57 @@
 // Downloads one small file into memory, with redirects and retries.
 'use strict';
 
-const { setTimeout: sleep } = require('node:timers/promises');
-
 const { get } = require('./request.js');
-const { messageOf } = require('./runner.js');
+const { PermanentError, StatusError, withRetries } = require('./retry.js');
+const { messageOf, secondsVariable } = require('./runner.js');
 
-const RETRY_POLICY = { attempts: 5, firstDelayMs: 500, stallMs: 30_000 };
+/** @typedef {import('node:http').OutgoingHttpHeaders} Headers */
+
 const MAX_REDIRECTS = 10;
-const MAX_RETRY_AFTER_MS = 60_000;
-
-/** A failure that a retry would not fix. */
-class PermanentError extends Error {}
-
-/** A status that is worth a retry, perhaps after a delay that the server names. */
-class RetryableStatusError extends Error {
-  /** @param {import('node:http').IncomingMessage} response */
-  constructor({ statusCode, headers }) {
-    super(`the server answered ${statusCode}`);
-    const seconds = Number(headers['retry-after']) || 0;
-    this.retryAfterMs = Math.min(seconds * 1000, MAX_RETRY_AFTER_MS);
-  }
-}
+/** At less, the download would take many minutes, and a new connection may do better. */
+const USEFUL_BYTES_PER_SECOND = 10_000;
 
 /**
  * @param {string} url
  * @param {number} maxBytes
+ * @param {Headers} [headers]
  * @returns {Promise<Buffer>}
  */
-async function download(url, maxBytes, { attempts, firstDelayMs, stallMs } = RETRY_POLICY) {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await downloadOnce(new URL(url), maxBytes, stallMs);
-    } catch (cause) {
-      if (cause instanceof PermanentError || attempt === attempts) {
-        throw new Error(
-          `cannot download ${url}: ${messageOf(cause)}\n` +
-            'Check the network, https_proxy and NODE_EXTRA_CA_CERTS, ' +
-            'or set SETUP_CUDA_BINARY to a copy.',
-          { cause },
-        );
-      }
-      const backoffMs = firstDelayMs * 2 ** (attempt - 1);
-      const retryAfterMs = cause instanceof RetryableStatusError ? cause.retryAfterMs : 0;
-      await sleep(Math.max(backoffMs, retryAfterMs));
-    }
+async function download(url, maxBytes, headers = {}) {
+  const retrySeconds = secondsVariable('SETUP_CUDA_RETRY_TIME') ?? 60;
+  const idleSeconds = secondsVariable('SETUP_CUDA_TIMEOUT') || 30;
+  try {
+    const attempt = () => downloadOnce(new URL(url), maxBytes, headers, idleSeconds);
+    return await withRetries(attempt, retrySeconds * 1000);
+  } catch (cause) {
+    throw new Error(
+      `cannot download ${url}: ${messageOf(cause)}\n` +
+        'Check the network, https_proxy and NODE_EXTRA_CA_CERTS, ' +
+        'or set SETUP_CUDA_BINARY to a copy.',
+      { cause },
+    );
   }
 }
 
 /**
  * @param {URL} url
  * @param {number} maxBytes
- * @param {number} stallMs
+ * @param {Headers} headers
+ * @param {number} idleSeconds how long the server may send nothing, or nothing useful
  */
-async function downloadOnce(url, maxBytes, stallMs) {
+async function downloadOnce(url, maxBytes, headers, idleSeconds) {
   const stall = new AbortController();
-  const watchdog = setTimeout(() => stall.abort(), stallMs);
+  const watchdog = setTimeout(() => stall.abort(), idleSeconds * 1000);
+  let recentBytes = 0;
   try {
     const chunks = [];
     let size = 0;
-    for await (const chunk of await getFollowingRedirects(url, stall.signal)) {
-      watchdog.refresh();
+    for await (const chunk of await getFollowingRedirects(url, headers, stall.signal)) {
+      recentBytes += chunk.length;
+      if (recentBytes >= idleSeconds * USEFUL_BYTES_PER_SECOND) {
+        watchdog.refresh();
+        recentBytes = 0;
+      }
       size += chunk.length;
       if (size > maxBytes) throw new PermanentError(`the server sent more than ${maxBytes} bytes`);
       chunks.push(chunk);
@@ -68,7 +59,7 @@ async function downloadOnce(url, maxBytes, stallMs) {
     return Buffer.concat(chunks);
   } catch (error) {
     if (!stall.signal.aborted) throw error;
-    throw new Error(`nothing arrived for ${stallMs / 1000} s`, { cause: error });
+    throw new Error(`only ${recentBytes} bytes arrived in ${idleSeconds} s`, { cause: error });
   } finally {
     clearTimeout(watchdog);
   }
@@ -76,17 +67,17 @@ async function downloadOnce(url, maxBytes, stallMs) {
 
 /**
  * @param {URL} url
+ * @param {Headers} requestHeaders
  * @param {AbortSignal} signal
  */
-async function getFollowingRedirects(url, signal) {
+async function getFollowingRedirects(url, requestHeaders, signal) {
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const response = await get(url, signal);
+    const response = await get(url, requestHeaders, signal);
     const { statusCode: status = 0, headers } = response;
     if (status === 200) return response;
     response.destroy();
-    if (status === 408 || status === 429 || status >= 500) throw new RetryableStatusError(response);
     if (status < 300 || status >= 400 || !headers.location) {
-      throw new PermanentError(`the server answered ${status}`);
+      throw new StatusError('the server', response);
     }
     const next = new URL(headers.location, url);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol) {

@@ -1,7 +1,8 @@
 // Which proxy a URL goes through, by the same rules as the runner's own downloads.
 'use strict';
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const { exempts } = require('./no-proxy.js');
+const { PermanentError } = require('./retry.js');
 
 /**
  * @param {URL} url
@@ -11,12 +12,11 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 function proxyFor(url, env) {
   const name = url.protocol === 'https:' ? 'https_proxy' : 'http_proxy';
   const proxy = readVariable(env, name);
-  if (!proxy || LOOPBACK.test(url.hostname)) return undefined;
-  if (matchesNoProxy(url, readVariable(env, 'no_proxy'))) return undefined;
+  if (!proxy || exempts(readVariable(env, 'no_proxy'), url)) return undefined;
   const address = proxy.includes('://') ? proxy : `http://${proxy}`;
   if (!/^https?:/i.test(address) || !URL.canParse(address)) {
     // The value stays out of the message, since it may hold a password.
-    throw new Error(`${name} is not an http:// or https:// URL`);
+    throw new PermanentError(`${name} is not an http:// or https:// URL`);
   }
   return new URL(address);
 }
@@ -28,21 +28,6 @@ function proxyFor(url, env) {
  */
 function readVariable(env, name) {
   return env[name] || env[name.toUpperCase()] || '';
-}
-
-/**
- * @param {URL} url
- * @param {string} noProxy domains, each with an optional port, or `*`
- */
-function matchesNoProxy(url, noProxy) {
-  const port = url.port || (url.protocol === 'https:' ? 443 : 80);
-  // With a leading dot on both sides, a suffix can only match whole labels.
-  const names = [`.${url.hostname}`, `.${url.hostname}:${port}`];
-  const entries = noProxy.toLowerCase().split(/[\s,]+/).filter(Boolean);
-  return entries.some((entry) => {
-    const suffix = `.${entry.replace(/^\*?\./, '')}`;
-    return entry === '*' || names.some((name) => name.endsWith(suffix));
-  });
 }
 
 module.exports = { proxyFor };

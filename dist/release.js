@@ -58,21 +58,42 @@ async function releasedBinary({ version, binaries }) {
   return binaryCache.store(roots, bytes);
 }
 
-/** @param {Pin} pin */
-async function fetchVerified({ url, size, sha256 }) {
-  const packed = await download(url, size + GZIP_OVERHEAD);
+/**
+ * Wrong bytes are downloaded once more, past any proxy's cache.
+ * @param {Pin} pin
+ */
+async function fetchVerified(pin) {
+  const maxBytes = pin.size + GZIP_OVERHEAD;
+  const first = await download(pin.url, maxBytes);
   try {
-    const bytes = gunzipSync(packed, { maxOutputLength: size });
-    const actual = digestOf(bytes);
-    if (actual !== sha256) throw new Error(`its SHA-256 is ${actual}, not ${sha256}`);
-    return bytes;
+    return unpackVerified(first, pin);
+  } catch (error) {
+    console.log(`Downloading setup-cuda again: ${messageOf(error)}`);
+  }
+  const second = await download(pin.url, maxBytes, { 'cache-control': 'no-cache' });
+  try {
+    return unpackVerified(second, pin);
   } catch (cause) {
     throw new Error(
-      `${url} is not the binary that this action pins: ${messageOf(cause)}\n` +
+      `${pin.url} is not the binary that this action pins: ${messageOf(cause)}\n` +
         'It was not run. Check whether a proxy alters downloads; if none does, report this.',
       { cause },
     );
   }
+}
+
+/**
+ * @param {Buffer} packed
+ * @param {Pin} pin
+ */
+function unpackVerified(packed, { size, sha256 }) {
+  if (/^\s*<.*(html|<head)/is.test(packed.toString('utf8', 0, 256))) {
+    throw new Error("it is a web page, such as a proxy's or a login form");
+  }
+  const bytes = gunzipSync(packed, { maxOutputLength: size });
+  const actual = digestOf(bytes);
+  if (actual !== sha256) throw new Error(`its SHA-256 is ${actual}, not ${sha256}`);
+  return bytes;
 }
 
 module.exports = { readRelease, releasedBinary };

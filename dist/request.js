@@ -8,15 +8,17 @@ const { isIP } = require('node:net');
 const tls = require('node:tls');
 
 const { proxyFor } = require('./proxy.js');
+const { StatusError } = require('./retry.js');
 
 /**
  * @param {URL} url
+ * @param {http.OutgoingHttpHeaders} extraHeaders
  * @param {AbortSignal} signal
  * @returns {Promise<http.IncomingMessage>}
  */
-async function get(url, signal) {
+async function get(url, extraHeaders, signal) {
   const proxy = proxyFor(url, process.env);
-  const headers = { host: url.host, 'user-agent': 'setup-cuda' };
+  const headers = { host: url.host, 'user-agent': 'setup-cuda', ...extraHeaders };
   let request;
   if (!proxy) {
     request = send(url, { headers, signal, agent: false });
@@ -43,7 +45,7 @@ async function tunnel(proxy, url, signal) {
   const [response, socket] = await once(request, 'connect');
   if (response.statusCode !== 200) {
     socket.destroy();
-    throw new Error(`the proxy ${proxy.host} answered ${response.statusCode}`);
+    throw new StatusError(`the proxy ${proxy.host}`, response);
   }
   return tls.connect({ socket, host: bareHost(url), servername: serverName(url) });
 }

@@ -1,4 +1,4 @@
-// The Actions runner's interface: annotations, saved state and the job's temporary folder.
+// The Actions runner's interface: annotations, saved state, variables and the job's temporary folder.
 'use strict';
 
 const { randomUUID } = require('node:crypto');
@@ -38,4 +38,14 @@ function jobFolder() {
   return process.env.RUNNER_TEMP || fs.mkdtempSync(path.join(os.tmpdir(), 'setup-cuda-'));
 }
 
-module.exports = { annotate, jobFolder, messageOf, saveState };
+/**
+ * A variable that holds a number of seconds, such as `30` or `30s`.
+ * @param {string} name
+ * @returns {number | undefined} nothing if it is unset or malformed, which the binary reports
+ */
+function secondsVariable(name) {
+  const number = /^[\s"']*(\d*\.?\d+)s?[\s"']*$/.exec(process.env[name] ?? '');
+  return number ? Number(number[1]) : undefined;
+}
+
+module.exports = { annotate, jobFolder, messageOf, saveState, secondsVariable };

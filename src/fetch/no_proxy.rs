@@ -1,5 +1,5 @@
-//! Which URLs go past the proxy. dist/proxy.js has the same rule, and tests/no_proxy.json holds the
-//! cases for both.
+//! Which URLs go past the proxy. dist/no-proxy.js has the same rule, and tests/no_proxy.json holds
+//! the cases for both.
 
 use std::net::IpAddr;
 

@@ -6,10 +6,13 @@ const { test } = require('node:test');
 const { download } = require('../../dist/download.js');
 const { Job, PACKAGE, redirectTo, sendPackage, serve } = require('./harness.js');
 
-const FAST_RETRIES = { attempts: 4, firstDelayMs: 1, stallMs: 60_000 };
-const fetchFrom = (origin, policy) =>
-  download(origin.url, PACKAGE.length, { ...FAST_RETRIES, ...policy });
-const status = (code) => (response) => response.writeHead(code).end();
+function fetchFrom(origin, { retryTime = 60, timeout = 60 } = {}) {
+  process.env.SETUP_CUDA_RETRY_TIME = retryTime;
+  process.env.SETUP_CUDA_TIMEOUT = timeout;
+  return download(origin.url, PACKAGE.length);
+}
+
+const status = (code, headers) => (response) => response.writeHead(code, headers).end();
 const sendPart = (response, then) => {
   response.writeHead(200, { 'content-length': PACKAGE.length }).write(PACKAGE.subarray(0, 9), then);
 };
@@ -20,10 +23,44 @@ test('tries again after server errors and a cut body', async (t) => {
   assert.deepEqual(await fetchFrom(origin), PACKAGE);
 });
 
-test('gives up on a server that keeps failing', async (t) => {
+test('outlasts an outage, and says so once', async (t) => {
+  const job = new Job(t);
+  const reset = (response) => response.destroy();
+  job.pin((await serve(t, [reset, ...Array(4).fill(status(503)), sendPackage])).url);
+  const { code, output } = await job.run('main');
+  assert.deepEqual([code, output.match(/^Trying again/gm).length], [0, 1]);
+});
+
+test('gives up once the retry time is over', async (t) => {
   const origin = await serve(t, [status(500)]);
-  await assert.rejects(fetchFrom(origin), /answered 500/);
-  assert.equal(origin.requests.length, FAST_RETRIES.attempts);
+  await assert.rejects(fetchFrom(origin, { retryTime: 0 }), /answered 500/);
+  assert.equal(origin.requests.length, 1);
+  await assert.rejects(fetchFrom(origin, { retryTime: '0.5s' }), /answered 500/);
+  assert.ok(origin.requests.length > 2);
+});
+
+test('waits as long as it is asked to, within the retry time', async (t) => {
+  const origin = await serve(t, [status(429, { 'retry-after': 1 }), sendPackage]);
+  const start = Date.now();
+  await fetchFrom(origin);
+  assert.ok(Date.now() - start >= 990);
+
+  const tomorrow = new Date(Date.now() + 86_400_000).toUTCString();
+  const closed = await serve(t, [status(429, { 'retry-after': tomorrow }), sendPackage]);
+  await assert.rejects(fetchFrom(closed), /answered 429/);
+});
+
+test('asks once more after a 403', async (t) => {
+  assert.deepEqual(await fetchFrom(await serve(t, [status(403), sendPackage])), PACKAGE);
+  await assert.rejects(fetchFrom(await serve(t, [status(403), status(403), sendPackage])), /403/);
+});
+
+test('leaves a connection that crawls', async (t) => {
+  const crawl = (response) => {
+    const timer = setInterval(() => response.write('x'), 100);
+    response.on('close', () => clearInterval(timer));
+  };
+  assert.deepEqual(await fetchFrom(await serve(t, [crawl, sendPackage]), { timeout: 1 }), PACKAGE);
 });
 
 test('asks only once for a missing file', async (t) => {
@@ -35,7 +72,7 @@ test('asks only once for a missing file', async (t) => {
 for (const [when, answer] of Object.entries({ 'before it answers': () => {}, 'in mid-body': sendPart })) {
   test(`gives up on a server that stalls ${when}`, async (t) => {
     const origin = await serve(t, [answer]);
-    await assert.rejects(fetchFrom(origin, { attempts: 1, stallMs: 200 }), /nothing arrived for 0.2 s/);
+    await assert.rejects(fetchFrom(origin, { retryTime: 0, timeout: 0.2 }), /bytes arrived in 0.2 s/);
   });
 }
 
@@ -64,7 +101,10 @@ test('downloads over HTTPS from a private authority', async (t) => {
 
 test('refuses a certificate that it has no reason to trust', async (t) => {
   const origin = await serve(t, [sendPackage], new Job(t).certificate().tls);
+  let connections = 0;
+  origin.server.on('connection', () => connections++);
   await assert.rejects(fetchFrom(origin), /self-signed certificate/);
+  assert.equal(connections, 1);
 });
 
 test('never follows HTTPS to HTTP', async (t) => {

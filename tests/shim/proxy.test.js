@@ -30,19 +30,11 @@ test('chooses by scheme, lower case first', () => {
   assert.equal(proxyHostFor('http://a.invalid', { https_proxy: 'lower:1' }), undefined);
 });
 
-test('no_proxy matches whole labels, and ports', () => {
-  const through = (list) =>
-    proxyHostFor('https://dl.a.invalid', { https_proxy: 'proxy', no_proxy: list });
-  for (const list of ['*', 'a.invalid', '.a.invalid', '*.a.invalid', 'x, DL.a.invalid', 'a.invalid:443']) {
-    assert.equal(through(list), undefined, list);
+test('no_proxy follows the same cases as in the binary', () => {
+  for (const [list, url, route] of require('../no_proxy.json')) {
+    const env = { http_proxy: 'proxy', https_proxy: 'proxy', no_proxy: list };
+    assert.equal(proxyHostFor(url, env) ?? 'direct', route, `${list} ${url}`);
   }
-  for (const list of ['', ',', 'l.a.invalid', 'a.invalid:80']) assert.equal(through(list), 'proxy', list);
-});
-
-test('loopback never goes through a proxy', () => {
-  const through = (host) => proxyHostFor(`http://${host}`, { http_proxy: 'proxy' });
-  for (const host of ['localhost', '127.0.0.2:8', '[::1]']) assert.equal(through(host), undefined, host);
-  assert.equal(through('127.0.0.1.invalid'), 'proxy');
 });
 
 test('an unusable proxy is named without its password', () => {

@@ -6,7 +6,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { gzipSync } = require('node:zlib');
 
-const { Job, SHA256, STAND_IN, serve } = require('./harness.js');
+const { Job, SHA256, STAND_IN, sendPackage, serve } = require('./harness.js');
 
 const NOBODY = 65534;
 const notRoot = process.getuid() !== 0 && 'only root can act for another user';
@@ -68,7 +68,14 @@ for (const [name, body] of Object.entries({
     const { job } = await releasedJob(t, [(response) => response.end(body)]);
     const { code, output, ran } = await job.run('main');
     assert.deepEqual([code, ran, fs.readdirSync(job.path('tools'))], [1, null, []]);
-    assert.match(output, /^::error::.* is not the binary that this action pins/);
+    assert.match(output, /^::error::.* is not the binary that this action pins/m);
+    assert.equal(/^::error::.*web page/m.test(output), body === '<html>');
+  });
+
+  test(`downloads once more after ${name}`, async (t) => {
+    const { job, requests } = await releasedJob(t, [(response) => response.end(body), sendPackage]);
+    assert.equal((await job.run('main')).code, 0);
+    assert.equal(requests[1].headers['cache-control'], 'no-cache');
   });
 }
 

@@ -1,9 +1,8 @@
 //! Saving and restoring, against a cold install and the official client on the same server.
 
-use std::fs;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use testkit::Throttle;
 use testkit::cache_service::{CacheService, Entry};
 
@@ -79,18 +78,10 @@ impl CacheBench<'_> {
     /// Runs the action's main step, and returns its post step, which saves.
     fn our_save(&self) -> Result<Command> {
         self.clear_entries_of(Client::Ours);
-        let state_file = self.bench.work_dir().join("state");
-        self.action_step("main")
-            .env("INPUT_CUDA-VERSION", "13.0.99")
-            .env("INPUT_COMPONENTS", self.workload.selection.input())
-            .env("GITHUB_STATE", &state_file)
-            .run_quietly()?;
-        // The first line is `pending<<DELIMITER`, and the second is the value.
-        let state = fs::read_to_string(state_file)?;
-        let pending = state.lines().nth(1).context("no state")?;
-        let mut post = self.action_step("post");
-        post.env("STATE_pending", pending);
-        Ok(post)
+        let mirror = self.workload.server.url();
+        let components = self.workload.selection.input();
+        self.bench
+            .post_step_after_main(&mirror, components, &self.service)
     }
 
     fn official_save(&self) -> Result<Command> {
@@ -127,11 +118,6 @@ impl CacheBench<'_> {
             ensure!(is_manifest, "the restore downloaded a package");
         }
         Ok(restore)
-    }
-
-    fn action_step(&self, step: &str) -> Command {
-        let mirror = self.workload.server.url();
-        self.with_cache(self.bench.setup_cuda(&mirror, &["action", step]))
     }
 
     fn with_cache(&self, command: Command) -> Command {

@@ -86,6 +86,22 @@ fn limited_per_connection(bench: &Bench, report: &mut Report, workload: &Workloa
     Ok(())
 }
 
+/// The peak memory as on machines with few and with many cores. The cores are still this machine's.
+pub fn memory(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mirror = fixtures::build_mirror(Size::Large)?;
+    let workload = Workload::new(&mirror, Selection::WithLibraries);
+    let as_with = |cores| {
+        let mut command = workload.install(bench);
+        command.env("SETUP_CUDA_CORES", cores);
+        Ok(command)
+    };
+    let [few, many] = bench.measure([&|| as_with("2"), &|| as_with("32")])?;
+    let name = workload.name()?;
+    report.memory_row(&format!("{name}, as with 2 cores"), few, 400);
+    report.memory_row(&format!("{name}, as with 32 cores"), many, 800);
+    Ok(())
+}
+
 pub fn single_block(bench: &Bench, report: &mut Report) -> Result<()> {
     let mirror = fixtures::build_single_block_mirror(&Selection::WithLibraries.components())?;
     for selection in Selection::ALL {

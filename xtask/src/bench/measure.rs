@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 use testkit::cache_service::CacheService;
 
@@ -63,6 +63,27 @@ impl Bench {
             .env("GITHUB_WORKSPACE", &work_dir)
             .current_dir(&work_dir);
         command
+    }
+
+    /// Runs the action's main step, and returns its post step, which saves to the cache.
+    pub fn post_step_after_main(
+        &self,
+        mirror: &str,
+        components: &str,
+        service: &CacheService,
+    ) -> Result<Command> {
+        let state_file = self.work_dir().join("state");
+        self.with_cache(self.setup_cuda(mirror, &["action", "main"]), service)
+            .env("INPUT_CUDA-VERSION", "13.0.99")
+            .env("INPUT_COMPONENTS", components)
+            .env("GITHUB_STATE", &state_file)
+            .run_quietly()?;
+        // The first line is `pending<<DELIMITER`, and the second is the value.
+        let state = fs::read_to_string(state_file)?;
+        let pending = state.lines().nth(1).context("no state")?;
+        let mut post = self.with_cache(self.setup_cuda(mirror, &["action", "post"]), service);
+        post.env("STATE_pending", pending);
+        Ok(post)
     }
 
     /// Returns each contender's median time and highest memory use.

@@ -9,6 +9,7 @@ mod measure;
 mod peers;
 mod report;
 mod scale;
+mod slow_cache;
 mod workload;
 
 use anyhow::Result;
@@ -35,7 +36,7 @@ struct Part {
     run: fn(&Bench, &mut Report) -> Result<()>,
 }
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 10] = [
     Part {
         name: "install",
         run: install::unlimited,
@@ -63,6 +64,14 @@ const PARTS: [Part; 8] = [
     Part {
         name: "cache",
         run: cache::run,
+    },
+    Part {
+        name: "slow-cache",
+        run: slow_cache::run,
+    },
+    Part {
+        name: "memory",
+        run: install::memory,
     },
     Part {
         name: "scale",

@@ -74,6 +74,16 @@ impl Report {
         );
     }
 
+    pub fn memory_row(&mut self, case: &str, ours: Measurement, limit_mib: u64) {
+        let mut goal = format!("under {limit_mib} MiB");
+        if ours.peak_mib >= limit_mib {
+            goal += " **missed**";
+            self.missed_goals.push(case.to_owned());
+        }
+        let time = format_time(ours.seconds);
+        println!("| {case} | {time} | {} MiB | | | {goal} |", ours.peak_mib);
+    }
+
     pub fn size_row(&mut self, case: &str, megabytes: f64, limit: f64) {
         let mut goal = format!("at most {limit} MB");
         if megabytes > limit {

@@ -15,6 +15,7 @@ use tracing::debug;
 use super::key;
 use super::pack::Packed;
 use super::service::Service;
+use crate::base::budget::map_parallel;
 use crate::base::error::{Error, ErrorKind, IoResult, Result};
 use crate::base::text;
 use crate::fetch::{Progress, ReadOptions};
@@ -62,22 +63,25 @@ impl BundleName {
     pub fn store_key(&self) -> String {
         format!("{}-{}", self.release, self.selection)
     }
-
-    /// Finds the bundles of this very selection.
-    pub fn own_prefix(&self) -> String {
-        key::prefix(&self.store_key())
-    }
-
-    /// Finds those of every selection.
-    pub fn release_prefix(&self) -> String {
-        key::prefix(&self.release)
-    }
 }
 
 impl Directory {
-    /// That of the newest bundle under the first of the `prefixes` that has one.
-    pub fn fetch(prefixes: &[String], service: &Service, progress: &Progress) -> Result<Self> {
-        let Some(hit) = service.find_first(prefixes)? else {
+    /// What this selection's last bundle lists, and what the release's newest does. Jobs that save
+    /// at once do not list each other's packages, so the newest alone would not do.
+    pub fn fetch(name: &BundleName, service: &Service, progress: &Progress) -> Result<Self> {
+        let prefixes = [key::prefix(&name.store_key()), key::prefix(&name.release)];
+        let directories = map_parallel(&prefixes, prefixes.len(), |prefix| {
+            Self::of_newest(prefix, service, progress)
+        })?;
+        let mut all = Self::default();
+        for directory in directories {
+            all.members.extend(directory.members);
+        }
+        Ok(all)
+    }
+
+    fn of_newest(prefix: &str, service: &Service, progress: &Progress) -> Result<Self> {
+        let Some(hit) = service.find_newest(prefix)? else {
             return Ok(Self::default());
         };
         let options = ReadOptions {

@@ -195,11 +195,9 @@ impl<'a> Cache<'a> {
                 end: None,
             }));
         }
-        let directory = self.directory.get_or_init(|| {
-            let name = &self.bundle_name;
-            let prefixes = [name.own_prefix(), name.release_prefix()];
-            Directory::fetch(&prefixes, &self.service, progress)
-        });
+        let directory = self
+            .directory
+            .get_or_init(|| Directory::fetch(&self.bundle_name, &self.service, progress));
         let directory = directory
             .as_ref()
             .map_err(|error| Fault::Service(error.clone()))?;

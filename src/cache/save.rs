@@ -11,7 +11,7 @@ use std::thread::{self, Scope};
 use tracing::debug;
 
 use super::budget::{Budget, take_entries};
-use super::bundle::{BundleName, BundleWriter, Directory};
+use super::bundle::{BundleWriter, Directory};
 use super::pack::{self, Packed};
 use super::pending::PendingSave;
 use super::savable::{Savable, find_savable};
@@ -74,7 +74,10 @@ impl Saver<'_> {
         fetch::start_threads()?;
         let mut directory = Directory::default();
         if !to_bundle.is_empty() {
-            directory = self.known_bundles(&pending.bundle)?;
+            match Directory::fetch(&pending.bundle, &self.service, &|_| Ok(())) {
+                Ok(fetched) => directory = fetched,
+                Err(error) => self.tolerate(error)?,
+            }
         }
         let are_saved = map_parallel(&packages, LOOKUPS_AT_ONCE, |package| {
             self.is_saved_already(package, &directory)
@@ -101,21 +104,6 @@ impl Saver<'_> {
             }
             Ok(())
         })
-    }
-
-    /// What this selection's last bundle lists, and what the release's newest does.
-    fn known_bundles(&self, name: &BundleName) -> Result<Directory> {
-        let prefixes = [name.own_prefix(), name.release_prefix()];
-        let directories = map_parallel(&prefixes, prefixes.len(), |prefix| {
-            let prefix = std::slice::from_ref(prefix);
-            let directory = Directory::fetch(prefix, &self.service, &|_| Ok(()));
-            directory.or_else(|error| self.tolerate(error).map(|()| Directory::default()))
-        })?;
-        let mut all = Directory::default();
-        for directory in directories {
-            all.members.extend(directory.members);
-        }
-        Ok(all)
     }
 
     /// Whether another job has saved the package since this one looked.

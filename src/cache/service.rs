@@ -1,6 +1,7 @@
 //! A client for both protocols of the cache service.
 //!
-//! It gives up quickly, except that a save waits as long as it is asked to. It sends the job's token only to the service itself.
+//! It gives up quickly, except that a save waits as long as it is asked to. It sends the
+//! job's token only to the service itself.
 
 use std::sync::Arc;
 use std::thread;
@@ -155,7 +156,7 @@ impl<'a> Service<'a> {
 
     /// The newest generation of a package's entry.
     pub fn find(&self, store_key: &str) -> Result<Option<Hit>> {
-        let hit = self.find_first(&[key::prefix(store_key)])?;
+        let hit = self.find_newest(&key::prefix(store_key))?;
         let hit = hit.filter(|hit| key::belongs_to(&hit.key, store_key));
         match &hit {
             Some(hit) => debug!("cache hit: {}", hit.key),
@@ -166,23 +167,19 @@ impl<'a> Service<'a> {
 
     /// The entry with just this key.
     pub fn find_exactly(&self, key: &str) -> Result<Option<Hit>> {
-        let hit = self.find_first(&[key.to_owned()])?;
+        let hit = self.find_newest(key)?;
         Ok(hit.filter(|hit| hit.key == key))
     }
 
-    /// The newest entry under the first of the `prefixes` that has any.
-    pub fn find_first(&self, prefixes: &[String]) -> Result<Option<Hit>> {
+    /// The newest entry whose key starts with `prefix`.
+    pub fn find_newest(&self, prefix: &str) -> Result<Option<Hit>> {
         let version = key::protocol_version();
-        let first = prefixes.first().map_or("", String::as_str);
         let answer = match self.protocol {
             // Some servers match only the keys after the first by prefix.
-            Protocol::V1 => {
-                let keys = prefixes.join(",");
-                self.get(&format!("cache?keys={first},{keys}&version={version}"))?
-            }
+            Protocol::V1 => self.get(&format!("cache?keys={prefix},{prefix}&version={version}"))?,
             // The service is reported to ignore `key` unless it is also a restore key.
             Protocol::V2 => {
-                let body = json!({ "key": first, "restore_keys": prefixes, "version": version });
+                let body = json!({ "key": prefix, "restore_keys": [prefix], "version": version });
                 self.post("GetCacheEntryDownloadURL", &body, IDLE_TIMEOUT)?
             }
         };

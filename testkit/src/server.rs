@@ -147,6 +147,7 @@ impl Shared {
             let mut reply = (self.handler)(&request);
             let wants_body = request.method != "HEAD";
             self.record(request);
+            thread::sleep(reply.delay);
 
             let output = stream.get_mut();
             if !reply.is_silence() {

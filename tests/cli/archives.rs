@@ -55,11 +55,14 @@ fn every_format_is_told_by_its_content() {
         assert!(installed == content, "{format:?}");
     }
 
-    release.add_bytes("libcurand", "1", b"<html>Sign in to the proxy</html>");
-    sandbox
-        .run("install 13.0.99 --components curand")
-        .exits(1)
-        .says("it is not a zip");
+    for (content, why) in [
+        ("<html>Sign in to the proxy</html>", "it is a web page"),
+        ("Sign in to the proxy", "it is not a zip"),
+    ] {
+        release.add_bytes("libcurand", "1", content.as_bytes());
+        let run = sandbox.run("install 13.0.99 --components curand");
+        run.exits(1).says(why);
+    }
 }
 
 #[test]

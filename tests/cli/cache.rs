@@ -8,34 +8,34 @@ use testkit::cache_service::{CacheService, SIGNATURE, State, TOKEN};
 use crate::sandbox::*;
 
 /// Sizes of cuRAND's header. The large one needs several frames, blocks and ranges.
-const SMALL: usize = 10;
-const LARGE: usize = 9_000_000;
-const DEFAULT_PACKAGES: &str = "cuda_cudart cuda_nvcc";
+pub const SMALL: usize = 10;
+pub const LARGE: usize = 9_000_000;
+pub const DEFAULT_PACKAGES: &str = "cuda_cudart cuda_nvcc";
 const BUDGET_FILE: &str = "temp/setup-cuda-cache-budget";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Protocol {
+pub enum Protocol {
     V1,
     V2,
 }
 
-struct Jobs {
-    sandbox: Sandbox,
-    service: CacheService,
+pub struct Jobs {
+    pub sandbox: Sandbox,
+    pub service: CacheService,
     origin: Server,
     run_id: u32,
 }
 
 /// The log of a job's main and post steps, and what it did.
-struct Job {
-    log: String,
-    hit: bool,
+pub struct Job {
+    pub log: String,
+    pub hit: bool,
     /// The packages that came from the origin.
-    downloaded: String,
+    pub downloaded: String,
 }
 
 impl Jobs {
-    fn new(protocol: Protocol, curand_size: usize) -> Self {
+    pub fn new(protocol: Protocol, curand_size: usize) -> Self {
         let (mut sandbox, release) = Sandbox::with_cuda();
         let curand = Archive::new()
             .file("top/include/curand.h", noise(curand_size, 5))
@@ -57,17 +57,17 @@ impl Jobs {
     }
 
     /// Runs the main step of a new workflow run's job, on a fresh runner.
-    fn start(&mut self, components: &str) -> Step {
+    pub fn start(&mut self, components: &str) -> Step {
         self.run_id += 1;
         self.sandbox.set("GITHUB_RUN_ID", self.run_id);
         self.sandbox.use_new_root();
-        let _ = std::fs::remove_file(self.sandbox.path(BUDGET_FILE));
+        self.sandbox.start_job();
         let inputs = [("cuda-version", "13.0.99"), ("components", components)];
         self.sandbox.action("main", &inputs)
     }
 
     /// Runs the post step, and checks that neither step logged a secret.
-    fn finish(&self, step: Step) -> Job {
+    pub fn finish(&self, step: Step) -> Job {
         let post_log = self.sandbox.post(&step).all();
         let log = step.run.ok().all() + &post_log;
         for secret in [TOKEN, SIGNATURE, "/blob/"] {
@@ -81,23 +81,23 @@ impl Jobs {
         }
     }
 
-    fn run(&mut self, components: &str) -> Job {
+    pub fn run(&mut self, components: &str) -> Job {
         let step = self.start(components);
         self.finish(step)
     }
 
     /// Runs another job of the last workflow run, as in a matrix.
-    fn run_sibling(&mut self, components: &str) -> Job {
+    pub fn run_sibling(&mut self, components: &str) -> Job {
         self.run_id -= 1;
         self.run(components)
     }
 
-    fn saved_count(&self) -> usize {
+    pub fn saved_count(&self) -> usize {
         self.service.saved_keys().len()
     }
 
     /// Whether the service got a v2 request since the last call.
-    fn spoke_v2(&self) -> bool {
+    pub fn spoke_v2(&self) -> bool {
         let requests = self.service.server.take_requests();
         requests
             .iter()
@@ -105,7 +105,7 @@ impl Jobs {
     }
 
     /// Makes the service give `reply()` to each request whose path has this end.
-    fn answer_with(&self, path_end: &'static str, reply: fn() -> Reply) {
+    pub fn answer_with(&self, path_end: &'static str, reply: fn() -> Reply) {
         self.service.inject(move |request, _| {
             if request.path.ends_with(path_end) {
                 return Some(reply());
@@ -114,12 +114,12 @@ impl Jobs {
         });
     }
 
-    fn clear_fault(&self) {
+    pub fn clear_fault(&self) {
         self.service.inject(|_, _| None);
     }
 
     /// Changes the bytes of cuRAND's entry in the cache.
-    fn spoil_curand(&self, spoil: fn(&mut Vec<u8>)) {
+    pub fn spoil_curand(&self, spoil: fn(&mut Vec<u8>)) {
         let mut state = self.service.state();
         let mut entries = state.entries.iter_mut();
         let entry = entries.find(|entry| entry.key.contains("libcurand"));
@@ -132,21 +132,21 @@ impl Jobs {
 
 impl Job {
     #[track_caller]
-    fn assert_logged(&self, text: &str) {
+    pub fn assert_logged(&self, text: &str) {
         assert!(self.log.contains(text), "no `{text}` in:\n{}", self.log);
     }
 
     #[track_caller]
-    fn assert_one_line_starts_with(&self, start: &str) {
+    pub fn assert_one_line_starts_with(&self, start: &str) {
         let lines = self.log.lines().filter(|line| line.starts_with(start));
         assert_eq!(lines.count(), 1, "{}", self.log);
     }
 }
 
 // The methods of protocol v2.
-const LOOK_UP: &str = "GetCacheEntryDownloadURL";
-const RESERVE: &str = "CreateCacheEntry";
-const FINALIZE: &str = "FinalizeCacheEntryUpload";
+pub const LOOK_UP: &str = "GetCacheEntryDownloadURL";
+pub const RESERVE: &str = "CreateCacheEntry";
+pub const FINALIZE: &str = "FinalizeCacheEntryUpload";
 
 fn is_lookup(request: &Request) -> bool {
     request.path.ends_with(LOOK_UP)
@@ -198,6 +198,9 @@ fn the_input_and_the_runner_decide_what_is_read_and_written() {
         ("RUNNER_ENVIRONMENT", "self-hosted", false, false),
         ("GITHUB_REF", "refs/tags/v1", false, false),
         ("GITHUB_EVENT_NAME", "release", false, false),
+        ("GITHUB_EVENT_NAME", "pull_request_target", false, false),
+        ("GITHUB_EVENT_NAME", "workflow_run", false, false),
+        ("GITHUB_EVENT_NAME", "pull_request", true, true),
         ("ACTIONS_CACHE_MODE", "none", false, false),
         ("ACTIONS_CACHE_MODE", "read", true, false),
         ("ACTIONS_CACHE_MODE", "write-only", false, true),

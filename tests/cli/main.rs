@@ -5,6 +5,7 @@ mod architectures;
 mod archives;
 mod cache;
 mod cache_commands;
+mod cache_limits;
 mod compat;
 mod compat_inputs;
 mod debug_log;
@@ -27,6 +28,9 @@ mod manual;
 mod mirror;
 mod msvc;
 mod network;
+#[cfg(target_os = "linux")]
+mod odd_machines;
+mod outages;
 #[cfg(unix)]
 mod packages;
 mod pins;

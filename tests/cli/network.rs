@@ -11,43 +11,43 @@ use crate::sandbox::*;
 use crate::wheels;
 
 /// How much the program asks for in one request.
-const RANGE_SIZE: u64 = 4 << 20;
+pub const RANGE_SIZE: u64 = 4 << 20;
 /// Enough for three ranges.
-const LARGE_FILE_SIZE: usize = 9_000_000;
+pub const LARGE_FILE_SIZE: usize = 9_000_000;
 /// The seed of the large file's content.
-const SEED: u64 = 3;
-const INSTALL: &str = "install 13.0.99 --components curand";
+pub const SEED: u64 = 3;
+pub const INSTALL: &str = "install 13.0.99 --components curand";
 
-fn large_archive(seed: u64) -> Vec<u8> {
+pub fn large_archive(seed: u64) -> Vec<u8> {
     Archive::new()
         .file("top/include/curand.h", noise(LARGE_FILE_SIZE, seed))
         .pack(Format::Tar)
 }
 
-fn with_large_file() -> Sandbox {
+pub fn with_large_file() -> Sandbox {
     let (mut sandbox, release) = Sandbox::with_cuda();
     release.add_bytes("libcurand", "1", &large_archive(SEED));
     sandbox.set("SETUP_CUDA_TIMEOUT", 2);
     sandbox
 }
 
-fn is_large(request: &Request) -> bool {
+pub fn is_large(request: &Request) -> bool {
     request.path.contains("libcurand")
 }
 
-fn requests_for_large_file(server: &Server) -> Vec<Request> {
+pub fn requests_for_large_file(server: &Server) -> Vec<Request> {
     let mut requests = server.take_requests();
     requests.retain(is_large);
     requests
 }
 
-fn range_start(request: &Request) -> Option<u64> {
+pub fn range_start(request: &Request) -> Option<u64> {
     let (start, _) = request.range()?;
     Some(start)
 }
 
 #[track_caller]
-fn installs_correctly(sandbox: &Sandbox) {
+pub fn installs_correctly(sandbox: &Sandbox) {
     let toolkit = sandbox.install("13.0.99 --components curand");
     let installed = fs::read(toolkit.join("include/curand.h")).unwrap();
     assert!(installed == noise(LARGE_FILE_SIZE, SEED));
@@ -55,7 +55,7 @@ fn installs_correctly(sandbox: &Sandbox) {
 
 /// The install must fail, leave nothing behind, and succeed once the server behaves.
 #[track_caller]
-fn fails_cleanly(sandbox: &mut Sandbox, why: &str) {
+pub fn fails_cleanly(sandbox: &mut Sandbox, why: &str) {
     sandbox.run(INSTALL).exits(1).says(why).says("hint: ");
     assert!(sandbox.listed("toolkits").is_empty());
     assert!(sandbox.listed("staging").is_empty());

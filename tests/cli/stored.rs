@@ -118,6 +118,20 @@ fn a_cache_entry_of_format_1() {
 }
 
 #[test]
+fn a_bundle_of_format_1() {
+    let (mut sandbox, service) = (sandbox(), CacheService::start());
+    for (name, value) in service.variables(true) {
+        sandbox.set(name, value);
+    }
+    let stored = include_str!("../stored/bundle-1.key");
+    let (key, version) = stored.trim().split_once(' ').unwrap();
+    let bundle = include_bytes!("../stored/bundle-1.bin");
+    service.state().add(key, version, bundle);
+    let toolkit = sandbox.install(&format!("{WANTED} --cache true"));
+    assert_eq!(read(toolkit.join("lib64/libx.so")), "x\n");
+}
+
+#[test]
 fn saved_inputs_of_format_1() {
     let (sandbox, _) = Sandbox::with_cuda();
     sandbox.stand_in("bin/g++-11", Some("g++ (GCC) 11.1.0"));

@@ -12,10 +12,11 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::text;
 use crate::cache::{Cache, RunnerPermissions};
+use crate::fetch;
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
+use crate::source;
 use crate::store::{self, Entry, Trust};
-use crate::{fetch, source};
 
 const PACKAGES_AT_ONCE: usize = 8;
 /// What a package holds outside the budget for blocks: one range, and its buffers.

@@ -1,9 +1,11 @@
 //! A reply, and the ways in which it can go wrong.
 
 use std::fs::File;
-use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use super::Request;
 
@@ -20,6 +22,18 @@ pub struct Reply {
     pub(crate) cut_after: Option<u64>,
     /// Whether an incomplete reply leaves the connection open.
     pub(crate) stalls: bool,
+    /// How long the server waits before it answers.
+    pub(crate) delay: Duration,
+}
+
+/// Gives 100 bytes every 50 ms.
+struct Crawl(Box<dyn Read + Send>);
+
+impl Read for Crawl {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        thread::sleep(Duration::from_millis(50));
+        self.0.by_ref().take(100).read(buffer)
+    }
 }
 
 impl Reply {
@@ -32,6 +46,7 @@ impl Reply {
             body: Box::new(Cursor::new(body)),
             cut_after: None,
             stalls: false,
+            delay: Duration::ZERO,
         }
     }
 
@@ -112,6 +127,18 @@ impl Reply {
             stalls: true,
             ..self
         }
+    }
+
+    /// Sends the body very slowly, but is never silent.
+    pub fn crawl(self) -> Self {
+        Self {
+            body: Box::new(Crawl(self.body)),
+            ..self
+        }
+    }
+
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
     }
 
     pub(crate) fn is_silence(&self) -> bool {

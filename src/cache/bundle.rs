@@ -1,7 +1,7 @@
 //! Many small packages in one cache entry, since the service limits how many entries may be made in
 //! a minute. docs/caching.md describes the layout.
 //!
-//! A lookup gives only the newest bundle of a release. So each also lists the packages of the
+//! A lookup gives only the newest bundle that matches. So each also lists the packages of the
 //! bundles before it, and where they are.
 
 use std::collections::BTreeMap;
@@ -14,10 +14,11 @@ use tracing::debug;
 
 use super::key;
 use super::pack::Packed;
-use super::service::Service;
+use super::service::{Service, is_spoiled};
 use crate::base::budget::map_parallel;
-use crate::base::error::{Error, ErrorKind, IoResult, Result};
+use crate::base::error::{Error, IoResult, Result};
 use crate::base::text;
+use crate::base::vars::Vars;
 use crate::fetch::{Progress, ReadOptions};
 use crate::model::{Package, Plan};
 use crate::unpack::damaged;
@@ -27,11 +28,13 @@ const START: [u8; 12] = *b"SETUPBDL\x01\0\0\0";
 /// It has room for some 300 packages, and a release has about 40.
 const LARGEST_HEADER: usize = 64 * 1024;
 
-/// What a job's bundles are called.
+/// What a job's bundles are called. A lookup can ask for each start of the name.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BundleName {
-    /// The same for every selection of one release.
-    release: String,
+    /// The same for all patches of one release.
+    series: String,
+    /// It stays the same when a job's components change.
+    job: String,
     selection: String,
 }
 
@@ -52,24 +55,29 @@ pub struct Member {
 }
 
 impl BundleName {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &Plan, vars: &Vars) -> Self {
+        let workflow = vars.get("GITHUB_WORKFLOW").unwrap_or_default();
+        let job = vars.get("GITHUB_JOB").unwrap_or_default();
+        let job_hash = text::fingerprint(&format!("{} {workflow} {job}", plan.release));
         Self {
-            release: format!("bundle-{}-{}", plan.release, plan.platform),
+            series: format!("bundle-{}-{}", plan.release.major_minor(), plan.platform),
+            job: text::truncated(&job_hash, 8).to_owned(),
             selection: text::fingerprint(&text::list(plan.packages.iter().map(Package::key))),
         }
     }
 
     /// It has the place of a package's store key in the cache key.
     pub fn store_key(&self) -> String {
-        format!("{}-{}", self.release, self.selection)
+        format!("{}-{}-{}", self.series, self.job, self.selection)
     }
 }
 
 impl Directory {
-    /// What this selection's last bundle lists, and what the release's newest does. Jobs that save
-    /// at once do not list each other's packages, so the newest alone would not do.
+    /// What the newest bundles of this selection, job and series list. Jobs that save at once do
+    /// not list each other's packages, so the series' newest alone would not do.
     pub fn fetch(name: &BundleName, service: &Service, progress: &Progress) -> Result<Self> {
-        let prefixes = [key::prefix(&name.store_key()), key::prefix(&name.release)];
+        let of_job = format!("{}-{}", name.series, name.job);
+        let prefixes = [&name.store_key(), &of_job, &name.series].map(|start| key::prefix(start));
         let directories = map_parallel(&prefixes, prefixes.len(), |prefix| {
             Self::of_newest(prefix, service, progress)
         })?;
@@ -90,7 +98,7 @@ impl Directory {
         };
         let body = service.open(&hit, options, progress);
         match body.and_then(|mut body| Self::read(&mut body, &hit.key)) {
-            Err(error) if error.kind == ErrorKind::Integrity || error.is_not_found() => {
+            Err(error) if is_spoiled(&error) => {
                 debug!("passing over the bundle {}: {error}", hit.key);
                 Ok(Self::default())
             }

@@ -16,12 +16,12 @@ pub mod restore;
 mod savable;
 mod save;
 mod service;
+mod speed;
 mod upload;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
 
 use tracing::debug;
 
@@ -31,18 +31,14 @@ pub use self::pending::PendingSave;
 pub use self::permissions::RunnerPermissions;
 use self::restore::{Place, Restored};
 pub use self::save::save;
-use self::service::{Hit, Purpose, Service, USEFUL_RATE};
+use self::service::{Hit, Purpose, Service, is_spoiled};
+use self::speed::Speed;
 use crate::base::budget::locked;
-use crate::base::clock::SharedClock;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::fetch::Progress;
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context};
 use crate::store::{Contents, Staging};
-
-/// After this long, all restores together must have reached the useful rate. With the lookups that
-/// are then under way, a crawling cache costs under 30 s.
-const GRACE_TIME: Duration = Duration::from_secs(20);
 
 /// The cache as one install uses it: it restores packages, and notes those that are to be saved.
 pub struct Cache<'a> {
@@ -53,8 +49,7 @@ pub struct Cache<'a> {
     has_given_up: AtomicBool,
     has_reported_fault: AtomicBool,
     pending: Mutex<PendingSave>,
-    /// Runs while any package is being looked up or restored.
-    clock: SharedClock,
+    speed: Speed,
     bundle_name: BundleName,
     /// Fetched at the first miss.
     directory: OnceLock<Result<Directory>>,
@@ -90,9 +85,12 @@ impl<'a> Cache<'a> {
             permissions: RunnerPermissions::of(context.vars),
             has_given_up: AtomicBool::new(false),
             has_reported_fault: AtomicBool::new(false),
-            pending: Mutex::new(PendingSave::new(BundleName::of(plan), context)),
-            clock: SharedClock::default(),
-            bundle_name: BundleName::of(plan),
+            pending: Mutex::new(PendingSave::new(
+                BundleName::of(plan, context.vars),
+                context,
+            )),
+            speed: Speed::new(context.settings),
+            bundle_name: BundleName::of(plan, context.vars),
             directory: OnceLock::new(),
             bundles: Mutex::default(),
         })
@@ -123,7 +121,11 @@ impl<'a> Cache<'a> {
                 self.report_fault(package, &error);
             }
         }
-        locked(&self.pending).candidates.push(candidate);
+        // An install may try a package more than once.
+        let candidates = &mut locked(&self.pending).candidates;
+        if candidates.iter().all(|other| other.key != candidate.key) {
+            candidates.push(candidate);
+        }
         None
     }
 
@@ -161,29 +163,20 @@ impl<'a> Cache<'a> {
             debug!("not asking the Actions cache for {name}: it failed for another package");
             return Ok(None);
         }
-        let _restoring = self.clock.run();
-        let progress = |bytes| self.check_speed().and_then(|()| progress(bytes));
-        self.check_speed().map_err(Fault::Service)?;
+        let _restoring = self.speed.clock.run();
+        let progress = |bytes| self.speed.check(bytes).and_then(|()| progress(bytes));
+        self.speed.check(0).map_err(Fault::Service)?;
         let Some(place) = self.find(&package.key(), &progress)? else {
             return Ok(None);
         };
         match restore::restore(&self.service, &place, package, staging, &progress) {
             Ok(restored) => Ok(Some(restored)),
-            Err(error) if error.kind == ErrorKind::Integrity || error.is_not_found() => {
+            Err(error) if is_spoiled(&error) => {
                 let key = place.hit.key;
                 Err(Fault::SpoiledEntry { key, error })
             }
             Err(error) => Err(Fault::Service(error)),
         }
-    }
-
-    fn check_speed(&self) -> Result<()> {
-        let elapsed = self.clock.elapsed();
-        let grace_time = GRACE_TIME.min(self.context.settings.timeout * 4);
-        if elapsed > grace_time && self.service.traffic.bytes() < elapsed.as_secs() * USEFUL_RATE {
-            return Err(Error::unreachable("the cache is too slow to be of use"));
-        }
-        Ok(())
     }
 
     /// A package's own entry, or else its place in a bundle.
@@ -221,7 +214,7 @@ impl<'a> Cache<'a> {
     fn find_bundle(&self, key: &str) -> Result<Option<Hit>> {
         let mut bundles = locked(&self.bundles);
         if !bundles.contains_key(key) {
-            self.check_speed()?;
+            self.speed.check(0)?;
             bundles.insert(key.to_owned(), self.service.find_exactly(key)?);
         }
         Ok(bundles.get(key).cloned().flatten())

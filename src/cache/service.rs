@@ -15,7 +15,7 @@ use url::Url;
 use super::answer::Answer;
 use super::key;
 use crate::base::clock::SharedClock;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::vars::Vars;
 use crate::fetch::{
     Body, Progress, ReadOptions, Remote, RetryPolicy, Route, Traffic, Watcher, block_on,
@@ -25,9 +25,7 @@ use crate::request::Context;
 /// Silence for longer than this costs more than the cache can save.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// The service joins an entry's parts before it answers a commit.
-const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
-/// In bytes a second, over all restores. At less, the origin is likely to be faster.
-pub const USEFUL_RATE: u64 = 1_000_000;
+pub const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The service can lag behind its own reservation, so finalizing is retried after these pauses.
 const FINALIZE_PAUSES_MS: [u64; 3] = [500, 1500, 2000];
 
@@ -49,7 +47,7 @@ pub struct Service<'a> {
     base_url: String,
     purpose: Purpose,
     pauses: SharedClock,
-    pub traffic: Arc<Traffic>,
+    traffic: Arc<Traffic>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -145,11 +143,11 @@ impl<'a> Service<'a> {
         let patient = RetryPolicy::for_origins(settings.timeout, settings.retry_time);
         let mut policy = RetryPolicy {
             idle_timeout: idle_timeout.min(settings.timeout),
-            useful_rate: USEFUL_RATE,
             ..patient.quick()
         };
         if self.purpose == Purpose::Saving {
             policy.asked_wait_limit = patient.asked_wait_limit;
+            policy.retry_time = policy.retry_time.max(patient.retry_time / 6);
         }
         policy
     }
@@ -313,6 +311,12 @@ impl<'a> Service<'a> {
         let policy = self.retry_policy(timeout);
         block_on(policy.send(name, request, what, &self.pauses))
     }
+}
+
+/// Whether a download failed because the entry is corrupt, cut short or gone.
+pub fn is_spoiled(error: &Error) -> bool {
+    let is_too_short = error.status == Some(StatusCode::RANGE_NOT_SATISFIABLE.as_u16());
+    error.kind == ErrorKind::Integrity || error.is_not_found() || is_too_short
 }
 
 /// The entry in the answer to a lookup, if there is one.

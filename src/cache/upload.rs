@@ -12,7 +12,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
 use super::pack::Packed;
-use super::service::{Service, Slot};
+use super::service::{COMMIT_TIMEOUT, Service, Slot};
 use crate::base::budget::{Permit, Semaphore, affordable, map_parallel};
 use crate::base::error::{Error, Result};
 use crate::request::Context;
@@ -109,7 +109,7 @@ impl Uploader<'_> {
 
         let mut url = url.clone();
         url.query_pairs_mut().append_pair("comp", "blocklist");
-        self.send("Put Block List", list.into(), || {
+        self.send_within(COMMIT_TIMEOUT, "Put Block List", list.into(), || {
             let request = self.client.put(url.clone());
             request.header("content-type", "application/xml")
         })
@@ -132,7 +132,16 @@ impl Uploader<'_> {
     /// the debug log.
     fn send(&self, call: &str, body: Bytes, request: impl Fn() -> RequestBuilder) -> Result<()> {
         let seconds = BASE_SECONDS + body.len() as u64 / SLOWEST_BYTES_PER_SECOND;
-        let timeout = Duration::from_secs(seconds);
+        self.send_within(Duration::from_secs(seconds), call, body, request)
+    }
+
+    fn send_within(
+        &self,
+        timeout: Duration,
+        call: &str,
+        body: Bytes,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<()> {
         let what = "an answer to the upload";
         let with_body = || request().body(body.clone());
         let status = self.service.send(call, what, timeout, with_body)?.status();

@@ -25,6 +25,8 @@ pub struct Settings {
     pub mirror: Option<Mirror>,
     pub cache: CacheMode,
     pub cache_is_auto: bool,
+    /// Whether this is one of GitHub's own runners.
+    pub is_hosted: bool,
     /// The silence after which a connection counts as dead.
     pub timeout: Duration,
     /// For how long a request that keeps failing is repeated.
@@ -47,6 +49,7 @@ impl Settings {
             shared_stores: shared_stores(vars)?,
             cache: CacheMode::parse(cache, vars)?,
             cache_is_auto: cache.eq_ignore_ascii_case("auto"),
+            is_hosted: is_hosted(vars),
             timeout: seconds(vars, "SETUP_CUDA_TIMEOUT")?.unwrap_or(DEFAULT_TIMEOUT),
             retry_time: retry_time(vars)?,
             installer_timeout: seconds(vars, "SETUP_CUDA_INSTALLER_TIMEOUT")?

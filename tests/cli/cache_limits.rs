@@ -55,10 +55,39 @@ fn a_later_bundle_leads_to_the_packages_of_an_earlier_one() {
 }
 
 #[test]
+fn a_job_that_gains_a_component_finds_its_bundle_though_another_saved_at_the_same_time() {
+    let mut jobs = with_parts(Protocol::V2);
+    jobs.sandbox.set("GITHUB_JOB", "build");
+    jobs.run(&parts(0..20));
+    jobs.sandbox.set("GITHUB_JOB", "test");
+    jobs.answer_with(LOOK_UP, || Reply::json(200, json!({ "ok": false })));
+    jobs.run(&parts(20..39));
+    jobs.clear_fault();
+
+    jobs.sandbox.set("GITHUB_JOB", "build");
+    assert_eq!(jobs.run(&parts((0..20).chain([39]))).downloaded, "part39");
+}
+
+#[test]
+fn a_neighbouring_patch_shares_bundled_packages() {
+    let mut jobs = with_parts(Protocol::V2);
+    jobs.run(&parts(0..20));
+    let manifest = |label| jobs.sandbox.mirror.release("cuda", label, HOST).manifest();
+    std::fs::copy(manifest("13.0.99"), manifest("13.0.98")).unwrap();
+    jobs.sandbox.use_new_root();
+    let inputs = [("cuda-version", "13.0.98"), ("components", &parts(0..20))];
+    assert_eq!(
+        jobs.sandbox.action("main", &inputs).outputs["cache-hit"],
+        "true"
+    );
+}
+
+#[test]
 fn a_bundle_that_is_corrupt_or_evicted_is_replaced() {
-    let spoilers: [fn(&mut testkit::cache_service::Entry); 3] = [
+    let spoilers: [fn(&mut testkit::cache_service::Entry); 4] = [
         |entry| entry.is_final = false,
         |entry| entry.bytes = entry.bytes[..entry.bytes.len() - 100].into(),
+        |entry| entry.bytes = entry.bytes[..entry.bytes.len() / 2].into(),
         |entry| entry.bytes = entry.bytes[1..].into(),
     ];
     for spoil in spoilers {

@@ -49,7 +49,7 @@ pub fn install(
     let config = write_config_for_other_root(context)?;
     let url = distribution.url_for_manager(context)?;
     add_repository(&url, distribution, config.as_deref(), context)?;
-    lend_certificates(&url, context)?;
+    lend_certificates(&url, config.as_deref(), context)?;
     // Another repository's failure to update need not stop this install.
     let update = apt_get(&["update"], config.as_deref(), context)?;
 
@@ -117,23 +117,40 @@ fn address_in(url: &str) -> &str {
 }
 
 /// A bare container has no `ca-certificates`. apt then gets the roots that we trust, for this host.
-fn lend_certificates(url: &str, context: &Context) -> Result<()> {
+fn lend_certificates(url: &str, config: Option<&Path>, context: &Context) -> Result<()> {
+    let file = sysroot::path("etc/apt/apt.conf.d/50setup-cuda", context);
+    // An earlier run's loan may no longer be needed.
+    if file.exists() {
+        sysroot::write_as_root(&file, b"", context)?;
+    }
     let Ok(url) = Url::parse(url) else {
         return Ok(());
     };
-    let has_certificates = sysroot::path("etc/ssl/certs/ca-certificates.crt", context).exists();
-    if url.scheme() != "https" || has_certificates {
+    if url.scheme() != "https" || has_certificates(config, context) {
         return Ok(());
     }
     let host = url.host_str().unwrap_or_default();
     let roots = sysroot::path("etc/apt/setup-cuda-roots.pem", context);
     sysroot::write_as_root(&roots, &fetch::trusted_roots(context.vars), context)?;
     let setting = format!("Acquire::https::{host}::CaInfo \"{}\";\n", roots.display());
-    let file = sysroot::path("etc/apt/apt.conf.d/50setup-cuda", context);
     sysroot::write_as_root(&file, setting.as_bytes(), context)?;
     let notice = format!("This machine has no ca-certificates, so apt gets ours for {host}.");
     context.reporter.info(&notice);
     Ok(())
+}
+
+/// Whether the system has certificates, or apt's settings name some.
+fn has_certificates(config: Option<&Path>, context: &Context) -> bool {
+    if sysroot::path("etc/ssl/certs/ca-certificates.crt", context).exists() {
+        return true;
+    }
+    let mut command = process::command("apt-config", context.vars);
+    command.args(["dump", "Acquire::https"]);
+    if let Some(file) = config {
+        command.env("APT_CONFIG", file);
+    }
+    let settings = process::run(command, context.settings.timeout);
+    settings.is_ok_and(|settings| settings.output.to_lowercase().contains("::cainfo "))
 }
 
 /// apt reads this machine's settings and hooks before it applies `-o`, so another root has to be

@@ -128,7 +128,15 @@ fn https_works_without_certificates(job: &Job) -> Result<()> {
     let server = Server::folder_tls(&job.path("served"));
     write(&job.path("ca.pem"), server.ca_pem())?;
     install_afresh(job, &server, "export NODE_EXTRA_CA_CERTS=$HOME/ca.pem")
-        .assert_prints(&["has no ca-certificates", "\ncuda-nvcc-12-6\n"])
+        .assert_prints(&["has no ca-certificates", "\ncuda-nvcc-12-6\n"])?;
+    // Certificates that apt's own settings name are left to count.
+    let own = r#"
+        export NODE_EXTRA_CA_CERTS=$HOME/ca.pem
+        mkdir -p system/etc/apt/apt.conf.d
+        echo "Acquire::https::CaInfo \"$HOME/ca.pem\";" > system/etc/apt/apt.conf.d/10own
+        trap 'ls system/etc/apt/apt.conf.d | xargs echo files:' EXIT
+    "#;
+    install_afresh(job, &server, own).assert_prints(&["\ncuda-nvcc-12-6\n", "files: 10own\n"])
 }
 
 pub fn dnf(job: &Job) -> Result<()> {

@@ -139,7 +139,7 @@ impl<'a> VerifyingReader<'a> {
             .inner
             .read(buffer)
             .map_err(|cause| self.location.read_failure(cause))?;
-        if self.size == 0 && self.expected.has_digest() && is_web_page(&buffer[..length]) {
+        if self.size == 0 && is_web_page(&buffer[..length]) {
             return Err(self.wrong_file(WEB_PAGE));
         }
         self.size += length as u64;

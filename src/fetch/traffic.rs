@@ -9,8 +9,9 @@ use tracing::debug;
 
 use crate::base::budget::locked;
 
-/// After so many responses with no refusal, one more connection is tried.
-const RESPONSES_BEFORE_GROWTH: u32 = 16;
+/// One more connection is tried after a number of responses that doubles with each refusal, so a
+/// stray one is soon forgotten.
+const MAX_DOUBLINGS: u32 = 5;
 
 #[derive(Default)]
 pub struct Traffic {
@@ -25,6 +26,7 @@ struct State {
     open: usize,
     /// Those of the open connections that got a body.
     served: usize,
+    refusals: u32,
     responses_since_change: u32,
     bytes: u64,
     /// In bytes a second.
@@ -77,6 +79,7 @@ impl Traffic {
             state.served
         );
         state.limit = Some(state.served);
+        state.refusals += 1;
         state.responses_since_change = 0;
         true
     }
@@ -106,7 +109,7 @@ impl Slot {
         let mut state = locked(&self.traffic.state);
         state.served += 1;
         state.responses_since_change += 1;
-        if state.responses_since_change > RESPONSES_BEFORE_GROWTH {
+        if state.responses_since_change >= 2_u32.pow(state.refusals.min(MAX_DOUBLINGS)) / 2 {
             state.limit = state.limit.map(|limit| limit + 1);
             state.responses_since_change = 0;
         }

@@ -70,7 +70,7 @@ fn read_index(request: &Request, context: &Context) -> Result<Vec<Version>> {
     let spec = request.spec();
     if spec.precision() == 2
         && !request.check_latest
-        && let Ok(remembered) = listed(Reuse::Always, context)
+        && let Ok(remembered) = listed(Reuse::Only, context)
         && spec.newest(&remembered).is_some()
     {
         debug!("the catalog lacks CUDA {spec}, so the index decides, as remembered if possible");
@@ -105,7 +105,7 @@ fn without_index(
     error: Error,
     context: &Context,
 ) -> Result<Vec<Version>> {
-    let remembered = listed(Reuse::Always, context).unwrap_or_default();
+    let remembered = listed(Reuse::Only, context).unwrap_or_default();
     debug!(
         "the index is unreachable, so the catalog and {} remembered releases decide CUDA {spec}",
         remembered.len()

@@ -47,10 +47,9 @@ pub fn best_first(
     let title = library.title();
     if reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
         debug!("asking the index, which may list a newer {title} than the catalog");
-        // A name that the catalog has never heard of is most often a slip, not worth a long wait.
-        let is_quick = !pinned.is_empty() || !library.is_in_catalog();
+        let has_fallback = !pinned.is_empty() && !is_newer_than_all(library, &pinned);
         let read_index = || manifest::labels(&library.product, reuse, context);
-        match context.fetcher.with_fallback(is_quick, read_index) {
+        match context.fetcher.with_fallback(has_fallback, read_index) {
             Ok(listed) => texts = with_index(texts, listed),
             Err(error) => go_on_without_index(error, library, &pinned, context)?,
         }
@@ -61,6 +60,19 @@ pub fn best_first(
     remove_long_duplicates(&mut labels, &pinned);
     labels.sort_by_key(|label| Reverse((label.cuda.clone(), label.version.clone())));
     Ok(labels)
+}
+
+/// Whether the request is only for versions that are later than the catalog's.
+fn is_newer_than_all(library: &LibraryRequest, pinned: &[&str]) -> bool {
+    let versions: Vec<_> = pinned
+        .iter()
+        .copied()
+        .filter_map(Version::leading)
+        .collect();
+    let (Some(spec), Some(newest)) = (&library.spec, versions.iter().max()) else {
+        return false;
+    };
+    spec.reaches_above(newest) && !versions.iter().any(|version| library.may_accept(version))
 }
 
 /// Whether a release that the catalog lacks might be the answer.
@@ -148,6 +160,11 @@ fn go_on_without_index(
             error.kind = ErrorKind::Unavailable;
         }
         return Err(error);
+    }
+    if is_newer_than_all(library, pinned) && !error.is_not_found() {
+        return Err(error.within(format!(
+            "cannot look up a {title} that the catalog does not pin"
+        )));
     }
     let warning = format!("{error}. Choosing {title} from the built-in catalog.");
     context.reporter.warn(&warning);

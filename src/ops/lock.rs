@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use tracing::debug;
 
 use super::resolve;
-use crate::base::budget::map_parallel;
+use crate::base::budget::{FirstFailure, map_parallel};
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::files;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::fetch::VerifyingReader;
+use crate::fetch::{Progress, VerifyingReader};
 use crate::model::{Download, Observed, Op, Package, Plan, Spec, Version};
 use crate::request::{Context, Request};
 use crate::select::lockfile;
@@ -91,8 +91,11 @@ fn plan_with_digests(mut plan: Plan, context: &Context) -> Result<Plan> {
         );
         return Err(Error::unavailable(message).hint("use `redist`, `wheels` or `installer`"));
     }
+    let first_failure = FirstFailure::default();
+    let progress = |_| first_failure.check();
     plan.packages = map_parallel(&plan.packages, PARALLEL_DOWNLOADS, |package| {
-        package_with_digests(package.clone(), &plan.release, context)
+        let checked = package_with_digests(package.clone(), &plan.release, &progress, context);
+        first_failure.note(checked)
     })?;
     Ok(plan)
 }
@@ -102,6 +105,7 @@ fn plan_with_digests(mut plan: Plan, context: &Context) -> Result<Plan> {
 fn package_with_digests(
     mut package: Package,
     release: &Version,
+    progress: &Progress,
     context: &Context,
 ) -> Result<Package> {
     if package.is_installer() {
@@ -111,7 +115,9 @@ fn package_with_digests(
     let mut downloads = package.downloads.clone();
     for download in &mut downloads {
         if !download.has_digest() {
-            let observed = observe(download, &package, context)?;
+            let observed = context
+                .fetcher
+                .twice_if_need_be(|| observe(download, &package, progress, context))?;
             debug!("{} has the SHA-256 {}", download.name, observed.sha256);
             download.sha256 = Some(observed.sha256);
             download.size = Some(observed.size);
@@ -122,7 +128,12 @@ fn package_with_digests(
 }
 
 /// Downloads a file only to learn its digest and size.
-fn observe(download: &Download, package: &Package, context: &Context) -> Result<Observed> {
+fn observe(
+    download: &Download,
+    package: &Package,
+    progress: &Progress,
+    context: &Context,
+) -> Result<Observed> {
     let message = format!("Downloading {} to learn its digest", package.name);
     context.reporter.info(&message);
     if package.is_wheel() {
@@ -134,5 +145,5 @@ fn observe(download: &Download, package: &Package, context: &Context) -> Result<
             return Ok(observed);
         }
     }
-    context.fetcher.open(download, &|_| Ok(()))?.finish()
+    context.fetcher.open(download, progress)?.finish()
 }

@@ -6,13 +6,12 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::Instant;
 
 use tracing::debug;
 
 use super::resolve;
-use crate::base::budget::map_parallel;
+use crate::base::budget::{FirstFailure, map_parallel};
 use crate::base::error::{Error, ErrorKind, IoResult, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport, Reporter};
 use crate::base::vars::Vars;
@@ -66,7 +65,7 @@ pub fn run(
     let writer = MirrorWriter {
         dir,
         context: &context,
-        first_failure: OnceLock::new(),
+        first_failure: FirstFailure::default(),
     };
     writer.add(&plans)?;
     Ok(Outcome::Filled)
@@ -83,8 +82,7 @@ fn require_mirrorable(plan: Plan) -> Result<Plan> {
 struct MirrorWriter<'a> {
     dir: &'a Path,
     context: &'a Context<'a>,
-    /// Once one file has failed, the others stop with its error.
-    first_failure: OnceLock<Error>,
+    first_failure: FirstFailure,
 }
 
 struct MirroredFile {
@@ -104,8 +102,7 @@ impl MirrorWriter<'_> {
         let wanted = self.files_of(plans)?;
         self.check_space(&wanted)?;
         map_parallel(&wanted, PARALLEL_DOWNLOADS, |file| {
-            let copied = self.copy(file);
-            copied.map_err(|error| self.first_failure.get_or_init(|| error).clone())
+            self.first_failure.note(self.copy(file))
         })?;
 
         let fetched: BTreeMap<_, _> = self.context.documents.fetched().into_iter().collect();
@@ -207,10 +204,7 @@ impl MirrorWriter<'_> {
         } = self.context;
         let result = fetcher.resume(download, file, partial, &|bytes| {
             reporter.advanced(download.file_name(), bytes);
-            match self.first_failure.get() {
-                Some(_) => Err(Error::unreachable("another download has failed")),
-                None => Ok(()),
-            }
+            self.first_failure.check()
         });
         if let Err(error) = &result
             && error.kind == ErrorKind::Integrity

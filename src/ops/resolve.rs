@@ -25,6 +25,7 @@ pub fn try_sources<T>(
         return Err(Error::request("`source` is empty"));
     };
     let mut failures = Vec::new();
+    let mut first_unreachable = None;
     for source in earlier {
         let result = context.fetcher.with_fallback(true, || {
             let plan = resolve(request, *source, context)?;
@@ -35,12 +36,27 @@ pub fn try_sources<T>(
                 let message = format!("Trying the next source after `{source}`: {error}");
                 context.reporter.info(&message);
                 failures.push(format!("before that, from `{source}`: {error}"));
+                if error.kind == ErrorKind::Unreachable && !error.is_not_found() {
+                    first_unreachable.get_or_insert(*source);
+                }
             }
             result => return with_details(result, failures),
         }
     }
     let plan = resolve_with_fresh_indexes_if_needed(request, *last, context);
     let result = plan.and_then(|plan| work_on(plan, request, context, &mut work));
+    // The earlier source got only a short time, in the hope that this one would do.
+    if let (Err(error), Some(source)) = (&result, first_unreachable)
+        && error.kind == ErrorKind::Unavailable
+    {
+        let message = format!("Going back to `{source}` after `{last}`: {error}");
+        context.reporter.info(&message);
+        let plan = resolve(request, source, context);
+        match plan.and_then(|plan| work_on(plan, request, context, &mut work)) {
+            Err(error) if error.kind == ErrorKind::Unreachable => {}
+            outcome => return outcome,
+        }
+    }
     with_details(result, failures)
 }
 
@@ -64,7 +80,14 @@ fn work_on<T>(
     }
     debug!("resolving again with nothing remembered, after: {error}");
     match resolve(request, source, context) {
-        Ok(fresh) if keys_of(&fresh) != keys || error.is_not_found() => work(fresh),
+        Ok(fresh) if error.is_not_found() => work(fresh),
+        Ok(fresh) if keys_of(&fresh) != keys => {
+            let warning = format!(
+                "{error}. The server's manifest differs from the remembered one, and is used."
+            );
+            context.reporter.warn(&warning);
+            work(fresh)
+        }
         Err(cause) if error.is_not_found() => Err(cause),
         _ => Err(error),
     }
@@ -109,7 +132,10 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         available,
     } = source::resolve(request, source, context)?;
     for library in wanted_libraries(&chosen, &plan, request) {
-        let Err(error) = add_library(&mut plan, &library, request, context) else {
+        // A likely slip is not worth a long wait for its index.
+        let is_slip = !library.is_in_catalog() && available.has_one_like(library.product.name());
+        let add = || add_library(&mut plan, &library, request, context);
+        let Err(error) = context.fetcher.with_fallback(is_slip, add) else {
             continue;
         };
         handle_failure(&library, error, &available, context)?;

@@ -181,6 +181,13 @@ impl Available {
             .any(|name| strsim::damerau_levenshtein(id, name) <= 1)
     }
 
+    /// Whether a name is a letter or two away from a component's.
+    pub fn has_one_like(&self, id: &str) -> bool {
+        self.names()
+            .into_iter()
+            .any(|name| strsim::osa_distance(name, id) <= 2)
+    }
+
     pub fn unknown(&self, id: &str) -> Error {
         let nearest = text::list(text::nearest(id, self.names()));
         Error::unavailable(format!("`{id}` is not a component of {}", self.title))

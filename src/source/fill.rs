@@ -8,7 +8,7 @@ use std::thread;
 use super::{filter, installer};
 use crate::base::error::{Error, ErrorKind, IoResult, Result};
 use crate::base::{budget, paths};
-use crate::fetch::{Progress, VerifyingReader};
+use crate::fetch::{Location, Progress, VerifyingReader};
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
 use crate::store::{Contents, Entry, Provenance, Staging};
@@ -117,7 +117,15 @@ fn stream(
         Err(error) if error.kind == ErrorKind::Integrity => {
             // A wrong digest explains more than the decoder's error does, so it is checked first.
             reader.finish()?;
-            Err(error.within(format!("cannot unpack {}", download.file_name())))
+            let error = error.within(format!("cannot unpack {}", download.file_name()));
+            let is_remote = matches!(
+                context.fetcher.locate_download(download)?,
+                Location::Http(_)
+            );
+            if is_remote && !download.has_digest() {
+                return Err(error.bad_transfer());
+            }
+            Err(error)
         }
         Err(error) => Err(error),
     }

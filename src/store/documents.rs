@@ -28,6 +28,8 @@ pub enum Reuse {
     Never,
     ForADay,
     Always,
+    /// The origin is not asked, even if nothing is remembered.
+    Only,
 }
 
 #[derive(Default)]
@@ -78,21 +80,29 @@ impl Documents {
         parse: impl Fn(&[u8], &str) -> Result<T>,
     ) -> Result<T> {
         let location = fetcher.locate(url)?.to_string();
-        let read_once = |reuse| {
-            let bytes = self.get_or_fetch(&location, Some(url), reuse, || {
-                fetcher.twice_if_need_be(|| fetcher.document(url, SIZE_LIMIT))
-            })?;
-            let parsed = parse(&bytes, &location);
-            if parsed.is_err() {
-                locked(&self.fetched).retain(|fetched| fetched.url.as_deref() != Some(url));
-            }
-            Ok::<_, Error>(parsed)
+        let fetch = || fetcher.twice_if_need_be(|| fetcher.document(url, SIZE_LIMIT));
+        let bytes = self.get_or_fetch(&location, Some(url), reuse, fetch)?;
+        let error = match parse(&bytes, &location) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
         };
-        read_once(reuse)?.or_else(|error| {
-            debug!("fetching {location} again, after: {error}");
+        if self.forget_fetched(url) {
             fetcher.ask_for_fresh_copies();
-            read_once(Reuse::Never)?
-        })
+        }
+        if reuse == Reuse::Only {
+            return Err(error);
+        }
+        debug!("fetching {location} again, after: {error}");
+        let bytes = self.get_or_fetch(&location, Some(url), Reuse::Never, fetch)?;
+        parse(&bytes, &location).inspect_err(|_| _ = self.forget_fetched(url))
+    }
+
+    /// Returns whether this run had fetched it.
+    fn forget_fetched(&self, url: &str) -> bool {
+        let mut fetched = locked(&self.fetched);
+        let count = fetched.len();
+        fetched.retain(|fetched| fetched.url.as_deref() != Some(url));
+        fetched.len() < count
     }
 
     /// The answer to a question that is not a URL, such as one to pip. The question is logged.
@@ -108,8 +118,8 @@ impl Documents {
 
     /// The answer from an earlier run, if there is one.
     pub fn remembered_answer(&self, question: &str) -> Option<String> {
-        let unasked = || Err(Error::unreachable("it was not asked"));
-        self.answer(question, Reuse::Always, unasked).ok()
+        self.answer(question, Reuse::Only, || Ok(String::new()))
+            .ok()
     }
 
     /// Whether the catalog may answer in an origin's place. That counts as a reuse.
@@ -176,6 +186,9 @@ impl Documents {
             return document.into_bytes(name);
         }
 
+        if reuse == Reuse::Only {
+            return Err(Error::unreachable(format!("{name} is not remembered")));
+        }
         debug!("fetching {name}: no remembered copy can be used");
         let result = fetch();
         let document = match &result {
@@ -232,7 +245,7 @@ fn absence_marker(file: &Path) -> PathBuf {
 }
 
 fn read_own(file: &Path, reuse: Reuse) -> Option<Document> {
-    let is_usable = reuse == Reuse::Always || is_recent(file);
+    let is_usable = reuse != Reuse::ForADay || is_recent(file);
     if is_usable && let Ok(bytes) = fs::read(file) {
         return Some(Document::Present(bytes));
     }

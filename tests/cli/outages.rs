@@ -70,6 +70,35 @@ fn the_catalog_or_the_next_source_answers_without_the_whole_wait() {
 }
 
 #[test]
+fn a_source_that_was_down_is_gone_back_to_if_the_next_has_nothing() {
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    sandbox.set("SETUP_CUDA_RETRY_TIME", 60);
+    // Two seconds have room for six requests at most.
+    let requests = AtomicUsize::new(0);
+    let _server = sandbox.serve_with(move |_, reply| match requests.fetch_add(1, SeqCst) {
+        ..6 => Reply::new(503, ""),
+        _ => reply,
+    });
+    let run = sandbox.run("install 13.0.99 --source redist,system");
+    run.ok().says("Going back to `redist`");
+}
+
+#[test]
+fn a_web_page_is_not_locked_in_an_archives_place() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let server = Server::new(|_| Reply::new(200, PAGE));
+    let archive = format!(
+        "{}/cudnn-linux-x86_64-9.1.0.70_cuda13-archive.tar.xz",
+        server.url()
+    );
+    for command in ["lock", "install"] {
+        let run = sandbox.run(&format!("{command} 13.0.99 --cudnn-archive {archive}"));
+        run.exits(1).says("it is a web page");
+        assert_eq!(server.take_requests().len(), 2);
+    }
+}
+
+#[test]
 fn one_wrong_answer_is_downloaded_again_and_a_second_is_fatal() {
     let faults: [(Fault, &str); 3] = [
         (|_| Reply::new(403, ""), "403 Forbidden"),
@@ -259,11 +288,11 @@ fn an_index_that_fails_is_not_taken_for_an_unknown_name() {
         }
         Reply::new(503, "")
     });
-    sandbox
-        .run("install 13.0.99 --components cunew")
-        .exits(1)
-        .says("503 Service Unavailable")
-        .omits("is not a component");
+    for wanted in ["--components cunewproduct", "--cudnn 9.99"] {
+        let run = sandbox.run(&format!("install 13.0.99 {wanted}")).exits(1);
+        run.says("error: cannot look up")
+            .says("503 Service Unavailable");
+    }
 }
 
 #[test]

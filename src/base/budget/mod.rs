@@ -1,6 +1,7 @@
 //! Bounds the CPU and memory that an install uses, however many packages arrive at once.
 
 mod chunk;
+mod first_failure;
 mod memory_limit;
 mod parallel;
 mod sync;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 use std::{env, thread};
 
 pub use self::chunk::Chunk;
+pub use self::first_failure::FirstFailure;
 pub use self::parallel::map_parallel;
 pub use self::sync::{Permit, Semaphore, locked};
 pub use self::threads::{become_frugal, is_frugal, spawn};

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use tracing::debug;
 
-use crate::base::budget::{MIB, affordable, become_frugal, map_parallel};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::budget::{FirstFailure, MIB, affordable, become_frugal, map_parallel};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::text;
 use crate::cache::{Cache, RunnerPermissions};
@@ -38,8 +37,7 @@ struct Job<'a> {
     plan: &'a Plan,
     cache: Option<&'a Cache<'a>>,
     context: &'a Context<'a>,
-    /// Once one package has failed, the others stop with its error.
-    first_failure: OnceLock<Error>,
+    first_failure: FirstFailure,
 }
 
 /// A plan's packages. They are fetched when first needed, which for a whole toolkit is never.
@@ -112,7 +110,7 @@ fn gather(
         plan,
         cache,
         context,
-        first_failure: OnceLock::new(),
+        first_failure: FirstFailure::default(),
     };
     if !missing.is_empty() {
         fetch::start_threads()?;
@@ -203,11 +201,8 @@ impl Job<'_> {
     /// `None` for a wheel that pip has to fetch.
     fn get(&self, package: &Package) -> Result<Option<Stored>> {
         let start = Instant::now();
-        match self.obtain(package) {
-            Ok(Some((entry, from))) => Ok(Some(self.report(package, entry, from, start))),
-            Ok(None) => Ok(None),
-            Err(error) => Err(self.first_failure.get_or_init(|| error).clone()),
-        }
+        let obtained = self.first_failure.note(self.obtain(package))?;
+        Ok(obtained.map(|(entry, from)| self.report(package, entry, from, start)))
     }
 
     fn report(
@@ -325,14 +320,7 @@ impl Job<'_> {
 
     fn advance(&self, package: &Package, bytes: u64) -> Result<()> {
         self.context.reporter.advanced(&package.name, bytes);
-        match self.first_failure.get() {
-            // Another package's bad transfer is no reason to download this one again.
-            Some(error) => Err(Error {
-                is_bad_transfer: false,
-                ..error.clone()
-            }),
-            None => Ok(()),
-        }
+        self.first_failure.check()
     }
 }
 

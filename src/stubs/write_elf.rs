@@ -116,6 +116,7 @@ fn add_sections<'a>(
     let sections = &mut builder.sections;
     sections.get_mut(dynamic).data = SectionData::Dynamic(dynamic_entries(interface, has_versions));
     sections.get_mut(dynamic).sh_link_section = strings;
+    sections.get_mut(dynamic).sh_entsize = size_of::<elf::Dyn64<Endianness>>() as u64;
     sections.get_mut(variables).sh_addralign = VARIABLE_ALIGNMENT;
     sections.get_mut(names).data = SectionData::SectionString;
     Homes { code, variables }

@@ -17,6 +17,9 @@ packages:
   runtime: *libraries
   cuda: *everything
   nsight_nvtx: nvtx? nsight_nvtx?
+  nsight_compute: nsight_compute?
+  nsight_systems: nsight_systems?
+  compat: compat?
   visual_studio_integration: visual_studio_integration?
   occupancy_calculator: occupancy_calculator?
   toolkit_config_common: ""
@@ -27,7 +30,7 @@ depend-on-driver: [cuda, runtime, demo_suite]
 
 # What is not installed, by the start of a name.
 left-out:
-  the driver: [display., driver, nvidia_driver, runtime, open, nvidia_open, compat]
+  the driver: [display., driver, nvidia_driver, runtime, open, nvidia_open]
   samples: [samples, demo_suite]
   documentation: [documentation]
   Nsight: [nsight, visual_tools, tools]

@@ -8,7 +8,7 @@ cudnn:
   wheel: nvidia-cudnn
   version-macros: [CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL]
   headers: [cudnn_version.h, cudnn.h]
-  variables:
+  variables: &cudnn-variables
     root: [CUDNN_HOME, CUDNN_PATH, CUDNN_ROOT, CUDNN_ROOT_DIR]
     include: [CUDNN_INCLUDE_DIR]
     lib: [CUDNN_LIB_DIR, CUDNN_LIB]
@@ -29,6 +29,16 @@ cudnn:
     file: cudnn-legacy.yaml
     any-minor: [{version: ">=8.1", cuda: "11"}]
   packages-any-minor: ">=11"
+  partly-pinned: ">9.14"
+
+cudnn_jit:
+  title: cuDNN JIT
+  published-as: cudnn
+  linux-only: true
+  needs: [nvrtc]
+  link-only: [cudnn]
+  wheel: nvidia-cudnn-jit
+  variables: *cudnn-variables
   partly-pinned: ">9.14"
 
 nccl:
@@ -59,12 +69,13 @@ cutensor:
   needs: [cublas]
   link-only: [cutensor]
   wheel: cutensor
-  variables: {root: [CUTENSOR_ROOT]}
+  variables: {root: [CUTENSOR_ROOT, CUTENSOR_PATH]}
   unlabelled: [{version: "<2.3", cuda: "<13"}]
 
 cusparselt:
   title: cuSPARSELt
-  needs: [cusparse]
+  aliases: [cusparse_lt]
+  needs: [cusparse, nvrtc]
   link-only: [cusparseLt]
   wheel: nvidia-cusparselt
   unlabelled: [{version: "<0.5", cuda: "11"}, {version: "<0.8", cuda: "12"}]
@@ -78,10 +89,36 @@ nvshmem:
 
 cuquantum:
   title: cuQuantum
-  needs: [cublas, cusolver, cutensor]
+  needs: [cublas, curand, cusolver, cusparse, nvjitlink, nvml, cutensor]
   link-only: [custatevec, cutensornet, cudensitymat]
   variables: {root: [CUQUANTUM_ROOT]}
 
+tensorrt:
+  title: TensorRT
+  aliases: [trt, tensorrt_libs, nvinfer, nvinfer_bin, nvinfer_plugin, nvonnxparsers]
+  needs: [cudart, cudla]
+  link-only: [nvinfer, nvonnxparser]
+  version-macros: [NV_TENSORRT_MAJOR, NV_TENSORRT_MINOR, NV_TENSORRT_PATCH]
+  headers: [NvInferVersion.h]
+  variables: {root: [TENSORRT_ROOT, TensorRT_ROOT, TENSORRT_DIR]}
+  legacy:
+    file: tensorrt.yaml
+    any-minor: [{version: "*", cuda: "11"}, {version: "*", cuda: "12"}, {version: "*", cuda: "13"}]
+
+# Where CUDA's own manifest has it, that comes first.
+compat:
+  title: forward compatibility package
+  published-as: nvidia-driver
+  first-cuda-with-manifest: "13.4"
+  linux-only: true
+  debs:
+    names: [cuda-compat]
+    repositories:
+      - {cuda: "<12", path: compute/cuda/repos/ubuntu1804}
+      - {cuda: ">=11 <13", path: compute/cuda/repos/ubuntu2004}
+      - {cuda: ">=11.7", path: compute/cuda/repos/ubuntu2204}
+      - {cuda: ">=12.5", path: compute/cuda/repos/ubuntu2404}
+
 cudss: {title: cuDSS, needs: [cublas], link-only: [cudss], wheel: nvidia-cudss}
-nvcomp: {title: nvCOMP, link-only: [nvcomp]}
+nvcomp: {title: nvCOMP, needs: [cudart], link-only: [nvcomp]}
 nvpl: {title: NVPL}

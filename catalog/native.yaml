@@ -39,6 +39,7 @@ subpackages:
   - {component: cccl, names: [cccl], cuda: ">=13.5"}
   - {component: nvtx, names: [nsight_nvtx], cuda: "11"}
   - {component: nvtx, names: [nvtx], cuda: ">=11.6"}
+  - {component: nvtx, names: [nvtx], cuda: ">=11 <11.6", only-by-name: true}
   - {component: profiler_api, names: [cuda_profiler_api], cuda: ">=11.8"}
   - {component: visual_studio_integration, names: [visual_studio_integration]}
   - {component: nvrtc, names: [nvrtc, nvrtc_dev]}
@@ -60,10 +61,13 @@ subpackages:
   - {component: cuxxfilt, names: [cuxxfilt], cuda: ">=11.6"}
   - {component: cupti, names: [cupti]}
   - {component: sanitizer, names: [sanitizer], cuda: ">=11.6"}
+  - {component: sanitizer, names: [sanitizer], cuda: ">=11 <11.6", only-by-name: true}
   - {component: memcheck, names: [memcheck], cuda: "<12"}
   - {component: nvprof, names: [nvprof], cuda: "<13"}
   - {component: nvvp, names: [visual_profiler], cuda: "<13"}
   - {component: occupancy_calculator, names: [occupancy_calculator], cuda: "<13"}
+  - {component: occupancy_calculator, names: [occupancy_calculator], cuda: ">=13.4"}
+  - {component: ctadvisor, names: [ctadvisor], cuda: ">=13.4"}
   # Keep this last. The order is part of a store key, and an older entry that has this subpackage
   # only for `nvtx` may lack its folder.
   - {component: nsight_nvtx, names: [nsight_nvtx], cuda: "11"}

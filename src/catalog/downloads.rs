@@ -1,4 +1,4 @@
-//! Pinned files that no manifest lists: installers, older cuDNN, and HIP.
+//! Pinned files that no manifest lists: installers, older cuDNN, TensorRT and HIP.
 
 use std::sync::LazyLock;
 
@@ -33,19 +33,24 @@ pub static INSTALLERS: LazyLock<Vec<Row>> =
     LazyLock::new(|| load(include_str!("../../catalog/installers.yaml")));
 static LEGACY_CUDNN: LazyLock<Vec<Row>> =
     LazyLock::new(|| load(include_str!("../../catalog/cudnn-legacy.yaml")));
+static TENSORRT: LazyLock<Vec<Row>> =
+    LazyLock::new(|| load(include_str!("../../catalog/tensorrt.yaml")));
 pub static HIP: LazyLock<Vec<Row>> = LazyLock::new(|| load(include_str!("../../catalog/hip.yaml")));
 
-/// A file of a product's archives from before its first manifest.
+/// A file of a product's archives that no manifest lists.
 #[derive(Clone, Copy, Deserialize)]
 pub enum LegacyFile {
     #[serde(rename = "cudnn-legacy.yaml")]
     Cudnn,
+    #[serde(rename = "tensorrt.yaml")]
+    Tensorrt,
 }
 
 impl LegacyFile {
     pub fn rows(self) -> &'static [Row] {
         match self {
             Self::Cudnn => &LEGACY_CUDNN,
+            Self::Tensorrt => &TENSORRT,
         }
     }
 }

@@ -13,6 +13,11 @@ use crate::model::{Product, Spec, Version};
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Library {
     pub title: Option<String>,
+    pub aliases: Vec<String>,
+    /// The product in whose manifests it is listed, if that is another.
+    pub published_as: Option<Product>,
+    /// For earlier CUDAs, those manifests need not be searched.
+    pub first_cuda_with_manifest: Option<Version>,
     pub needs: Vec<String>,
     pub linux_only: bool,
     pub link_only: Vec<String>,
@@ -53,11 +58,12 @@ pub struct Repository {
     pub path: String,
 }
 
-/// A product's archives from before its first manifest.
+/// A product's archives that no manifest lists.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Legacy {
-    pub first_manifest: Version,
+    /// `None` if it has never had one.
+    pub first_manifest: Option<Version>,
     pub file: LegacyFile,
     /// Where one archive serves several CUDAs, whichever of them it was built for.
     pub any_minor: Vec<Era>,
@@ -81,4 +87,32 @@ pub fn libraries() -> &'static BTreeMap<Product, Library> {
 pub fn library(product: &Product) -> &'static Library {
     static UNKNOWN: LazyLock<Library> = LazyLock::new(Library::default);
     libraries().get(product).unwrap_or(&UNKNOWN)
+}
+
+/// The product whose manifests list this one.
+pub fn publisher(product: &Product) -> &Product {
+    library(product).published_as.as_ref().unwrap_or(product)
+}
+
+/// The library that an apt or dnf package is a part of, and the major version that its name has:
+/// cuDNN and 9 for `libcudnn9-dev-cuda-12`.
+pub fn library_of_package(name: &str) -> Option<(&'static Product, Option<u32>)> {
+    const KINDS: [&str; 5] = ["dev", "devel", "headers", "static", "cuda"];
+    let name = name.to_lowercase();
+    let mut words = Vec::new();
+    let mut major = None;
+    for word in name.trim_start_matches("lib").split(['-', '_']) {
+        let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        if !letters.is_empty() && !KINDS.contains(&word) {
+            words.push(letters);
+            major = major.or(word[letters.len()..].parse().ok());
+        }
+    }
+    let stem = words.join("_");
+    for (product, library) in libraries() {
+        if product.name() == stem || library.aliases.contains(&stem) {
+            return Some((product, major));
+        }
+    }
+    None
 }

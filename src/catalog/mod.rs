@@ -9,6 +9,7 @@ mod libraries;
 pub mod link_only;
 mod native;
 pub mod pinned;
+mod placement;
 mod sources;
 pub mod wheels;
 
@@ -18,8 +19,11 @@ pub use self::architectures::{Era, architectures};
 pub use self::compat::compat;
 pub use self::compatibility::{GlibcClash, MsvcGeneration, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
-pub use self::libraries::{Debs, Legacy, libraries, library};
+pub use self::libraries::{
+    Debs, Legacy, Repository, libraries, library, library_of_package, publisher,
+};
 pub use self::native::{Runfile, native};
+pub use self::placement::{FileRules, file_rules};
 pub use self::sources::{DriverLibrary, sources};
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
@@ -63,7 +67,12 @@ mod tests {
             };
             for row in legacy.file.rows() {
                 assert!(row.cuda.is_some(), "{}", row.url);
-                assert!(row.version < legacy.first_manifest, "{}", row.url);
+                let first = legacy.first_manifest.as_ref();
+                assert!(
+                    first.is_none_or(|first| row.version < *first),
+                    "{}",
+                    row.url
+                );
             }
         }
     }

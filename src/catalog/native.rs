@@ -33,6 +33,9 @@ pub struct Subpackage {
     pub names: Vec<String>,
     #[serde(default)]
     pub cuda: Spec,
+    /// The name is not certain, so only a request that names the component runs the risk.
+    #[serde(default, rename = "only-by-name")]
+    pub only_by_name: bool,
 }
 
 #[derive(Deserialize)]

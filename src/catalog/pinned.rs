@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::load;
+use super::{load, publisher};
 use crate::model::{Archive, Manifest, Product, Version};
 
 const CUDA: &str = include_str!("../../catalog/cuda.yaml");
@@ -41,7 +41,7 @@ fn documents(product: &Product) -> impl Iterator<Item = Document> {
         Product::Cuda => CUDA,
         _ => PRODUCTS,
     };
-    documents_in(file, product.name())
+    documents_in(file, publisher(product).name())
 }
 
 pub(super) fn documents_in(file: &'static str, product: &str) -> impl Iterator<Item = Document> {

@@ -1,34 +1,62 @@
 //! The arguments that several commands share.
 
-use std::ffi::{OsStr, OsString};
-
 use clap::Args;
 
-use crate::base::error::Result;
-use crate::base::text::as_boolean;
+use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
-use crate::model::Platform;
-use crate::request::{Inputs, Settings};
+use crate::catalog::components;
+use crate::model::{Platform, Product, Spec};
+use crate::request::{Inputs, Selection, Settings};
 
-/// The inputs, with the version also as a plain argument.
+/// The inputs, with the version and components also as plain arguments.
 #[derive(Args)]
 pub struct ToolkitArgs {
     /// The same as --cuda-version
-    #[arg(value_name = "VERSION", conflicts_with = "cuda_version")]
+    #[arg(value_name = "VERSION")]
     release: Option<String>,
+
+    /// The same as --components
+    #[arg(value_name = "COMPONENTS")]
+    names: Vec<String>,
 
     #[command(flatten)]
     inputs: Inputs,
 }
 
 impl ToolkitArgs {
-    pub fn inputs(&self) -> Inputs {
+    pub fn inputs(&self) -> Result<Inputs> {
         let mut inputs = self.inputs.clone();
-        if let Some(release) = &self.release {
-            inputs.cuda_version = Some(release.clone());
+        match (&self.release, &inputs.cuda_version) {
+            (None, _) => {}
+            (Some(word), _) if names_components(word) => inputs.components.push(word.clone()),
+            (Some(word), None) => inputs.cuda_version = Some(word.clone()),
+            (Some(word), Some(flag)) => {
+                let error = Error::request(format!("the version is both `{word}` and `{flag}`"));
+                return Err(error.hint("give it as an argument or with --cuda-version"));
+            }
         }
-        inputs
+        for name in &self.names {
+            if Spec::parse_cuda(name).is_ok() {
+                let error =
+                    Error::request(format!("`{name}` is a version, where a component belongs"));
+                return Err(
+                    error.hint("one version comes first; quote a range, as in \">=12.4 <13\"")
+                );
+            }
+            inputs.components.push(name.clone());
+        }
+        Ok(inputs)
     }
+}
+
+/// Whether a word holds only names that the catalog knows.
+pub fn names_components(word: &str) -> bool {
+    let Ok(selection) = Selection::parse(word) else {
+        return false;
+    };
+    let is_known =
+        |id: &str| id == Product::Hip.name() || components().names().any(|name| name == id);
+    !selection.wanted.is_empty() && selection.wanted.iter().all(|wanted| is_known(&wanted.id))
 }
 
 #[derive(Args)]
@@ -53,79 +81,4 @@ impl RootArg {
 
 pub fn optional_platform(typed: Option<&str>) -> Result<Option<Platform>> {
     typed.map(Platform::parse).transpose()
-}
-
-/// Turns `--static-libraries false` into `--static-libraries=false`.
-///
-/// clap takes a switch's value only after `=`, so that a version can follow a bare switch. People
-/// also write the value as a word of its own, as in a workflow.
-pub fn join_switch_values(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let switches = switches();
-    let mut arguments = arguments.peekable();
-    let mut joined = Vec::new();
-    while let Some(mut word) = arguments.next() {
-        if word == "--" {
-            // The rest is the command of `exec`.
-            joined.push(word);
-            joined.extend(arguments);
-            break;
-        }
-        if switches.contains(&word)
-            && let Some(value) = arguments.next_if(|next| is_value_of(&word, next))
-        {
-            word.push("=");
-            word.push(value);
-        }
-        joined.push(word);
-    }
-    joined
-}
-
-/// The flags of the boolean inputs, such as `--dry-run`.
-fn switches() -> Vec<OsString> {
-    let inputs = Inputs::augment_args(clap::Command::new(""));
-    let mut switches = Vec::new();
-    for argument in inputs.get_arguments() {
-        if argument.is_require_equals_set()
-            && let Some(name) = argument.get_long()
-        {
-            switches.push(format!("--{name}").into());
-        }
-    }
-    switches
-}
-
-fn is_value_of(switch: &OsStr, word: &OsStr) -> bool {
-    let Some(word) = word.to_str() else {
-        return false;
-    };
-    // A short flag has one letter, and a long one two dashes.
-    let is_exception = word.starts_with('-') && !word.starts_with("--") && word.len() > 3;
-    let first_item = word.split([',', ' ']).next().unwrap_or(word);
-    if switch == "--link-only" {
-        return is_exception || as_boolean(first_item).is_some();
-    }
-    as_boolean(word).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn joined(line: &str) -> OsString {
-        join_switch_values(line.split(' ').map(OsString::from)).join(OsStr::new(" "))
-    }
-
-    #[test]
-    fn only_a_boolean_after_one_of_our_switches_is_joined() {
-        assert_eq!(joined("--dry-run no 12.6"), "--dry-run=no 12.6");
-        assert_eq!(joined("--link-only -npp 12"), "--link-only=-npp 12");
-        assert_eq!(joined("--link-only true,-npp"), "--link-only=true,-npp");
-        for line in ["--link-only -v", "--link-only --json", "--dry-run -npp"] {
-            assert_eq!(joined(line), line);
-        }
-        for line in ["--dry-run 12.6", "--cache false", "-- make --dry-run no"] {
-            assert_eq!(joined(line), line);
-        }
-    }
 }

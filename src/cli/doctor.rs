@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
-    let request = Request::new(&args.toolkit.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let findings = doctor::run(&request, &context)?;
     let is_ready = findings

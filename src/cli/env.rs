@@ -34,7 +34,7 @@ enum Shell {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    let request = Request::new(&args.toolkit.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = find::open(&request, &context)?;
     let shell = args.shell.unwrap_or_else(|| Shell::detect(vars));

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
-    let request = Request::new(&args.toolkit.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs()?, vars)?;
     if request.dry_run {
         let error = Error::request("`exec` has no dry run");
         return Err(error.hint("use `setup-cuda install --dry-run`"));

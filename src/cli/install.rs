@@ -26,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let start = Instant::now();
-    let request = Request::new(&args.toolkit.inputs(), vars)?;
+    let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = install::run(&request, &context)?;
     // A command has no post step, so it saves to the cache itself.

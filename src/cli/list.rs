@@ -1,5 +1,7 @@
 //! `setup-cuda list`.
 
+use std::io::{IsTerminal, stdout};
+
 use serde_json::{Value, json};
 
 use super::args::{RootArg, optional_platform};
@@ -9,9 +11,10 @@ use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::model::{Spec, Version};
-use crate::ops::list::{self, ComponentName, NameKind, ReleaseQuery, ToolkitSummary, VersionPart};
-use crate::request::{Context, Inputs, Settings};
+use crate::model::{Source, Spec, Version};
+use crate::ops::list::{self, ReleaseQuery, ToolkitSummary, VersionPart};
+use crate::ops::names::{self, ComponentName, NameKind, Offered};
+use crate::request::{Context, Inputs, Request, Settings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +25,10 @@ pub struct Args {
     /// Only releases that are built for this platform
     #[arg(long)]
     platform: Option<String>,
+
+    /// Only releases that this source has
+    #[arg(long, conflicts_with = "installed")]
+    source: Option<String>,
 
     /// Only the newest release of each major or minor version
     #[arg(long, value_name = "PART", ignore_case = true)]
@@ -35,8 +42,8 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["components", "newest_per", "check_latest"])]
     installed: bool,
 
-    /// List the names for `components` instead
-    #[arg(long, conflicts_with_all = ["range", "newest_per", "check_latest"])]
+    /// List the names for `components` instead; with a version, what that release has
+    #[arg(long, conflicts_with = "newest_per")]
     components: bool,
 
     /// Print one line of JSON, as `fromJSON` takes it
@@ -65,6 +72,9 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     if args.json {
         return print_json_line(&rows.into_iter().map(|row| row.json).collect());
     }
+    if args.installed && !rows.is_empty() && stdout().is_terminal() {
+        print_text(&toolkit_line("NAME", "SIZE", "LAST USED", "COMPONENTS"))?;
+    }
     for row in rows {
         print_text(row.line.trim_end())?;
     }
@@ -83,8 +93,12 @@ fn rows(args: &Args, context: &Context) -> Result<Vec<Row>> {
         None => Spec::default(),
     };
     let platform = optional_platform(args.platform.as_deref())?;
+    if args.components && (args.range.is_some() || args.source.is_some()) {
+        let offered = names::in_release(&request(args, context.vars)?, context)?;
+        return Ok(offered.iter().map(offered_row).collect());
+    }
     if args.components {
-        return Ok(list::component_names().iter().map(name_row).collect());
+        return Ok(names::all().iter().map(name_row).collect());
     }
     if args.installed {
         let toolkits = list::toolkits(&spec, platform, context);
@@ -95,9 +109,22 @@ fn rows(args: &Args, context: &Context) -> Result<Vec<Row>> {
         platform,
         newest_per: args.newest_per,
         check_latest: args.check_latest,
+        sources: Source::parse_list(args.source.as_deref().unwrap_or_default())?,
     };
     let releases = list::releases(&query, context)?;
     Ok(releases.iter().map(release_row).collect())
+}
+
+fn request(args: &Args, vars: &Vars) -> Result<Request> {
+    let inputs = Inputs {
+        cuda_version: Some(args.range.clone().unwrap_or("latest".into())),
+        platform: Vec::from_iter(args.platform.clone()),
+        source: args.source.clone(),
+        check_latest: Some(args.check_latest.to_string()),
+        mirror: args.mirror.clone(),
+        ..args.root.inputs()
+    };
+    Request::new(&inputs, vars)
 }
 
 fn release_row(release: &Version) -> Row {
@@ -119,24 +146,48 @@ fn toolkit_row(toolkit: &ToolkitSummary) -> Row {
         "last-used": last_used,
         "components": toolkit.components,
     });
-    let line = format!(
-        "{}  {:>9}  {last_used}  {}",
-        toolkit.name,
-        text::size(toolkit.size),
-        toolkit.components.join(" ")
+    let size = text::size(toolkit.size);
+    let line = toolkit_line(
+        &toolkit.name,
+        &size,
+        &last_used,
+        &toolkit.components.join(" "),
     );
     Row { json, line }
 }
 
+fn toolkit_line(name: &str, size: &str, last_used: &str, components: &str) -> String {
+    format!("{name:38}  {size:>9}  {last_used:20}  {components}")
+}
+
 fn name_row(component: &ComponentName) -> Row {
     let ComponentName { name, kind, brings } = component;
-    let kind = match kind {
-        NameKind::Group => "group",
-        NameKind::Component => "component",
-        NameKind::Library => "library",
-    };
+    let kind = kind_name(*kind);
     Row {
         json: json!({ "name": name, "kind": kind, "brings": brings }),
         line: format!("{name:26} {kind:10} {}", brings.join(" ")),
+    }
+}
+
+fn offered_row(offered: &Offered) -> Row {
+    let ComponentName { name, kind, brings } = &offered.name;
+    let mut json = name_row(&offered.name).json;
+    json["version"] = json!(offered.version);
+    json["size"] = json!(offered.size);
+    let line = format!(
+        "{name:26} {:10} {:14} {:>9}  {}",
+        kind_name(*kind),
+        offered.version.as_deref().unwrap_or_default(),
+        offered.size.map(text::size).unwrap_or_default(),
+        brings.join(" ")
+    );
+    Row { json, line }
+}
+
+fn kind_name(kind: NameKind) -> &'static str {
+    match kind {
+        NameKind::Group => "group",
+        NameKind::Component => "component",
+        NameKind::Library => "library",
     }
 }

@@ -32,7 +32,7 @@ fn as_output(lockfile: Arg) -> Arg {
 }
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
-    let mut inputs = args.toolkit.inputs();
+    let mut inputs = args.toolkit.inputs()?;
     let output = inputs.lockfile.take();
     let requests = Request::for_each_platform(&inputs, vars)?;
     let file = match non_empty(&output).unwrap_or(DEFAULT_FILE) {

@@ -2,6 +2,7 @@
 
 use clap::Arg;
 
+use super::args::names_components;
 use super::output::print_text;
 use super::terminal::Terminal;
 use crate::base::error::{Error, Result};
@@ -18,7 +19,7 @@ pub struct Args {
     #[arg(value_name = "DIR")]
     dir: String,
 
-    /// The releases to copy, each as for `install`
+    /// The releases to copy, each as for `install`, and any components
     #[arg(value_name = "VERSION", conflicts_with = "cuda_version")]
     releases: Vec<String>,
 
@@ -56,15 +57,16 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
 
 /// One request for each release and platform.
 fn requests(args: &Args, vars: &Vars) -> Result<Vec<Request>> {
-    if args.releases.is_empty() {
-        return Request::for_each_platform(&args.inputs, vars);
+    let words = args.releases.iter().cloned();
+    let (names, releases): (Vec<_>, Vec<_>) = words.partition(|word| names_components(word));
+    let mut inputs = args.inputs.clone();
+    inputs.components.extend(names);
+    if releases.is_empty() {
+        return Request::for_each_platform(&inputs, vars);
     }
     let mut requests = Vec::new();
-    for release in &args.releases {
-        let inputs = Inputs {
-            cuda_version: Some(release.clone()),
-            ..args.inputs.clone()
-        };
+    for release in releases {
+        inputs.cuda_version = Some(release);
         requests.extend(Request::for_each_platform(&inputs, vars)?);
     }
     Ok(requests)

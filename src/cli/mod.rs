@@ -12,6 +12,7 @@ mod lock;
 mod mirror;
 mod output;
 mod prune;
+mod spelling;
 mod terminal;
 
 use std::ffi::OsString;
@@ -66,7 +67,8 @@ enum Command {
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
-    let cli = Cli::parse_from(args::join_switch_values(arguments));
+    let arguments = spelling::mark_command(arguments.collect());
+    let cli = Cli::parse_from(spelling::join_switch_values(arguments.into_iter()));
     if cli.verbose || log::is_requested(vars) {
         log::start(vars);
     }

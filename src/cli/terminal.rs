@@ -83,8 +83,11 @@ impl Reporter for Terminal {
 /// A bar, or a spinner if the size is unknown. It clears itself when it is dropped.
 fn new_bar(package: &str, size: Option<u64>) -> Option<ProgressBar> {
     let template = match size {
-        Some(_) => "{prefix:26} [{wide_bar}] {decimal_bytes:>10} of {decimal_total_bytes:10}",
-        None => "{prefix:26} {spinner} {elapsed}",
+        Some(_) => {
+            "{prefix:20} [{wide_bar}] {decimal_bytes:>9} of {decimal_total_bytes:9} \
+             {decimal_bytes_per_sec:>11} {eta:>3} left"
+        }
+        None => "{prefix:20} {spinner} {elapsed}",
     };
     let style = ProgressStyle::with_template(template).ok()?;
     // It stays hidden until it is added to the display.

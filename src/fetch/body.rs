@@ -152,6 +152,10 @@ impl<'a> Body<'a> {
         Ok(body)
     }
 
+    pub fn file_size(&self) -> Option<u64> {
+        self.file.size
+    }
+
     /// Starts as many of the next ranges as the limits allow.
     fn start_more_parts(&mut self) -> Result<()> {
         while !self.unrequested.is_empty() && self.parts.len() < MAX_PARTS_PER_DOWNLOAD {

@@ -188,6 +188,26 @@ impl<'a> Fetcher<'a> {
         }
     }
 
+    /// The size of the file on the server, if it tells.
+    pub fn size_of(&self, download: &Download) -> Result<Option<u64>> {
+        let location = self.locate_download(download)?;
+        match &location {
+            Location::File(path) => {
+                let metadata = path
+                    .metadata()
+                    .map_err(|cause| location.read_failure(cause))?;
+                Ok(Some(metadata.len()))
+            }
+            Location::Http(remote) => {
+                let first_byte = ReadOptions {
+                    end: Some(1),
+                    ..ReadOptions::default()
+                };
+                Ok(self.body(remote, first_byte, &ignore_progress)?.file_size())
+            }
+        }
+    }
+
     /// Saves a download as `to`, verified.
     pub fn save(&self, download: &Download, to: &Path, progress: &Progress) -> Result<Observed> {
         let mut reader = self.open(download, progress)?;
@@ -253,22 +273,28 @@ impl<'a> Fetcher<'a> {
                     open_at(path, options.start).map_err(|cause| location.read_failure(cause))?;
                 Ok(Box::new(file))
             }
-            Location::Http(remote) => {
-                let mut policy = self.retry_policy;
-                if self.has_fallback.load(Relaxed) {
-                    policy = policy.quick();
-                }
-                let route = Route {
-                    client: self.client()?,
-                    remote: remote.clone(),
-                    policy,
-                    traffic: Arc::clone(&self.traffic),
-                    wants_fresh_copy: self.wants_fresh_copies.load(Relaxed),
-                };
-                let watcher = Watcher::new(progress, Some(self.reporter));
-                Ok(Box::new(Body::open(route, options, watcher)?))
-            }
+            Location::Http(remote) => Ok(Box::new(self.body(remote, options, progress)?)),
         }
+    }
+
+    fn body<'r>(
+        &'r self,
+        remote: &Remote,
+        options: ReadOptions,
+        progress: &'r Progress,
+    ) -> Result<Body<'r>> {
+        let mut policy = self.retry_policy;
+        if self.has_fallback.load(Relaxed) {
+            policy = policy.quick();
+        }
+        let route = Route {
+            client: self.client()?,
+            remote: remote.clone(),
+            policy,
+            traffic: Arc::clone(&self.traffic),
+            wants_fresh_copy: self.wants_fresh_copies.load(Relaxed),
+        };
+        Body::open(route, options, Watcher::new(progress, Some(self.reporter)))
     }
 }
 

@@ -9,7 +9,7 @@ use url::Url;
 use super::wrong_document;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::{NVIDIA, pinned};
+use crate::catalog::{NVIDIA, pinned, publisher};
 use crate::model::{Archive, Download, Manifest, Package, Platform, Product, Recipe, VerifiedBy};
 use crate::request::Context;
 use crate::store::Reuse;
@@ -18,7 +18,7 @@ const LIMIT_IN_MIB: usize = 4;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn index_url(product: &Product) -> String {
-    format!("{NVIDIA}/compute/{product}/redist/")
+    format!("{NVIDIA}/compute/{}/redist/", publisher(product))
 }
 
 pub fn manifest_url(product: &Product, label: &str) -> String {

@@ -22,7 +22,7 @@ pub fn request(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
     if matches!(choice.version, VersionChoice::Default)
         && let Some(paired) = pairings.get(&cuda)
     {
-        let spec = spec_for_pairing(&library.product, paired, plan);
+        let spec = spec_for_pairing(choice, paired, plan);
         debug!("the customary cuDNN for CUDA {cuda} is {spec}");
         library.spec = Some(spec);
         library.is_default = true;
@@ -30,17 +30,38 @@ pub fn request(choice: &Cudnn, plan: &Plan) -> LibraryRequest {
     library
 }
 
-/// Not every platform has the paired version: Windows has 8.3.2, but no 8.3.3.
-fn spec_for_pairing(product: &Product, paired: &Version, plan: &Plan) -> Spec {
+/// Not every platform has the paired version: Windows has 8.3.2, but no 8.3.3. Nor does every
+/// archive have a known digest.
+fn spec_for_pairing(choice: &Cudnn, paired: &Version, plan: &Plan) -> Spec {
     let exact = Spec::of(Op::Is, paired.clone());
-    if !legacy::is_only_source(product, &exact) {
+    if !legacy::is_only_source(&Product::Cudnn, Some(&exact)) {
         return exact;
     }
-    let archives = legacy::archives(product, plan);
-    if archives.iter().any(|row| exact.matches(&row.version)) {
-        return exact;
+    let mut archives = legacy::archives(&Product::Cudnn, plan);
+    archives.retain(|row| row.sha256.is_some() || choice.sha256.is_some());
+    let at_most = Spec::of(Op::AtMost, paired.clone());
+    match at_most.newest(archives.iter().map(|row| &row.version)) {
+        Some(nearest) if !exact.matches(nearest) => Spec::of(Op::Is, nearest.clone()),
+        _ => exact,
     }
-    Spec::of(Op::AtMost, paired.clone())
+}
+
+/// Says why `cudnn: true` did not give the customary version, if it is for want of a digest.
+pub fn explain_substitute(library: &LibraryRequest, plan: &Plan, context: &Context) {
+    let pairings = &catalog::library(&library.product).pairings;
+    let (Some(paired), Some(chosen)) = (pairings.get(&plan.release.major_minor()), &library.spec)
+    else {
+        return;
+    };
+    let exists = legacy::archives(&library.product, plan)
+        .iter()
+        .any(|row| row.version == *paired);
+    if library.is_default && exists && !chosen.matches(paired) {
+        context.reporter.info(&format!(
+            "Using cuDNN {chosen}, since no digest is known for the customary {paired}. \
+             To get that one, set `cudnn-sha256`."
+        ));
+    }
 }
 
 /// Applies `cudnn-sha256`, and refuses an archive of NVIDIA's that nothing would check.

@@ -4,7 +4,7 @@ use tracing::debug;
 
 use super::build::Build;
 use crate::base::error::Result;
-use crate::catalog::{Debs, NVIDIA};
+use crate::catalog::{Debs, NVIDIA, Repository};
 use crate::index::repository::{IndexEntry, PackageIndex};
 use crate::model::{Package, Plan, Product, Recipe};
 use crate::request::Context;
@@ -20,27 +20,15 @@ pub fn builds(
     reuse: Reuse,
     context: &Context,
 ) -> Result<Vec<Build>> {
-    let Some(architecture) = plan.built_for().repository_folder() else {
-        return Ok(Vec::new());
-    };
     let Some(main_name) = debs.names.first() else {
         return Ok(Vec::new());
     };
     let mut builds = Vec::new();
     for repository in &debs.repositories {
-        if !repository.cuda.matches(&plan.release) {
+        let Some(index) = index_of(repository, plan, reuse, context)? else {
             continue;
-        }
-        let path = &repository.path;
-        let base = format!("{NVIDIA}/{path}/{architecture}/");
-        let index = match PackageIndex::apt(&base, "Packages.gz", reuse, context) {
-            Ok(index) => index,
-            Err(error) if error.is_not_found() => {
-                debug!("passing over {path}, which has no index for {architecture}");
-                continue;
-            }
-            Err(error) => return Err(error),
         };
+        let path = &repository.path;
         for entry in index.named(main_name) {
             builds.extend(build_of(entry, &index, &library.product, debs, plan));
         }
@@ -54,6 +42,30 @@ pub fn builds(
         debug!("{path} has no match of {main_name} that was built for exactly this CUDA");
     }
     Ok(builds)
+}
+
+/// `None` if the repository is for other CUDAs, or has nothing for the plan's architecture.
+pub fn index_of(
+    repository: &Repository,
+    plan: &Plan,
+    reuse: Reuse,
+    context: &Context,
+) -> Result<Option<PackageIndex>> {
+    let Some(architecture) = plan.built_for().repository_folder() else {
+        return Ok(None);
+    };
+    if !repository.cuda.matches(&plan.release) {
+        return Ok(None);
+    }
+    let path = &repository.path;
+    let base = format!("{NVIDIA}/{path}/{architecture}/");
+    match PackageIndex::apt(&base, "Packages.gz", reuse, context) {
+        Err(error) if error.is_not_found() => {
+            debug!("passing over {path}, which has no index for {architecture}");
+            Ok(None)
+        }
+        index => index.map(Some),
+    }
 }
 
 /// All the library's packages at the version of `main`, if they exist and run with the plan.

@@ -20,7 +20,7 @@ pub struct Label {
 }
 
 impl Label {
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.splitn(2, "-cuda");
         let version = parts.next()?.parse().ok()?;
         let cuda = match parts.next() {

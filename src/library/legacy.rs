@@ -1,4 +1,4 @@
-//! A library's archives from before its first manifest. Only the catalog lists them.
+//! A library's archives that no manifest lists. Only the catalog lists them.
 
 use tracing::debug;
 
@@ -8,11 +8,14 @@ use crate::model::{Package, Plan, Product, Recipe, Spec, Version};
 use crate::select::LibraryRequest;
 
 /// Whether every version that `spec` accepts is older than the product's first manifest.
-pub fn is_only_source(product: &Product, spec: &Spec) -> bool {
+pub fn is_only_source(product: &Product, spec: Option<&Spec>) -> bool {
     let Some(legacy) = &catalog::library(product).legacy else {
         return false;
     };
-    !spec.reaches(&legacy.first_manifest)
+    let Some(first) = &legacy.first_manifest else {
+        return true;
+    };
+    spec.is_some_and(|spec| !spec.reaches(first))
 }
 
 /// The product's legacy archives that work with the plan.

@@ -6,10 +6,12 @@ use super::build::Build;
 use super::labels::Label;
 use crate::base::error::Result;
 use crate::catalog::{self, components, pinned};
+use crate::fetch::is_missing_object;
 use crate::index::manifest;
-use crate::model::{Archive, Manifest, Plan, Product, Spec, Version};
+use crate::model::{Archive, Download, Manifest, Plan, Product, Spec, Version};
 use crate::request::Context;
 use crate::select::LibraryRequest;
+use crate::store::Reuse;
 
 /// The build of the first of `labels` that the request accepts and that works with the plan.
 pub fn first_build(
@@ -63,8 +65,9 @@ fn build_of(
         debug!("passing over {name}, whose archive has the version {version}");
         return Ok(None);
     }
-    if has_two_digests(first, label, all_labels, &library.product, context) {
-        debug!("passing over {name}, since another manifest gives its archive another digest");
+    let rivals = rivals_of(first, label, all_labels, &library.product, context);
+    if !rivals.is_empty() && !is_on_server(first, &rivals, &manifest, plan, context)? {
+        debug!("passing over {name}, since its path holds the archive of another manifest");
         return Ok(None);
     }
     if label.cuda.is_none() && first.variant.is_none() && catalogued_cudas(&manifest).is_none() {
@@ -83,17 +86,19 @@ fn build_of(
     }))
 }
 
-/// Some NCCL manifests for different CUDAs give one path with two digests. Only one can be right.
-fn has_two_digests(
+/// The sizes of other files that the same path is said to hold. Some NCCL manifests for different
+/// CUDAs give one path with two digests, and only one can be right.
+fn rivals_of(
     archive: &Archive,
     label: &Label,
     all_labels: &[Label],
     product: &Product,
     context: &Context,
-) -> bool {
+) -> Vec<u64> {
+    let mut sizes = Vec::new();
     // A path that names its CUDA is not shared with another.
     if archive.path.contains("cuda") {
-        return false;
+        return sizes;
     }
     for sibling in all_labels {
         if sibling.version != label.version || sibling.cuda == label.cuda {
@@ -102,12 +107,37 @@ fn has_two_digests(
         let Ok(manifest) = manifest::load(product, &sibling.text, context) else {
             continue;
         };
-        let mut others = manifest.archives.iter();
-        if others.any(|other| other.path == archive.path && other.sha256 != archive.sha256) {
-            return true;
+        for other in &manifest.archives {
+            if other.path == archive.path && other.sha256 != archive.sha256 {
+                sizes.push(other.size);
+            }
         }
     }
-    false
+    sizes
+}
+
+/// Whether the size of the server's file shows it to be this archive, and none of its rivals.
+fn is_on_server(
+    archive: &Archive,
+    rivals: &[u64],
+    manifest: &Manifest,
+    plan: &Plan,
+    context: &Context,
+) -> Result<bool> {
+    let package = manifest::package(manifest, archive, plan.built_for())?;
+    let Some(download) = package.downloads.first() else {
+        return Ok(false);
+    };
+    let question = format!("the size of {}", context.fetcher.locate_download(download)?);
+    let answer = context.documents.answer(&question, Reuse::ForADay, || {
+        let size = context.fetcher.size_of(download)?;
+        Ok(size.map(|size| size.to_string()).unwrap_or_default())
+    });
+    match answer {
+        Ok(size) => Ok(size == archive.size.to_string() && !rivals.contains(&archive.size)),
+        Err(error) if is_missing_object(&error) => Ok(false),
+        Err(error) => Err(error),
+    }
 }
 
 /// The archives for the plan, without samples and bindings. If no archive is named after the
@@ -115,7 +145,8 @@ fn has_two_digests(
 fn main_archives<'a>(manifest: &'a Manifest, plan: &Plan) -> Vec<&'a Archive> {
     let product = &manifest.product;
     let mut archives = manifest.archives_for(plan.built_for(), &plan.release);
-    if manifest.archives.iter().any(|a| is_named_after(a, product)) {
+    let is_a_guest = catalog::publisher(product) != product;
+    if is_a_guest || manifest.archives.iter().any(|a| is_named_after(a, product)) {
         archives.retain(|archive| is_named_after(archive, product));
     }
     if let Some(cudas) = catalogued_cudas(manifest)
@@ -151,4 +182,18 @@ pub fn pinned_versions(product: &Product, plan: &Plan) -> Vec<Version> {
         }
     }
     versions
+}
+
+pub fn newest_pinned(product: &Product, plan: &Plan) -> Option<Download> {
+    for label in pinned::labels(product).into_iter().rev() {
+        let built_for = Label::parse(label)?.cuda;
+        let manifest = pinned::manifest(product, label)?;
+        if built_for.is_none_or(|cuda| cuda.runs_with(&plan.release))
+            && let Some(archive) = main_archives(&manifest, plan).first()
+        {
+            let package = manifest::package(&manifest, archive, plan.built_for());
+            return package.ok()?.downloads.pop();
+        }
+    }
+    None
 }

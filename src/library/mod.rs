@@ -1,6 +1,7 @@
 //! Products with versions of their own, such as cuDNN, NCCL and HIP.
 
 mod build;
+mod compat;
 pub mod cudnn;
 mod debs;
 pub mod hip;

@@ -7,10 +7,10 @@ use tracing::debug;
 
 use super::build::{self, Build};
 use super::labels::{self, Label};
-use super::{debs, legacy, manifests};
+use super::{compat, debs, legacy, manifests};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog;
-use crate::model::{Package, Plan, Version};
+use crate::model::{Download, Package, Plan, Product, Version};
 use crate::request::{Context, Request};
 use crate::select::LibraryRequest;
 use crate::store::Reuse;
@@ -24,11 +24,9 @@ pub fn packages(
     if catalog::library(&library.product).linux_only && plan.platform.is_windows() {
         return Err(library.impossible(plan, Vec::new()));
     }
-    if let Some(spec) = &library.spec
-        && legacy::is_only_source(&library.product, spec)
-    {
+    if legacy::is_only_source(&library.product, library.spec.as_ref()) {
         debug!(
-            "{} {spec} is older than the first manifest",
+            "no manifest can have the {} that is asked for",
             library.title()
         );
         return legacy::newest(library, plan).ok_or_else(|| no_match(library, plan, Vec::new()));
@@ -38,13 +36,14 @@ pub fn packages(
     } else {
         Reuse::ForADay
     };
+    if library.product.name() == compat::NAME {
+        return compat::packages(library, plan, reuse, context);
+    }
     let labels = labels::best_first(library, plan, reuse, context)?;
     let from_manifest = manifests::first_build(library, &labels, plan, context)?;
     let from_debs = debs_if_needed(library, from_manifest.as_ref(), plan, reuse, context)?;
 
     let mut other_versions = versions_labelled_for(&labels, &plan.release);
-    // Those that match were tried, and are not worth suggesting.
-    other_versions.retain(|version| !library.accepts(version));
     let mut candidates = Vec::from_iter(from_manifest);
     for build in from_debs {
         if library.accepts(&build.version) {
@@ -107,5 +106,21 @@ fn no_match(library: &LibraryRequest, plan: &Plan, mut found: Vec<Version>) -> E
     for row in legacy::archives(&library.product, plan) {
         found.push(row.version.clone());
     }
+    // Those that match were tried, and do not work.
+    found.retain(|version| !library.accepts(version));
     library.impossible(plan, found)
+}
+
+/// The newest build for the plan that the catalog pins. A server may have a newer one.
+pub fn newest_pinned(product: &Product, plan: &Plan) -> Option<Download> {
+    if catalog::library(product).linux_only && plan.platform.is_windows() {
+        return None;
+    }
+    manifests::newest_pinned(product, plan).or_else(|| {
+        let rows = legacy::archives(product, plan).into_iter();
+        Some(
+            rows.max_by_key(|row| &row.version)?
+                .download(product.name()),
+        )
+    })
 }

@@ -43,7 +43,11 @@ impl Spec {
 
     /// `what` names the thing whose version this is, for the error.
     pub fn parse(typed: &str, what: &str) -> Result<Self> {
-        let Some(bounds) = parse_bounds(&text::unquoted(typed).to_lowercase()) else {
+        // As in `7.6.5.32-1+cuda10.2`, the version of an apt or dnf package.
+        const WITH_REVISION: &str = r"^(\d+(?:\.[\d*]+){2,})-\d+(?:[+.]cuda[\d.]+)?$";
+        let plain = text::unquoted(typed).to_lowercase();
+        let plain = text::find(WITH_REVISION, &plain).unwrap_or(plain);
+        let Some(bounds) = parse_bounds(&plain) else {
             let message = format!("`{}` is not a {what} version", typed.trim());
             return Err(Error::request(message).hint(
                 "write a version such as 12.6.3, 12.6 or 12, a range such as `>=12.4 <13`, \

@@ -1,4 +1,4 @@
-//! Lists releases, installed toolkits and component names. It changes nothing.
+//! Lists releases and installed toolkits. It changes nothing.
 
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -8,10 +8,11 @@ use tracing::debug;
 use crate::base::budget::map_parallel;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::files;
-use crate::catalog::{self, component_id, downloads, pinned};
+use crate::catalog::{component_id, downloads, pinned};
 use crate::index::{self, manifest};
 use crate::model::{Platform, Product, Source, Spec, Version};
 use crate::request::Context;
+use crate::source;
 use crate::store::Reuse;
 use crate::toolkit::Receipt;
 
@@ -22,6 +23,7 @@ pub struct ReleaseQuery {
     pub platform: Option<Platform>,
     pub newest_per: Option<VersionPart>,
     pub check_latest: bool,
+    pub sources: Vec<Source>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -32,12 +34,44 @@ pub enum VersionPart {
 
 /// The releases that match, the oldest first.
 pub fn releases(query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>> {
+    let mut releases = Vec::new();
+    for source in &query.sources {
+        releases.extend(releases_of(*source, query, context)?);
+    }
+    releases.retain(|release| query.spec.matches(release));
+    releases.sort();
+    releases.dedup();
+    if let Some(part) = query.newest_per {
+        keep_newest_per(part, &mut releases);
+    }
+    Ok(releases)
+}
+
+fn releases_of(source: Source, query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>> {
+    let platform = || query.platform.map_or_else(Platform::host, Ok);
+    match source {
+        Source::Auto => with_online(index::releases::catalogued(), query, context),
+        Source::Redist => with_online(pinned::releases(), query, context),
+        Source::Installer | Source::NetworkInstaller => {
+            Ok(source::installer::releases(source, query.platform))
+        }
+        Source::Wheels => source::wheels::releases(platform()?, query.check_latest, context),
+        Source::Packages => source::packages::releases(platform()?, context),
+        Source::System => Ok(source::system::releases(platform()?, context)),
+    }
+}
+
+/// Adds what the index lists, if it is to be asked.
+fn with_online(
+    mut releases: Vec<Version>,
+    query: &ReleaseQuery,
+    context: &Context,
+) -> Result<Vec<Version>> {
     let online = if query.check_latest || context.settings.mirror.is_some() {
         online_releases(context)?
     } else {
         Vec::new()
     };
-    let mut releases = index::releases::catalogued();
     debug!(
         "{} releases are in the catalog, and {} were found online",
         releases.len(),
@@ -47,14 +81,10 @@ pub fn releases(query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>>
     releases.retain(|release| query.spec.matches(release));
     releases.sort();
     releases.dedup();
-
-    if let Some(platform) = query.platform {
-        releases = built_for(platform, &releases, &online, context)?;
+    match query.platform {
+        Some(platform) => built_for(platform, &releases, &online, context),
+        None => Ok(releases),
     }
-    if let Some(part) = query.newest_per {
-        keep_newest_per(part, &mut releases);
-    }
-    Ok(releases)
 }
 
 /// The releases in NVIDIA's or the mirror's index, or none if it cannot be reached.
@@ -140,45 +170,4 @@ pub fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> V
         });
     }
     toolkits
-}
-
-/// A name that the `components` input takes.
-pub struct ComponentName {
-    pub name: &'static str,
-    pub kind: NameKind,
-    /// The names that are installed with it.
-    pub brings: &'static [String],
-}
-
-#[derive(Clone, Copy)]
-pub enum NameKind {
-    Group,
-    Component,
-    Library,
-}
-
-pub fn component_names() -> Vec<ComponentName> {
-    let mut names = Vec::new();
-    for (name, members) in &catalog::components().groups {
-        names.push(ComponentName {
-            name,
-            kind: NameKind::Group,
-            brings: members,
-        });
-    }
-    for (name, component) in &catalog::components().components {
-        names.push(ComponentName {
-            name,
-            kind: NameKind::Component,
-            brings: &component.needs,
-        });
-    }
-    for (product, library) in catalog::libraries() {
-        names.push(ComponentName {
-            name: product.name(),
-            kind: NameKind::Library,
-            brings: &library.needs,
-        });
-    }
-    names
 }

@@ -16,7 +16,7 @@ use crate::base::error::{Error, ErrorKind, IoResult, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport, Reporter};
 use crate::base::vars::Vars;
 use crate::base::{files, text};
-use crate::catalog::pinned;
+use crate::catalog::{pinned, publisher};
 use crate::fetch::{Location, Mirror, VerifyingReader};
 use crate::index::manifest::{self, index_url, manifest_url};
 use crate::model::{Download, Observed, Plan, Product, Source};
@@ -241,7 +241,7 @@ impl MirrorWriter<'_> {
             } else {
                 continue;
             }
-            self.write_index(&package.product)?;
+            self.write_index(publisher(&package.product))?;
         }
         Ok(())
     }

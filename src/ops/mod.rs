@@ -7,6 +7,7 @@ pub mod install;
 pub mod list;
 pub mod lock;
 pub mod mirror;
+pub mod names;
 pub mod prune;
 pub mod resolve;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use tracing::debug;
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::catalog::publisher;
 use crate::fetch::is_missing_object;
 use crate::library::{cudnn, hip, redist};
 use crate::model::{Package, Plan, Product, Source};
@@ -131,7 +132,9 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         chosen,
         available,
     } = source::resolve(request, source, context)?;
-    for library in wanted_libraries(&chosen, &plan, request) {
+    let libraries = wanted_libraries(&chosen, &plan, request);
+    refuse_two_editions(&libraries)?;
+    for library in libraries {
         // A likely slip is not worth a long wait for its index.
         let is_slip = !library.is_in_catalog() && available.has_one_like(library.product.name());
         let add = || add_library(&mut plan, &library, request, context);
@@ -198,6 +201,19 @@ fn wanted_libraries(chosen: &Chosen, plan: &Plan, request: &Request) -> Vec<Libr
     wanted
 }
 
+/// cuDNN and cuDNN JIT have different files with the same names.
+fn refuse_two_editions(libraries: &[LibraryRequest]) -> Result<()> {
+    for edition in libraries {
+        let main = publisher(&edition.product);
+        if *main != edition.product && libraries.iter().any(|other| other.product == *main) {
+            let name = &edition.product;
+            let error = Error::request(format!("{main} and {name} cannot share a toolkit"));
+            return Err(error.hint(format!("remove `{name}`, since {main} has all that it has")));
+        }
+    }
+    Ok(())
+}
+
 fn add_library(
     plan: &mut Plan,
     library: &LibraryRequest,
@@ -222,6 +238,7 @@ fn add_library(
     } else if plan.source == Source::Wheels {
         source::wheels::library(library, plan, request, context)?
     } else {
+        cudnn::explain_substitute(library, plan, context);
         redist::packages(library, plan, request, context)?
     };
     if is_cudnn {

@@ -35,6 +35,12 @@ impl VersionChoice {
         if as_boolean(typed) == Some(true) {
             return Ok(listed.or(Some(Self::Default)));
         }
+        // A package's name, such as `libcudnn8`.
+        if let Ok(mut named) = Selection::parse(typed)
+            && let Some(wanted) = named.take_required(product.name())
+        {
+            return Ok(Some(wanted.version.map_or(Self::Default, Self::Matching)));
+        }
         Ok(Some(Self::Matching(Spec::parse(typed, title)?)))
     }
 

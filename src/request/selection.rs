@@ -2,8 +2,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::components;
-use crate::model::Spec;
+use crate::catalog::{components, library_of_package};
+use crate::model::{Op, Spec, Version};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
@@ -70,28 +70,45 @@ impl Selection {
             return Ok(());
         }
         let unmarked = word.strip_prefix('-').unwrap_or(word).replace('?', "");
-        let (name, version) = match unmarked.split_once('@') {
-            Some((name, version)) => (name, Some(version)),
-            None => (unmarked.as_str(), None),
-        };
+        let (name, version) = split_version(&unmarked);
         if !text::is_plain_name(name) {
             let hint = "list names such as `cublas nvrtc`; \
                         `-name` leaves one out and `name?` is optional";
             return Err(Error::request(format!("`{word}` is not a component name")).hint(hint));
         }
-        let id = components().id_of(name);
-        if word.starts_with('-') {
-            self.left_out.push(id);
-        } else {
-            self.wanted.push(Wanted {
-                id,
-                optional: word.contains('?'),
-                version: version
-                    .map(|version| Spec::parse(version, name))
-                    .transpose()?,
-            });
+        let mut wanted = Wanted {
+            id: components().id_of(name),
+            optional: word.contains('?'),
+            version: None,
+        };
+        if let Some((product, major)) = library_of_package(name) {
+            wanted.id = product.name().to_owned();
+            wanted.version = major.map(|major| Spec::of(Op::Is, Version::new(&[major])));
         }
+        if word.starts_with('-') {
+            self.left_out.push(wanted.id);
+            return Ok(());
+        }
+        if let Some(version) = version {
+            wanted.version = Some(Spec::parse(version, name)?);
+        }
+        self.share_version(&mut wanted);
+        self.wanted.push(wanted);
         Ok(())
+    }
+
+    /// A Dockerfile lists several packages of one library, and may pin only one of them.
+    fn share_version(&mut self, added: &mut Wanted) {
+        for earlier in &mut self.wanted {
+            if earlier.id != added.id {
+                continue;
+            }
+            if narrows(earlier.version.as_ref(), added.version.as_ref()) {
+                added.version = earlier.version.clone();
+            } else if narrows(added.version.as_ref(), earlier.version.as_ref()) {
+                earlier.version = added.version.clone();
+            }
+        }
     }
 
     pub fn leaves_out(&self, id: &str) -> bool {
@@ -110,6 +127,31 @@ impl Selection {
         self.wanted
             .extract_if(.., |wanted| wanted.id == id && !wanted.optional)
             .last()
+    }
+}
+
+/// Reads `cudnn@9`, apt's `libnccl2=2.23.4-1+cuda12.6`, and dnf's `libnccl-2.23.4-1+cuda12.6`.
+fn split_version(word: &str) -> (&str, Option<&str>) {
+    if let Some((name, version)) = word.split_once(['@', '=']) {
+        return (name, Some(version));
+    }
+    if let [[name, version]] = text::matches(r"^(.+?)-(\d+\.\d+\.\d.*)$", word)[..]
+        && library_of_package(name).is_some()
+    {
+        return (name, Some(version));
+    }
+    (word, None)
+}
+
+/// Whether `narrow` only picks among the versions that `wide` accepts.
+fn narrows(narrow: Option<&Spec>, wide: Option<&Spec>) -> bool {
+    match (narrow, wide) {
+        (Some(_), None) => true,
+        (Some(narrow), Some(wide)) => {
+            let is_within = narrow.prefix().is_some_and(|version| wide.matches(version));
+            is_within && wide.precision() == 1
+        }
+        (None, _) => false,
     }
 }
 
@@ -134,6 +176,28 @@ mod tests {
             "\u{feff}- libcublas-dev-12-6  # maths\n\n- 'nvrtc'\n- -nvtx",
         ] {
             assert_eq!(Selection::parse(typed).unwrap(), clean, "{typed}");
+        }
+    }
+
+    #[test]
+    fn packages_are_read_as_dockerfiles_list_them() {
+        for (typed, meant) in [
+            ("libcudnn8 libcudnn8-dev", "cudnn@8"),
+            ("libcudnn9-dev-cuda-12 cudnn9-cuda-12-6", "cudnn@9"),
+            ("libcudnn9-jit-cuda-13?", "cudnn_jit@9?"),
+            (
+                "libcudnn8=8.9.7.29-1+cuda12.2 libcudnn8-dev",
+                "cudnn@8.9.7.29",
+            ),
+            ("libcudnn8-devel-8.1.1.33-1.cuda11.2", "cudnn@8.1.1.33"),
+            ("libcudnn9-headers-cuda-12=9.5.1.17-1", "cudnn@9.5.1.17"),
+            ("libnccl-dev", "nccl"),
+            ("libnccl-dev libnccl2=2.23.4-1+cuda12.6", "nccl@2.23.4"),
+            ("libnvinfer10 libnvinfer-plugin-dev TensorRT", "tensorrt@10"),
+            ("cuda-compat-12-6 -libnccl2", "-nccl compat"),
+            ("nsight-compute ncu nsys", "nsight_compute nsight_systems"),
+        ] {
+            assert_eq!(Selection::parse(typed).unwrap().to_words().join(" "), meant);
         }
     }
 

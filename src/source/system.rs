@@ -36,6 +36,15 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     Err(error)
 }
 
+/// The release of each toolkit on this machine.
+pub fn releases(platform: Platform, context: &Context) -> Vec<Version> {
+    let dirs = candidates(platform, context);
+    let releases = dirs
+        .iter()
+        .filter_map(|dir| possible_releases(dir, platform, context).pop());
+    releases.collect()
+}
+
 fn resolve_in(dir: &Path, request: &Request, context: &Context) -> Result<Resolved> {
     let releases = possible_releases(dir, request.platform, context);
     let Some(release) = request.spec().newest(&releases).or(releases.last()) else {

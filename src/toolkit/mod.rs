@@ -106,6 +106,7 @@ impl Toolkit {
     pub fn is_outdated(&self) -> bool {
         self.has_read_only_files()
             || layout::lacks_cccl(&self.own_dir, &self.plan)
+            || layout::is_misplaced(&self.own_dir, &self.plan)
             || layout::lacks_stand_ins(&self.own_dir, &self.plan)
     }
 

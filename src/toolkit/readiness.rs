@@ -2,6 +2,8 @@
 //!
 //! An install warns of what these checks find, and `doctor` lists all of it.
 
+use std::path::PathBuf;
+
 use super::finding::Finding;
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
@@ -9,7 +11,9 @@ use super::{Toolkit, glibc, gpu, host_config, link_only, runnable};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::vars::Vars;
+use crate::catalog::component_id;
 use crate::machine::Driver;
+use crate::model::Version;
 use crate::request::{Architectures, Context, Request};
 
 #[derive(Default)]
@@ -17,6 +21,8 @@ pub struct Readiness {
     pub host_compiler: HostChoice,
     /// Whether the driver's stubs go on the loader's path.
     pub runtime_stubs: bool,
+    /// The folder with a newer user-mode driver, where the machine's is too old.
+    pub forward_compatibility: Option<PathBuf>,
     /// The GPUs that builds are told to compile for.
     pub architectures: Option<Architectures>,
     pub findings: Vec<Finding>,
@@ -48,6 +54,7 @@ impl Readiness {
             findings: host_compiler.findings.clone(),
             host_compiler,
             runtime_stubs: false,
+            forward_compatibility: None,
             architectures: request.build.cuda_architectures.clone(),
         };
         readiness.findings.extend(link_only::check(&toolkit.plan));
@@ -60,7 +67,7 @@ impl Readiness {
         readiness
             .findings
             .extend(runnable::check(toolkit, &request.settings.sysroot));
-        readiness.findings.extend(check_driver(toolkit, vars));
+        readiness.check_driver(toolkit, vars);
         readiness.findings.extend(gpu::check(&toolkit.plan, vars));
         if request.build.runtime_stubs() {
             match why_no_runtime_stubs(toolkit, vars) {
@@ -69,6 +76,32 @@ impl Readiness {
             }
         }
         readiness
+    }
+
+    fn check_driver(&mut self, toolkit: &Toolkit, vars: &Vars) {
+        // What is built for a target does not run on this machine's driver.
+        if toolkit.plan.target.is_some() {
+            return;
+        }
+        let cuda = toolkit.plan.release.major_minor();
+        let Some(driver) = Driver::too_old_for(&cuda, vars) else {
+            return;
+        };
+        let compat = toolkit.own_dir.join("compat");
+        let mut packages = toolkit.plan.packages.iter();
+        if !packages.any(|package| component_id(package) == "compat") {
+            self.findings.push(too_old(&driver, &cuda));
+            return;
+        }
+        let message = format!(
+            "The driver {} runs CUDA up to {}, so programs load the newer one in {}. \
+             NVIDIA supports that on data-centre GPUs.",
+            driver.version,
+            driver.newest_cuda,
+            compat.display()
+        );
+        self.findings.push(Finding::note("driver", message));
+        self.forward_compatibility = Some(compat);
     }
 }
 
@@ -87,16 +120,11 @@ fn why_no_runtime_stubs(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
     ))
 }
 
-fn check_driver(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
-    // What is built for a target does not run on this machine's driver.
-    if toolkit.plan.target.is_some() {
-        return None;
-    }
-    let cuda = toolkit.plan.release.major_minor();
+fn too_old(driver: &Driver, cuda: &Version) -> Finding {
     let Driver {
         version,
         newest_cuda,
-    } = Driver::too_old_for(&cuda, vars)?;
+    } = driver;
     let effect = if newest_cuda.major() == cuda.major() {
         "may run, but cannot load PTX"
     } else {
@@ -106,8 +134,11 @@ fn check_driver(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
         "the driver {version} runs CUDA up to {newest_cuda}, so what is built with {cuda} {effect}"
     );
     let mut remedy = "write `cuda-version: driver`, or upgrade the driver".to_owned();
-    if let Some(needed) = Driver::needed_for(&cuda) {
+    if let Some(needed) = Driver::needed_for(cuda) {
         remedy += &format!(" to {needed} or later");
     }
-    Some(Finding::warning("driver", message, remedy))
+    if cfg!(unix) {
+        remedy += "; on a data-centre GPU, you can add the component `compat` instead";
+    }
+    Finding::warning("driver", message, remedy)
 }

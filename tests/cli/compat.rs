@@ -268,7 +268,7 @@ fn their_outputs_variables_and_paths_are_set_and_what_is_left_out_is_said_once()
             ("cuda", "13.0.99"),
             (
                 "sub-packages",
-                r#"["nvcc", "Display.Driver", "samples", "nsight_compute", "cublas_dev"]"#,
+                r#"["nvcc", "Display.Driver", "samples", "nsight_vse", "cublas_dev"]"#,
             ),
         ],
     );

@@ -52,7 +52,7 @@ fn cudnn_is_the_newest_match_built_for_the_cuda_with_no_request() {
 #[test]
 fn an_archive_with_no_known_digest_needs_one() {
     let sandbox = Sandbox::new();
-    let wanted = "11.2 --cudnn true --platform windows-x86_64";
+    let wanted = "11.2 --cudnn 8.1.1 --platform windows-x86_64";
     let digest = "AB".repeat(32);
     sandbox
         .run(&format!("install {wanted}"))
@@ -65,6 +65,57 @@ fn an_archive_with_no_known_digest_needs_one() {
         .run(&format!("install 12.6 --cudnn 9.5 --cudnn-sha256 {digest}"))
         .exits(2)
         .says("is not the SHA-256 of cudnn-");
+}
+
+#[test]
+fn the_customary_cudnn_gives_way_to_the_nearest_that_has_a_digest() {
+    let sandbox = Sandbox::new();
+    for (cuda, version) in [
+        ("11.0", "8.0.4.30"),
+        ("11.1", "8.0.4.30"),
+        ("11.2", "8.1.0.77"),
+    ] {
+        let install = format!("install {cuda} --cudnn true --platform windows-x86_64 --dry-run");
+        sandbox
+            .run(&install)
+            .ok()
+            .says(&format!("Using cuDNN {version}, since"));
+    }
+    let digest = "ab".repeat(32);
+    let plan = sandbox.plan(&format!(
+        "11.2 cudnn --platform windows-x86_64 --cudnn-sha256 {digest}"
+    ));
+    assert_eq!(plan["cudnn-version"], "8.1.1.33");
+}
+
+#[test]
+fn cudnn_is_understood_as_dockerfiles_name_it() {
+    let sandbox = Sandbox::new();
+    for (typed, version) in [
+        ("10.2 --cudnn 7.6.5.32-1+cuda10.2", "7.6.5.32"),
+        ("11.8 --cudnn libcudnn8", "8.9.7.29"),
+        (
+            "11.8 libcudnn8=8.7.0.84-1+cuda11.8 libcudnn8-dev",
+            "8.7.0.84",
+        ),
+        ("12.6 libcudnn9-dev-cuda-12=9.5.1.17-1", "9.5.1.17"),
+    ] {
+        assert_eq!(
+            sandbox.plan(&format!("{typed} {LINUX}"))["cudnn-version"],
+            version
+        );
+    }
+}
+
+#[test]
+fn cudnn_jit_comes_alone_from_cudnns_manifests() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let plan = sandbox.plan(&format!("12.6 cudnn_jit@9.14 {LINUX}"));
+    assert!(url_of(&plan, "cudnn_jit").contains("/cudnn/redist/cudnn_jit/"));
+    assert!(names(&plan).ends_with("cuda_nvrtc cuda_nvtx cuda_profiler_api cudnn_jit"));
+    let run = |words| sandbox.run(&format!("install 12.6 {words} --dry-run {LINUX}"));
+    run("cudnn_jit@8.9").exits(2).says("no cuDNN JIT 8.9");
+    run("cudnn cudnn_jit").exits(2).says("remove `cudnn_jit`");
 }
 
 #[test]
@@ -268,11 +319,11 @@ fn nccl_is_matched_to_the_cuda_from_manifests_or_debs() {
 fn a_deb_is_checked_against_its_index() {
     let sandbox = with_nccl();
     let deb = sandbox.path(&format!(
-        "{NCCL_REPOSITORY}/libnccl2_2.29.2-1+cuda13.1_amd64.deb"
+        "{NCCL_REPOSITORY}/libnccl2_2.29.2-1+cuda12.9_amd64.deb"
     ));
     write(deb, DebPackage::new("a", "1", Archive::new()).pack());
     sandbox
-        .run(&format!("install 13.1.99 --components nccl {LINUX}"))
+        .run(&format!("install 12.9.99 --components nccl {LINUX}"))
         .exits(1)
         .says("(index)");
 }
@@ -316,4 +367,64 @@ fn hip_is_chosen_to_work_with_the_cuda() {
         assert_eq!(step.env["HIP_PATH"], step.env["ROCM_PATH"]);
         assert_eq!(read(format!("{}/hipcc", step.path[0])), "bin/hipcc");
     }
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn opt_rocm_is_linked_unless_it_is_a_folder_and_goes_with_its_toolkit() {
+    let sandbox = Sandbox::new();
+    publish_rocm(&sandbox, "6.4.4");
+    sandbox.mirror.cuda("12.6.99", HOST);
+    let install = "install 12.6.99 --hip 6 --link-standard-path";
+    let link = sandbox.path("system/opt/rocm");
+    sandbox.run(install).ok();
+    assert_eq!(read(link.join("bin/hipcc")), "bin/hipcc");
+    sandbox.run("uninstall --all").ok();
+    assert!(!link.is_symlink());
+
+    write(link.join("mine"), "kept");
+    sandbox.run(install).ok().says("HIP is not at");
+    assert_eq!(read(link.join("mine")), "kept");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_size_on_the_server_tells_which_of_two_manifests_is_right() {
+    let mut sandbox = Sandbox::new();
+    for label in ["12.9.99", "13.1.99"] {
+        sandbox.mirror.cuda(label, HOST);
+    }
+    for (cuda, padding) in [("12.9", 100), ("13.1", 5000)] {
+        let release = sandbox
+            .mirror
+            .release("nccl", &format!("2.31.0-cuda{cuda}"), HOST);
+        release.add(
+            "nccl",
+            "2.31.0",
+            Archive::new().file("include/nccl.h", noise(padding, 1)),
+        );
+    }
+    let server = sandbox.serve();
+    let toolkit = sandbox.install("13.1.99 libnccl2 libnccl-dev");
+    assert_eq!(
+        toolkit.join("include/nccl.h").metadata().unwrap().len(),
+        5000
+    );
+    server.take_requests();
+    sandbox.install("13.1.99 nccl");
+    assert_eq!(requested(&server), "");
+
+    let run = sandbox.run("install 12.9.99 nccl@2.31").exits(2);
+    run.says("there is no NCCL 2.31").omits("2.31.0");
+
+    // The right size with the wrong bytes is a mismatch like any other.
+    sandbox.use_new_root();
+    let file = format!("mirror/compute/nccl/redist/nccl/{HOST}/nccl-2.31.0.tar.xz");
+    let mut bytes = std::fs::read(sandbox.path(&file)).unwrap();
+    bytes[500] ^= 1;
+    write(sandbox.path(&file), bytes);
+    sandbox
+        .run("install 13.1.99 nccl")
+        .exits(1)
+        .says("wrong SHA-256");
 }

@@ -6,6 +6,7 @@ mod archives;
 mod cache;
 mod cache_commands;
 mod cache_limits;
+mod command_line;
 mod compat;
 mod compat_inputs;
 mod debug_log;
@@ -13,6 +14,8 @@ mod environment;
 mod finding;
 mod first_build;
 mod fleet;
+#[cfg(unix)]
+mod forward_compatibility;
 #[cfg(unix)]
 mod glibc;
 #[cfg(unix)]
@@ -36,6 +39,7 @@ mod packages;
 mod pins;
 #[cfg(unix)]
 mod pkg_config;
+mod products;
 mod pruning;
 #[cfg(unix)]
 mod readiness;
@@ -50,5 +54,6 @@ mod stubs;
 mod summary;
 #[cfg(unix)]
 mod system;
+mod tensorrt;
 mod wheels;
 mod windows;

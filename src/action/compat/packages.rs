@@ -125,7 +125,8 @@ mod tests {
             ("nsight_nvtx", "nvtx? nsight_nvtx?", ""),
             ("no-such-package", "no_such_package", ""),
             ("Display.Driver", "", "the driver"),
-            ("nsight-compute", "", "Nsight"),
+            ("nsight-compute", "nsight_compute?", ""),
+            ("nsight_vse", "", "Nsight"),
             ("runtime", "libraries opencl? nvgraph?", "the driver"),
         ] {
             let mut translation = Translation::default();

@@ -12,7 +12,7 @@ use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::text;
 use crate::cache::{Cache, RunnerPermissions};
 use crate::fetch;
-use crate::model::{Package, Plan};
+use crate::model::{Package, Plan, Recipe};
 use crate::request::{CacheMode, Context};
 use crate::source;
 use crate::store::{self, Entry, Trust};
@@ -100,7 +100,7 @@ fn gather(
             });
         } else {
             missing.push(package);
-            space = space.saturating_add(space_needed(package));
+            space = space.saturating_add(space_needed(package, context));
         }
     }
     store::check_space(context.store.root(), space)?;
@@ -325,9 +325,10 @@ impl Job<'_> {
 }
 
 /// Compilers unpack to over three times their download, and large libraries to one and a half.
-fn space_needed(package: &Package) -> u64 {
+fn space_needed(package: &Package, context: &Context) -> u64 {
+    let size = package.size().or_else(|| size_on_server(package, context));
     // A size from a server is capped, so that the sums cannot overflow.
-    let size = package.size().unwrap_or(0).min(1 << 50);
+    let size = size.unwrap_or(0).min(1 << 50);
     let unpacked = size * 3 / 2 + size.min(100_000_000) * 2;
     if package.is_installer() {
         // It is on the disk too, and unpacks itself before it installs.
@@ -345,4 +346,15 @@ fn space_needed(package: &Package) -> u64 {
     } else {
         unpacked
     }
+}
+
+/// The catalog has no sizes for TensorRT on Windows or old cuDNN, which are among the largest.
+fn size_on_server(package: &Package, context: &Context) -> Option<u64> {
+    let download = package.downloads.first()?;
+    if package.recipe != Recipe::Archive || download.own {
+        return None;
+    }
+    // The cache may have the package, and a download reports a failure better.
+    let ask = || context.fetcher.size_of(download);
+    context.fetcher.with_fallback(true, ask).ok()?
 }

@@ -22,10 +22,7 @@ use crate::select::{Available, Chosen, published};
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {
     let platform = request.platform;
-    let kind = match source {
-        Source::NetworkInstaller => InstallerKind::Network,
-        _ => InstallerKind::Local,
-    };
+    let kind = kind_of(source);
     if kind == InstallerKind::Network && !platform.is_windows() {
         let error = Error::unavailable("NVIDIA has network installers only for Windows");
         return Err(error.hint("on Linux, use `source: packages` or `source: installer`"));
@@ -38,7 +35,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
     let chosen = available.choose(request)?;
 
     let installer = find_installer(&release, platform, kind, context)?;
-    let recipe = recipe_for(&chosen, &release, platform)?;
+    let recipe = recipe_for(&chosen, &release, request)?;
     let mut package = Package::new(&Product::Cuda, platform, recipe, installer);
     for (index, patch) in rows(&release, platform, InstallerKind::Patch).enumerate() {
         let name = format!("patch-{}", index + 1);
@@ -49,6 +46,24 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         chosen,
         available,
     })
+}
+
+fn kind_of(source: Source) -> InstallerKind {
+    match source {
+        Source::NetworkInstaller => InstallerKind::Network,
+        _ => InstallerKind::Local,
+    }
+}
+
+/// The releases that the catalog has such an installer for.
+pub fn releases(source: Source, platform: Option<Platform>) -> Vec<Version> {
+    let mut releases = Vec::new();
+    for row in INSTALLERS.iter() {
+        if row.kind == Some(kind_of(source)) && platform.is_none_or(|only| only == row.platform) {
+            releases.push(row.version.clone());
+        }
+    }
+    releases
 }
 
 fn find_release(request: &Request, context: &Context) -> Result<Version> {
@@ -89,11 +104,11 @@ fn rows(
     })
 }
 
-fn recipe_for(chosen: &Chosen, release: &Version, platform: Platform) -> Result<Recipe> {
-    if !platform.is_windows() {
+fn recipe_for(chosen: &Chosen, release: &Version, request: &Request) -> Result<Recipe> {
+    if !request.platform.is_windows() {
         return Ok(Recipe::Runfile);
     }
-    let subpackages = windows::subpackages(&chosen.components, release);
+    let subpackages = windows::subpackages(&chosen.components, &request.selection, release);
     if subpackages.is_empty() {
         let error = Error::unavailable("no component is left for the installer");
         return Err(error.hint("remove `-compiler`, or add a component"));

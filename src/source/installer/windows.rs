@@ -12,7 +12,7 @@ use crate::base::process::{self, Finished};
 use crate::catalog::native;
 use crate::machine::{nvtx_folder, standard_folder};
 use crate::model::Version;
-use crate::request::Context;
+use crate::request::{Context, Selection};
 use crate::store::Provenance;
 use crate::unpack::{self, Originals, TreeWriter};
 
@@ -20,10 +20,17 @@ use crate::unpack::{self, Originals, TreeWriter};
 const NVTX_SUBPACKAGE: &str = "nsight_nvtx_";
 
 /// The installer's names for the components, such as `nvcc_12.6`.
-pub fn subpackages(components: &BTreeSet<String>, release: &Version) -> Vec<String> {
+pub fn subpackages(
+    components: &BTreeSet<String>,
+    selection: &Selection,
+    release: &Version,
+) -> Vec<String> {
     let mut names = Vec::new();
     for subpackage in &native().subpackages {
-        if subpackage.cuda.matches(release) && components.contains(&subpackage.component) {
+        let id = &subpackage.component;
+        let is_wanted =
+            components.contains(id) && (!subpackage.only_by_name || selection.requires(id));
+        if is_wanted && subpackage.cuda.matches(release) {
             for name in &subpackage.names {
                 let versioned = format!("{name}_{}", release.major_minor());
                 // Two components may share a subpackage. The later row decides its place.

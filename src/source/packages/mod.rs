@@ -14,4 +14,4 @@ mod toolkit;
 
 pub use self::library::provides;
 pub use self::manager::install;
-pub use self::toolkit::resolve;
+pub use self::toolkit::{releases, resolve};

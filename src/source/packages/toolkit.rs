@@ -14,7 +14,9 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::{components, pinned};
 use crate::index::repository::{IndexEntry, PackageIndex};
-use crate::model::{Download, External, Manifest, PackageOrder, Plan, Product, Source, Version};
+use crate::model::{
+    Download, External, Manifest, PackageOrder, Plan, Platform, Product, Source, Version,
+};
 use crate::request::{Context, Request};
 use crate::select::{Available, Chosen};
 use crate::source::resolved::Resolved;
@@ -53,6 +55,12 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
         chosen,
         available,
     })
+}
+
+/// The releases in the repository for this machine's distribution.
+pub fn releases(platform: Platform, context: &Context) -> Result<Vec<Version>> {
+    let index = Distribution::detect(platform, context)?.index(Reuse::Never, context)?;
+    Ok(releases_in(&index))
 }
 
 /// For an `X.Y` or an exact release, a remembered index will do if it has a match.

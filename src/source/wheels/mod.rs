@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::env;
 
 pub use self::download::download_each;
+pub use self::versions::releases;
 use super::resolved::{Resolved, for_target};
 use crate::base::error::{Error, IoResult, Result};
 use crate::catalog::wheels::{self as pinned, Wheel};

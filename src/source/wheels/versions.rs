@@ -34,6 +34,24 @@ pub fn of_toolkit(request: &Request, context: &Context) -> Result<Version> {
         .hint("choose one of those, or use `source: redist`"))
 }
 
+/// The releases in the catalog, or with `check_latest` those in pip's index.
+pub fn releases(platform: Platform, check_latest: bool, context: &Context) -> Result<Vec<Version>> {
+    let versions = if check_latest {
+        pip::versions(TOOLKIT, platform, Reuse::Never, context)?
+    } else {
+        pinned_for(TOOLKIT, platform)
+    };
+    Ok(versions.iter().map(release_of).collect())
+}
+
+fn pinned_for(project: &str, platform: Platform) -> Vec<Version> {
+    let mut versions = pinned::versions(project);
+    versions.retain(|version| {
+        pinned::of_release(project, version, platform).is_some_and(|all| !all.is_empty())
+    });
+    versions
+}
+
 /// A version of [`TOOLKIT`] may have a fourth number: 13.0.2.0 is CUDA 13.0.2.
 pub fn release_of(version: &Version) -> Version {
     version.truncated(3)

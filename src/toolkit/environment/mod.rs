@@ -17,6 +17,7 @@ use super::layout::{LINK_STUBS, RUNTIME_STUBS};
 use super::readiness::Readiness;
 use crate::base::files;
 use crate::base::vars::Vars;
+use crate::catalog::file_rules;
 use crate::request::Exports;
 
 /// `prefix` is where a container sees this machine's files.
@@ -36,6 +37,9 @@ pub fn of(
     );
     nvtx::add(&mut builder, toolkit);
     add_search_paths(&mut builder, toolkit);
+    if let Some(dir) = &readiness.forward_compatibility {
+        builder.prepend("LD_LIBRARY_PATH", std::slice::from_ref(dir));
+    }
     libraries::add(&mut builder, toolkit);
     if let Some(asked) = &readiness.architectures {
         architectures::add(&mut builder, asked, &toolkit.plan.release);
@@ -79,6 +83,7 @@ fn add_locations(builder: &mut Builder, toolkit: &Toolkit) {
 fn add_search_paths(builder: &mut Builder, toolkit: &Toolkit) {
     let platform = toolkit.plan.platform;
     if platform.is_windows() {
+        builder.prepend("PATH", &program_folders(toolkit));
         let dlls = format!("bin/{}", platform.folder());
         builder.prepend("PATH", &in_each_prefix(toolkit, &["bin", &dlls]));
     } else {
@@ -90,6 +95,19 @@ fn add_search_paths(builder: &mut Builder, toolkit: &Toolkit) {
         builder.prepend("LD_LIBRARY_PATH", &libraries);
         builder.prepend("PKG_CONFIG_PATH", &in_each_prefix(toolkit, &["pkgconfig"]));
     }
+}
+
+/// The folders of programs that cannot run from `bin`. On Linux, `bin` has links to them.
+fn program_folders(toolkit: &Toolkit) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    for package in &toolkit.plan.packages {
+        let programs = file_rules(package).map(|rules| rules.programs(package));
+        for program in programs.unwrap_or_default() {
+            let path = files::join(&toolkit.own_dir, &program);
+            dirs.extend(path.parent().map(Path::to_owned));
+        }
+    }
+    dirs
 }
 
 /// The toolkit, and then its side prefix if it has one.

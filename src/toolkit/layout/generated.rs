@@ -24,22 +24,17 @@ pub fn add(layout: &mut Layout, plan: &Plan) {
     layout.link_if_present("include", &include);
     layout.link_if_present("lib64", &lib);
     layout.link_if_present("lib", &lib);
-    if layout.has(&format!("{include}/cupti.h")) && !layout.has("extras/CUPTI") {
+    if layout.has(&format!("{include}/cupti.h")) {
         layout.link_if_present("extras/CUPTI/include", &include);
         layout.link_if_present("extras/CUPTI/lib64", &lib);
     }
     add_unversioned_libraries(layout, &lib);
     add_unversioned_libraries(layout, &format!("{}/lib", target_dir(plan.built_for())));
     add_unversioned_libraries(layout, "nvvm/lib64");
-    add_stub(layout, plan, LINK_STUBS, "libcuda.so", plan.built_for());
-    add_stub(layout, plan, RUNTIME_STUBS, "libcuda.so", plan.platform);
-    add_stub(
-        layout,
-        plan,
-        RUNTIME_STUBS,
-        "libnvidia-ml.so",
-        plan.platform,
-    );
+    for name in ["libcuda.so", "libnvidia-ml.so"] {
+        add_stub(layout, plan, LINK_STUBS, name, plan.built_for());
+        add_stub(layout, plan, RUNTIME_STUBS, name, plan.platform);
+    }
     pkg_config::add_missing(layout, plan);
 }
 

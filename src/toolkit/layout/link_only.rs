@@ -92,6 +92,8 @@ fn correct_cmake_files(layout: &mut Layout, old_paths: &BTreeSet<String>) -> Res
             for path in old_paths {
                 let name = paths::file_name(path);
                 text = text.replace(&format!("/{name}\""), &format!("/{}\"", unversioned(name)));
+                // As the last of the names that it searches for.
+                text = text.replace(&format!(" {name})"), &format!(" {})", unversioned(name)));
             }
             text
         })?;

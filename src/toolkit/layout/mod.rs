@@ -6,6 +6,7 @@
 mod generated;
 mod link_only;
 mod linux;
+mod particular;
 mod pkg_config;
 mod tree;
 mod unwrap;
@@ -14,13 +15,14 @@ mod windows;
 
 pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
 pub use self::link_only::runtime_dir;
+pub use self::particular::is_misplaced;
 pub use self::pkg_config::lacks_cccl;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
 pub use self::wheels::lacks_stand_ins;
 use crate::base::error::Result;
 use crate::base::paths;
-use crate::catalog::{component_id, components};
+use crate::catalog::{FileRules, component_id, components, file_rules};
 use crate::model::{Package, Plan, Platform, Source};
 use crate::store::Entry;
 use crate::stubs;
@@ -34,12 +36,18 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
     let dll_folder = windows::dll_folder(plan, entries);
     for (package, entry) in plan.packages.iter().zip(entries) {
         let id = component_id(package);
+        let rules = file_rules(package);
         let placer = Placer {
             plan,
             package,
             unwrapper: Unwrapper::new(package, &plan.release, &entry.contents.listing)?,
             stays_apart: components().get(&id).apart,
-            dll_folder: &dll_folder,
+            dll_folder: if rules.is_some_and(|rules| rules.flat_on_windows) {
+                "bin"
+            } else {
+                &dll_folder
+            },
+            rules,
         };
         add_package(&mut layout, package, entry, |path| placer.place(path))?;
         if package.is_wheel() && package.platform.is_windows() {
@@ -65,6 +73,7 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
     if has_stubs {
         link_only::place_stubs(&mut layout, plan)?;
     }
+    particular::add(&mut layout, plan);
     generated::add(&mut layout, plan);
     if has_stubs {
         link_only::add_runtime_dir(&mut layout, plan.platform);
@@ -81,12 +90,23 @@ struct Placer<'a> {
     unwrapper: Unwrapper<'a>,
     stays_apart: bool,
     dll_folder: &'a str,
+    rules: Option<&'a FileRules>,
 }
 
 impl Placer<'_> {
     fn place(&self, path: &str) -> Option<String> {
-        let path = self.unwrapper.unwrap(path)?;
+        let mut path = self.unwrapper.unwrap(path)?;
         let name = &self.package.name;
+        if let Some(rules) = self.rules
+            && !is_licence(&path)
+        {
+            if let Some(own) = rules.in_own_folder(&path, self.package) {
+                // The archive's launchers expect the installer's paths, and are replaced.
+                let is_launcher = path.starts_with("bin/");
+                return (!is_launcher).then_some(own);
+            }
+            path = rules.moved(&path);
+        }
         let is_import_library = self.plan.platform.is_windows() && path.ends_with(stubs::SUFFIX);
         if is_import_library || (self.package.without_static && describes_static_targets(&path)) {
             None

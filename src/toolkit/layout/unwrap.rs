@@ -125,6 +125,9 @@ impl<'a> Unwrapper<'a> {
             // ROCm keeps its own layout, in a folder of the toolkit.
             return Some(format!("rocm/{}", rest.split_once('/')?.1));
         }
+        if let Some(rest) = path.strip_prefix("usr/local/cuda-") {
+            return Some(rest.split_once('/')?.1.to_owned());
+        }
         let architecture = format!("/{}/", self.package.platform.triple());
         let rest = path.strip_prefix("usr/")?.replace(&architecture, "/");
         if rest.split_once('/')?.0 != "share" {

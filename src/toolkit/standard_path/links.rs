@@ -6,6 +6,7 @@ use super::{usr_local, versioned_path};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::machine::{standard_folder, standard_folders};
+use crate::model::Product;
 use crate::request::{Context, Folder};
 use crate::store::Store;
 use crate::toolkit::{Receipt, Toolkit};
@@ -15,14 +16,28 @@ pub fn link(toolkit: &Toolkit, folder: Folder, context: &Context) {
         return;
     }
     for link in standard_paths(toolkit, context) {
-        if let Err(error) = link_one(&link, toolkit, folder, context) {
+        if let Err(error) = link_one(&link, toolkit.dir(), toolkit, folder, context) {
             let link = link.display();
             context.reporter.warn(&format!(
                 "The toolkit is not at {link}: {error}. Use CUDA_PATH instead."
             ));
-            return;
+            break;
         }
     }
+    if toolkit.plan.version_of(&Product::Hip).is_some() {
+        let link = opt_rocm(context);
+        let rocm = toolkit.own_dir.join("rocm");
+        if let Err(error) = link_one(&link, &rocm, toolkit, folder, context) {
+            let link = link.display();
+            context.reporter.warn(&format!(
+                "HIP is not at {link}: {error}. Use ROCM_PATH instead."
+            ));
+        }
+    }
+}
+
+fn opt_rocm(context: &Context) -> PathBuf {
+    context.settings.sysroot.join("opt/rocm")
 }
 
 fn standard_paths(toolkit: &Toolkit, context: &Context) -> Vec<PathBuf> {
@@ -36,14 +51,20 @@ fn standard_paths(toolkit: &Toolkit, context: &Context) -> Vec<PathBuf> {
     ]
 }
 
-fn link_one(link: &Path, toolkit: &Toolkit, folder: Folder, context: &Context) -> Result<()> {
-    if is_same_file(link, toolkit.dir()) {
+fn link_one(
+    link: &Path,
+    dir: &Path,
+    toolkit: &Toolkit,
+    folder: Folder,
+    context: &Context,
+) -> Result<()> {
+    if is_same_file(link, dir) {
         return Ok(());
     }
     // `link-standard-path` asks for any link to be replaced, but the compat action's users did not.
     let may_replace = link.is_symlink() && (folder != Folder::Standard || is_our_link(link));
     if may_replace || !link.exists() {
-        return create_link(link, toolkit.dir(), context);
+        return create_link(link, dir, context);
     }
     // The Windows installer has just added this very toolkit to what was there.
     if cfg!(windows)
@@ -60,11 +81,14 @@ fn link_one(link: &Path, toolkit: &Toolkit, folder: Folder, context: &Context) -
 
 /// Whether `path` is a link to a toolkit of ours, or to where one was.
 pub(super) fn is_our_link(path: &Path) -> bool {
-    let Ok(target) = path.read_link() else {
+    let Ok(mut target) = path.read_link() else {
         return false;
     };
+    if target.ends_with("rocm") {
+        target.pop();
+    }
     if path.exists() {
-        return Receipt::path(path).exists();
+        return Receipt::path(&path.with_file_name("").join(target)).exists();
     }
     let is_in_a_root = target.parent().is_some_and(|dir| dir.ends_with("toolkits"));
     is_in_a_root && Store::is_toolkit_name(&files::name_of(&target))
@@ -77,7 +101,9 @@ pub fn unlink_dangling(context: &Context) {
     } else {
         usr_local(context)
     };
-    for link in files::children(&parent) {
+    let mut links = files::children(&parent);
+    links.push(opt_rocm(context));
+    for link in links {
         if !link.exists()
             && is_our_link(&link)
             && let Ok(target) = link.read_link()

@@ -67,6 +67,7 @@ fn generate(data: &Path, manifests: &[Manifest]) -> Result<Vec<GeneratedFile>> {
     Ok(vec![
         with_header("installers.yaml", &tables::installers(data)?),
         with_header("cudnn-legacy.yaml", &tables::legacy_cudnn(data)?),
+        with_header("tensorrt.yaml", &tables::tensorrt(data)?),
         with_header("hip.yaml", &tables::hip(data)?),
         merge_releases("cuda.yaml", &cuda),
         merge_releases("products.yaml", &products),

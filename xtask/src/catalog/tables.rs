@@ -53,6 +53,15 @@ pub fn legacy_cudnn(data: &Path) -> Result<String> {
     Ok(yaml)
 }
 
+pub fn tensorrt(data: &Path) -> Result<String> {
+    let mut yaml = String::new();
+    for row in read_table(&data.join("tensorrt.tsv"))? {
+        let fields = ["version", "platform", "cuda", "url", "size", "sha256"];
+        yaml += &yaml_item(&fields.map(|field| (field, row[field].as_str())));
+    }
+    Ok(yaml)
+}
+
 pub fn hip(data: &Path) -> Result<String> {
     let mut yaml = String::new();
     for row in read_table(&data.join("hip.tsv"))? {

@@ -14,6 +14,7 @@ mod link_only;
 mod msvc;
 mod packages;
 mod platforms;
+mod products;
 mod runfile;
 mod scenarios;
 mod self_hosted;

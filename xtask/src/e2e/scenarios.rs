@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::job::Job;
 use super::{
     actions, builds, cache, first_build, glibc, host_compiler, link_only, packages, platforms,
-    runfile, self_hosted, wheels, workflows,
+    products, runfile, self_hosted, wheels, workflows,
 };
-use crate::{cross, official_cache};
+use crate::{cross, fixtures, official_cache};
 
 const CMAKE: &[&str] = &["g++", "cmake", "ninja-build"];
 
@@ -74,6 +74,10 @@ pub const SCENARIOS: &[Scenario] = &[
         .large(),
     Scenario::new("link-only-libraries", link_only::large_libraries)
         .prepare(builds::prepare_libraries)
+        .large(),
+    Scenario::new("products", products::all)
+        .apt(CMAKE)
+        .prepare(fixtures::products::build)
         .large(),
     Scenario::new("act-with-cargo", actions::workflow_building_the_binary)
         .apt(&["git"])

@@ -165,5 +165,7 @@ fn with_small_mirror(job: &Job, script: &str) -> Command {
 /// Progress bars appear on a terminal, which `script` provides.
 pub fn terminal(job: &Job) -> Result<()> {
     job.script("TERM=xterm script -qec 'stty cols 100; setup-cuda install 13.0.99' /dev/null")
-        .assert_prints(&["libnvvm ", "=>", " MB of "])
+        .assert_prints(&["libnvvm ", "=>", " MB of ", "B/s ", "s left"])?;
+    job.script("script -qec 'setup-cuda list --installed' /dev/null")
+        .assert_prints(&["NAME ", " LAST USED ", "\n13.0.99-"])
 }

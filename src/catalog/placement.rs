@@ -1,0 +1,84 @@
+//! Where the files of particular packages go. catalog/README.md has the fields.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{component_id, load};
+use crate::model::{Package, Product, Recipe, Version};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct FileRules {
+    own_folder: Option<String>,
+    /// By the start of a platform's name.
+    programs: BTreeMap<String, Vec<String>>,
+    moves: BTreeMap<String, String>,
+    left_out: Vec<String>,
+    pub left_out_when_link_only: Vec<String>,
+    pub flat_on_windows: bool,
+    pub cmake_needs_dlls: bool,
+}
+
+/// `None` for a package with nothing particular.
+pub fn file_rules(package: &Package) -> Option<&'static FileRules> {
+    static ALL: LazyLock<BTreeMap<String, FileRules>> =
+        LazyLock::new(|| load(include_str!("../../catalog/placement.yaml")));
+    if package.recipe != Recipe::Archive {
+        return None;
+    }
+    match &package.product {
+        Product::Cuda => ALL.get(&component_id(package)),
+        product => ALL.get(product.name()),
+    }
+}
+
+/// In these methods, a `path` is one below the archive's top folder.
+impl FileRules {
+    pub fn leaves_anything_out(&self) -> bool {
+        !self.left_out.is_empty()
+    }
+
+    pub fn leaves_out(&self, path: &str) -> bool {
+        let moved = self.moved(path);
+        let top = moved.split('/').next().unwrap_or_default();
+        self.left_out.iter().any(|name| name == top)
+    }
+
+    pub fn moved(&self, path: &str) -> String {
+        for (from, to) in &self.moves {
+            if let Some(rest) = path.strip_prefix(from)
+                && (rest.is_empty() || rest.starts_with('/'))
+            {
+                return format!("{to}{rest}").trim_start_matches('/').to_owned();
+            }
+        }
+        path.to_owned()
+    }
+
+    /// Where a file of a package with a folder of its own goes. `None` for any other package.
+    pub fn in_own_folder(&self, path: &str, package: &Package) -> Option<String> {
+        let name = self.own_folder.as_ref()?;
+        let version = Version::leading(&package.version)?.truncated(3);
+        // Some archives have such a folder already, as `<name>/<version>`.
+        let rest = match path.splitn(3, '/').collect::<Vec<_>>()[..] {
+            [top, _version, rest] if top == name => rest,
+            _ => path,
+        };
+        Some(format!("{name}-{version}/{rest}"))
+    }
+
+    /// The paths in the toolkit of the programs that belong on `PATH`.
+    pub fn programs(&self, package: &Package) -> Vec<String> {
+        let mut paths = Vec::new();
+        for (platform, programs) in &self.programs {
+            if package.platform.name().starts_with(platform) {
+                for path in programs {
+                    paths.push(self.in_own_folder(path, package).unwrap_or(path.clone()));
+                }
+            }
+        }
+        paths
+    }
+}

@@ -1,0 +1,105 @@
+//! The forward compatibility package, for a release whose own manifest lacks it.
+//!
+//! It is a user-mode driver, so unlike a library it must be built for this very CUDA.
+
+use std::cmp::Reverse;
+
+use tracing::debug;
+
+use super::debs;
+use crate::base::error::Result;
+use crate::catalog;
+use crate::fetch::is_missing_object;
+use crate::index::manifest;
+use crate::model::{Package, Plan, Recipe, Version};
+use crate::request::Context;
+use crate::select::LibraryRequest;
+use crate::store::Reuse;
+
+pub const NAME: &str = "compat";
+
+pub fn packages(
+    library: &LibraryRequest,
+    plan: &Plan,
+    reuse: Reuse,
+    context: &Context,
+) -> Result<Vec<Package>> {
+    let mut package = from_driver_manifests(library, plan, reuse, context)?;
+    if package.is_none() {
+        package = from_debs(library, plan, reuse, context)?;
+    }
+    match package {
+        Some(package) => Ok(vec![package]),
+        None => Err(library.impossible(plan, Vec::new())),
+    }
+}
+
+fn from_driver_manifests(
+    library: &LibraryRequest,
+    plan: &Plan,
+    reuse: Reuse,
+    context: &Context,
+) -> Result<Option<Package>> {
+    let product = &library.product;
+    let first_cuda = &catalog::library(product).first_cuda_with_manifest;
+    if first_cuda
+        .as_ref()
+        .is_some_and(|first| plan.release < *first)
+    {
+        return Ok(None);
+    }
+    let mut labels = match manifest::labels(product, reuse, context) {
+        Err(error) if is_missing_object(&error) => return Ok(None),
+        labels => labels?,
+    };
+    labels.retain(|label| Version::leading(label).is_some_and(|version| library.accepts(&version)));
+    labels.sort_by_key(|label| Reverse(Version::leading(label)));
+    let cuda = Some(plan.release.major_minor());
+    for label in labels {
+        let manifest = manifest::load(product, &label, context)?;
+        for archive in manifest.archives_for(plan.built_for(), &plan.release) {
+            if catalog::components().id_of(&archive.name) == NAME && archive.built_for() == cuda {
+                return manifest::package(&manifest, archive, plan.built_for()).map(Some);
+            }
+        }
+        debug!("the driver {label} has no {NAME} for CUDA {}", plan.release);
+    }
+    Ok(None)
+}
+
+/// The newest `cuda-compat-X-Y` of the first repository that has one.
+fn from_debs(
+    library: &LibraryRequest,
+    plan: &Plan,
+    reuse: Reuse,
+    context: &Context,
+) -> Result<Option<Package>> {
+    let Some(debs) = &catalog::library(&library.product).debs else {
+        return Ok(None);
+    };
+    let name = format!(
+        "{}-{}-{}",
+        debs.names.concat(),
+        plan.release.major(),
+        plan.release.minor()
+    );
+    for repository in &debs.repositories {
+        let Some(index) = debs::index_of(repository, plan, reuse, context)? else {
+            continue;
+        };
+        let newest = index.named(&name).rfind(|entry| {
+            let version = entry.upstream_version();
+            version.is_some_and(|version| library.accepts(&version))
+        });
+        if let Some(entry) = newest {
+            let download = entry.download();
+            return Ok(Some(Package::new(
+                &library.product,
+                plan.built_for(),
+                Recipe::Deb,
+                download,
+            )));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,55 @@
+//! What catalog/placement.yaml adds to a layout, besides moving files.
+
+use std::path::Path;
+
+use super::tree::{Item, Layout};
+use crate::base::{files, paths, text};
+use crate::catalog::file_rules;
+use crate::model::{Package, Plan};
+
+/// It shows that a toolkit was laid out with those rules.
+const MARKER: &str = ".setup-cuda/placed-1";
+
+/// Whether the toolkit in `dir` was laid out before its packages had rules.
+pub fn is_misplaced(dir: &Path, plan: &Plan) -> bool {
+    has_rules(plan) && !files::join(dir, MARKER).exists()
+}
+
+fn has_rules(plan: &Plan) -> bool {
+    let mut packages = plan.packages.iter();
+    packages.any(|package| file_rules(package).is_some())
+}
+
+pub fn add(layout: &mut Layout, plan: &Plan) {
+    for package in &plan.packages {
+        let Some(rules) = file_rules(package) else {
+            continue;
+        };
+        layout.add_if_absent(MARKER.to_owned(), Item::file(""));
+        if plan.platform.is_windows() {
+            if rules.flat_on_windows {
+                copy_import_libraries(layout, package);
+            }
+            continue;
+        }
+        for program in rules.programs(package) {
+            layout.link_if_present(&format!("bin/{}", paths::file_name(&program)), &program);
+        }
+    }
+}
+
+/// The package's own CMake files and its users' look in `lib`, and nvcc in `lib\x64`. There it
+/// also gets the name without a version, so that `-lnvinfer` finds `nvinfer_10.lib`.
+fn copy_import_libraries(layout: &mut Layout, package: &Package) {
+    let dir = format!("lib/{}", package.platform.folder());
+    let mut libraries: Vec<_> = layout.below(&dir).cloned().collect();
+    libraries.retain(|path| layout.owner(path) == Some(&package.name));
+    for path in libraries {
+        let item = layout.items[&path].clone();
+        let name = paths::file_name(&path);
+        if let Some(stem) = text::find::<String>(r"^(.+)_\d+\.lib$", name) {
+            layout.add_if_absent(format!("{dir}/{stem}.lib"), item.clone());
+        }
+        layout.add_if_absent(format!("lib/{name}"), item);
+    }
+}

@@ -4680,6 +4680,318 @@ wheels:
     windows-x86_64: 408467699 62d58751d449331dd064c94935a8c89b39c8812b27c10b793e1c457f7a87b0c5
     windows-arm64: 257751431 cd738126611a966646694d5915e5fc68f0299bc603c1c676b58b28e29e7d656a
 ---
+release: nvidia-cudnn-jit-cu12 9.12.0.46
+wheels:
+  nvidia-cudnn-jit-cu12 9.12.0.46:
+    linux-x86_64: 14999916 2941944c2fe8464c218c5ddcf094f4d2ca5cfbfb9454df69350f69fe434e50cf
+    linux-sbsa: 15043212 2db746afb1bfb6ee71fb16cebf98bd67e418dd1318c71f7324469e256550b9a2
+---
+release: nvidia-cudnn-jit-cu12 9.13.0.50
+wheels:
+  nvidia-cudnn-jit-cu12 9.13.0.50:
+    linux-x86_64: 17611922 0c2e6f8fa348c1468eb4217ed3603eea1e808602464d85d9549e6825855727fe
+    linux-sbsa: 17655567 a3e8c91a989f0583f6e80783990819e36133b612bc02c2dda818dd4a6c6d0b08
+---
+release: nvidia-cudnn-jit-cu12 9.13.1.26
+wheels:
+  nvidia-cudnn-jit-cu12 9.13.1.26:
+    linux-x86_64: 17669808 ada9893dd210590262c22781a889fad8c89b62f2ce7e5d629cfbc6f04292374d
+    linux-sbsa: 17713054 d5f1430ce6a5a7038dcd5df98e0e34316ee75021481ac317a93ea20dd6b0f122
+---
+release: nvidia-cudnn-jit-cu12 9.14.0.64
+wheels:
+  nvidia-cudnn-jit-cu12 9.14.0.64:
+    linux-x86_64: 17688794 7043ab6b6b053257bd2bfa1092b4be8e8f6a65cb710a370c5f731236f2b4a0f5
+    linux-sbsa: 17749794 c4ccf6e2eddc9068b5b8d14e07420ee15741c6879f371584ca4a5cfc9d7691fe
+---
+release: nvidia-cudnn-jit-cu12 9.15.1.9
+wheels:
+  nvidia-cudnn-jit-cu12 9.15.1.9:
+    linux-x86_64: 18096829 2bce8b2a6f84d36778dc666f79e0ca1919da5dc173b0de7e8b0dfa0d36196676
+    linux-sbsa: 18152359 f07086a94743b7c45ae0923c5b4e7d49b4c75428f924ac9363c805a970ce61cb
+---
+release: nvidia-cudnn-jit-cu12 9.16.0.29
+wheels:
+  nvidia-cudnn-jit-cu12 9.16.0.29:
+    linux-x86_64: 18099457 de1664a2ba3bc9327071c6564868db377149a1cfb5b86755b4483fdb9a296799
+    linux-sbsa: 18157459 612da6c63e8a10886588edf0925dbfc460b715b8564f180bf5d62dc6c246dd0f
+---
+release: nvidia-cudnn-jit-cu12 9.17.0.29
+wheels:
+  nvidia-cudnn-jit-cu12 9.17.0.29:
+    linux-x86_64: 18079173 77403582ff65711448933fc07e54a4be138935b1b49a81b07717dfd2fe26ef73
+    linux-sbsa: 18209286 2c969d81c0be6e24a01b480b2835d772132ff90311f0bdcfe83057af422a66a5
+---
+release: nvidia-cudnn-jit-cu12 9.17.1.4
+wheels:
+  nvidia-cudnn-jit-cu12 9.17.1.4:
+    linux-x86_64: 18081817 9455730abf2a3bf91e0381684ee4b1e7e6344d2fcf64899d8f0f16f477d64bd6
+    linux-sbsa: 18210614 1ccd54665eb79abe0036d7d5d4cad4aa16475ca6964f329cc00cd7f03fa08ca1
+---
+release: nvidia-cudnn-jit-cu12 9.18.0.77
+wheels:
+  nvidia-cudnn-jit-cu12 9.18.0.77:
+    linux-x86_64: 18428353 3a48a06e098fc373aa77b527ed0f96a9e088221d3bfcc5cd801805c7d87d1a19
+    linux-sbsa: 18581666 e6f97a7bb0503e25a6e6627802186e3691dd81f06cd401889f2690028d8371a5
+---
+release: nvidia-cudnn-jit-cu12 9.18.1.3
+wheels:
+  nvidia-cudnn-jit-cu12 9.18.1.3:
+    linux-x86_64: 18433017 8dfbc80627aea1418aa4dac1b8d2637d5c9b0ab7fb7f56cb31486f8d0a2ac24e
+    linux-sbsa: 18586115 6f85b623b6d83de766388c3655b0a15487f8a9e67b9bc4968ca9277686508b2c
+---
+release: nvidia-cudnn-jit-cu12 9.19.0.56
+wheels:
+  nvidia-cudnn-jit-cu12 9.19.0.56:
+    linux-x86_64: 18461288 767aba2e2e35d160de2678c8ad4fbe5ceb3aa2820ed1bc20f04fb93dcdcf6312
+    linux-sbsa: 18625631 c0ed642e365fb727cf8ac981e1caff8a58eae9591cde17d64876bbdc48b73d0b
+---
+release: nvidia-cudnn-jit-cu12 9.19.1.2
+wheels:
+  nvidia-cudnn-jit-cu12 9.19.1.2:
+    linux-x86_64: 18462373 62d9712ba8af0f594c273cf2ae291bc96b899c64e2be3e67ca6a1af9d201a9ec
+    linux-sbsa: 18626849 2e040c102233d61b38df2e38bf8b2248e16ca5e4f2e0efc0d696c0647904a9b0
+---
+release: nvidia-cudnn-jit-cu12 9.20.0.48
+wheels:
+  nvidia-cudnn-jit-cu12 9.20.0.48:
+    linux-x86_64: 18492066 19f54c6cbf2fbc0e9f47dae8861b6b861370f677836dde9010b6f2e54a9dfd58
+    linux-sbsa: 20677983 5fecba34869b35de830a55a61ebc99a61bc8a9ace0a1bbb32070970a08df269b
+---
+release: nvidia-cudnn-jit-cu12 9.21.0.82
+wheels:
+  nvidia-cudnn-jit-cu12 9.21.0.82:
+    linux-x86_64: 62911433 71f010c2328e70801baa3b51fa9eb74b67bb8587db4e2510b7644f1424add414
+    linux-sbsa: 64356490 b2363a66d9f24291045b8c1266a96cfcec43d99eb1cd1d478b34077a0248adfe
+---
+release: nvidia-cudnn-jit-cu12 9.21.1.3
+wheels:
+  nvidia-cudnn-jit-cu12 9.21.1.3:
+    linux-x86_64: 62983542 eb3c591a95d686fd91320da7da396e0a51cfc0ac4a580082ec649fdf0f1b099c
+    linux-sbsa: 64436526 e574a457e023828824f53a0d3c9ff2b59fbf8d3e7b13ec3ba6873a1188a1ab94
+---
+release: nvidia-cudnn-jit-cu12 9.22.0.52
+wheels:
+  nvidia-cudnn-jit-cu12 9.22.0.52:
+    linux-x86_64: 63286338 b34883093c1e0a2a419f2d711ef948e7ab8ccd52d14fa09f542b4dcd06bc905e
+    linux-sbsa: 64770440 be841606593fd4700cd1492a96b7b77558f0f15e40142a22f592eb1a0b3b0394
+---
+release: nvidia-cudnn-jit-cu12 9.23.0.39
+wheels:
+  nvidia-cudnn-jit-cu12 9.23.0.39:
+    linux-x86_64: 65733408 650bfceadb60e20487031fb06f5cc33055c1fdaef46c0279f33cf6527efce1f3
+    linux-sbsa: 67358164 9088ba3ff4b1775cc900c5e349cbdb06a8a6ecdd0a83af01cdfcbdddd25551b9
+---
+release: nvidia-cudnn-jit-cu12 9.23.1.3
+wheels:
+  nvidia-cudnn-jit-cu12 9.23.1.3:
+    linux-x86_64: 65993711 2d09babf9f1bbc239f5bdcff589b4903d3f085379a6c671cdec6a387c62766bb
+    linux-sbsa: 67651562 4b3e00fda0f2e020bd815a0a3e34d9752528efbb8dc215033d610b52e1d5690f
+---
+release: nvidia-cudnn-jit-cu12 9.23.2.1
+wheels:
+  nvidia-cudnn-jit-cu12 9.23.2.1:
+    linux-x86_64: 65994508 d7f4bc38972004947c32ccc947409f0b4992a5cd2ba519a096765d57446887dc
+    linux-sbsa: 67652985 7eb669e2c821df8d4507d4c773b47fe2a8648bf8c68446c1280049fe1d421d5a
+---
+release: nvidia-cudnn-jit-cu12 9.24.0.43
+wheels:
+  nvidia-cudnn-jit-cu12 9.24.0.43:
+    linux-x86_64: 66082011 dfb0ea3484bd8cbc5652518ad5c1448c8467907bd7bf6765ae138c0f881bad88
+    linux-sbsa: 67759419 f06600440a627c937a97dcd6d1fc014a8a96a2d515cc307f7e5938076a530cc8
+---
+release: nvidia-cudnn-jit-cu12 9.24.1.1
+wheels:
+  nvidia-cudnn-jit-cu12 9.24.1.1:
+    linux-x86_64: 66088693 13ada915ad33a5b7978ab09aee8c73137993bce5384d4f3cf04a85ddabc4edd5
+    linux-sbsa: 67762864 219a7c2ddb05aeba4e40fc74e3b29698f8cdfa5baa43985d72984e32ffb20d37
+---
+release: nvidia-cudnn-jit-cu12 9.25.0.15
+wheels:
+  nvidia-cudnn-jit-cu12 9.25.0.15:
+    linux-x86_64: 65378851 3cfcc976ef7761249fbac0bf7ddc3f2e3cd92d3e4e134037360d517d06ce5e89
+    linux-sbsa: 67002129 b52de5b25ed7ca66522bc96c0fee71e0e53315f8ff70e622a44b3b87cfa3302c
+---
+release: nvidia-cudnn-jit-cu12 9.25.1.1
+wheels:
+  nvidia-cudnn-jit-cu12 9.25.1.1:
+    linux-x86_64: 65408880 02743f87f13a1d3bed5a0e2182300a793754a67ef48ca5e8f910639dd0a7a9d4
+    linux-sbsa: 67120698 3face8830be25160f336b773c7856ae571aa0aeec6e70a573fb561ca57462d85
+---
+release: nvidia-cudnn-jit-cu12 9.26.0.51
+wheels:
+  nvidia-cudnn-jit-cu12 9.26.0.51:
+    linux-x86_64: 65712048 b33af14ef74264186ba2953423b9ce8ac496c8fec54184028d5739dd11769ba8
+    linux-sbsa: 66785390 2079c7639439407eac03e833ce93e2dcb58926b6bd5f64393c765df4b92eee3c
+---
+release: nvidia-cudnn-jit-cu12 9.26.1.1
+wheels:
+  nvidia-cudnn-jit-cu12 9.26.1.1:
+    linux-x86_64: 65712580 222fd4a0f038ead094315ece17130ff1216ea1e6004cde4aac4e29acf46805ca
+    linux-sbsa: 66788277 7ae9901e15dea1749e1f1dcd6f547fa231d6a2590d0b62748bfb20ab00a035d2
+---
+release: nvidia-cudnn-jit-cu12 9.27.0.42
+wheels:
+  nvidia-cudnn-jit-cu12 9.27.0.42:
+    linux-x86_64: 68475591 2b4eeeadf87671c134a9d603bafd4d4a40cb9f42ddbfdf8b58f4bc51c9487dfa
+    linux-sbsa: 69888718 e4816198e76822c01cabb6126432f86dbb70d343743849262c989f7b9220f6bc
+---
+release: nvidia-cudnn-jit-cu13 9.12.0.46
+wheels:
+  nvidia-cudnn-jit-cu13 9.12.0.46:
+    linux-x86_64: 14387403 3aa07412bbbaecf7bfeb930e0f6b220fdf613e51e846cbdaedfbd5e3829fde10
+    linux-sbsa: 14600286 1fc40ce6ec9147eee18bcbc7b0ceadc83c600d098b847900f71b00e6b4a715ee
+---
+release: nvidia-cudnn-jit-cu13 9.13.0.50
+wheels:
+  nvidia-cudnn-jit-cu13 9.13.0.50:
+    linux-x86_64: 16392243 8702baacdaf3df5dd070c5c193eb80dee5d16554d635004ef51decbb083d4b65
+    linux-sbsa: 16699810 eea49b3dc6a77ad62de168820107b042ebea257d0611648d64ddfe83348b1982
+---
+release: nvidia-cudnn-jit-cu13 9.13.1.26
+wheels:
+  nvidia-cudnn-jit-cu13 9.13.1.26:
+    linux-x86_64: 16434535 528b44a83207147771a5bb584632e03f3006037c60a2815715df9aba2faf5db9
+    linux-sbsa: 16744442 38a55c848ee9eced08189638edb60360055a460a2c9e936cb207f42e290cb5a0
+---
+release: nvidia-cudnn-jit-cu13 9.14.0.64
+wheels:
+  nvidia-cudnn-jit-cu13 9.14.0.64:
+    linux-x86_64: 16440803 3f6f0f80352d415a042ab24ae463cb8aba64893c2fd8e2174d6dcf42f52fe2ba
+    linux-sbsa: 16764012 6ea9aad09feca58384370c8bdeec6f16d77bb66c92441318f158186d96b7bc4a
+---
+release: nvidia-cudnn-jit-cu13 9.15.1.9
+wheels:
+  nvidia-cudnn-jit-cu13 9.15.1.9:
+    linux-x86_64: 16842943 6a4716238f4da23448c579db34d771edb9198577dbc1ad3a37820aa575ad65f3
+    linux-sbsa: 17172953 adfdf2595cd4f8232dc656bc1cceacbb9e7db85232f77d4130ecb04da1de2b7f
+---
+release: nvidia-cudnn-jit-cu13 9.16.0.29
+wheels:
+  nvidia-cudnn-jit-cu13 9.16.0.29:
+    linux-x86_64: 16846313 d0f3464df8c4ac4256d2c904bd5c1b6ce6cf930fe8cf357b72b20fde11a22f7e
+    linux-sbsa: 17177787 c9d9c429b734b9f7319c42114ec869df88628093fb6e4014ab922276e6eaa940
+---
+release: nvidia-cudnn-jit-cu13 9.17.0.29
+wheels:
+  nvidia-cudnn-jit-cu13 9.17.0.29:
+    linux-x86_64: 16909951 7b8992f19d34bd3224456c01dd8cdcde8c7f299d9cfa7eb99e4bca12b62224f9
+    linux-sbsa: 17296189 7fc1be82beb64d2a0843a07ba9f6ff8754b7d25dd119ea61dcc0e3cb2dd4d106
+---
+release: nvidia-cudnn-jit-cu13 9.17.1.4
+wheels:
+  nvidia-cudnn-jit-cu13 9.17.1.4:
+    linux-x86_64: 16911186 682e44ca4bca3d1a36d7a537a5e3f6b6085cd1e88ca0989fa32401f5c7f0a54d
+    linux-sbsa: 17297574 1421afd16cd634f07279fb6550bd7db0c27b8dcaede86c2dfe85792b487cd6d7
+---
+release: nvidia-cudnn-jit-cu13 9.18.0.77
+wheels:
+  nvidia-cudnn-jit-cu13 9.18.0.77:
+    linux-x86_64: 17249393 27a474c76f2f6d9780588020696ef7b4c65464065423fcefcf45daade87a2e7f
+    linux-sbsa: 17662434 8654b9d140f9c4c7732eb48d0c8bce3784a87ee065a168b6d042bb625b09ccde
+---
+release: nvidia-cudnn-jit-cu13 9.18.1.3
+wheels:
+  nvidia-cudnn-jit-cu13 9.18.1.3:
+    linux-x86_64: 17252384 ee298ad41543998bc2f6404d5f1d6afd5510ae859c887c645dd6c5c114497939
+    linux-sbsa: 17667012 7001044681a32bfcbaf9b0101273c02544db6d3ecafd6313d31b718901e25e14
+---
+release: nvidia-cudnn-jit-cu13 9.19.0.56
+wheels:
+  nvidia-cudnn-jit-cu13 9.19.0.56:
+    linux-x86_64: 17284374 0cb5672fc29f22a6107f0ce48cc195e0d580e8ec4566ee6f3589eb8cc15aa9ff
+    linux-sbsa: 17706207 ce05845b511f6aa874ad2a1804da8872405cfaa8fed5c86d24b1f2337fe0d50e
+---
+release: nvidia-cudnn-jit-cu13 9.19.1.2
+wheels:
+  nvidia-cudnn-jit-cu13 9.19.1.2:
+    linux-x86_64: 17285501 b693337957ce7830170e28f3249f7aa0ad7df8b145adb0e96ceabe0899c0474a
+    linux-sbsa: 17707352 2e8514525654287e32d342470e5ecf481a5376d6d6cdc953d7aca9dc86d0d2f8
+---
+release: nvidia-cudnn-jit-cu13 9.20.0.48
+wheels:
+  nvidia-cudnn-jit-cu13 9.20.0.48:
+    linux-x86_64: 17304819 fb7ff0488a55ad8d701a799552f7969ba7b71c8bfdb2eaaa08a9d971057da049
+    linux-sbsa: 19970949 b77d0362b58106da027daac7ebbfeb557453aa7841fc5aad7b98882db54efae8
+---
+release: nvidia-cudnn-jit-cu13 9.21.0.82
+wheels:
+  nvidia-cudnn-jit-cu13 9.21.0.82:
+    linux-x86_64: 64959493 e61ec4c83c188363e2bf05c8b26ae9b0758ff2a94cdcd39a4022e20cc59333db
+    linux-sbsa: 65053806 191def0f6dc9fb71f72a682e72db4df68a7bc47b3d0a166977ecb8c5bf394b34
+---
+release: nvidia-cudnn-jit-cu13 9.21.1.3
+wheels:
+  nvidia-cudnn-jit-cu13 9.21.1.3:
+    linux-x86_64: 65027521 1e487275fd3ea87eef3567f313b99735e62e3623addcad1eec331129e0ddd9e2
+    linux-sbsa: 65136842 749c077189c937f3c6d2066825089b8f4b8e5086b90f1a76e564e6accdf3ac6f
+---
+release: nvidia-cudnn-jit-cu13 9.22.0.52
+wheels:
+  nvidia-cudnn-jit-cu13 9.22.0.52:
+    linux-x86_64: 65320793 34945eaacf88e867cf95a4e46e362dbfb295115ebc832e9dbb1d0c7c0b50c9d8
+    linux-sbsa: 65467138 35e79a1261787b876d0e231a615e7e238220ac6f304e53fa29da97b2693e9326
+---
+release: nvidia-cudnn-jit-cu13 9.23.0.39
+wheels:
+  nvidia-cudnn-jit-cu13 9.23.0.39:
+    linux-x86_64: 69505538 329cf4fb763f7325687be68672906ed6630354a9ff2be257af753079ae974d19
+    linux-sbsa: 69270627 943f11bfc40899433af808a5c1ef8556d5cd2749afa79b70c58524bf3f994e64
+---
+release: nvidia-cudnn-jit-cu13 9.23.1.3
+wheels:
+  nvidia-cudnn-jit-cu13 9.23.1.3:
+    linux-x86_64: 69576012 6b8226a5f408b4590d4f87eec38ac1e676fca6a8885c51a15624c8727a4d21c2
+    linux-sbsa: 69351518 37da0be0710d25ba5360a79097fa36c325fa036063d26ddefd6503108e982633
+---
+release: nvidia-cudnn-jit-cu13 9.23.2.1
+wheels:
+  nvidia-cudnn-jit-cu13 9.23.2.1:
+    linux-x86_64: 69577104 f4d8422b42eb57dbfe8d5c466573fd6a7c6b460a3497a6c9fca5c740477c2919
+    linux-sbsa: 69352718 18a14201a3197e9b547b6b91c85a1be55971c35f7cfe3f861ed3a2f1014df45f
+---
+release: nvidia-cudnn-jit-cu13 9.24.0.43
+wheels:
+  nvidia-cudnn-jit-cu13 9.24.0.43:
+    linux-x86_64: 69664012 bfbda3b980d2546fbbc60209d511d1afda2f640d64766de2f245b0e1b18e1198
+    linux-sbsa: 69654048 4e32e83c3edd2217338f40f7bb83c1de67916a4c29da3f24209e107ecd0a8e32
+---
+release: nvidia-cudnn-jit-cu13 9.24.1.1
+wheels:
+  nvidia-cudnn-jit-cu13 9.24.1.1:
+    linux-x86_64: 69678048 05ab191abbe13aad3d63576fdbf3412893ae02ad0b8589c4838bf25ab06e84b4
+    linux-sbsa: 69484421 7986c76e608a49e3e7213cdab0ae354104be450dfbb05af4cb61249042555f9b
+---
+release: nvidia-cudnn-jit-cu13 9.25.0.15
+wheels:
+  nvidia-cudnn-jit-cu13 9.25.0.15:
+    linux-x86_64: 71308343 d89d2ad2402d304e65a4041d78f23fdc1328453d992e2393a51a75a0e21b734d
+    linux-sbsa: 70494076 c2e63cf43c9d9aca0a42c0310d2241d33469dfc7e6d50fa0afe6e9fd18e98a8c
+---
+release: nvidia-cudnn-jit-cu13 9.25.1.1
+wheels:
+  nvidia-cudnn-jit-cu13 9.25.1.1:
+    linux-x86_64: 71338815 326e26af84f68fa596221bc44def0ed352da93b2347dd41e69640c7e8465baba
+    linux-sbsa: 70615504 f33c1ec4323341af61c148dd7f54bf46a75883cb2d96715cd327dc0d43afc77e
+---
+release: nvidia-cudnn-jit-cu13 9.26.0.51
+wheels:
+  nvidia-cudnn-jit-cu13 9.26.0.51:
+    linux-x86_64: 71629801 4464cf65521f4e9a588a758912c983f0c76fdc5f84e15bfca336138f66e89ef6
+    linux-sbsa: 70597825 dc1ec7955c54927306494bd14c53e205816090ffc82fb996473032893a2e28da
+---
+release: nvidia-cudnn-jit-cu13 9.26.1.1
+wheels:
+  nvidia-cudnn-jit-cu13 9.26.1.1:
+    linux-x86_64: 71629943 b1d083d312ceb9ca2f271f09e806cd23d316fc682227e3d52f4205d4d9464755
+    linux-sbsa: 70598738 bd0c8cdbb9c807f0445289af0cc8bb5606020e18c75db9035e8a3bd8bf641151
+---
+release: nvidia-cudnn-jit-cu13 9.27.0.42
+wheels:
+  nvidia-cudnn-jit-cu13 9.27.0.42:
+    linux-x86_64: 74360782 d78f193e03ae0d884101d50e9019bffb9f99dabc5a58f50e069d145b84730c35
+    linux-sbsa: 73677095 7038db95da99d2c38bbabfe357b09e99d1a11694f1649cc3189c77b0dcf7e628
+---
 release: nvidia-cudss-cu12 0.4.0.2
 wheels:
   nvidia-cudss-cu12 0.4.0.2:

@@ -19,6 +19,7 @@ jobs:
     name: Attest and publish
     needs: build
     runs-on: ubuntu-24.04
+    environment: release
     timeout-minutes: 30
     permissions:
       contents: write # the release and its commit
@@ -27,53 +28,56 @@ jobs:
     env:
       RUSTUP_TOOLCHAIN: 1.95.0
     outputs:
-      tag: ${{ steps.package.outputs.tag }}
+      tag: ${{ steps.check.outputs.tag }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
           fetch-depth: 0
+      - name: Check that the release can be finished
+        id: check
+        env:
+          IS_PRIVATE: ${{ github.event.repository.private }}
+          HAS_RELEASE_TOKEN: ${{ secrets.RELEASE_TOKEN != '' }}
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          tag=$(cargo xtask release tag)
+          TAG=$tag .github/scripts/release.sh check
+          echo "tag=$tag" >> "$GITHUB_OUTPUT"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           path: ${{ runner.temp }}/binaries
       - name: Package and pin
-        id: package
+        env:
+          TAG: ${{ steps.check.outputs.tag }}
         run: |
-          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-          tag=$(cargo xtask release tag)
-          if git show-ref --quiet --tags "$tag"; then
-            echo "::error::$tag is already released: raise the version in Cargo.toml"
-            exit 1
-          fi
           for folder in "$RUNNER_TEMP"/binaries/*; do
             cargo xtask release package "${folder##*/}" "$folder"/* packages
           done
+          cargo xtask release notices packages
           cargo xtask release manifest packages \
-            --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$tag"
-          echo "tag=$tag" >> "$GITHUB_OUTPUT"
+            --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
       - uses: actions/attest-build-provenance@0f67c3f4856b2e3261c31976d6725780e5e4c373 # v4.1.1
         with:
           subject-path: packages/*.gz
-      # The branch only carries the commit to GitHub. The tag appears last, with its files in place.
       - name: Commit the digests and publish
         env:
-          GH_TOKEN: ${{ github.token }}
-          TAG: ${{ steps.package.outputs.tag }}
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}
+          TAG: ${{ steps.check.outputs.tag }}
         run: |
           gh auth setup-git
-          git -c user.name=setup-cuda -c user.email=actions@setup-cuda.invalid \
-            commit --message "Release $TAG" dist/release.json
-          git push --force origin "HEAD:refs/heads/release/$TAG"
-          gh release create "$TAG" packages/*.gz --target "$(git rev-parse HEAD)" --generate-notes
-          git push origin --delete "release/$TAG"
+          .github/scripts/release.sh publish packages
 
   verify:
     name: Try it on ${{ matrix.os }}
     needs: publish
     strategy:
+      fail-fast: false
       matrix:
         os: [ubuntu-24.04, ubuntu-24.04-arm, windows-2022, windows-11-arm]
     runs-on: ${{ matrix.os }}
+    # Nothing shows that CUDA works on this image, so the major tag does not wait for it.
+    continue-on-error: ${{ matrix.os == 'windows-11-arm' }}
     timeout-minutes: 15
     permissions:
       contents: read
@@ -91,6 +95,7 @@ jobs:
     name: Move the major tag
     needs: [publish, verify]
     runs-on: ubuntu-24.04
+    environment: release
     timeout-minutes: 5
     permissions:
       contents: write # the tag
@@ -103,7 +108,7 @@ jobs:
           persist-credentials: false
       - name: Push the tag
         env:
-          GH_TOKEN: ${{ github.token }}
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}
         run: |
           gh auth setup-git
-          git push --force origin "HEAD:refs/tags/${TAG%%.*}"
+          .github/scripts/release.sh promote

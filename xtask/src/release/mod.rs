@@ -1,6 +1,7 @@
 //! The logic behind .github/workflows/release.yml, which docs/releasing.md describes.
 
 mod manifest;
+mod notices;
 mod package;
 mod prove;
 mod version;
@@ -25,6 +26,8 @@ pub enum Step {
         binary: PathBuf,
         packages: PathBuf,
     },
+    /// Write the licences of all that is in the binaries into a folder of packages
+    Notices { packages: PathBuf },
     /// Pin a folder of packages, one for each platform, in dist/release.json
     Manifest {
         packages: PathBuf,
@@ -47,6 +50,7 @@ pub fn run(step: Step) -> Result<()> {
             let file = package::pack(&target, &binary, &packages)?;
             println!("{}: {} bytes", file.display(), file.metadata()?.len());
         }
+        Step::Notices { packages } => write(&packages.join("NOTICES.txt"), notices::render()?)?,
         Step::Manifest { packages, base_url } => {
             let text = manifest::render(&version::current()?, &base_url, &packages, &PLATFORMS)?;
             write(&repository().join("dist/release.json"), text)?;

@@ -8,7 +8,7 @@ use crate::cmd;
 use crate::files::cached_dir;
 use crate::shell::Run;
 
-const PACKAGES: &[&str] = &["act", "actionlint", "zizmor", "nodejs=24", "xz>=5.8"];
+const PACKAGES: &[&str] = &["act", "nodejs=24", "xz>=5.8"];
 
 /// Installs [`PACKAGES`] if need be, and returns the folder of their programs.
 pub fn bin_dir() -> Result<PathBuf> {

@@ -13,6 +13,7 @@ jobs:
   build:
     name: ${{ matrix.target }}
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl, file: setup-cuda }

@@ -1,4 +1,5 @@
-# What only GitHub's runners can check: NVIDIA's real servers, MSVC, junctions and Arm hardware.
+# What only GitHub's runners can check: NVIDIA's real servers, GitHub's cache, MSVC, junctions and
+# Arm hardware. `cargo xtask e2e hosted` runs the Linux rows under act, against a mirror.
 name: Hosted
 
 on:
@@ -26,24 +27,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { os: ubuntu-latest, target: x86_64-unknown-linux-musl, file: setup-cuda }
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, file: setup-cuda.exe }
-          - { os: windows-2022, target: x86_64-pc-windows-msvc, file: setup-cuda.exe }
+        os: [ubuntu-latest, windows-latest, windows-2022]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
-    env:
-      SETUP_CUDA_BINARY: binary/${{ matrix.file }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ matrix.target }}
-          path: binary
-      - if: runner.os == 'Linux'
-        run: chmod +x "$SETUP_CUDA_BINARY"
+      - uses: ./.github/actions/use-build
       - uses: ./
         with:
           cuda-version: "12.6"
@@ -51,6 +42,153 @@ jobs:
           cudnn: "9"
       - run: nvcc kernel.cu -lcublas -lcudnn
         working-directory: tests/projects/kernel
+
+  save:
+    name: Save to the cache, ${{ matrix.os }}
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - uses: ./
+        id: cuda
+        with:
+          cuda-version: "13.0"
+          components: curand tools
+          cache: true
+
+  restore:
+    name: Restore from the cache, ${{ matrix.os }}
+    needs: save
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - uses: ./
+        id: cuda
+        with:
+          cuda-version: "13.0"
+          components: curand tools
+          cache: true
+      - name: Every package came from the cache
+        shell: bash
+        env:
+          HIT: ${{ steps.cuda.outputs.cache-hit }}
+        run: test "$HIT" = true
+      - run: nvcc tests/projects/cmake/main.cpp -lcurand -o main
+
+  compat:
+    name: compat, ${{ matrix.cuda }}, ${{ matrix.method }}, ${{ matrix.os }}
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - os: ubuntu-latest
+            cuda: 12.6.2
+            method: network
+            packages: '["nvcc", "cudart"]'
+            nvcc: /usr/local/cuda-12.6/bin/nvcc
+          - { os: ubuntu-24.04, cuda: 13.1.1, method: local, packages: "[]", nvcc: /usr/local/cuda/bin/nvcc }
+          - os: windows-latest
+            cuda: 12.4.0
+            method: network
+            packages: '["nvcc", "cudart", "cublas", "cublas_dev", "thrust", "visual_studio_integration"]'
+            nvcc: C:/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v12.4/bin/nvcc.exe
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - uses: ./compat
+        with:
+          cuda: ${{ matrix.cuda }}
+          method: ${{ matrix.method }}
+          sub-packages: ${{ matrix.packages }}
+          use-github-cache: false
+      - name: Compile with the nvcc at the standard path
+        shell: bash
+        env:
+          NVCC: ${{ matrix.nvcc }}
+        run: |
+          "$NVCC" tests/projects/kernel/small.cu -o small
+
+  libraries:
+    name: ${{ matrix.components }}, link-only ${{ matrix.link-only }}, ${{ matrix.os }}
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, components: cudnn nccl, link-only: false }
+          - { os: ubuntu-latest, components: cudnn nccl, link-only: true }
+          - { os: ubuntu-latest, components: tensorrt, link-only: false }
+          - { os: ubuntu-latest, components: tensorrt, link-only: true }
+          - { os: windows-latest, components: cudnn tensorrt, link-only: false }
+          - { os: windows-latest, components: cudnn tensorrt, link-only: true }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - uses: ./
+        with:
+          cuda-version: "13.0"
+          components: ${{ matrix.components }}
+          link-only: ${{ matrix.link-only }}
+          static-libraries: false
+          runtime-stubs: ${{ runner.os == 'Linux' }}
+          cache: false
+      - name: Link against each library, and run the program unless it has only stubs
+        shell: bash
+        env:
+          LIBRARIES: ${{ matrix.components }}
+          LINK_ONLY: ${{ matrix.link-only }}
+        run: .github/scripts/libraries.sh
+
+  origin:
+    name: What setup-cuda assumes of NVIDIA's server
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - name: The server answers a request for a range with that range
+        run: .github/scripts/origin.sh ranges 13.0 libnvvm
+      - name: A large archive has several xz blocks
+        if: ${{ !cancelled() }}
+        run: .github/scripts/origin.sh blocks 13.0 libnvvm
+      - name: A math library's archive has NVIDIA's stubs
+        if: ${{ !cancelled() }}
+        run: .github/scripts/origin.sh stubs 13.0 libcurand
+      - name: The catalog's URLs, sizes and digests are the server's
+        if: ${{ !cancelled() }}
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          cargo xtask catalog-audit
 
   linux:
     name: ${{ matrix.cuda }}, ${{ matrix.source }}, ${{ matrix.container || matrix.os }}
@@ -75,10 +213,8 @@ jobs:
     # Not pinned: the point is to meet these images as they are today.
     container: ${{ matrix.container }}
     timeout-minutes: 30
-    env:
-      SETUP_CUDA_BINARY: binary/setup-cuda
     steps:
-      - name: Install a C++ compiler
+      - name: Install a C++ compiler, and the library that NVIDIA's runfile needs
         if: matrix.container
         env:
           DEBIAN_FRONTEND: noninteractive
@@ -86,16 +222,12 @@ jobs:
           if command -v dnf; then
             dnf install --assumeyes gcc-c++
           else
-            apt-get update && apt-get install --yes --no-install-recommends g++
+            apt-get update && apt-get install --yes --no-install-recommends g++ libxml2
           fi
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ runner.arch == 'ARM64' && 'aarch64' || 'x86_64' }}-unknown-linux-musl
-          path: binary
-      - run: chmod +x "$SETUP_CUDA_BINARY"
+      - uses: ./.github/actions/use-build
       - uses: ./
         with:
           cuda-version: ${{ matrix.cuda }}
@@ -120,22 +252,20 @@ jobs:
           - { os: windows-latest, cuda: "11.8", source: redist }
           - { os: windows-latest, cuda: "12.6", source: redist }
           - { os: windows-latest, cuda: latest, source: redist }
+          - { os: windows-latest, cuda: "11.2", source: auto }
           - { os: windows-11-arm, cuda: latest, source: redist }
     runs-on: ${{ matrix.os }}
+    # NVIDIA lists archives for this platform, but nothing shows that they work on this image.
+    continue-on-error: ${{ matrix.os == 'windows-11-arm' }}
     timeout-minutes: 60
     defaults:
       run:
         shell: pwsh
-    env:
-      SETUP_CUDA_BINARY: binary/setup-cuda.exe
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: ${{ runner.arch == 'ARM64' && 'aarch64' || 'x86_64' }}-pc-windows-msvc
-          path: binary
+      - uses: ./.github/actions/use-build
       - uses: ./
         id: cuda
         with:

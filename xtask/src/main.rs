@@ -40,6 +40,12 @@ enum Task {
         #[arg(long, default_value = catalog::update::NVIDIA)]
         base: String,
     },
+    /// Compare catalog/ with what NVIDIA's server has now
+    CatalogAudit {
+        /// The URL that holds compute/
+        #[arg(long, default_value = catalog::update::NVIDIA)]
+        base: String,
+    },
     /// Pin the wheels that pip's index lists and catalog/ lacks
     CatalogWheels,
     /// Run a cargo command for Windows or musl, preparing the tools that it needs
@@ -62,8 +68,6 @@ enum Task {
         #[arg(long, default_value_t = 180)]
         seconds: u32,
     },
-    /// Install act, actionlint, zizmor, Node.js and xz, and print their folder
-    Tools,
     /// Run a step of a release
     #[command(subcommand)]
     Release(release::Step),
@@ -80,16 +84,13 @@ fn main() -> Result<()> {
         Task::Catalog { data, check: true } => catalog::check(&data),
         Task::Catalog { data, check: false } => catalog::regenerate(&data),
         Task::CatalogUpdate { base } => catalog::update::run(&base),
+        Task::CatalogAudit { base } => catalog::audit::run(&base),
         Task::CatalogWheels => catalog::wheels::run(),
         Task::Cross { target, cargo } => cross::run(&target, &cargo),
         Task::E2e(args) => e2e::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Full => full::run(),
         Task::Fuzz { seconds } => fuzz::run(seconds),
-        Task::Tools => {
-            println!("{}", tools::bin_dir()?.display());
-            Ok(())
-        }
         Task::Release(step) => release::run(step),
         Task::Fixtures { large } => {
             let size = if large { Size::Large } else { Size::Small };

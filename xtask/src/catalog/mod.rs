@@ -1,5 +1,6 @@
 //! Generates the pinned half of catalog/. The format is described in catalog/README.md.
 
+pub mod audit;
 mod manifests;
 mod tables;
 pub mod update;

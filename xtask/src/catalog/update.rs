@@ -52,7 +52,7 @@ fn update(file: &Path, base: &str) -> Result<Vec<String>> {
     Ok(report)
 }
 
-fn product_and_label(document: &str) -> Option<(&str, &str)> {
+pub(super) fn product_and_label(document: &str) -> Option<(&str, &str)> {
     let first_line = document.lines().next()?;
     first_line.strip_prefix("release: ")?.split_once(' ')
 }
@@ -106,7 +106,7 @@ fn is_release(label: &str) -> bool {
 }
 
 /// Reads a URL or a path. One that ends in `/` gives its index page.
-fn fetch(address: &str) -> Result<String> {
+pub(super) fn fetch(address: &str) -> Result<String> {
     if address.contains("://") {
         return cmd!("curl", "--fail", "--silent", "--show-error", "--location")
             .args(["--retry", "5"])

@@ -73,7 +73,7 @@ fn warm_target_dir() -> Result<PathBuf> {
 }
 
 /// Commits the working tree to `repo`, with a lockfile and with the test workflow as its only one.
-fn create_repository(job: &Job) -> Result<()> {
+pub fn create_repository(job: &Job) -> Result<()> {
     let script = r#"
         mkdir -p repo/.github/workflows
         git -C "$SOURCE" ls-files -co --exclude-standard -z ':!.github' |
@@ -89,8 +89,22 @@ fn create_repository(job: &Job) -> Result<()> {
     job.script(script).env("SOURCE", repository()).run_quietly()
 }
 
-/// Runs the workflow on this machine, without Docker. Each variable is `NAME=value`.
 fn act(job: &Job, mirror: &str, expected: Cache, variables: &[String]) -> Result<Command> {
+    let expects_hit = expected == Cache::Hit;
+    // Each run has a root of its own, as on a fresh runner.
+    let root = job.path(&format!("root-{expects_hit}"));
+    let common_variables = [
+        format!("MIRROR={mirror}"),
+        format!("FIXTURES={}", job.mirror.display()),
+        format!("EXPECTED_HIT={expects_hit}"),
+        format!("SETUP_CUDA_ROOT={}", root.display()),
+        format!("SETUP_CUDA_SYSROOT={}", job.path("system").display()),
+    ];
+    act_in(job, &[&common_variables, variables].concat())
+}
+
+/// Runs the workflow on this machine, without Docker. Each variable is `NAME=value`.
+pub fn act_in(job: &Job, variables: &[String]) -> Result<Command> {
     let docker_host = format!("unix://{}", job.path("no-docker").display());
     let mut act = cmd!(tools::bin_dir()?.join("act"), "push");
     act.args(["-P", "ubuntu-latest=-self-hosted"])
@@ -107,18 +121,7 @@ fn act(job: &Job, mirror: &str, expected: Cache, variables: &[String]) -> Result
         .env("PATH", tools::search_path()?)
         .env("ACT_DISABLE_VERSION_CHECK", "1")
         .env("DOCKER_HOST", docker_host);
-
-    let expects_hit = expected == Cache::Hit;
-    // Each run has a root of its own, as on a fresh runner.
-    let root = job.path(&format!("root-{expects_hit}"));
-    let common_variables = [
-        format!("MIRROR={mirror}"),
-        format!("FIXTURES={}", job.mirror.display()),
-        format!("EXPECTED_HIT={expects_hit}"),
-        format!("SETUP_CUDA_ROOT={}", root.display()),
-        format!("SETUP_CUDA_SYSROOT={}", job.path("system").display()),
-    ];
-    for variable in common_variables.iter().chain(variables) {
+    for variable in variables {
         act.args(["--env", variable]);
     }
     Ok(act)

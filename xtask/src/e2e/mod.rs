@@ -9,6 +9,7 @@ mod cache;
 mod first_build;
 mod glibc;
 mod host_compiler;
+mod hosted;
 mod job;
 mod link_only;
 mod msvc;

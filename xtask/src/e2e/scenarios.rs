@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, first_build, glibc, host_compiler, link_only, packages, platforms,
-    products, runfile, self_hosted, wheels, workflows,
+    actions, builds, cache, first_build, glibc, host_compiler, hosted, link_only, packages,
+    platforms, products, runfile, self_hosted, wheels, workflows,
 };
 use crate::{cross, fixtures, official_cache};
 
@@ -48,6 +48,7 @@ pub const SCENARIOS: &[Scenario] = &[
         .prepare(workflows::install_sccache),
     Scenario::new("standard-path", workflows::standard_path).apt(&["sudo"]),
     Scenario::new("act", actions::workflow).apt(&["git"]),
+    Scenario::new("github-scripts", hosted::scripts).apt(&["curl", "git", "jq", "xz-utils"]),
     Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),
     Scenario::new("nginx", self_hosted::nginx).apt(&["nginx-light"]),
     Scenario::new("users", self_hosted::users),
@@ -78,6 +79,13 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("products", products::all)
         .apt(CMAKE)
         .prepare(fixtures::products::build)
+        .large(),
+    Scenario::new("hosted", hosted::workflow)
+        .apt(&["git"])
+        .prepare(builds::prepare_libraries)
+        .large(),
+    Scenario::new("timing", hosted::timing)
+        .with_network()
         .large(),
     Scenario::new("act-with-cargo", actions::workflow_building_the_binary)
         .apt(&["git"])

@@ -11,4 +11,13 @@ void twice(torch::Tensor values) {
     twice_kernel<<<1, values.numel(), 0, at::cuda::getCurrentCUDAStream()>>>(values.data_ptr<float>());
 }
 
-PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("twice", &twice); }
+int cublas_major() {
+    int major = 0;
+    cublasGetProperty(MAJOR_VERSION, &major);
+    return major;
+}
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
+    module.def("twice", &twice);
+    module.def("cublas_major", &cublas_major);
+}

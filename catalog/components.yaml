@@ -75,6 +75,6 @@ components:
   nvvp: {manifest: cuda_nvvp, aliases: [visual_profiler], needs: [nvprof], tool: true, shows: [libnvvp]}
   nvgraph: {manifest: nvgraph, needs: [curand, cusolver], shows: [include/nvgraph.h], link-only: [nvgraph]}
   occupancy_calculator: {manifest: occupancy_calculator, tool: true, shows: [tools]}
-  nsight_compute: {manifest: nsight_compute, aliases: [ncu], tool: true, shows: [bin/ncu]}
-  nsight_systems: {manifest: nsight_systems, aliases: [nsys], tool: true, shows: [bin/nsys]}
+  nsight_compute: {manifest: nsight_compute, aliases: [ncu], tool: true, not-in-installers: true, shows: [bin/ncu]}
+  nsight_systems: {manifest: nsight_systems, aliases: [nsys], tool: true, not-in-installers: true, shows: [bin/nsys]}
   nvidia_driver: {manifest: nvidia_driver, tool: true, apart: true}

@@ -95,10 +95,11 @@ cuquantum:
 
 tensorrt:
   title: TensorRT
-  aliases: [trt, tensorrt_libs, nvinfer, nvinfer_bin, nvinfer_plugin, nvonnxparsers]
+  aliases: [trt, tensorrt_libs, nvinfer, nvinfer_bin, nvinfer_dispatch, nvinfer_lean, nvinfer_plugin,
+    nvinfer_vc_plugin, nvonnxparsers]
   needs: [cudart, cudla]
   link-only: [nvinfer, nvonnxparser]
-  version-macros: [NV_TENSORRT_MAJOR, NV_TENSORRT_MINOR, NV_TENSORRT_PATCH]
+  version-macros: [NV_TENSORRT_MAJOR, NV_TENSORRT_MINOR, NV_TENSORRT_PATCH, NV_TENSORRT_BUILD]
   headers: [NvInferVersion.h]
   variables: {root: [TENSORRT_ROOT, TensorRT_ROOT, TENSORRT_DIR]}
   legacy:

@@ -30,6 +30,7 @@ pub struct Component {
     pub tool: bool,
     pub apart: bool,
     pub windows_only: bool,
+    pub not_in_installers: bool,
     pub pkg_config: Vec<String>,
     pub shows: Vec<String>,
 }

@@ -20,7 +20,7 @@ pub struct Args {
     dir: String,
 
     /// The releases to copy, each as for `install`, and any components
-    #[arg(value_name = "VERSION", conflicts_with = "cuda_version")]
+    #[arg(value_name = "VERSION")]
     releases: Vec<String>,
 
     #[command(flatten)]
@@ -65,7 +65,7 @@ fn requests(args: &Args, vars: &Vars) -> Result<Vec<Request>> {
         return Request::for_each_platform(&inputs, vars);
     }
     let mut requests = Vec::new();
-    for release in releases {
+    for release in releases.into_iter().chain(args.inputs.cuda_version.clone()) {
         inputs.cuda_version = Some(release);
         requests.extend(Request::for_each_platform(&inputs, vars)?);
     }

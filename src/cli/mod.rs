@@ -67,7 +67,7 @@ enum Command {
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
-    let arguments = spelling::mark_command(arguments.collect());
+    let arguments = spelling::mark_exclusions(spelling::mark_command(arguments.collect()));
     let cli = Cli::parse_from(spelling::join_switch_values(arguments.into_iter()));
     if cli.verbose || log::is_requested(vars) {
         log::start(vars);

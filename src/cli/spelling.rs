@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::args::names_components;
 use crate::base::text::as_boolean;
+use crate::catalog::components;
 use crate::model::Spec;
 use crate::request::Inputs;
 
@@ -26,11 +27,41 @@ pub fn mark_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let rest = &rest[usize::from(has_version)..];
     let has_mark = words.contains(&"--");
     // A later `--` may be the command's own, as in `exec cargo test -- --nocapture`.
-    let are_components = has_mark && rest.iter().all(|&index| names_components(words[index]));
+    let are_components = has_mark
+        && rest
+            .first()
+            .is_some_and(|&index| is_only_a_component(words[index]));
     if let Some(&start) = rest.first()
         && !are_components
     {
         arguments.insert(start, "--".into());
+    }
+    arguments
+}
+
+/// A tool's name is taken for the command, so that `exec ncu -- ./app` does not run ./app alone.
+fn is_only_a_component(word: &str) -> bool {
+    let vocabulary = components();
+    names_components(word) && !vocabulary.get(&vocabulary.id_of(word)).tool
+}
+
+/// Turns `-cudart` into `--components=-cudart`, where clap would read it as short flags.
+pub fn mark_exclusions(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let takes_values = [input_flags(Kind::WithValue), vec!["--link-only".into()]].concat();
+    for index in 1..arguments.len() {
+        let Some(word) = arguments[index].to_str() else {
+            continue;
+        };
+        if word == "--" {
+            break;
+        }
+        if let Some(name) = word.strip_prefix('-')
+            && !name.starts_with('-')
+            && names_components(name)
+            && !takes_values.contains(&arguments[index - 1])
+        {
+            arguments[index] = format!("--components={word}").into();
+        }
     }
     arguments
 }
@@ -139,6 +170,8 @@ mod tests {
                 "exec --root r --dry-run no -- nvcc",
             ),
             ("exec cargo test -- -q", "exec -- cargo test -- -q"),
+            ("exec 12 ncu -- ./app", "exec 12 -- ncu -- ./app"),
+            ("exec 12 cublas nvrtcc -- make", ""),
             ("exec 12.6 -- nvcc", ""),
             ("exec 12.6x -- nvcc", ""),
             ("exec 13 cublas cudnn@9 -- make", ""),

@@ -51,11 +51,28 @@ pub fn header_version(prefix: &Path, product: &Product) -> Option<Version> {
 
 fn version_in_macros(header: &Path, macros: &[String]) -> Option<Version> {
     let header = std::fs::read_to_string(header).ok()?;
-    let defines = text::matches(r"#define\s+(\w+)\s+(\d+)", &header);
+    let defines = text::matches(r"#define[ \t]+(\w+)[ \t]+(\w+)", &header);
+    let value_of = |name: &str| Some(defines.iter().find(|[defined, _]| *defined == name)?[1]);
     let mut numbers = Vec::new();
     for name in macros {
-        let [_, value] = defines.iter().find(|[defined, _]| defined == name)?;
-        numbers.push(value.parse().ok()?);
+        // TensorRT defines its numbers as other macros.
+        let value = value_of(name)?;
+        numbers.push(value_of(value).unwrap_or(value).parse().ok()?);
     }
     Some(Version::new(&numbers))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_macro_may_name_another() {
+        let dir = tempfile::tempdir().unwrap();
+        let header = "#define ENTERPRISE 10\n#define MAJOR ENTERPRISE //!< why\n#define MINOR 13\n";
+        testkit::write(dir.path().join("a.h"), header);
+        let macros = ["MAJOR", "MINOR"].map(String::from);
+        let version = version_in_macros(&dir.path().join("a.h"), &macros);
+        assert_eq!(version, Some(Version::new(&[10, 13])));
+    }
 }

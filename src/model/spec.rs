@@ -44,7 +44,7 @@ impl Spec {
     /// `what` names the thing whose version this is, for the error.
     pub fn parse(typed: &str, what: &str) -> Result<Self> {
         // As in `7.6.5.32-1+cuda10.2`, the version of an apt or dnf package.
-        const WITH_REVISION: &str = r"^(\d+(?:\.[\d*]+){2,})-\d+(?:[+.]cuda[\d.]+)?$";
+        const WITH_REVISION: &str = r"^(\d+(?:\.[\d*]+){2,})-\d+(?:[+.]cuda[\d.]+|ubuntu\d+)?$";
         let plain = text::unquoted(typed).to_lowercase();
         let plain = text::find(WITH_REVISION, &plain).unwrap_or(plain);
         let Some(bounds) = parse_bounds(&plain) else {

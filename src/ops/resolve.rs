@@ -132,9 +132,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         chosen,
         available,
     } = source::resolve(request, source, context)?;
-    let libraries = wanted_libraries(&chosen, &plan, request);
-    refuse_two_editions(&libraries)?;
-    for library in libraries {
+    for library in with_one_edition(wanted_libraries(&chosen, &plan, request))? {
         // A likely slip is not worth a long wait for its index.
         let is_slip = !library.is_in_catalog() && available.has_one_like(library.product.name());
         let add = || add_library(&mut plan, &library, request, context);
@@ -202,16 +200,23 @@ fn wanted_libraries(chosen: &Chosen, plan: &Plan, request: &Request) -> Vec<Libr
 }
 
 /// cuDNN and cuDNN JIT have different files with the same names.
-fn refuse_two_editions(libraries: &[LibraryRequest]) -> Result<()> {
-    for edition in libraries {
-        let main = publisher(&edition.product);
-        if *main != edition.product && libraries.iter().any(|other| other.product == *main) {
-            let name = &edition.product;
+fn with_one_edition(libraries: Vec<LibraryRequest>) -> Result<Vec<LibraryRequest>> {
+    let products: Vec<_> = libraries
+        .iter()
+        .map(|library| library.product.clone())
+        .collect();
+    let mut kept = Vec::new();
+    for library in libraries {
+        let name = &library.product;
+        let main = publisher(name);
+        if main == name || !products.contains(main) {
+            kept.push(library);
+        } else if !library.optional {
             let error = Error::request(format!("{main} and {name} cannot share a toolkit"));
             return Err(error.hint(format!("remove `{name}`, since {main} has all that it has")));
         }
     }
-    Ok(())
+    Ok(kept)
 }
 
 fn add_library(

@@ -39,7 +39,11 @@ impl VersionChoice {
         if let Ok(mut named) = Selection::parse(typed)
             && let Some(wanted) = named.take_required(product.name())
         {
-            return Ok(Some(wanted.version.map_or(Self::Default, Self::Matching)));
+            return Ok(wanted
+                .version
+                .map(Self::Matching)
+                .or(listed)
+                .or(Some(Self::Default)));
         }
         Ok(Some(Self::Matching(Spec::parse(typed, title)?)))
     }

@@ -100,7 +100,7 @@ impl Selection {
     /// A Dockerfile lists several packages of one library, and may pin only one of them.
     fn share_version(&mut self, added: &mut Wanted) {
         for earlier in &mut self.wanted {
-            if earlier.id != added.id {
+            if earlier.id != added.id || earlier.optional != added.optional {
                 continue;
             }
             if narrows(earlier.version.as_ref(), added.version.as_ref()) {
@@ -192,6 +192,8 @@ mod tests {
             ("libcudnn8-devel-8.1.1.33-1.cuda11.2", "cudnn@8.1.1.33"),
             ("libcudnn9-headers-cuda-12=9.5.1.17-1", "cudnn@9.5.1.17"),
             ("libnccl-dev", "nccl"),
+            ("cuda-compat-12-6=560.35.05-0ubuntu1", "compat@560.35.05"),
+            ("cutensor cutensor@3?", "cutensor cutensor@3?"),
             ("libnccl-dev libnccl2=2.23.4-1+cuda12.6", "nccl@2.23.4"),
             ("libnvinfer10 libnvinfer-plugin-dev TensorRT", "tensorrt@10"),
             ("cuda-compat-12-6 -libnccl2", "-nccl compat"),

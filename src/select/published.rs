@@ -39,11 +39,14 @@ pub fn in_installer(release: &Version, platform: Platform) -> BTreeSet<String> {
     {
         ids.extend(in_manifest(nearest, platform));
     }
-    ids.retain(|id| !components().get(id).windows_only);
+    ids.retain(|id| {
+        let component = components().get(id);
+        !component.windows_only && !component.not_in_installers
+    });
     ids
 }
 
-/// Only the components that the catalog describes, and so not Nsight or the like.
+/// Only the components that the catalog describes.
 fn in_manifest(release: &Version, platform: Platform) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
     let Some(manifest) = pinned::manifest(&Product::Cuda, &release.to_string()) else {

@@ -17,6 +17,14 @@ fn words_after_the_version_are_components() {
     ] {
         assert_eq!(names(&sandbox.plan(typed)), expected, "{typed}");
     }
+    assert_eq!(
+        names(&sandbox.plan("13.0.99 -nvcc curand")),
+        "cuda_cudart libcurand"
+    );
+    sandbox
+        .run("mirror copy --cuda-version 13.0.99 curand --dry-run")
+        .ok()
+        .says("libcurand");
     sandbox
         .run("install 13.0.99 cublass")
         .exits(2)

@@ -115,6 +115,7 @@ fn cudnn_jit_comes_alone_from_cudnns_manifests() {
     assert!(names(&plan).ends_with("cuda_nvrtc cuda_nvtx cuda_profiler_api cudnn_jit"));
     let run = |words| sandbox.run(&format!("install 12.6 {words} --dry-run {LINUX}"));
     run("cudnn_jit@8.9").exits(2).says("no cuDNN JIT 8.9");
+    run("cudnn@9.14 cudnn_jit?").ok().omits("cudnn_jit");
     run("cudnn cudnn_jit").exits(2).says("remove `cudnn_jit`");
 }
 

@@ -223,3 +223,19 @@ fn the_windows_installers_get_the_names_of_more_components() {
         .says("- occupancy_calculator_13.4")
         .says("- ctadvisor_13.4");
 }
+
+#[test]
+fn nsight_is_not_promised_by_an_installer() {
+    let sandbox = Sandbox::new();
+    for platform in ["linux-x86_64", WINDOWS] {
+        let run = |name| {
+            sandbox.run(&format!(
+                "install 11.2 {name} --platform {platform} --dry-run"
+            ))
+        };
+        run("ncu").exits(2).says("there is no nsight_compute");
+        run("ncu?")
+            .ok()
+            .says("warning: nsight_compute is not installed");
+    }
+}

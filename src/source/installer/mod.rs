@@ -15,6 +15,7 @@ pub use self::run::run;
 use super::resolved::Resolved;
 use crate::base::error::{Error, Result};
 use crate::catalog::downloads::{self, INSTALLERS, InstallerKind, Row};
+use crate::catalog::{components, sources};
 use crate::index::releases;
 use crate::model::{Download, Package, Plan, Platform, Product, Recipe, Source, Version};
 use crate::request::{Context, Request};
@@ -33,6 +34,16 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         title: format!("the installer of CUDA {release} for {platform}"),
     };
     let chosen = available.choose(request)?;
+
+    for wanted in &request.selection.wanted {
+        if components().get(&wanted.id).not_in_installers {
+            let id = &wanted.id;
+            let first = &sources().first_redist;
+            context.reporter.warn(&format!(
+                "{id} is not installed. It needs `source: redist`, with CUDA {first} or later."
+            ));
+        }
+    }
 
     let installer = find_installer(&release, platform, kind, context)?;
     let recipe = recipe_for(&chosen, &release, request)?;

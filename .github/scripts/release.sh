@@ -39,12 +39,18 @@ publish() {
   if [[ $(gh release view "$TAG" --json isDraft --jq .isDraft 2> /dev/null) == true ]]; then
     gh release delete "$TAG" --yes
   fi
-  gh release create "$TAG" "$1"/* --target "$(git rev-parse HEAD)" --generate-notes
+  gh release create "$TAG" "$1"/* --target "$(git rev-parse HEAD)" --generate-notes --latest=false
 }
 
 # GITHUB_TOKEN may push only workflow files that a branch's tip has, so the branch goes last.
 promote() {
+  local newest
+  newest=$(git ls-remote --refs --tags origin "$major.*" | sed 's|.*/||' | sort -V | tail -n 1)
+  if [[ $newest != "$TAG" ]]; then
+    fail "$newest has been released since, so $major does not move to $TAG."
+  fi
   git push --force origin "refs/tags/$TAG^{commit}:refs/tags/$major"
+  gh release edit "$TAG" --latest
   if git ls-remote --exit-code origin "$branch" > /dev/null; then
     git push origin --delete "$branch"
   fi

@@ -12,7 +12,9 @@ install_with_uv() {
 }
 
 install_with_micromamba() {
-  local packages=(cuda-version=13.0 cuda-nvcc-tools cuda-cudart-dev cuda-cccl)
+  local platform=linux-64
+  if [[ $RUNNER_OS == Windows ]]; then platform=win-64; fi
+  local packages=(cuda-version=13.0 cuda-nvcc-tools "cuda-nvcc-dev_$platform" cuda-cudart-dev cuda-cccl)
   if [[ $SET == libraries ]]; then packages+=(libcublas-dev libcurand-dev); fi
   micromamba create -qy -c conda-forge -r "$RUNNER_TEMP/root" -p "$RUNNER_TEMP/cuda" "${packages[@]}"
 }

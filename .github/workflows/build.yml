@@ -21,6 +21,8 @@ jobs:
           - { os: windows-2022, target: x86_64-pc-windows-msvc, file: setup-cuda.exe }
           - { os: windows-11-arm, target: aarch64-pc-windows-msvc, file: setup-cuda.exe }
     runs-on: ${{ matrix.os }}
+    # Nothing depends on this platform. A release without its binary says so to those who need it.
+    continue-on-error: ${{ matrix.os == 'windows-11-arm' }}
     timeout-minutes: 45
     defaults:
       run:

@@ -52,4 +52,7 @@ jobs:
       # A pull request that a workflow opens does not start CI by itself.
       - name: Test the new catalog
         if: steps.update.outputs.changed
-        run: cargo test --locked
+        run: |
+          # One test makes a user namespace, which Ubuntu forbids by default.
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          cargo test --locked

@@ -57,11 +57,14 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/use-build
+      - run: .github/scripts/unique-package.sh unique.tar
+        shell: bash
       - uses: ./
         id: cuda
         with:
           cuda-version: "13.0"
-          components: curand tools
+          components: curand tools -cublas -nvrtc
+          cudnn-archive: unique.tar
           cache: true
 
   restore:
@@ -78,11 +81,14 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/use-build
+      - run: .github/scripts/unique-package.sh unique.tar
+        shell: bash
       - uses: ./
         id: cuda
         with:
           cuda-version: "13.0"
-          components: curand tools
+          components: curand tools -cublas -nvrtc
+          cudnn-archive: unique.tar
           cache: true
       - name: Every package came from the cache
         shell: bash
@@ -184,7 +190,7 @@ jobs:
       - name: A math library's archive has NVIDIA's stubs
         if: ${{ !cancelled() }}
         run: .github/scripts/origin.sh stubs 13.0 libcurand
-      - name: The catalog's URLs, sizes and digests are the server's
+      - name: The catalog's manifests are the server's, and its other files are there with their sizes
         if: ${{ !cancelled() }}
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
@@ -214,6 +220,9 @@ jobs:
     container: ${{ matrix.container }}
     timeout-minutes: 30
     steps:
+      - name: Make room for the runfile
+        if: matrix.source == 'installer'
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - name: Install a C++ compiler, and the library that NVIDIA's runfile needs
         if: matrix.container
         env:
@@ -248,7 +257,7 @@ jobs:
           - { os: windows-2022, cuda: "13.0", source: redist }
           - { os: windows-2022, cuda: 13.0.2, source: wheels }
           - { os: windows-2022, cuda: "12.6", source: installer }
-          - { os: windows-2022, cuda: "12.8", source: network-installer }
+          - { os: windows-2022, cuda: 12.8.1, source: network-installer }
           - { os: windows-latest, cuda: "11.8", source: redist }
           - { os: windows-latest, cuda: "12.6", source: redist }
           - { os: windows-latest, cuda: latest, source: redist }
@@ -299,9 +308,7 @@ jobs:
         run: cargo build --manifest-path tests/projects/rust/Cargo.toml
       - name: Run doctor
         run: setup-cuda doctor
-      # NVIDIA's installers make a real folder there.
       - name: Check the junction
-        if: ${{ !contains(matrix.source, 'installer') }}
         env:
           VERSION: ${{ steps.cuda.outputs.cuda-major-minor }}
         run: |

@@ -1,4 +1,4 @@
-# Times setup-cuda and its peers on hosted runners, each from nothing to a working nvcc.
+# Times setup-cuda and its peers on hosted runners, each from nothing to an nvcc that starts.
 name: Timing
 
 on: workflow_dispatch

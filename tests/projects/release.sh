@@ -70,3 +70,7 @@ refused RELEASE_TOKEN
 major_is_at v1.1.0
 HAS_RELEASE_TOKEN=true attempt
 major_is_at v1.2.0
+
+git -C job fetch -q --tags --force
+if (cd job && TAG=v1.1.0 "$step" promote); then exit 1; fi
+major_is_at v1.2.0

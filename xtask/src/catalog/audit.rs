@@ -46,7 +46,7 @@ fn audit_releases(file: &str, base: &str) -> Result<Vec<String>> {
             Ok(_) => faults.push(format!(
                 "{url} has other paths, sizes or digests than the catalog"
             )),
-            Err(_) => faults.push(format!("{url} is missing, or is no manifest")),
+            Err(error) => faults.push(format!("{url}: {}", last_line(&error))),
         }
     }
     Ok(faults)
@@ -58,7 +58,7 @@ fn audit_rows(file: &str, base: &str) -> Result<Vec<String>> {
         let url = field(row, "url").context("a row has no URL")?;
         let url = url.replace(NVIDIA, base);
         match (size_on_server(&url), field(row, "size")) {
-            (Err(_), _) => faults.push(format!("{url} is missing")),
+            (Err(error), _) => faults.push(format!("{url}: {}", last_line(&error))),
             (Ok(actual), Some(pinned)) if actual != pinned => {
                 faults.push(format!(
                     "{url} has {actual} bytes, and the catalog says {pinned}"
@@ -70,16 +70,33 @@ fn audit_rows(file: &str, base: &str) -> Result<Vec<String>> {
     Ok(faults)
 }
 
+/// Where curl failed, this is its own message.
+fn last_line(error: &anyhow::Error) -> String {
+    let text = error.to_string();
+    text.trim_end()
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .to_owned()
+}
+
 fn field<'a>(row: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = row.split_once(&format!(" {name}: "))?;
     Some(rest.split([',', '}']).next()?.trim_matches('"'))
 }
 
 fn size_on_server(url: &str) -> Result<String> {
-    cmd!("curl", "--head", "--fail", "--silent", "--location")
-        .args(["--retry", "5", "--max-time", "60", "--output", "/dev/null"])
-        .args(["--write-out", "%header{content-length}", "--url", url])
-        .read_stdout()
+    cmd!(
+        "curl",
+        "--head",
+        "--fail",
+        "--silent",
+        "--show-error",
+        "--location"
+    )
+    .args(["--retry", "5", "--max-time", "60", "--output", "/dev/null"])
+    .args(["--write-out", "%header{content-length}", "--url", url])
+    .read_stdout()
 }
 
 #[cfg(test)]
@@ -103,7 +120,7 @@ mod tests {
         release.add("libcurand", "13.0.1", Archive::new());
         assert!(faults().contains("other paths, sizes or digests"));
         fs::remove_file(release.manifest()).unwrap();
-        assert!(faults().contains("is missing"));
+        assert!(faults().contains("404"));
     }
 
     #[test]
@@ -115,7 +132,11 @@ mod tests {
             ("a", ", size: 5", ""),
             ("a", "", ""),
             ("a", ", size: 6", "/a has 5 bytes, and the catalog says 6"),
-            ("b", "", "/b is missing"),
+            (
+                "b",
+                "",
+                "/b: curl: (22) The requested URL returned error: 404",
+            ),
         ] {
             let row = format!("- {{version: \"1\", url: \"{NVIDIA}/{name}\"{size}}}");
             let faults = audit_rows(&row, &server.url()).unwrap().concat();

@@ -94,6 +94,9 @@ fn works_where_the_compiler_is_missing(job: &Job) -> Result<()> {
 pub fn install(job: &Job) -> Result<()> {
     let script = format!(
         r#"
+        # Docker mounts these, and the overlay would hide them.
+        mkdir -p overlay/etc/upper
+        cp /etc/resolv.conf /etc/hosts overlay/etc/upper
         for dir in usr var etc; do
             mkdir -p overlay/$dir/upper overlay/$dir/work
             layers=lowerdir=/$dir,upperdir=overlay/$dir/upper,workdir=overlay/$dir/work

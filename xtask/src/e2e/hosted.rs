@@ -135,7 +135,7 @@ pub fn scripts(job: &Job) -> Result<()> {
 pub fn timing(job: &Job) -> Result<()> {
     let script = r#"
         step=$SOURCE/.github/scripts/timing.sh
-        export SET=compiler IMAGE=here
+        export SET=compiler IMAGE=here RUNNER_OS=Linux
         for TOOL in uv micromamba setup-cuda; do
             export TOOL RUNNER_TEMP=$PWD/temp-$TOOL
             mkdir "$RUNNER_TEMP"

@@ -9,6 +9,8 @@ use sha2::{Digest, Sha256};
 use super::package::{Platform, unpack};
 
 const FORMAT: u32 = 1;
+/// A release does not wait for it.
+const OPTIONAL_PLATFORM: &str = "windows-arm64";
 
 /// Pins the binaries rather than their packages, so that the shim can verify its cached copy too.
 pub fn render(
@@ -19,7 +21,12 @@ pub fn render(
 ) -> Result<String> {
     let mut binaries = Map::new();
     for platform in platforms {
-        let binary = unpack(&packages.join(platform.file_name()))?;
+        let package = packages.join(platform.file_name());
+        if platform.name == OPTIONAL_PLATFORM && !package.exists() {
+            println!("::warning::This release has no binary for {OPTIONAL_PLATFORM}.");
+            continue;
+        }
+        let binary = unpack(&package)?;
         let pin = json!({
             "url": format!("{}/{}", base_url.trim_end_matches('/'), platform.file_name()),
             "size": binary.len(),
@@ -68,10 +75,12 @@ mod tests {
     }
 
     #[test]
-    fn a_missing_platform_stops_the_release() {
-        let error = render_with(&PLATFORMS[..3]).unwrap_err();
+    fn a_missing_platform_stops_the_release_unless_it_is_optional() {
+        let manifest = render_with(&PLATFORMS[..3]).unwrap();
+        assert!(manifest["release"]["binaries"][OPTIONAL_PLATFORM].is_null());
+        let error = render_with(&PLATFORMS[..2]).unwrap_err();
         assert!(
-            error.to_string().contains("setup-cuda-windows-arm64.gz"),
+            error.to_string().contains("setup-cuda-windows-x64.gz"),
             "{error}"
         );
     }

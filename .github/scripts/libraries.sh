@@ -1,9 +1,9 @@
 #!/bin/bash
-# Builds a program against each of LIBRARIES, and runs it unless LINK_ONLY is true.
+# Builds a program against each of COMPONENTS, and runs it unless LINK_ONLY is true.
 set -euo pipefail
 cd "$(mktemp -d)"
 
-for library in $LIBRARIES; do
+for library in $COMPONENTS; do
   case $library in
     cudnn) header=cudnn.h name=cudnn call='cudnnGetVersion()' ;;
     nccl) header=nccl.h name=nccl call='(ncclGetVersion(&number), number)' ;;
@@ -23,6 +23,6 @@ for library in $LIBRARIES; do
 done
 
 # On Windows it needs the driver's DLL, which has no stub.
-if [[ $LIBRARIES == *tensorrt* && $LINK_ONLY != true && $RUNNER_OS == Linux ]]; then
+if [[ $COMPONENTS == *tensorrt* && $LINK_ONLY != true && $RUNNER_OS == Linux ]]; then
   trtexec --help > /dev/null
 fi

@@ -166,7 +166,7 @@ jobs:
       - name: Link against each library, and run the program unless it has only stubs
         shell: bash
         env:
-          LIBRARIES: ${{ matrix.components }}
+          COMPONENTS: ${{ matrix.components }}
           LINK_ONLY: ${{ matrix.link-only }}
         run: .github/scripts/libraries.sh
 

@@ -1,6 +1,7 @@
 # Runs the MSVC branch of nvCOMP's package on any machine.
 cmake_minimum_required(VERSION 3.20)
-project(products NONE)
+project(products CXX)
+find_package(Threads REQUIRED)
 
 set(MSVC TRUE)
 file(WRITE ${CMAKE_BINARY_DIR}/FindCUDAToolkit.cmake "add_library(CUDA::cudart_static INTERFACE IMPORTED)")

@@ -7,85 +7,85 @@ branding:
 # The binary holds the defaults, so that a runner's SETUP_CUDA_* variables can stand in for them.
 inputs:
   cuda-version:
-    description: '"12.6.3", "12.6", "12", cu126, ">=12.4 <13", latest or driver. Default: the version file, else latest.'
+    description: 'The CUDA release to install: "12.6.3", "12.6", "12", cu126, ">=12.4 <13", latest, or driver for the newest that this machine can run. Default: the version file, else latest.'
   cuda-version-file:
-    description: "A file that names the version; also reads .tool-versions. Default: .cuda-version, if present."
+    description: "A file that holds the version, or a .tool-versions file with a cuda line. Default: .cuda-version, if present."
   check-latest:
-    description: "Ask NVIDIA for a newer patch even when X.Y is known. Default: false."
+    description: "Ask NVIDIA for newer patches and libraries, even if a matching version is already known. Default: false."
   components:
-    description: What to add to the compiler, such as "cublas nvrtc". -name leaves one out, and name? means where available.
+    description: The components to install besides the compiler, such as "cublas nvrtc". Write -npp to leave out npp, or cufile? to install cufile only if the release and platform have it.
   cudnn:
-    description: latest, "9", "9.5.1", or true for the release's customary pairing.
+    description: 'The cuDNN version to install: "9", "9.5.1", latest, or true for the usual version for your CUDA.'
   cudnn-archive:
     description: Your own cuDNN archive, by path or URL.
   cudnn-sha256:
     description: The SHA-256 that the cuDNN archive must have.
   hip:
-    description: "HIP on the NVIDIA platform: true or a ROCm version."
+    description: Install HIP for NVIDIA GPUs. Give a ROCm version, or true for the default for your CUDA.
   source:
-    description: "auto, redist, wheels, installer, network-installer, packages or system, or several to try in order. Default: auto."
+    description: "Where to get CUDA: auto, redist (NVIDIA's per-component archives), wheels, installer, network-installer, packages or system. List several to try them in order. Default: auto."
   static-libraries:
-    description: "false drops the static math libraries. Default: true, unless link-only is on."
+    description: "false leaves out the static math libraries on Linux. Default: true, unless link-only is on."
   link-only:
-    description: "true installs the math libraries, cuDNN and their like as headers and stubs, which link but cannot run. Exceptions such as -nvrtc stay whole. Default: false."
+    description: "true installs GPU libraries such as cuBLAS and cuDNN as headers and stubs, so programs link but cannot run. -nvrtc does so for all but NVRTC. Default: false."
   host-compiler:
-    description: "auto, install, a compiler's path, an MSVC toolset such as 14.29, or none to leave it alone. Default: auto."
+    description: 'The C++ compiler for nvcc: auto to find one that fits, install to also install one on any Linux machine, a compiler''s path or name, an MSVC toolset such as "14.29", or none to change nothing. Default: auto.'
   patch-headers:
     description: "false keeps NVIDIA's headers as they are, even where this machine's glibc clashes with them. Default: true."
   runtime-stubs:
-    description: "Let programs load a stub libcuda.so.1 where there is no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1. Default: false."
+    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1, or it copies the stubs into your wheel. Default: false."
   cuda-architectures:
-    description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. Exported for CMake, PyTorch and candle.'
+    description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. The action exports them for CMake, PyTorch and candle.'
   cache:
-    description: "The Actions cache: auto, true, false or restore-only. Default: auto."
+    description: "Whether to use the Actions cache: auto, true, false or restore-only. Default: auto."
   lockfile:
-    description: Install exactly the plan in this file, which `setup-cuda lock` writes.
+    description: Install exactly what this lockfile lists. `setup-cuda lock` writes one.
   mirror:
-    description: A URL or folder that replaces the origin of every download.
+    description: A URL or folder to download from in place of NVIDIA's and AMD's servers.
   platform:
-    description: "linux-x86_64, linux-sbsa, linux-aarch64, windows-x86_64 or windows-arm64. Default: this machine."
+    description: "The platform to install for: linux-x86_64, linux-sbsa, linux-aarch64, linux-ppc64le, windows-x86_64 or windows-arm64. Default: this machine."
   target:
-    description: Cross-compile for this platform.
+    description: The platform to cross-compile for, such as linux-sbsa.
   root:
-    description: "The folder for the store and the toolkits. Default: in RUNNER_TEMP on a hosted runner, else in the tool cache."
+    description: "The folder for the unpacked packages and the toolkits built from them. Default: in RUNNER_TEMP on a GitHub-hosted runner, else in the tool cache."
   install-dir:
-    description: Put a copy of the toolkit here, which outlasts the job.
+    description: Put a copy of the toolkit in this folder. The copy outlasts the job.
   link-standard-path:
-    description: "Also make the toolkit reachable at /usr/local/cuda or under Program Files. Default: false."
+    description: "Link /usr/local/cuda, or the usual folder under Program Files, to the toolkit. Default: false."
   update-environment:
-    description: 'false, or variables to leave alone, such as "-LD_LIBRARY_PATH". Default: true.'
+    description: 'false exports no variables. A list such as "-LD_LIBRARY_PATH" exports all but those. Default: true.'
   dry-run:
-    description: "Resolve and set the outputs, but install nothing. Default: false."
+    description: "Choose the versions and set the outputs, but install nothing. Default: false."
 
 outputs:
   cuda-version:
-    description: The release, such as 12.6.3.
+    description: The CUDA release, such as 12.6.3.
   cuda-major-minor:
-    description: Such as 12.6.
+    description: The release's major and minor version, such as 12.6.
   cuda-tag:
-    description: Such as cu126.
+    description: The release as a wheel tag, such as cu126.
   cuda-path:
     description: The toolkit's folder.
   nvcc-path:
-    description: The compiler.
+    description: The path of nvcc.
   libdevice-path:
-    description: The file libdevice.10.bc.
+    description: The path of libdevice.10.bc.
   stubs-path:
     description: The folder of stub libraries, on Linux.
   runtime-library-path:
     description: The folder of DLLs or shared libraries to bundle.
   cudnn-version:
-    description: The cuDNN that was installed, if any.
+    description: The version of cuDNN that was installed, if any.
   architectures:
-    description: The GPU architectures that nvcc compiles for, as a CMake list.
+    description: All the GPU architectures that this release can compile for, as a CMake list.
   host-compiler:
     description: The C++ compiler that nvcc will use.
   msvc-toolset:
-    description: Its MSVC toolset as cmake -T takes it, on Windows.
+    description: On Windows, the host compiler's MSVC toolset, in the form that cmake -T takes.
   source:
-    description: The source that was used.
+    description: The source that was used, such as redist.
   cache-hit:
-    description: true when no package came from an origin.
+    description: true if every package was already on the machine or came from the Actions cache.
   components:
     description: A JSON array with the name, version, url, sha256, size and verified-by of each download.
 

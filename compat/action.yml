@@ -7,29 +7,29 @@ inputs:
   version:
     description: The same as cuda.
   sub-packages:
-    description: A JSON array of apt or installer names. None means the whole toolkit.
+    description: The packages to install, as a JSON array of apt's or the installer's names. Without it, you get the whole toolkit.
   non-cuda-sub-packages:
-    description: A JSON array of further apt names, such as libcublas.
+    description: A JSON array of further apt names, such as libcublas. It is ignored without sub-packages.
   method:
-    description: Accepted. The fastest source is always used.
+    description: Does not choose how CUDA is installed; source does that. network can turn on runtime-stubs.
   linux-local-args:
-    description: Accepted. Only --installpath and --toolkitpath have an effect.
+    description: The runfile's flags. --installpath= and --toolkitpath= set install-dir, and the others change nothing.
   use-github-cache:
     description: false turns the Actions cache off.
   use-local-cache:
-    description: Accepted, with no effect.
+    description: Accepted for compatibility, and ignored.
   log-file-suffix:
-    description: Accepted, with no effect.
+    description: Accepted for compatibility, and ignored.
   cache-installer:
-    description: Accepted, with no effect.
+    description: Accepted for compatibility, and ignored.
   cache-toolkit:
-    description: true caches the whole toolkit, on any runner.
+    description: true saves every package to the Actions cache, on any runner.
   cuda-version-file:
-    description: A file that names the version, where neither cuda nor version is set.
+    description: A file that holds the version. It is read only if neither cuda nor version is set.
   check-latest:
     description: As in the main action.
   components:
-    description: Adds to sub-packages or to the whole toolkit; -name leaves one out.
+    description: Components to add to sub-packages, or to the whole toolkit. A leading minus leaves one out, as in -npp.
   cudnn:
     description: As in the main action.
   cudnn-archive:
@@ -51,11 +51,11 @@ inputs:
   cuda-architectures:
     description: As in the main action.
   runtime-stubs:
-    description: "As in the main action, with its --exclude for auditwheel. Default: true where apt would have installed the driver's libraries."
+    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1. Default: true where Jimver/cuda-toolkit would have installed the driver's libraries with apt."
   cache:
-    description: As in the main action. It beats use-github-cache and cache-toolkit.
+    description: As in the main action. It overrides use-github-cache and cache-toolkit.
   lockfile:
-    description: Install exactly the plan in this file, in place of the default version and the whole toolkit.
+    description: Install exactly what this lockfile lists, in place of the default version and the whole toolkit.
   mirror:
     description: As in the main action.
   platform:
@@ -65,7 +65,7 @@ inputs:
   root:
     description: As in the main action.
   install-dir:
-    description: As in the main action. It beats --installpath and --toolkitpath.
+    description: As in the main action. It overrides --installpath and --toolkitpath.
   link-standard-path:
     description: "false leaves /usr/local and Program Files alone. Default: true."
   update-environment:
@@ -75,33 +75,33 @@ inputs:
 
 outputs:
   cuda-version:
-    description: The release, such as 12.6.3.
+    description: The CUDA release, such as 12.6.3.
   cuda-major-minor:
-    description: Such as 12.6.
+    description: The release's major and minor version, such as 12.6.
   cuda-tag:
-    description: Such as cu126.
+    description: The release as a wheel tag, such as cu126.
   cuda-path:
     description: The toolkit's folder.
   nvcc-path:
-    description: The compiler.
+    description: The path of nvcc.
   libdevice-path:
-    description: The file libdevice.10.bc.
+    description: The path of libdevice.10.bc.
   stubs-path:
     description: The folder of stub libraries, on Linux.
   runtime-library-path:
     description: The folder of DLLs or shared libraries to bundle.
   cudnn-version:
-    description: The cuDNN that was installed, if any.
+    description: The version of cuDNN that was installed, if any.
   architectures:
-    description: The GPU architectures that nvcc compiles for, as a CMake list.
+    description: All the GPU architectures that this release can compile for, as a CMake list.
   host-compiler:
     description: The C++ compiler that nvcc will use.
   msvc-toolset:
-    description: Its MSVC toolset as cmake -T takes it, on Windows.
+    description: On Windows, the host compiler's MSVC toolset, in the form that cmake -T takes.
   source:
-    description: The source that was used.
+    description: The source that was used, such as redist.
   cache-hit:
-    description: true when no package came from an origin.
+    description: true if every package was already on the machine or came from the Actions cache.
   components:
     description: A JSON array with the name, version, url, sha256, size and verified-by of each download.
   cuda:

@@ -5,23 +5,25 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Inputs {
-    /// 12.6.3, 12.6, 12, cu126, ">=12.4 <13", latest or driver [default: the version file, else latest]
+    /// The CUDA release: 12.6.3, 12.6, 12, cu126, ">=12.4 <13", latest, or driver for the newest
+    /// that this machine can run [default: the version file, else latest]
     #[arg(long, value_name = "VERSION")]
     pub cuda_version: Option<String>,
 
-    /// A file that names the version; also reads .tool-versions [default: .cuda-version]
+    /// A file that holds the version, or a .tool-versions file [default: .cuda-version]
     #[arg(long, value_name = "FILE")]
     pub cuda_version_file: Option<String>,
 
-    /// Ask NVIDIA for a newer patch even when X.Y is known
+    /// Ask NVIDIA for newer patches and libraries, even if a match is already known
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub check_latest: Option<String>,
 
-    /// What to add to the compiler; -name leaves one out, name? means where available
+    /// The components to install besides the compiler. Write -npp to leave out npp, or cufile? to
+    /// install cufile only if the release and platform have it
     #[arg(long, value_name = "NAMES", allow_hyphen_values = true)]
     pub components: Vec<String>,
 
-    /// latest, 9, 9.5.1, or true for the release's customary pairing
+    /// The cuDNN version: 9, 9.5.1, latest, or true for the usual version for your CUDA
     #[arg(long, value_name = "VERSION")]
     pub cudnn: Option<String>,
 
@@ -33,23 +35,26 @@ pub struct Inputs {
     #[arg(long, value_name = "DIGEST")]
     pub cudnn_sha256: Option<String>,
 
-    /// HIP on the NVIDIA platform: true or a ROCm version
+    /// Install HIP for NVIDIA GPUs: a ROCm version, or true for the default for your CUDA
     #[arg(long, value_name = "VERSION")]
     pub hip: Option<String>,
 
-    /// auto, redist, wheels, installer, network-installer, packages or system, or several to try in order [env: SETUP_CUDA_SOURCE]
+    /// Where to get CUDA: auto, redist, wheels, installer, network-installer, packages or system.
+    /// List several to try them in order [env: SETUP_CUDA_SOURCE]
     #[arg(long, value_name = "SOURCES")]
     pub source: Option<String>,
 
-    /// false drops the static math libraries [default: true, unless --link-only]
+    /// false leaves out the static math libraries on Linux [default: true, unless --link-only]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub static_libraries: Option<String>,
 
-    /// Install the GPU libraries as headers and stubs; =-nvrtc keeps one whole [default: false]
+    /// Install the GPU libraries as headers and stubs, so programs link but cannot run. With
+    /// --link-only=-nvrtc, NVRTC is still installed whole [default: false]
     #[arg(long, value_name = "VALUE", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub link_only: Option<String>,
 
-    /// auto, install, a compiler's path, an MSVC toolset, or none to leave it alone [default: auto]
+    /// The C++ compiler for nvcc: auto to find one that fits, install to also install one on Linux,
+    /// a path or name, an MSVC toolset, or none to change nothing [default: auto]
     #[arg(long, value_name = "PATH")]
     pub host_compiler: Option<String>,
 
@@ -57,7 +62,7 @@ pub struct Inputs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub patch_headers: Option<String>,
 
-    /// Let programs load a stub libcuda.so.1 where there is no driver
+    /// Let programs load a stub libcuda.so.1 on a machine with no driver
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub runtime_stubs: Option<String>,
 
@@ -65,19 +70,21 @@ pub struct Inputs {
     #[arg(long, value_name = "LIST")]
     pub cuda_architectures: Option<String>,
 
-    /// The Actions cache: auto, true, false or restore-only [env: SETUP_CUDA_CACHE]
+    /// Whether to use the Actions cache: auto, true, false or restore-only [env: SETUP_CUDA_CACHE]
     #[arg(long, value_name = "MODE")]
     pub cache: Option<String>,
 
-    /// Install exactly the plan in this file, which `setup-cuda lock` writes
+    /// Install exactly what this lockfile lists. `setup-cuda lock` writes one
     #[arg(long, value_name = "FILE")]
     pub lockfile: Option<String>,
 
-    /// A URL or folder that replaces the origin of every download [env: SETUP_CUDA_MIRROR]
+    /// A URL or folder to download from in place of NVIDIA's and AMD's servers
+    /// [env: SETUP_CUDA_MIRROR]
     #[arg(long, value_name = "URL")]
     pub mirror: Option<String>,
 
-    /// linux-x86_64, linux-sbsa, linux-aarch64, windows-x86_64 or windows-arm64 [default: this machine]
+    /// The platform to install for: linux-x86_64, linux-sbsa, linux-aarch64, linux-ppc64le,
+    /// windows-x86_64 or windows-arm64 [default: this machine]
     #[arg(long)]
     pub platform: Vec<String>,
 
@@ -85,23 +92,24 @@ pub struct Inputs {
     #[arg(long, value_name = "PLATFORM")]
     pub target: Option<String>,
 
-    /// The folder for the store and the toolkits [env: SETUP_CUDA_ROOT]
+    /// The folder for the unpacked packages and the toolkits [env: SETUP_CUDA_ROOT]
     #[arg(long, value_name = "DIR")]
     pub root: Option<String>,
 
-    /// Make a private, writable copy of the toolkit here
+    /// Put a private, writable copy of the toolkit in this folder
     #[arg(long, value_name = "DIR")]
     pub install_dir: Option<String>,
 
-    /// Also make the toolkit reachable at /usr/local/cuda or under Program Files
+    /// Link /usr/local/cuda, or the usual folder under Program Files, to the toolkit
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub link_standard_path: Option<String>,
 
-    /// false, or variables to leave alone: -LD_LIBRARY_PATH [default: true]
+    /// false sets no variables, and a list such as -LD_LIBRARY_PATH sets all but those
+    /// [default: true]
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     pub update_environment: Option<String>,
 
-    /// Resolve and report, but install nothing
+    /// Show what would be installed, but install nothing
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub dry_run: Option<String>,
 }

@@ -73,7 +73,7 @@ impl Selection {
         let (name, version) = split_version(&unmarked);
         if !text::is_plain_name(name) {
             let hint = "list names such as `cublas nvrtc`; \
-                        `-name` leaves one out and `name?` is optional";
+                        write `-npp` to leave npp out, or `npp?` to take it only where it exists";
             return Err(Error::request(format!("`{word}` is not a component name")).hint(hint));
         }
         let mut wanted = Wanted {

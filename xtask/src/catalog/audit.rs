@@ -86,7 +86,7 @@ fn field<'a>(row: &'a str, name: &str) -> Option<&'a str> {
 }
 
 fn size_on_server(url: &str) -> Result<String> {
-    cmd!(
+    let size = cmd!(
         "curl",
         "--head",
         "--fail",
@@ -95,8 +95,9 @@ fn size_on_server(url: &str) -> Result<String> {
         "--location"
     )
     .args(["--retry", "5", "--max-time", "60", "--output", "/dev/null"])
-    .args(["--write-out", "%header{content-length}", "--url", url])
-    .read_stdout()
+    .args(["--write-out", "%header{content-length}\n", "--url", url])
+    .read_stdout()?;
+    Ok(size.trim().to_owned())
 }
 
 #[cfg(test)]

@@ -109,8 +109,8 @@ fn served_seeds() -> Vec<String> {
 fn binary_seeds() -> Result<Vec<Vec<u8>>> {
     let dir = scratch_dir()?;
     write(&dir.path().join("a.c"), "int a; int f(void) { return a; }")?;
-    cmd!("cc", "-shared", "-nostdlib", "-s", "a.c", "-o", "a.so")
-        .arg("-Wl,-N,--default-symver,-soname,a.so.1")
+    cmd!("cc", "-shared", "-fPIC", "-nostdlib", "-s", "a.c")
+        .args(["-o", "a.so", "-Wl,-N,--default-symver,-soname,a.so.1"])
         .current_dir(dir.path())
         .run()?;
     let dll = testkit::dll::exporting(&["f"], &["a"]);

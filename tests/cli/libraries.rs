@@ -111,7 +111,11 @@ fn cudnn_is_understood_as_dockerfiles_name_it() {
 fn cudnn_jit_comes_alone_from_cudnns_manifests() {
     let (sandbox, _) = Sandbox::with_cuda();
     let plan = sandbox.plan(&format!("12.6 cudnn_jit@9.14 {LINUX}"));
-    assert!(url_of(&plan, "cudnn_jit").contains("/cudnn/redist/cudnn_jit/"));
+    assert!(
+        url_of(&plan, "cudnn_jit")
+            .replace('\\', "/")
+            .contains("/cudnn/redist/cudnn_jit/")
+    );
     assert!(names(&plan).ends_with("cuda_nvrtc cuda_nvtx cuda_profiler_api cudnn_jit"));
     let run = |words| sandbox.run(&format!("install 12.6 {words} --dry-run {LINUX}"));
     run("cudnn_jit@8.9").exits(2).says("no cuDNN JIT 8.9");

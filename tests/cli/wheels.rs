@@ -217,6 +217,7 @@ fn an_index_that_lacks_the_pinned_patch_gives_its_own() {
     assert_eq!(sandbox.take_calls(), "");
 }
 
+#[cfg(unix)]
 #[test]
 fn wheels_of_known_size_are_taken_from_one_pip_before_it_ends() {
     let mut sandbox = with_index();

@@ -138,9 +138,12 @@ fn run_pip(wheels: &[&Wheel], dir: &Path, first_failure: &OnceLock<Error>, conte
     let requirements: Vec<_> = wheels.iter().map(|wheel| wheel.requirement()).collect();
     // With all in hand, pip would only hash and copy them.
     let is_done = || {
-        let files = pip::arriving_files(dir);
-        for wheel in wheels {
-            wheel.take_if_whole(&files, dir);
+        // On Windows, pip cannot delete a folder while another process lists it.
+        if cfg!(unix) {
+            let files = pip::arriving_files(dir);
+            for wheel in wheels {
+                wheel.take_if_whole(&files, dir);
+            }
         }
         first_failure.get().is_some() || wheels.iter().all(|wheel| wheel.file.get().is_some())
     };

@@ -291,9 +291,10 @@ fn their_outputs_variables_and_paths_are_set_and_what_is_left_out_is_said_once()
         [&step.outputs["CUDA_PATH"], &step.env["CUDA_HOME"]],
         [&step.outputs["cuda-path"]; 2]
     );
-    match cfg!(windows) {
-        true => assert!(step.path.iter().any(|dir| dir.contains("\\lib\\"))),
-        false => assert!(sandbox.path("system/usr/local/cuda/bin/nvcc").exists()),
+    if cfg!(windows) {
+        assert!(step.path.iter().any(|dir| dir.contains("\\lib\\")));
+    } else {
+        assert!(sandbox.path("system/usr/local/cuda/bin/nvcc").exists());
     }
     sandbox
         .action(

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use std::{fs, thread};
 
 use super::pip;
-use crate::base::budget::{self, map_parallel};
-use crate::base::error::{Error, Result};
+use crate::base::budget::{self, FirstFailure, map_parallel};
+use crate::base::error::Result;
 use crate::base::files;
 use crate::model::{Package, Platform, Recipe};
 use crate::request::Context;
@@ -37,7 +37,7 @@ pub fn download_each<T: Send>(
 ) -> Result<Vec<T>> {
     let wheels: Vec<_> = packages.iter().map(|package| Wheel::new(package)).collect();
     let runs = split_into_runs(&wheels);
-    let first_failure = OnceLock::new();
+    let first_failure = FirstFailure::default();
     thread::scope(|scope| {
         for (number, run) in runs.iter().enumerate() {
             let dir = dir.join(number.to_string());
@@ -46,13 +46,12 @@ pub fn download_each<T: Send>(
             if budget::is_frugal() {
                 work();
             } else if let Err(error) = budget::spawn(scope, work) {
-                return Err(first_failure.get_or_init(|| error).clone());
+                return first_failure.note(Err(error));
             }
         }
         map_parallel(&wheels, wheels.len(), |wheel| {
             let file = wheel.file.wait().clone();
-            let result = file.and_then(|file| work(wheel.package, &file));
-            result.map_err(|error| first_failure.get_or_init(|| error).clone())
+            first_failure.note(file.and_then(|file| work(wheel.package, &file)))
         })
     })
 }
@@ -131,7 +130,7 @@ fn split_evenly<T>(mut items: Vec<T>, size_of: impl Fn(&T) -> u64) -> Vec<Vec<T>
 }
 
 /// Settles the `file` of each of the `wheels`, whatever happens.
-fn run_pip(wheels: &[&Wheel], dir: &Path, first_failure: &OnceLock<Error>, context: &Context) {
+fn run_pip(wheels: &[&Wheel], dir: &Path, first_failure: &FirstFailure, context: &Context) {
     let Some(first) = wheels.first() else {
         return;
     };
@@ -145,7 +144,7 @@ fn run_pip(wheels: &[&Wheel], dir: &Path, first_failure: &OnceLock<Error>, conte
                 wheel.take_if_whole(&files, dir);
             }
         }
-        first_failure.get().is_some() || wheels.iter().all(|wheel| wheel.file.get().is_some())
+        first_failure.check().is_err() || wheels.iter().all(|wheel| wheel.file.get().is_some())
     };
     let platform = first.package.platform;
     let outcome = files::create_dir(dir)

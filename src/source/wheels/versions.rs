@@ -105,12 +105,7 @@ fn known_match(
         debug!("chose {project} {newest}, the newest match that pip once listed");
         return Some(newest.clone());
     }
-    let mut versions = pinned::versions(project);
-    versions.retain(|version| {
-        spec.matches(version)
-            && pinned::of_release(project, version, platform).is_some_and(|all| !all.is_empty())
-    });
-    let newest = versions.into_iter().max()?;
+    let newest = spec.newest(&pinned_for(project, platform))?.clone();
     if !context.documents.may_assume() {
         return None;
     }

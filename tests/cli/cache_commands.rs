@@ -78,6 +78,16 @@ fn listing_pages_through_our_keys_alone() {
 }
 
 #[test]
+fn a_malformed_api_url_is_named_without_its_password() {
+    let (mut sandbox, _server) = github();
+    sandbox
+        .set("GITHUB_API_URL", "https://ci:secret@git hub.test/api/v3")
+        .run("cache list")
+        .exits(2)
+        .says("`git hub.test/api/v3` is not an API URL");
+}
+
+#[test]
 fn pruning_goes_by_age_size_or_format() {
     let (sandbox, server) = github();
     let deleted = |arguments: &str| -> Vec<usize> {

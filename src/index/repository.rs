@@ -56,6 +56,17 @@ impl IndexEntry {
         Version::leading(&self.version)
     }
 
+    /// The numbers after the upstream version, so that `1+cuda12.10` sorts after `1+cuda12.9`.
+    fn revision_numbers(&self) -> Vec<u64> {
+        let revision = self
+            .version
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        revision
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok())
+            .collect()
+    }
+
     /// The CUDA that its revision names.
     pub fn built_for(&self) -> Option<Version> {
         let (_, cuda) = self.version.split_once("cuda")?;
@@ -98,7 +109,7 @@ impl PackageIndex {
         let mut entries: Vec<_> = entries
             .filter(|entry| text::is_plain_name(&entry.name) && text::is_plain_name(&entry.version))
             .collect();
-        entries.sort_by_cached_key(|entry| (entry.upstream_version(), entry.version.clone()));
+        entries.sort_by_cached_key(|entry| (entry.upstream_version(), entry.revision_numbers()));
         Self(entries)
     }
 
@@ -260,6 +271,23 @@ mod tests {
         let option = good.replace("cuda-nvcc-12-6", "--force");
         let index = PackageIndex::parse_apt(&[outside, good, option].concat(), BASE);
         assert_eq!(index.entries(), [nvcc("nvcc.deb")]);
+    }
+
+    #[test]
+    fn versions_and_revisions_sort_by_their_numbers() {
+        let oldest_first = [
+            "2.9.0-1+cuda12.9",
+            "2.10.0-1+cuda12.9",
+            "2.10.0-1+cuda12.10",
+            "2.10.0-2+cuda12.9",
+            "2.10.0-10+cuda12.9",
+        ];
+        let index = PackageIndex::new(oldest_first.iter().rev().map(|version| IndexEntry {
+            version: version.to_string(),
+            ..nvcc("nvcc.deb")
+        }));
+        let sorted: Vec<_> = index.entries().iter().map(|entry| &entry.version).collect();
+        assert_eq!(sorted, oldest_first);
     }
 
     #[test]

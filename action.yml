@@ -27,7 +27,7 @@ inputs:
   static-libraries:
     description: "false leaves out the static math libraries on Linux. Default: true, unless link-only is on."
   link-only:
-    description: "true installs GPU libraries such as cuBLAS and cuDNN as headers and stubs, so programs link but cannot run. -nvrtc does so for all but NVRTC. Default: false."
+    description: "true installs GPU libraries such as cuBLAS and cuDNN as headers and stubs, so programs link but cannot run. -nvrtc installs NVRTC whole, and the other libraries as stubs. Default: false."
   host-compiler:
     description: 'The C++ compiler for nvcc: auto to find one that fits, install to also install one on any Linux machine, a compiler''s path or name, an MSVC toolset such as "14.29", or none to change nothing. Default: auto.'
   patch-headers:

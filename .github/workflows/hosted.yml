@@ -69,7 +69,9 @@ jobs:
 
   restore:
     name: Restore from the cache, ${{ matrix.os }}
-    needs: save
+    needs: [build, save]
+    # A failed save on one system must not hide the restore on the other.
+    if: ${{ !cancelled() && needs.build.result == 'success' }}
     strategy:
       fail-fast: false
       matrix:
@@ -286,29 +288,37 @@ jobs:
       - name: Compile a kernel
         # From CUDA 13.2, Thrust refuses MSVC's traditional preprocessor.
         run: nvcc -std=c++17 -Xcompiler /Zc:preprocessor tests/projects/kernel/kernel.cu -o kernel.exe
+      # Each later check runs even if one before it has failed, so that one run shows them all.
       # Only Visual Studio's generator takes -A. Wheels lack the MSBuild files that it needs.
       - name: Build with CMake and Visual Studio
-        if: matrix.source != 'wheels'
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source != 'wheels' }}
         run: |
           $PSNativeCommandUseErrorActionPreference = $true
           cmake -S tests/projects/cmake -B build -A ($env:RUNNER_ARCH -eq 'ARM64' ? 'ARM64' : 'x64')
           cmake --build build --config Release
-      - name: Build with CMake and Ninja, and with Meson, under bash
-        if: matrix.source == 'redist'
+      - name: Build with CMake and Ninja, under bash
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
+        shell: bash
+        run: |
+          pip install ninja
+          cmake -S tests/projects/cmake -B build-ninja -G Ninja
+          cmake --build build-ninja
+      - name: Build with Meson, under bash
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
         shell: bash
         run: |
           pip install meson ninja
-          cmake -S tests/projects/cmake -B build-ninja -G Ninja
-          cmake --build build-ninja
           meson setup build-meson tests/projects/meson
           meson compile -C build-meson
       - name: Build with cargo, under bash
-        if: matrix.source == 'redist'
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
         shell: bash
         run: cargo build --manifest-path tests/projects/rust/Cargo.toml
       - name: Run doctor
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
         run: setup-cuda doctor
       - name: Check the junction
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
         env:
           VERSION: ${{ steps.cuda.outputs.cuda-major-minor }}
         run: |

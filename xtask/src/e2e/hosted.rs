@@ -88,7 +88,9 @@ fn for_the_mirror(mut job: Value, mut row: Value) -> Result<Value> {
         row["cuda"] = json!(if is_12 { "12.6.99" } else { "13.0.99" });
     }
     let fields = job.as_object_mut().context("no such job")?;
+    // Each job runs alone, so it cannot ask about the others.
     fields.remove("needs");
+    fields.remove("if");
     fields.remove("container");
     job["runs-on"] = json!("ubuntu-latest");
     job["strategy"] = json!({ "matrix": { "include": [row] } });

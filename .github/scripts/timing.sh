@@ -33,6 +33,7 @@ stop() {
 
 table() {
   echo "Seconds to install CUDA 13.0, one run each. A dash is a run that failed, or was not made."
+  echo "A tool whose runs all failed has no row."
   echo
   sort "$1"/* | awk '
     !($1 in seen) { seen[$1]; tools[++tool_count] = $1 }

@@ -50,6 +50,8 @@ jobs:
           cuda-version: 13.0.2
           components: ${{ matrix.set == 'libraries' && 'cublas curand' || '' }}
           link-only: ${{ matrix.tool == 'setup-cuda-link-only' }}
+          # uv and micromamba install no static libraries either.
+          static-libraries: false
           cache: false
       # Its quickest way: only the packages that are needed.
       - if: matrix.tool == 'Jimver'

@@ -84,3 +84,7 @@ jobs:
       - name: Install Rust
         run: rustup toolchain install $env:RUSTUP_TOOLCHAIN --profile minimal --no-self-update
       - run: cargo test --locked
+        # The default folder has a short name, RUNNER~1, which the tests do not expect.
+        env:
+          TEMP: ${{ runner.temp }}
+          TMP: ${{ runner.temp }}

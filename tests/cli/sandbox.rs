@@ -109,9 +109,8 @@ impl Sandbox {
     pub fn stand_in(&self, path: &str, says: Option<&str>) {
         let program = self.path(&format!("{path}{}", std::env::consts::EXE_SUFFIX));
         std::fs::create_dir_all(program.parent().unwrap()).unwrap();
-        // A link, since a file that another thread's child still holds open for writing cannot run.
         if std::fs::hard_link(stand_in(), &program).is_err() && !program.exists() {
-            std::fs::copy(stand_in(), &program).unwrap();
+            copy_program(&stand_in(), &program);
         }
         says.inspect(|text| write(self.path(&format!("{path}.says")), text));
     }
@@ -372,4 +371,15 @@ pub fn delete(path: &Path) {
         tamper(path, "", false);
     }
     std::fs::remove_file(path).unwrap();
+}
+
+/// On Unix a child process makes the copy. A file that this process opened for writing could be
+/// inherited by another test's child, and could not be run until that child had started.
+fn copy_program(from: &Path, to: &Path) {
+    if cfg!(unix) {
+        let status = Command::new("cp").arg(from).arg(to).status().unwrap();
+        assert!(status.success());
+    } else {
+        std::fs::copy(from, to).unwrap();
+    }
 }

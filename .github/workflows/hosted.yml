@@ -21,6 +21,23 @@ jobs:
     name: Build
     uses: ./.github/workflows/build.yml
 
+  packages:
+    name: The binaries can be packaged for a release
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          path: ${{ runner.temp }}/binaries
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: .github/scripts/package.sh "$RUNNER_TEMP/binaries" packages
+
   readme:
     name: The README's example, ${{ matrix.os }}
     needs: build

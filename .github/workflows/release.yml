@@ -51,10 +51,7 @@ jobs:
         env:
           TAG: ${{ steps.check.outputs.tag }}
         run: |
-          for folder in "$RUNNER_TEMP"/binaries/*; do
-            cargo xtask release package "${folder##*/}" "$folder"/* packages
-          done
-          cargo xtask release notices packages
+          .github/scripts/package.sh "$RUNNER_TEMP/binaries" packages
           cargo xtask release manifest packages \
             --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
       - uses: actions/attest-build-provenance@0f67c3f4856b2e3261c31976d6725780e5e4c373 # v4.1.1

@@ -41,6 +41,8 @@ jobs:
         if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - name: Build
+        # Below the job's limit, so that a build that hangs is an ordinary failure.
+        timeout-minutes: 35
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET" --no-self-update
           cargo build --release --locked --target "$TARGET"

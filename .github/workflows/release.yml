@@ -71,10 +71,27 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, windows-2022, windows-11-arm]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, windows-2022]
     runs-on: ${{ matrix.os }}
-    # Nothing shows that CUDA works on this image, so the major tag does not wait for it.
-    continue-on-error: ${{ matrix.os == 'windows-11-arm' }}
+    timeout-minutes: 15
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: refs/tags/${{ needs.publish.outputs.tag }}
+          persist-credentials: false
+      - uses: ./
+        with:
+          cache: false
+      - run: nvcc --version
+
+  # Nothing shows that CUDA works on this image, so the major tag does not wait for it.
+  verify-windows-arm:
+    name: Try it on windows-11-arm
+    needs: publish
+    runs-on: windows-11-arm
+    continue-on-error: true
     timeout-minutes: 15
     permissions:
       contents: read

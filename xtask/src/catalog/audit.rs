@@ -8,6 +8,7 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 
 use super::manifests::Manifest;
+use super::tables::INFERRED_URL;
 use super::update::{NVIDIA, fetch, product_and_label};
 use super::{SEPARATOR, catalog_path};
 use crate::cmd;
@@ -58,6 +59,10 @@ fn audit_rows(file: &str, base: &str) -> Result<Vec<String>> {
         let url = field(row, "url").context("a row has no URL")?;
         let url = url.replace(NVIDIA, base);
         match (size_on_server(&url), field(row, "size")) {
+            // The catalog does not claim that such a file exists.
+            (Err(error), _) if row.ends_with(INFERRED_URL) => {
+                println!("::warning::{url}, an inferred URL: {}", last_line(&error));
+            }
             (Err(error), _) => faults.push(format!("{url}: {}", last_line(&error))),
             (Ok(actual), Some(pinned)) if actual != pinned => {
                 faults.push(format!(
@@ -122,6 +127,15 @@ mod tests {
         assert!(faults().contains("other paths, sizes or digests"));
         fs::remove_file(release.manifest()).unwrap();
         assert!(faults().contains("404"));
+    }
+
+    #[test]
+    fn a_missing_file_is_no_fault_if_its_url_is_inferred() {
+        let dir = tempfile::tempdir().unwrap();
+        let server = Server::folder(dir.path());
+        let row = format!("- {{version: \"1\", url: \"{NVIDIA}/a\"}} {INFERRED_URL}");
+        assert_eq!(audit_rows(&row, &server.url()).unwrap(), [""; 0]);
+        assert_eq!(server.take_requests().len(), 1);
     }
 
     #[test]

@@ -34,6 +34,9 @@ pub fn installers(data: &Path) -> Result<String> {
     Ok(yaml)
 }
 
+/// The comment after a row whose URL no source states.
+pub const INFERRED_URL: &str = "# inferred URL";
+
 /// The archives from before cuDNN had manifests.
 pub fn legacy_cudnn(data: &Path) -> Result<String> {
     let mut yaml = String::new();
@@ -42,13 +45,18 @@ pub fn legacy_cudnn(data: &Path) -> Result<String> {
         if has_manifest || row["format"] == "deb" || row["format"] == "rpm" {
             continue;
         }
-        yaml += &yaml_item(&[
+        let item = yaml_item(&[
             ("version", &row["cudnn"]),
             ("platform", &platform(&row)),
             ("cuda", &row["cuda"]),
             ("url", &row["url"]),
             ("sha256", &row["sha256"]),
         ]);
+        if row["note"].contains("URL INFERRED") {
+            yaml += &format!("{} {INFERRED_URL}\n", item.trim_end());
+        } else {
+            yaml += &item;
+        }
     }
     Ok(yaml)
 }

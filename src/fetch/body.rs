@@ -25,6 +25,9 @@ use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 
 const MAX_PARTS_PER_DOWNLOAD: usize = 12;
+/// For [`Opening::Gradual`]. With two parts, one that crawls still has a peer to be compared with.
+const FIRST_PARTS: usize = 2;
+const BYTES_PER_ADDED_PART: u64 = 1 << 20;
 /// Limits the parts in flight over all downloads, beyond the one that each may always have.
 static EXTRA_PARTS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(affordable(16, RANGE_SIZE as usize)));
@@ -44,6 +47,26 @@ pub enum EtagChange {
     Refuse,
 }
 
+/// How soon a download uses all the connections that it may have.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Opening {
+    #[default]
+    AllAtOnce,
+    /// Adds them as bytes are read, for a file that is slow to decode. If all of them shared a
+    /// slow line from the start, the decoder would sit idle until they all finished together.
+    Gradual,
+}
+
+impl Opening {
+    fn most_parts(self, bytes_read: u64) -> usize {
+        if self == Self::AllAtOnce {
+            return MAX_PARTS_PER_DOWNLOAD;
+        }
+        let added = (bytes_read / BYTES_PER_ADDED_PART) as usize;
+        MAX_PARTS_PER_DOWNLOAD.min(FIRST_PARTS + added)
+    }
+}
+
 /// The default reads a whole file of unknown size.
 #[derive(Default)]
 pub struct ReadOptions {
@@ -52,6 +75,7 @@ pub struct ReadOptions {
     pub end: Option<u64>,
     pub size: Option<u64>,
     pub etag_change: EtagChange,
+    pub opening: Opening,
 }
 
 /// Who hears from a download while it waits for the server.
@@ -73,6 +97,8 @@ pub struct Body<'a> {
     unrequested: Range<u64>,
     /// The unread rest of the latest piece.
     piece: Bytes,
+    opening: Opening,
+    bytes_read: u64,
 }
 
 /// A range that a background task is downloading. Dropping it stops the task.
@@ -138,6 +164,8 @@ impl<'a> Body<'a> {
             undelivered: wanted,
             unrequested: 0..0,
             piece: Bytes::new(),
+            opening: options.opening,
+            bytes_read: 0,
         };
         if let Some(end) = wanted.end
             && has_ranges
@@ -158,7 +186,8 @@ impl<'a> Body<'a> {
 
     /// Starts as many of the next ranges as the limits allow.
     fn start_more_parts(&mut self) -> Result<()> {
-        while !self.unrequested.is_empty() && self.parts.len() < MAX_PARTS_PER_DOWNLOAD {
+        let most_parts = self.opening.most_parts(self.bytes_read);
+        while !self.unrequested.is_empty() && self.parts.len() < most_parts {
             let permit = EXTRA_PARTS.try_acquire();
             if (permit.is_none() || is_frugal()) && !self.parts.is_empty() {
                 break;
@@ -212,6 +241,8 @@ impl<'a> Body<'a> {
             match delivery {
                 Some(Delivery::Piece(piece)) => {
                     self.undelivered.start += piece.len() as u64;
+                    self.bytes_read += piece.len() as u64;
+                    self.start_more_parts()?;
                     return Ok(Some(piece));
                 }
                 Some(Delivery::RangeIgnored) => {

@@ -22,8 +22,8 @@ use std::sync::{Arc, Mutex};
 
 use reqwest::{Client, StatusCode};
 
-use self::body::EtagChange;
 pub use self::body::{Body, ReadOptions, Watcher};
+use self::body::{EtagChange, Opening};
 pub use self::client::{block_on, start_threads, trusted_roots};
 use self::digest::ignore_progress;
 pub use self::digest::{Progress, VerifyingReader};
@@ -176,6 +176,7 @@ impl<'a> Fetcher<'a> {
         let options = ReadOptions {
             size: download.size,
             etag_change,
+            opening: Opening::Gradual,
             ..ReadOptions::default()
         };
         let is_mirrored = self.mirror.is_some() && !download.own;

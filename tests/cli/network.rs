@@ -96,6 +96,22 @@ fn cuts_and_stalls_resume_from_the_last_byte() {
 }
 
 #[test]
+fn a_download_adds_connections_as_its_bytes_are_read() {
+    let mut sandbox = with_large_file();
+    let server = sandbox.serve_with(|request, reply| match range_start(request) {
+        Some(0) => reply.stall_after(1_000),
+        Some(1_000) => reply.stall_after(2_000_000),
+        _ => reply,
+    });
+    installs_correctly(&sandbox);
+
+    let requests = requests_for_large_file(&server);
+    let starts: Vec<_> = requests.iter().filter_map(range_start).collect();
+    // The third range waits during the first stall, but not during the second.
+    assert_eq!(starts, [0, RANGE_SIZE, 1_000, 2 * RANGE_SIZE, 2_001_000]);
+}
+
+#[test]
 fn a_seeded_mix_of_faults_ends_in_a_correct_toolkit() {
     for seed in 0..3 {
         let mut sandbox = with_large_file();

@@ -43,7 +43,10 @@ fn choose_source(spec: &Spec) -> Source {
         return Source::Redist;
     }
     let first = &sources().first_redist;
-    if let Some(newest) = spec.newest(&downloads::installer_releases(None))
+    // The table of installers is large, so it is read only if it can matter.
+    let may_be_older = spec.prefix().is_none_or(|version| version < first);
+    if may_be_older
+        && let Some(newest) = spec.newest(&downloads::installer_releases(None))
         && newest < first
     {
         debug!("`auto` means `installer`, since CUDA {newest} is older than redist's {first}");

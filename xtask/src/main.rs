@@ -80,6 +80,7 @@ enum Task {
 }
 
 fn main() -> Result<()> {
+    forget_package_variables();
     match Task::parse() {
         Task::Catalog { data, check: true } => catalog::check(&data),
         Task::Catalog { data, check: false } => catalog::regenerate(&data),
@@ -96,6 +97,18 @@ fn main() -> Result<()> {
             let size = if large { Size::Large } else { Size::Small };
             println!("{}", fixtures::build_mirror(size)?.display());
             Ok(())
+        }
+    }
+}
+
+/// `cargo xtask` sets these for us. ring's build script watches them, so a cargo that inherited
+/// them would rebuild ring and all that uses it, and so would the next plain cargo command.
+fn forget_package_variables() {
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            // SAFETY: no other thread has started.
+            unsafe { std::env::remove_var(&name) };
         }
     }
 }

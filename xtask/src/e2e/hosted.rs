@@ -23,7 +23,15 @@ description: The binary is named in SETUP_CUDA_BINARY already.
 runs: {using: composite, steps: [{shell: bash, run: 'true'}]}
 ";
 
+/// compat runs ldconfig, which must change nothing outside the scenario's mount namespace.
+const HIDE_LOADER_FILES: &str = "
+    mkdir -p etc/upper etc/work
+    mount -t overlay overlay -o lowerdir=/etc,upperdir=etc/upper,workdir=etc/work /etc
+    mount -t tmpfs fresh /var/cache/ldconfig
+";
+
 pub fn workflow(job: &Job) -> Result<()> {
+    job.script(HIDE_LOADER_FILES).run()?;
     create_repository(job)?;
     write(
         &job.path("repo/.github/actions/use-build/action.yml"),

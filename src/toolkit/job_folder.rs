@@ -30,6 +30,9 @@ impl JobRecord {
     }
 
     pub fn read(dir: &Path) -> Option<Self> {
+        if dir.is_symlink() {
+            return None;
+        }
         record::read(&Self::path(dir)).ok()?
     }
 
@@ -40,6 +43,10 @@ impl JobRecord {
 
 /// Undoes all that an earlier job did in `dir`, or makes the folder. The caller has claimed it.
 pub fn reset(dir: &Path) -> Result<()> {
+    // What a link leads to is the user's.
+    if dir.is_symlink() {
+        files::remove(dir)?;
+    }
     let listing = Receipt::read(dir)?
         .map(|receipt| receipt.listing)
         .unwrap_or_default();

@@ -394,3 +394,23 @@ fn calls_add_up_in_an_install_dir_but_jobs_do_not() {
     set_up(&sandbox, "install-dir=own");
     assert!(!has("curand.h"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_place_of_the_toolkit_goes_and_its_target_stays() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let first = set_up(&sandbox, "");
+    let dir = dir_of(&first);
+    let own = sandbox.path("work/own");
+    std::fs::rename(&dir, &own).unwrap();
+    write(own.join("notes.txt"), "mine");
+    std::os::unix::fs::symlink(&own, &dir).unwrap();
+    let second = set_up(&sandbox, "components=curand");
+    assert_ne!(dir_of(&second), dir);
+    end_job(&sandbox, &[&first, &second]);
+
+    assert_eq!(dir_of(&set_up(&sandbox, "components=curand")), dir);
+    assert!(!dir.is_symlink() && dir.join("include/curand.h").exists());
+    assert_eq!(read(own.join("notes.txt")), "mine");
+    assert!(!own.join("include/curand.h").exists());
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use regex_lite::Regex;
+use lazy_regex::Regex;
 
 /// Each module's row, counted from the top of the table under "Layers".
 fn rows() -> BTreeMap<String, usize> {

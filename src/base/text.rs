@@ -1,9 +1,8 @@
 //! Text on its way in from people and on its way out to logs.
 
-use std::array;
 use std::str::FromStr;
 
-use regex_lite::{Captures, Regex};
+use lazy_regex::{Regex, regex_is_match};
 use url::{Position, Url};
 
 /// Quotes, and the invisible characters that come with pasted text.
@@ -49,8 +48,7 @@ pub fn redacted(url: &str) -> String {
 /// Matches `https://ci:12/secret@host`, which parses as the host `ci`, a port and a path. It does
 /// not match `https://host/a@b` or `https://[::1]/a@b`, which have no `:` to start a password.
 pub fn may_have_unencoded_password(url: &str) -> bool {
-    const PATTERN: &str = r"(?is)^\s*https?://[^/\\?#\[]*:[^/\\?#]*[/\\?#].*@";
-    !matches::<0>(PATTERN, url).is_empty()
+    regex_is_match!(r"(?is)^\s*https?://[^/\\?#\[]*:[^/\\?#]*[/\\?#].*@", url)
 }
 
 /// The first `length` characters of `text`.
@@ -132,23 +130,9 @@ pub fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'))
 }
 
-/// The first `N` groups of each match of `pattern`. A group that took no part is empty.
-pub fn matches<'a, const N: usize>(pattern: &'static str, text: &'a str) -> Vec<[&'a str; N]> {
-    #[allow(clippy::expect_used, reason = "a static pattern is not outside input")]
-    let regex = Regex::new(pattern).expect("the pattern is valid");
-    let found = regex.captures_iter(text);
-    found.map(|captures| groups(&captures)).collect()
-}
-
-fn groups<'a, const N: usize>(captures: &Captures<'a>) -> [&'a str; N] {
-    // Group 0 is the whole match.
-    array::from_fn(|index| captures.get(index + 1).map_or("", |group| group.as_str()))
-}
-
 /// The first group of the first match of `pattern`, parsed.
-pub fn find<T: FromStr>(pattern: &'static str, text: &str) -> Option<T> {
-    let [group] = *matches(pattern, text).first()?;
-    group.parse().ok()
+pub fn find<T: FromStr>(pattern: &Regex, text: &str) -> Option<T> {
+    pattern.captures(text)?.get(1)?.as_str().parse().ok()
 }
 
 /// Whether `text` can serve as part of a file name on every system.

@@ -4,6 +4,7 @@
 //! cannot be used again. A lookup therefore asks for the prefix and gets the newest generation.
 //! The jobs of one run share a generation, so that a matrix saves each package once.
 
+use lazy_regex::regex;
 use sha2::{Digest, Sha256};
 
 use super::format::VERSION;
@@ -41,7 +42,10 @@ pub fn belongs_to(key: &str, store_key: &str) -> bool {
 /// The format's version, or `None` if the key is not ours. Other actions' keys start with
 /// `setup-cuda-` too.
 pub fn format_of(key: &str) -> Option<u32> {
-    text::find(r"^setup-cuda-(\d+)-.+-[0-9a-f]{32}-[0-9a-f]{8}$", key)
+    text::find(
+        regex!(r"^setup-cuda-(\d+)-.+-[0-9a-f]{32}-[0-9a-f]{8}$"),
+        key,
+    )
 }
 
 /// Whether a key from outside is one of ours, and safe in a URL.

@@ -5,6 +5,7 @@ use std::{fmt, io};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use lazy_regex::regex_is_match;
 use percent_encoding::percent_decode_str;
 use reqwest::StatusCode;
 use url::{Position, Url};
@@ -73,7 +74,7 @@ impl Location {
 
 /// Matches `user:password@host` and `https:/host?query`, but not `C:\a@b`.
 fn looks_like_mistyped_url(typed: &str) -> bool {
-    !text::matches::<0>(r"^[\w.%-]{2,}:.*[@?]", typed).is_empty()
+    regex_is_match!(r"^[\w.%-]{2,}:.*[@?]", typed)
 }
 
 fn unusable_url(typed: &str, why: &str) -> Error {

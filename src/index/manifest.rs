@@ -2,13 +2,13 @@
 //!
 //! A pinned release never asks a server, so no server can replace its digests.
 
+use lazy_regex::regex;
 use serde_json::{Value, json};
 use tracing::debug;
 use url::Url;
 
 use super::wrong_document;
 use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::catalog::{NVIDIA, pinned, publisher};
 use crate::model::{Archive, Download, Manifest, Package, Platform, Product, Recipe, VerifiedBy};
 use crate::request::Context;
@@ -34,13 +34,13 @@ pub fn labels(product: &Product, reuse: Reuse, context: &Context) -> Result<Vec<
 }
 
 fn parse_index(page: &[u8], location: &str) -> Result<Vec<String>> {
-    const LINK: &str = r#"href=["']?[^"'> ]*?redistrib_([0-9][0-9a-z.-]{0,40})\.json["'> ]"#;
+    let link = regex!(r#"href=["']?[^"'> ]*?redistrib_([0-9][0-9a-z.-]{0,40})\.json["'> ]"#);
     let page = String::from_utf8_lossy(page);
-    let links = text::matches(LINK, &page);
-    if links.is_empty() {
+    let labels = Vec::from_iter(link.captures_iter(&page).map(|found| found[1].to_owned()));
+    if labels.is_empty() {
         return Err(wrong_document(format!("{location} lists no manifests")));
     }
-    Ok(links.into_iter().map(|[label]| label.to_owned()).collect())
+    Ok(labels)
 }
 
 pub fn load(product: &Product, label: &str, context: &Context) -> Result<Manifest> {

@@ -5,6 +5,7 @@
 use std::io::{self, Read};
 
 use flate2::read::MultiGzDecoder;
+use lazy_regex::regex;
 use url::Url;
 
 use super::wrong_document;
@@ -155,8 +156,8 @@ fn apt_dependency(item: &str) -> Option<Dependency> {
 
 /// The path of the list of packages, which repomd.xml gives.
 fn primary_path(repomd: &[u8], location: &str) -> Result<String> {
-    const LINK: &str = r#"href="(repodata/[\w-]*primary\.xml[.\w]*)""#;
-    text::find(LINK, &String::from_utf8_lossy(repomd))
+    let link = regex!(r#"href="(repodata/[\w-]*primary\.xml[.\w]*)""#);
+    text::find(link, &String::from_utf8_lossy(repomd))
         .ok_or_else(|| wrong_document(format!("{location} is not a repository's index")))
 }
 

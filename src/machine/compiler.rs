@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use lazy_regex::regex;
+
 use crate::base::vars::Vars;
 use crate::base::{files, process, text};
 use crate::model::Platform;
@@ -25,14 +27,14 @@ impl Compiler {
     pub fn identify(path: &Path, vars: &Vars) -> Option<Self> {
         let banner = process::output_of(path, &["--version"], vars)?;
         let path = path.to_owned();
-        if let Some(major) = text::find(r"clang version (\d+)", &banner) {
+        if let Some(major) = text::find(regex!(r"clang version (\d+)"), &banner) {
             return Some(Self {
                 path,
                 family: Family::Clang,
                 major,
             });
         }
-        let major = text::find(r"\) (\d+)\.\d", &banner)?;
+        let major = text::find(regex!(r"\) (\d+)\.\d"), &banner)?;
         Some(Self {
             path,
             family: Family::Gcc,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use lazy_regex::regex;
+
 use crate::base::vars::Vars;
 use crate::base::{files, process, text};
 use crate::catalog::compatibility;
@@ -35,8 +37,8 @@ impl Driver {
     fn from_nvidia_smi(vars: &Vars) -> Option<Self> {
         let banner = process::output_of(vars.which("nvidia-smi")?, &[], vars)?;
         Some(Self {
-            version: text::find(r"(?:Driver|KMD) Version\s*: *([\d.]+)", &banner)?,
-            newest_cuda: text::find(r"CUDA (?:UMD )?Version\s*: *([\d.]+)", &banner)?,
+            version: text::find(regex!(r"(?:Driver|KMD) Version\s*: *([\d.]+)"), &banner)?,
+            newest_cuda: text::find(regex!(r"CUDA (?:UMD )?Version\s*: *([\d.]+)"), &banner)?,
         })
     }
 

@@ -1,9 +1,10 @@
 //! The machine's GPUs.
 
+use lazy_regex::regex;
 use tracing::debug;
 
+use crate::base::process;
 use crate::base::vars::Vars;
-use crate::base::{process, text};
 
 /// The compute capabilities without their dots, lowest first and without repeats. There are none
 /// where nvidia-smi is missing, or is too old to know this query.
@@ -16,7 +17,8 @@ pub fn compute_capabilities(vars: &Vars) -> Vec<u32> {
 
     let mut numbers = Vec::new();
     // Each card has a line. One that is failing says `[N/A]` or the like.
-    for [major, minor] in text::matches(r"(?m)^\s*(\d+)\.(\d)\s*$", &answer) {
+    for found in regex!(r"(?m)^\s*(\d+)\.(\d)\s*$").captures_iter(&answer) {
+        let (_, [major, minor]) = found.extract();
         if let Ok(number) = format!("{major}{minor}").parse() {
             numbers.push(number);
         }

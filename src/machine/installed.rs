@@ -1,9 +1,12 @@
 //! Where NVIDIA's installers and packages put things, and what an installed library's version is.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use lazy_regex::regex;
+
+use crate::base::files;
 use crate::base::vars::Vars;
-use crate::base::{files, text};
 use crate::catalog;
 use crate::model::{Platform, Product, Version};
 
@@ -51,13 +54,16 @@ pub fn header_version(prefix: &Path, product: &Product) -> Option<Version> {
 
 fn version_in_macros(header: &Path, macros: &[String]) -> Option<Version> {
     let header = std::fs::read_to_string(header).ok()?;
-    let defines = text::matches(r"#define[ \t]+(\w+)[ \t]+(\w+)", &header);
-    let value_of = |name: &str| Some(defines.iter().find(|[defined, _]| *defined == name)?[1]);
+    let mut defines = BTreeMap::new();
+    for found in regex!(r"#define[ \t]+(\w+)[ \t]+(\w+)").captures_iter(&header) {
+        let (_, [name, value]) = found.extract();
+        defines.entry(name).or_insert(value);
+    }
     let mut numbers = Vec::new();
     for name in macros {
         // TensorRT defines its numbers as other macros.
-        let value = value_of(name)?;
-        numbers.push(value_of(value).unwrap_or(value).parse().ok()?);
+        let value = defines.get(name.as_str())?;
+        numbers.push(defines.get(value).unwrap_or(value).parse().ok()?);
     }
     Some(Version::new(&numbers))
 }

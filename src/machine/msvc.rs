@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use find_msvc_tools::{Env, EnvGetter};
+use lazy_regex::regex;
 
 use super::VisualStudio;
 use crate::base::vars::Vars;
@@ -164,10 +165,13 @@ fn compiler_in(toolset: &Path, host: Platform, target: Platform) -> Option<PathB
 
 /// Reads the condition of error STL1002, since its message may say "10.1 Update 2".
 fn oldest_cuda_in(header: &str) -> Option<Version> {
-    let condition: String = text::find(r"#if (__CUDACC_VER_MAJOR__[^#]*)#?[^#]*STL1002", header)?;
+    let condition: String = text::find(
+        regex!(r"#if (__CUDACC_VER_MAJOR__[^#]*)#?[^#]*STL1002"),
+        header,
+    )?;
     let mut numbers = Vec::new();
-    for [number] in text::matches(r"__CUDACC_VER_[A-Z]+__ < (\d+)", &condition) {
-        numbers.push(number.parse().ok()?);
+    for found in regex!(r"__CUDACC_VER_[A-Z]+__ < (\d+)").captures_iter(&condition) {
+        numbers.push(found[1].parse().ok()?);
     }
     Some(Version::new(&numbers))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::base::text;
+use lazy_regex::regex_captures;
 
 /// Smaller numbers are a major version alone: YAML turns an unquoted 9.0 into 9.
 const SMALLEST_NUMBER: u32 = 20;
@@ -45,9 +45,10 @@ impl Architecture {
     /// Each spelling means what it does to its own tool: CMake's `80` and nvcc's `sm_80` include
     /// PTX, and PyTorch's `8.0` does not. `word` is in lower case.
     pub fn parse(word: &str) -> Option<Self> {
-        const SPELLING: &str =
-            r"^(?:(sm|compute)[_-]?)?(\d{1,3}|\d{1,2}\.\d)([af]?)(-real|-virtual|\+ptx|)$";
-        let [prefix, digits, suffix, ending] = *text::matches(SPELLING, word).first()?;
+        let (_, prefix, digits, suffix, ending) = regex_captures!(
+            r"^(?:(sm|compute)[_-]?)?(\d{1,3}|\d{1,2}\.\d)([af]?)(-real|-virtual|\+ptx|)$",
+            word
+        )?;
 
         let mut number: u32 = digits.replace('.', "").parse().ok()?;
         let is_major_only = number < SMALLEST_NUMBER && !digits.contains('.');

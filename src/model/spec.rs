@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::{fmt, iter};
 
+use lazy_regex::regex;
 use serde::Deserialize;
 
 use super::Version;
@@ -44,9 +45,9 @@ impl Spec {
     /// `what` names the thing whose version this is, for the error.
     pub fn parse(typed: &str, what: &str) -> Result<Self> {
         // As in `7.6.5.32-1+cuda10.2`, the version of an apt or dnf package.
-        const WITH_REVISION: &str = r"^(\d+(?:\.[\d*]+){2,})-\d+(?:[+.]cuda[\d.]+|ubuntu\d+)?$";
+        let with_revision = regex!(r"^(\d+(?:\.[\d*]+){2,})-\d+(?:[+.]cuda[\d.]+|ubuntu\d+)?$");
         let plain = text::unquoted(typed).to_lowercase();
-        let plain = text::find(WITH_REVISION, &plain).unwrap_or(plain);
+        let plain = text::find(with_revision, &plain).unwrap_or(plain);
         let Some(bounds) = parse_bounds(&plain) else {
             let message = format!("`{}` is not a {what} version", typed.trim());
             return Err(Error::request(message).hint(
@@ -59,9 +60,9 @@ impl Spec {
 
     /// Like [`Self::parse`], and also takes the CUDA from a version of PyTorch: `2.8.0+cu128`.
     pub fn parse_cuda(typed: &str) -> Result<Self> {
-        const WHEEL_VERSION: &str =
-            r"(?i)^(?:[a-z_-]+ *==? *)?v?\d[a-z\d.]*\+(cu\d+)(?:\.[a-z].*)?$";
-        match text::find::<String>(WHEEL_VERSION, text::unquoted(typed)) {
+        let wheel_version =
+            regex!(r"(?i)^(?:[a-z_-]+ *==? *)?v?\d[a-z\d.]*\+(cu\d+)(?:\.[a-z].*)?$");
+        match text::find::<String>(wheel_version, text::unquoted(typed)) {
             Some(tag) => Self::parse(&tag, "CUDA"),
             None => Self::parse(typed, "CUDA"),
         }

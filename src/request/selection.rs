@@ -1,5 +1,7 @@
 //! The `components` input: what to add to the compiler, and what to leave out.
 
+use lazy_regex::regex_captures;
+
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{components, library_of_package};
@@ -135,7 +137,7 @@ fn split_version(word: &str) -> (&str, Option<&str>) {
     if let Some((name, version)) = word.split_once(['@', '=']) {
         return (name, Some(version));
     }
-    if let [[name, version]] = text::matches(r"^(.+?)-(\d+\.\d+\.\d.*)$", word)[..]
+    if let Some((_, name, version)) = regex_captures!(r"^(.+?)-(\d+\.\d+\.\d.*)$", word)
         && library_of_package(name).is_some()
     {
         return (name, Some(version));

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use lazy_regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::base::text;
@@ -21,7 +22,7 @@ impl ToolsetName {
     pub fn parse(typed: &str) -> Option<Self> {
         let typed = text::unquoted(typed).to_lowercase();
         // The longest form is CMake's: `v143,version=14.44`.
-        let version = r"^(?:msvc[ -]?)?(?:v14\d, *)?(?:version=|v)?(14(?:\.\d+)+)(?:\.x)?$";
+        let version = regex!(r"^(?:msvc[ -]?)?(?:v14\d, *)?(?:version=|v)?(14(?:\.\d+)+)(?:\.x)?$");
         if let Some(version) = text::find::<Version>(version, &typed) {
             // In `14.29.16.11`, the last two numbers are Visual Studio's.
             if version.numbers().len() > 3 {
@@ -29,7 +30,7 @@ impl ToolsetName {
             }
             return Some(Self::Version(version));
         }
-        let number: String = text::find(r"^(?:msvc[ -]?)?(?:vc?)?(14\d)$", &typed)?;
+        let number: String = text::find(regex!(r"^(?:msvc[ -]?)?(?:vc?)?(14\d)$"), &typed)?;
         Some(Self::Generation(format!("v{number}")))
     }
 

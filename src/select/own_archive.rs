@@ -1,5 +1,7 @@
 //! The user's own cuDNN archive: the `cudnn-archive` input, as a download.
 
+use lazy_regex::regex;
+
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::fetch::{Location, VerifyingReader};
@@ -50,7 +52,7 @@ pub fn own_archive(archive: &str, cudnn: &Cudnn, platform: Platform) -> Result<P
 
 /// The version in the archive's file name, or `own` if there is none.
 fn version_in_name(download: &Download, cudnn: &Cudnn) -> Result<String> {
-    let pattern = r"[-v](\d+\.\d+\.\d+(?:\.\d+)?)";
+    let pattern = regex!(r"[-v](\d+\.\d+\.\d+(?:\.\d+)?)");
     let Some(named) = text::find::<Version>(pattern, download.file_name()) else {
         return Ok("own".to_owned());
     };

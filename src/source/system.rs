@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
+use lazy_regex::regex;
 use tracing::debug;
 
 use super::Resolved;
@@ -139,7 +140,8 @@ fn possible_releases(dir: &Path, platform: Platform, context: &Context) -> Vec<V
     }
     // A container's toolkit has no version.json.
     let banner = process::output_of(nvcc_in(dir, platform), &["--version"], context.vars);
-    let Some(nvcc) = text::find::<Version>(r", V([\d.]+)", &banner.unwrap_or_default()) else {
+    let Some(nvcc) = text::find::<Version>(regex!(r", V([\d.]+)"), &banner.unwrap_or_default())
+    else {
         return Vec::new();
     };
     let mut releases = pinned::releases();

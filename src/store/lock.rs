@@ -2,8 +2,6 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-#[cfg(unix)]
-use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::Instant;
 
@@ -63,8 +61,7 @@ impl Lock {
     /// Lets the program that replaces this process go on holding the lock.
     #[cfg(unix)]
     pub fn keep_across_exec(&self) {
-        // SAFETY: the descriptor is open, and only its close-on-exec flag changes.
-        unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETFD, 0) };
+        let _ = rustix::io::fcntl_setfd(&self.file, rustix::io::FdFlags::empty());
     }
 }
 

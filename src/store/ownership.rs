@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lazy_regex::regex_is_match;
+
 use super::entry::Entry;
 use super::lock;
 use super::root::Store;
@@ -14,12 +16,11 @@ use crate::base::{files, text};
 pub(super) const SCRATCH_MARKER_SUFFIX: &str = ".setup-cuda-scratch-1";
 
 const KEY_HASH_LENGTH: usize = 32;
-const TOOLKIT_NAME: &str = r"^\d[\d.]*-(?:linux|windows)-.*[0-9a-f]{12}";
 
 impl Store {
     /// Whether a name is of the kind that we give to toolkits.
     pub fn is_toolkit_name(name: &str) -> bool {
-        !text::matches::<0>(TOOLKIT_NAME, name).is_empty()
+        regex_is_match!(r"^\d[\d.]*-(?:linux|windows)-.*[0-9a-f]{12}", name)
     }
 
     /// Whether we have noted a use of the toolkit or entry in `dir`. That shows it to be ours even

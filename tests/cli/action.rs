@@ -205,7 +205,7 @@ fn text_from_outside_stays_text() {
 fn the_problem_matcher_reads_nvccs_messages() {
     let matcher: serde_json::Value =
         serde_json::from_str(include_str!("../../src/action/matcher.json")).unwrap();
-    let pattern = regex_lite::Regex::new(
+    let pattern = lazy_regex::Regex::new(
         matcher["problemMatcher"][0]["pattern"][0]["regexp"]
             .as_str()
             .unwrap(),

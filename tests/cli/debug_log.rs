@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use regex_lite::Regex;
+use lazy_regex::Regex;
 use serde_json::json;
 use testkit::cache_service::{CacheService, SIGNATURE, TOKEN};
 
@@ -31,7 +31,7 @@ fn is_logged(run: Run) -> bool {
 /// for any text.
 #[track_caller]
 fn assert_has_line(run: &Run, expected: &str) {
-    let pattern = regex_lite::escape(expected)
+    let pattern = lazy_regex::regex::escape(expected)
         .replace("TIME", r"\d+\.\d+ ?[nµm]?s")
         .replace(r"\.\.\.", ".*");
     let pattern = Regex::new(&format!("^{pattern}$")).unwrap();

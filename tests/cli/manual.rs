@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use regex_lite::Regex;
+use lazy_regex::Regex;
 use serde_json::Value;
 
 use crate::sandbox::*;

@@ -30,14 +30,9 @@ fn of_cgroups(groups: &str, mount: &Path) -> Option<u64> {
 
 #[cfg(unix)]
 fn of_address_space() -> Option<u64> {
-    let mut limit = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
-    };
-    // SAFETY: getrlimit only fills in the struct that it is given.
-    let status = unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    use rustix::process::{Resource, getrlimit};
     // Stacks and the program itself take addresses too.
-    (status == 0 && limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur / 2)
+    Some(getrlimit(Resource::As).current? / 2)
 }
 
 #[cfg(not(unix))]

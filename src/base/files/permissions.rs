@@ -44,13 +44,14 @@ pub(super) fn clear_read_only(tree: &Path) {
 
 #[cfg(unix)]
 mod system {
-    use std::ffi::CString;
     use std::fs::{self, File, Metadata, Permissions};
     use std::io;
-    use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
     use std::path::Path;
     use std::time::{Duration, SystemTime};
+
+    use rustix::fs::{Access, access};
+    use rustix::process::{getegid, geteuid};
 
     const ROOT_UID: u32 = 0;
 
@@ -89,20 +90,13 @@ mod system {
     }
 
     pub fn user_and_group() -> (u32, u32) {
-        // SAFETY: both take nothing and cannot fail.
-        unsafe { (libc::geteuid(), libc::getegid()) }
+        (geteuid().as_raw(), getegid().as_raw())
     }
 
     /// Whether we may create `path`, or files in it, without more rights.
     pub fn is_writable(path: &Path) -> bool {
-        let Some(existing) = path.ancestors().find(|dir| dir.exists()) else {
-            return false;
-        };
-        let Ok(name) = CString::new(existing.as_os_str().as_bytes()) else {
-            return false;
-        };
-        // SAFETY: the name is a valid C string that outlives the call.
-        unsafe { libc::access(name.as_ptr(), libc::W_OK) == 0 }
+        let existing = path.ancestors().find(|dir| dir.exists());
+        existing.is_some_and(|dir| access(dir, Access::WRITE_OK).is_ok())
     }
 
     /// Whether nothing about the file has changed after `time`. This goes by its ctime, which no

@@ -1,5 +1,7 @@
 //! NVIDIA's md5sum.txt, for the installers and digests that the catalog lacks.
 
+use lazy_regex::regex;
+
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::downloads::InstallerKind;
@@ -30,9 +32,10 @@ fn read(release: &Version, context: &Context) -> Result<Vec<Listed>> {
 }
 
 fn parse(list: &[u8], location: &str) -> Result<Vec<Listed>> {
-    const LINE: &str = r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)";
+    let line = regex!(r"(?m)^\s*([0-9a-fA-F]{32})\s+\*?(\S+)");
     let mut listed = Vec::new();
-    for [md5, file] in text::matches(LINE, &String::from_utf8_lossy(list)) {
+    for found in line.captures_iter(&String::from_utf8_lossy(list)) {
+        let (_, [md5, file]) = found.extract();
         if let Ok(md5) = md5.parse() {
             let file = file.to_owned();
             listed.push(Listed { file, md5 });

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use lazy_regex::{Lazy, Regex, lazy_regex};
 use zip::ZipArchive;
 
 use crate::base::error::{IoResult, Result};
-use crate::base::text;
 use crate::catalog::components;
 use crate::catalog::wheels::Wheel;
 use crate::model::Platform;
@@ -18,8 +18,9 @@ const SIZE_LIMIT: u64 = 1 << 20;
 
 /// Captures the project, `=` for a pin or `>` for a range, the version, and the marker, as in
 /// `Requires-Dist: nvidia-nvjitlink<14,>=13.5.1; sys_platform == 'linux'`.
-const REQUIREMENT: &str =
-    r"(?m)^Requires-Dist: (nvidia-[\w-]+) ?\(?(?:<[\d.]+,)?([=>])=(\d+(?:\.\d+)*)[^;\n]*(.*)";
+static REQUIREMENT: Lazy<Regex> = lazy_regex!(
+    r"(?m)^Requires-Dist: (nvidia-[\w-]+) ?\(?(?:<[\d.]+,)?([=>])=(\d+(?:\.\d+)*)[^;\n]*(.*)"
+);
 
 /// The text of a wheel's METADATA file.
 pub fn read(wheel: &Path) -> Result<String> {
@@ -40,7 +41,8 @@ pub fn read(wheel: &Path) -> Result<String> {
 pub fn wheels(metadata: &str, platform: Platform) -> BTreeMap<String, Wheel> {
     let mut pins = BTreeMap::new();
     let mut ranges = BTreeMap::new();
-    for [project, relation, version, marker] in text::matches(REQUIREMENT, metadata) {
+    for found in REQUIREMENT.captures_iter(metadata) {
+        let (_, [project, relation, version, marker]) = found.extract();
         if !applies(marker, platform) {
             continue;
         }
@@ -113,7 +115,7 @@ mod tests {
 
     fn on(platform: Platform) -> String {
         let wheels = wheels(METADATA, platform).into_iter();
-        text::list(wheels.map(|(id, wheel)| format!("{id} {}", wheel.version)))
+        crate::base::text::list(wheels.map(|(id, wheel)| format!("{id} {}", wheel.version)))
     }
 
     #[test]

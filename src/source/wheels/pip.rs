@@ -5,6 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
+use lazy_regex::regex;
 use tracing::debug;
 
 use crate::base::error::{Error, HTTP_NOT_FOUND, IoResult, Result};
@@ -46,7 +47,7 @@ fn answer_in(output: &str) -> Answer {
     if output.contains("No module named pip") || output.contains("Python was not found") {
         return Answer::NoPip;
     }
-    if let Some(versions) = text::find(r"Available versions: (.*)", output) {
+    if let Some(versions) = text::find(regex!(r"Available versions: (.*)"), output) {
         return Answer::Versions(versions);
     }
     if output.contains("DO NOT MATCH THE HASHES") {
@@ -98,7 +99,10 @@ fn index_fault_in(log: &str) -> Option<String> {
         let Some((_, reason)) = line.split_once("Could not fetch URL ") else {
             continue;
         };
-        let status = text::find(r"(\d{3}) (?:Client Error|Server Error|error resp)", reason);
+        let status = text::find(
+            regex!(r"(\d{3}) (?:Client Error|Server Error|error resp)"),
+            reason,
+        );
         match status {
             Some(HTTP_NOT_FOUND) => {}
             // An extra index in an object store answers so for a project that it lacks.

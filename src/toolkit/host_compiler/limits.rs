@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use lazy_regex::{Regex, regex};
+
 use crate::base::text;
 use crate::machine::{Compiler, Family};
 
@@ -17,8 +19,8 @@ pub struct Limits {
 impl Limits {
     pub fn parse(header: &str) -> Self {
         Self {
-            newest_gcc: newest_accepted(r"(?m)^#if __GNUC__ (>=?) (\d+)\s*#error", header),
-            newest_clang: newest_accepted(r"__clang_major__ (>=?) (\d+)", header),
+            newest_gcc: newest_accepted(regex!(r"(?m)^#if __GNUC__ (>=?) (\d+)\s*#error"), header),
+            newest_clang: newest_accepted(regex!(r"__clang_major__ (>=?) (\d+)"), header),
             msvc: msvc_range(header),
         }
     }
@@ -34,8 +36,8 @@ impl Limits {
 
 /// `pattern` captures the comparison that raises the error, and its number. Where a compiler has
 /// several checks, the last is the general one.
-fn newest_accepted(pattern: &'static str, header: &str) -> Option<u32> {
-    let [comparison, number] = text::matches(pattern, header).pop()?;
+fn newest_accepted(pattern: &Regex, header: &str) -> Option<u32> {
+    let (_, [comparison, number]) = pattern.captures_iter(header).last()?.extract();
     let number: u32 = number.parse().ok()?;
     if comparison == ">=" {
         number.checked_sub(1)
@@ -45,8 +47,11 @@ fn newest_accepted(pattern: &'static str, header: &str) -> Option<u32> {
 }
 
 fn msvc_range(header: &str) -> Option<RangeInclusive<u32>> {
-    let oldest = text::find(r"#if _MSC_VER < (\d+) \|\|", header)?;
-    let newest = newest_accepted(r"#if _MSC_VER < \d+ \|\| _MSC_VER (>=?) (\d+)", header)?;
+    let oldest = text::find(regex!(r"#if _MSC_VER < (\d+) \|\|"), header)?;
+    let newest = newest_accepted(
+        regex!(r"#if _MSC_VER < \d+ \|\| _MSC_VER (>=?) (\d+)"),
+        header,
+    )?;
     Some(oldest..=newest)
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use lazy_regex::regex;
+
 use super::tree::{Item, Layout};
 use crate::base::{files, paths, text};
 use crate::catalog::file_rules;
@@ -47,7 +49,7 @@ fn copy_import_libraries(layout: &mut Layout, package: &Package) {
     for path in libraries {
         let item = layout.items[&path].clone();
         let name = paths::file_name(&path);
-        if let Some(stem) = text::find::<String>(r"^(.+)_\d+\.lib$", name) {
+        if let Some(stem) = text::find::<String>(regex!(r"^(.+)_\d+\.lib$"), name) {
             layout.add_if_absent(format!("{dir}/{stem}.lib"), item.clone());
         }
         layout.add_if_absent(format!("lib/{name}"), item);

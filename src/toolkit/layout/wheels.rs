@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 
+use lazy_regex::{Lazy, Regex, lazy_regex};
 use tracing::debug;
 
 use super::linux::target_dir;
@@ -16,7 +17,7 @@ use crate::store::Entry;
 use crate::stubs::{self, Body, Interface, Outcome};
 
 /// Captures `nvrtc` in `nvrtc64_130_0.dll`. It does not match `nvrtc64_130_0.alt.dll`.
-const DLL_NAME: &str = r"^([\w-]+?)(?:64)?(?:_[\d._]+)?\.dll$";
+static DLL_NAME: Lazy<Regex> = lazy_regex!(r"^([\w-]+?)(?:64)?(?:_[\d._]+)?\.dll$");
 const STUB_TEXT: &str = "this is a stub, not the driver's library";
 
 /// Gives each DLL of a wheel an import library, unless it has one. `place` maps the wheel's paths.
@@ -56,7 +57,7 @@ pub fn add_import_libraries(
 }
 
 fn import_library_path(dll_name: &str, platform: Platform) -> Option<String> {
-    let stem: String = text::find(DLL_NAME, dll_name)?;
+    let stem: String = text::find(&DLL_NAME, dll_name)?;
     Some(format!("lib/{}/{stem}.lib", platform.folder()))
 }
 
@@ -172,7 +173,7 @@ mod tests {
             ("cupti64_2025.3.1.dll", Some("cupti")),
             ("cutensor.dll", Some("cutensor")),
         ] {
-            assert_eq!(text::find::<String>(DLL_NAME, dll).as_deref(), stem);
+            assert_eq!(text::find::<String>(&DLL_NAME, dll).as_deref(), stem);
         }
     }
 }

@@ -5,13 +5,11 @@
 
 use std::time::Duration;
 
+use bytesize::ByteSize;
+use lazy_regex::regex_is_match;
+
 use crate::base::text;
 use crate::ops::prune::{Limits, Mode};
-
-const MINUTE: f64 = 60.0;
-const HOUR: f64 = 60.0 * MINUTE;
-const DAY: f64 = 24.0 * HOUR;
-const WEEK: f64 = 7.0 * DAY;
 
 #[derive(clap::Args)]
 pub struct LimitArgs {
@@ -58,54 +56,20 @@ impl DryRunArg {
 }
 
 fn parse_age(typed: &str) -> Result<Duration, &'static str> {
-    const HINT: &str = "write a number and a unit, such as 12h, 30d or 2w";
-    let seconds = parse_quantity(typed, seconds_in).ok_or(HINT)?;
-    Duration::try_from_secs_f64(seconds).map_err(|_| HINT)
+    let typed = text::unquoted(typed).to_lowercase();
+    if regex_is_match!(r"\d *m($|[ \d])", &typed) {
+        return Err("`m` could mean minutes or months; write `min` or `months`");
+    }
+    humantime::parse_duration(&typed).or(Err("write a number and a unit, such as 12h, 30d or 2w"))
 }
 
 fn parse_size(typed: &str) -> Result<u64, &'static str> {
-    const HINT: &str = "write a number and a unit, such as 500MB or 20GB";
-    let bytes = parse_quantity(typed, bytes_in).ok_or(HINT)?;
-    Ok(bytes as u64)
-}
-
-/// Reads a number and a unit, and returns their product.
-fn parse_quantity(typed: &str, value_of_unit: fn(&str) -> Option<f64>) -> Option<f64> {
-    let typed = text::unquoted(typed).to_lowercase();
-    let unit_start = typed.find(|c: char| !c.is_ascii_digit() && c != '.');
-    let (number, unit) = typed.split_at(unit_start.unwrap_or(typed.len()));
-    let number: f64 = number.parse().ok()?;
-    if number == 0.0 && unit.is_empty() {
-        return Some(0.0);
+    let typed = text::unquoted(typed);
+    let has_unit = typed.ends_with(char::is_alphabetic);
+    match typed.parse() {
+        Ok(ByteSize(bytes)) if has_unit || bytes == 0 => Ok(bytes),
+        _ => Err("write a number and a unit, such as 500MB or 20GB"),
     }
-    Some(number * value_of_unit(unit.trim())?)
-}
-
-fn seconds_in(unit: &str) -> Option<f64> {
-    match unit {
-        "s" | "sec" | "second" | "seconds" => Some(1.0),
-        "m" | "min" | "minute" | "minutes" => Some(MINUTE),
-        "h" | "hour" | "hours" => Some(HOUR),
-        "d" | "day" | "days" => Some(DAY),
-        "w" | "week" | "weeks" => Some(WEEK),
-        _ => None,
-    }
-}
-
-fn bytes_in(unit: &str) -> Option<f64> {
-    let bytes: u64 = match unit {
-        "b" => 1,
-        "k" | "kb" => 1000,
-        "m" | "mb" => 1_000_000,
-        "g" | "gb" => 1_000_000_000,
-        "t" | "tb" => 1_000_000_000_000,
-        "ki" | "kib" => 1 << 10,
-        "mi" | "mib" => 1 << 20,
-        "gi" | "gib" => 1 << 30,
-        "ti" | "tib" => 1 << 40,
-        _ => return None,
-    };
-    Some(bytes as f64)
 }
 
 #[cfg(test)]
@@ -129,6 +93,15 @@ mod tests {
         assert_eq!(parse_age("14 days"), Ok(two_weeks));
         assert_eq!(parse_age("0"), Ok(Duration::ZERO));
         assert!(parse_age("30").is_err());
-        assert!(parse_age("1month").is_err());
+    }
+
+    #[test]
+    fn months_are_never_taken_for_minutes() {
+        for typed in ["6M", "6m", "6 M", "1m2d"] {
+            assert!(parse_age(typed).unwrap_err().contains("minutes or months"));
+        }
+        assert_eq!(parse_age("6min"), Ok(Duration::from_mins(6)));
+        assert_eq!(parse_age("6 Months").unwrap().as_secs() / 86_400, 182);
+        assert_eq!(parse_age("1.5h"), Ok(Duration::from_mins(90)));
     }
 }

@@ -1,4 +1,5 @@
 //! What this machine has that a build depends on: a driver, compilers, a C library.
+//! Only `System` and `PackageManager` change it.
 
 mod compiler;
 mod driver;
@@ -7,6 +8,8 @@ mod installed;
 mod libc;
 mod mount;
 mod msvc;
+mod package_manager;
+mod system;
 mod visual_studio;
 
 pub use self::compiler::{Compiler, Family};
@@ -18,4 +21,6 @@ pub use self::installed::{
 pub use self::libc::{glibc, is_musl};
 pub use self::mount::is_noexec;
 pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell, msc_ver};
+pub use self::package_manager::{APT_CONFIG, PackageManager};
+pub use self::system::System;
 pub use self::visual_studio::VisualStudio;

@@ -4,6 +4,7 @@ use super::Settings;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::fetch::{Fetcher, RetryPolicy};
+use crate::machine::System;
 use crate::store::{Documents, Store};
 
 pub struct Context<'a> {
@@ -11,6 +12,7 @@ pub struct Context<'a> {
     pub reporter: &'a dyn Reporter,
     pub settings: &'a Settings,
     pub fetcher: Fetcher<'a>,
+    pub system: System<'a>,
     pub store: Store,
     pub documents: Documents,
 }
@@ -25,6 +27,12 @@ impl<'a> Context<'a> {
             reporter,
             settings,
             fetcher,
+            system: System {
+                top: &settings.sysroot,
+                vars,
+                reporter,
+                install_limit: settings.installer_timeout,
+            },
             documents: Documents::new(&store),
             store,
         }

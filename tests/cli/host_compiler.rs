@@ -223,7 +223,11 @@ fn a_compiler_is_installed_when_asked_for_or_on_a_hosted_runner() {
     let step = set_up(&sandbox, "auto");
     assert!(step.outputs["host-compiler"].ends_with("g++-11"));
     step.run.ok().says("Installed g++-11").omits("::warning::");
-    assert!(sandbox.take_calls().contains("install -y g++-11\n"));
+    assert!(
+        sandbox
+            .take_calls()
+            .contains("install -y --no-install-recommends --no-remove g++-11\n")
+    );
     set_up(&sandbox, "install").run.ok();
     assert!(!sandbox.take_calls().contains("apt-get"));
 
@@ -233,7 +237,7 @@ fn a_compiler_is_installed_when_asked_for_or_on_a_hosted_runner() {
     assert!(
         red_hat
             .take_calls()
-            .contains("install -y gcc-toolset-11-gcc-c++\n")
+            .contains("install -y --setopt=install_weak_deps=False gcc-toolset-11-gcc-c++\n")
     );
 }
 

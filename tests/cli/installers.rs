@@ -420,7 +420,7 @@ fn what_the_runfile_changes_as_root_is_put_back() {
 
     sandbox.install("12.6.99");
     assert!(!link.is_symlink() && !conf.exists());
-    let ldconfig = format!("ldconfig -r {}", sandbox.path("system").display());
+    let ldconfig = format!("ldconfig -X -r {}", sandbox.path("system").display());
     assert!(sandbox.take_calls().contains(&ldconfig));
 
     std::os::unix::fs::symlink("cuda-12.4", &link).unwrap();

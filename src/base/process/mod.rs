@@ -86,6 +86,15 @@ impl Finished {
         self.status.is_some_and(|status| status.success())
     }
 
+    /// Unless the program succeeded, fails with `message` and the end of its output.
+    pub fn require_success(&self, message: &str) -> Result<()> {
+        match self.status {
+            Some(status) if status.success() => Ok(()),
+            Some(_) => Err(self.explain(Error::machine(message))),
+            None => Err(self.explain(Error::machine(format!("{message} in time")))),
+        }
+    }
+
     /// Adds the end of the output to `error`.
     pub fn explain(&self, mut error: Error) -> Error {
         error.details.extend(last_lines(&self.output));

@@ -12,7 +12,7 @@ use crate::model::{Package, Plan};
 use crate::request::{Context, Folder, Request};
 use crate::select::merge;
 use crate::store::{Job, Lease, Leases};
-use crate::toolkit::standard_path::{StandardFolder, make_writable_folder};
+use crate::toolkit::standard_path::StandardFolder;
 use crate::toolkit::{JobRecord, Placement, Receipt, job_folder};
 
 /// Far more than the jobs that one machine runs at a time.
@@ -127,7 +127,7 @@ impl Chooser<'_> {
                     let lease = held.leases.share(Some(self.job))?;
                     let is_continued = JobRecord::read(&held.dir).is_some();
                     if !is_continued {
-                        make_writable_folder(&held.dir, self.context)?;
+                        self.context.system.make_writable_folder(&held.dir)?;
                         job_folder::reset(&held.dir)?;
                     }
                     return Ok(Some(JobFolder {

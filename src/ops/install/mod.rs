@@ -137,7 +137,7 @@ fn install_into(
     context: &Context,
 ) -> Result<Outcome> {
     if request.folder == Folder::Standard {
-        standard_path::make_writable_folder(dir, context).map_err(|error| {
+        context.system.make_writable_folder(dir).map_err(|error| {
             error
                 .within(format!("cannot install into {}", dir.display()))
                 .hint("choose a folder that this user can write to")

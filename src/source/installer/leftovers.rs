@@ -6,17 +6,15 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tracing::debug;
 
 use crate::base::error::{IoResult, Result};
-use crate::base::{files, process};
+use crate::base::files;
 use crate::request::Context;
 
 const LINK: &str = "usr/local/cuda";
 const LOADER_FOLDER: &str = "etc/ld.so.conf.d";
-const LDCONFIG_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// The machine before the runfile.
 pub struct Snapshot {
@@ -63,8 +61,11 @@ impl Snapshot {
                 _ => files::remove(file)?,
             }
         }
-        if !changed.is_empty() {
-            refresh_loader_cache(context);
+        // The loader's cache may still list the deleted libraries, ahead of others of that name.
+        if !changed.is_empty() && context.system.refresh_loader_cache().is_err() {
+            let warning = "ldconfig failed after NVIDIA's installer. Run it as root, \
+                           so that the loader forgets the installer's temporary folder.";
+            context.reporter.warn(warning);
         }
         Ok(())
     }
@@ -88,17 +89,4 @@ fn mentions(content: &[u8], prefix: &Path) -> bool {
 fn is_only_about(content: &[u8], prefix: &Path) -> bool {
     let text = String::from_utf8_lossy(content);
     !text.is_empty() && text.lines().all(|line| Path::new(line).starts_with(prefix))
-}
-
-/// The loader's cache may still list the deleted libraries, ahead of others of the same name.
-fn refresh_loader_cache(context: &Context) {
-    let program = context.vars.which("ldconfig");
-    let mut command = process::command(program.unwrap_or("/sbin/ldconfig".into()), context.vars);
-    command.arg("-r").arg(&context.settings.sysroot);
-    let finished = process::run(command, LDCONFIG_TIME_LIMIT);
-    if !finished.is_ok_and(|finished| finished.succeeded()) {
-        let warning = "ldconfig failed after NVIDIA's installer. Run it as root, \
-                       so that the loader forgets the installer's temporary folder.";
-        context.reporter.warn(warning);
-    }
 }

@@ -1,21 +1,17 @@
 //! Drives apt. The repository's key is trusted for that repository alone.
 
-use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
-
 use tracing::debug;
 use url::Url;
 
 use super::distribution::Distribution;
-use super::{key, sysroot};
+use super::key;
 use crate::base::error::Result;
 use crate::base::process::{self, Finished};
 use crate::fetch;
+use crate::machine::PackageManager::Apt;
+use crate::machine::{APT_CONFIG, System};
 use crate::model::Download;
 use crate::request::Context;
-
-const LOCK_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How apt names one version of a package.
 pub fn spec(package: &Download) -> String {
@@ -23,14 +19,14 @@ pub fn spec(package: &Download) -> String {
 }
 
 /// The [`spec`] of each installed package.
-pub fn installed(context: &Context) -> Vec<String> {
-    let database = sysroot::path("var/lib/dpkg", context);
+pub fn installed(system: &System) -> Vec<String> {
+    let database = system.path("var/lib/dpkg");
     let arguments = [
         &format!("--admindir={}", database.display()),
         "-W",
         "-f=${db:Status-Abbrev}${Package}=${Version}\n",
     ];
-    let list = process::output_of("dpkg-query", &arguments, context.vars).unwrap_or_default();
+    let list = process::output_of("dpkg-query", &arguments, system.vars).unwrap_or_default();
     let mut specs = Vec::new();
     for line in list.lines() {
         // `ii` is installed, and `hi` is installed and held.
@@ -46,21 +42,17 @@ pub fn install(
     distribution: &Distribution,
     context: &Context,
 ) -> Result<Finished> {
-    let config = write_config_for_other_root(context)?;
+    let system = &context.system;
+    write_config_for_other_root(system)?;
     let url = distribution.url_for_manager(context)?;
-    add_repository(&url, distribution, config.as_deref(), context)?;
-    lend_certificates(&url, config.as_deref(), context)?;
+    add_repository(&url, distribution, context)?;
+    lend_certificates(&url, system)?;
     // Another repository's failure to update need not stop this install.
-    let update = apt_get(&["update"], config.as_deref(), context)?;
+    let update = Apt.run(&["update"], system)?;
 
-    let mut arguments = vec![
-        "install",
-        "-y",
-        "--no-install-recommends",
-        "--allow-downgrades",
-    ];
+    let mut arguments = vec!["--allow-downgrades"];
     arguments.extend(specs.iter().map(String::as_str));
-    let mut install = apt_get(&arguments, config.as_deref(), context)?;
+    let mut install = Apt.install(&arguments, system)?;
     if !update.succeeded() {
         install.output += &update.output;
     }
@@ -69,37 +61,33 @@ pub fn install(
 
 /// apt refuses to run at all if one repository has entries with different keyrings. NVIDIA's images
 /// and its `cuda-keyring` package have an entry already, which is then the one to use.
-fn add_repository(
-    url: &str,
-    distribution: &Distribution,
-    config: Option<&Path>,
-    context: &Context,
-) -> Result<()> {
-    let our_list = sysroot::path("etc/apt/sources.list.d/setup-cuda.list", context);
+fn add_repository(url: &str, distribution: &Distribution, context: &Context) -> Result<()> {
+    let system = &context.system;
+    let our_list = system.path("etc/apt/sources.list.d/setup-cuda.list");
     // Another entry may have come since an earlier run wrote ours.
     if our_list.exists() {
-        sysroot::write_as_root(&our_list, b"", context)?;
+        system.write_file(&our_list, b"")?;
     }
-    if has_repository(url, config, context)? {
+    if has_repository(url, system)? {
         debug!("apt already has the repository");
         return Ok(());
     }
     let key = key::fetch(distribution, context)?;
-    let keyring = sysroot::path("usr/share/keyrings/setup-cuda-nvidia.gpg", context);
-    sysroot::write_as_root(&keyring, &key.binary, context)?;
+    let keyring = system.path("usr/share/keyrings/setup-cuda-nvidia.gpg");
+    system.write_file(&keyring, &key.binary)?;
     let line = format!("deb [signed-by={}] {url} /\n", keyring.display());
-    sysroot::write_as_root(&our_list, line.as_bytes(), context)
+    system.write_file(&our_list, line.as_bytes())
 }
 
 /// Only apt knows which of its files and entries count.
-fn has_repository(url: &str, config: Option<&Path>, context: &Context) -> Result<bool> {
+fn has_repository(url: &str, system: &System) -> Result<bool> {
     let arguments = [
         "indextargets",
         "--no-release-info",
         "--format",
         "$(BASE_URI)",
     ];
-    let listed = apt_get(&arguments, config, context)?;
+    let listed = Apt.run(&arguments, system)?;
     Ok(listed
         .output
         .lines()
@@ -117,103 +105,52 @@ fn address_in(url: &str) -> &str {
 }
 
 /// A bare container has no `ca-certificates`. apt then gets the roots that we trust, for this host.
-fn lend_certificates(url: &str, config: Option<&Path>, context: &Context) -> Result<()> {
-    let file = sysroot::path("etc/apt/apt.conf.d/50setup-cuda", context);
+fn lend_certificates(url: &str, system: &System) -> Result<()> {
+    let file = system.path("etc/apt/apt.conf.d/50setup-cuda");
     // An earlier run's loan may no longer be needed.
     if file.exists() {
-        sysroot::write_as_root(&file, b"", context)?;
+        system.write_file(&file, b"")?;
     }
     let Ok(url) = Url::parse(url) else {
         return Ok(());
     };
-    if url.scheme() != "https" || has_certificates(config, context) {
+    if url.scheme() != "https" || has_certificates(system) {
         return Ok(());
     }
     let host = url.host_str().unwrap_or_default();
-    let roots = sysroot::path("etc/apt/setup-cuda-roots.pem", context);
-    sysroot::write_as_root(&roots, &fetch::trusted_roots(context.vars), context)?;
+    let roots = system.path("etc/apt/setup-cuda-roots.pem");
+    system.write_file(&roots, &fetch::trusted_roots(system.vars))?;
     let setting = format!("Acquire::https::{host}::CaInfo \"{}\";\n", roots.display());
-    sysroot::write_as_root(&file, setting.as_bytes(), context)?;
+    system.write_file(&file, setting.as_bytes())?;
     let notice = format!("This machine has no ca-certificates, so apt gets ours for {host}.");
-    context.reporter.info(&notice);
+    system.reporter.info(&notice);
     Ok(())
 }
 
 /// Whether the system has certificates, or apt's settings name some.
-fn has_certificates(config: Option<&Path>, context: &Context) -> bool {
-    if sysroot::path("etc/ssl/certs/ca-certificates.crt", context).exists() {
+fn has_certificates(system: &System) -> bool {
+    if system.path("etc/ssl/certs/ca-certificates.crt").exists() {
         return true;
     }
-    let mut command = process::command("apt-config", context.vars);
+    let mut command = process::command("apt-config", system.vars);
     command.args(["dump", "Acquire::https"]);
-    if let Some(file) = config {
-        command.env("APT_CONFIG", file);
+    if system.other_root().is_some() {
+        command.env("APT_CONFIG", system.path(APT_CONFIG));
     }
-    let settings = process::run(command, context.settings.timeout);
+    let settings = process::run(command, system.install_limit);
     settings.is_ok_and(|settings| settings.output.to_lowercase().contains("::cainfo "))
 }
 
 /// apt reads this machine's settings and hooks before it applies `-o`, so another root has to be
-/// named in a file. Returns that file, if there is another root.
-fn write_config_for_other_root(context: &Context) -> Result<Option<PathBuf>> {
-    let Some(root) = sysroot::other_root(context) else {
-        return Ok(None);
+/// named in a file.
+fn write_config_for_other_root(system: &System) -> Result<()> {
+    let Some(root) = system.other_root() else {
+        return Ok(());
     };
     let config = format!(
         "Dir \"{root}/\";\n\
          Dir::State::status \"{root}/var/lib/dpkg/status\";\n\
          DPkg::Options {{ \"--root={root}\"; \"--log={root}/var/log/dpkg.log\"; }};\n"
     );
-    let file = sysroot::path("etc/apt/setup-cuda.conf", context);
-    sysroot::write_as_root(&file, config.as_bytes(), context)?;
-    Ok(Some(file))
-}
-
-/// Waits for a lock that another process holds, as unattended-upgrades does after a boot.
-fn apt_get(arguments: &[&str], config: Option<&Path>, context: &Context) -> Result<Finished> {
-    let start = Instant::now();
-    let mut has_waited = false;
-    loop {
-        let finished = apt_get_once(arguments, config, context)?;
-        let is_out_of_time = start.elapsed() > context.settings.installer_timeout;
-        if outcome_of(&finished) != Outcome::Locked || is_out_of_time {
-            return Ok(finished);
-        }
-        if !has_waited {
-            let notice = "Waiting for another process to release apt's lock";
-            context.reporter.info(notice);
-            has_waited = true;
-        }
-        thread::sleep(LOCK_POLL_INTERVAL);
-    }
-}
-
-fn apt_get_once(arguments: &[&str], config: Option<&Path>, context: &Context) -> Result<Finished> {
-    let limit = context.settings.installer_timeout;
-    // sudo clears the environment, so `env` sets the variables.
-    let mut command = process::as_root("env", limit, context.vars)?;
-    if let Some(file) = config {
-        command.arg(format!("APT_CONFIG={}", file.display()));
-    }
-    command.args(["DEBIAN_FRONTEND=noninteractive", "LC_ALL=C"]);
-    command.args(["apt-get", "-q"]).args(arguments);
-    process::run(command, limit)
-}
-
-#[derive(PartialEq)]
-enum Outcome {
-    Succeeded,
-    Locked,
-    Failed,
-}
-
-/// apt-get has one exit code for every failure, so only its output shows a held lock.
-fn outcome_of(finished: &Finished) -> Outcome {
-    if finished.succeeded() {
-        Outcome::Succeeded
-    } else if finished.output.contains("Could not get lock") {
-        Outcome::Locked
-    } else {
-        Outcome::Failed
-    }
+    system.write_file(&system.path(APT_CONFIG), config.as_bytes())
 }

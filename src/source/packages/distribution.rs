@@ -10,6 +10,7 @@ use crate::base::text;
 use crate::catalog::NVIDIA;
 use crate::fetch::Location;
 use crate::index::repository::PackageIndex;
+use crate::machine::PackageManager;
 use crate::model::Platform;
 use crate::request::Context;
 use crate::store::Reuse;
@@ -17,16 +18,9 @@ use crate::store::Reuse;
 pub struct Distribution {
     /// As NVIDIA names it: `ubuntu2404`.
     pub repository: String,
-    pub manager: Manager,
+    pub manager: PackageManager,
     /// At the origin, with a slash at its end.
     pub url: String,
-}
-
-#[derive(Clone, Copy)]
-pub enum Manager {
-    Apt,
-    /// Or yum.
-    Dnf,
 }
 
 impl Distribution {
@@ -45,9 +39,9 @@ impl Distribution {
 
     fn new(repository: String, folder: &str) -> Self {
         let manager = if repository.starts_with("ubuntu") || repository.starts_with("debian") {
-            Manager::Apt
+            PackageManager::Apt
         } else {
-            Manager::Dnf
+            PackageManager::Dnf
         };
         Self {
             url: format!("{NVIDIA}/compute/cuda/repos/{repository}/{folder}/"),
@@ -58,8 +52,8 @@ impl Distribution {
 
     pub fn index(&self, reuse: Reuse, context: &Context) -> Result<PackageIndex> {
         let index = match self.manager {
-            Manager::Apt => PackageIndex::apt(&self.url, "Packages.gz", reuse, context),
-            Manager::Dnf => PackageIndex::dnf(&self.url, reuse, context),
+            PackageManager::Apt => PackageIndex::apt(&self.url, "Packages.gz", reuse, context),
+            PackageManager::Dnf => PackageIndex::dnf(&self.url, reuse, context),
         };
         match index {
             Err(error) if error.is_not_found() => {

@@ -1,10 +1,11 @@
-//! Drives dnf or yum, with signatures checked. Both wait for their lock by themselves.
+//! Drives dnf or yum, with signatures checked.
 
 use super::distribution::Distribution;
 use super::error::unavailable;
-use super::{key, sysroot};
+use super::key;
 use crate::base::error::Result;
 use crate::base::process::{self, Finished};
+use crate::machine::{PackageManager, System};
 use crate::model::Download;
 use crate::request::Context;
 
@@ -14,10 +15,10 @@ pub fn spec(package: &Download) -> String {
 }
 
 /// The [`spec`] of each installed package.
-pub fn installed(context: &Context) -> Vec<String> {
-    let root = format!("--root={}", sysroot::path("", context).display());
+pub fn installed(system: &System) -> Vec<String> {
+    let root = format!("--root={}", system.top.display());
     let arguments = [&root, "-qa", "--qf=%{NAME}-%{VERSION}-%{RELEASE}\n"];
-    let list = process::output_of("rpm", &arguments, context.vars).unwrap_or_default();
+    let list = process::output_of("rpm", &arguments, system.vars).unwrap_or_default();
     list.lines().map(str::to_owned).collect()
 }
 
@@ -26,34 +27,37 @@ pub fn install(
     distribution: &Distribution,
     context: &Context,
 ) -> Result<Finished> {
-    let program = ["dnf", "yum"]
-        .into_iter()
-        .find(|program| context.vars.which(program).is_some())
-        .ok_or_else(|| unavailable("this machine has neither dnf nor yum"))?;
+    if context
+        .vars
+        .which(PackageManager::Dnf.program(context.vars))
+        .is_none()
+    {
+        return Err(unavailable("this machine has neither dnf nor yum"));
+    }
     add_repository(distribution, context)?;
 
-    let limit = context.settings.installer_timeout;
-    let mut command = process::as_root(program, limit, context.vars)?;
-    if let Some(root) = sysroot::other_root(context) {
+    let mut arguments = specs.to_vec();
+    if let Some(root) = context.system.other_root() {
         let repository = &distribution.repository;
         let major = repository.trim_start_matches(char::is_alphabetic);
-        command.arg(format!("--installroot={root}"));
-        command.arg(format!("--releasever={major}"));
+        arguments.push(format!("--installroot={root}"));
+        arguments.push(format!("--releasever={major}"));
     }
-    command.args(["install", "-y", "--setopt=install_weak_deps=False"]);
-    command.args(specs);
-    process::run(command, limit)
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    PackageManager::Dnf.install(&arguments, &context.system)
 }
 
 fn add_repository(distribution: &Distribution, context: &Context) -> Result<()> {
     let key = key::fetch(distribution, context)?;
-    let key_file = sysroot::path("etc/pki/rpm-gpg/setup-cuda-nvidia", context);
-    sysroot::write_as_root(&key_file, key.armoured.as_bytes(), context)?;
+    let key_file = context.system.path("etc/pki/rpm-gpg/setup-cuda-nvidia");
+    context
+        .system
+        .write_file(&key_file, key.armoured.as_bytes())?;
     let definition = format!(
         "[setup-cuda]\nname=CUDA\nbaseurl={}\ngpgcheck=1\ngpgkey=file://{}\n",
         distribution.url_for_manager(context)?,
         key_file.display()
     );
-    let file = sysroot::path("etc/yum.repos.d/setup-cuda.repo", context);
-    sysroot::write_as_root(&file, definition.as_bytes(), context)
+    let file = context.system.path("etc/yum.repos.d/setup-cuda.repo");
+    context.system.write_file(&file, definition.as_bytes())
 }

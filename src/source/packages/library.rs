@@ -3,7 +3,6 @@
 use tracing::debug;
 
 use super::distribution::Distribution;
-use super::sysroot;
 use crate::base::error::Result;
 use crate::catalog;
 use crate::index::repository::{IndexEntry, PackageIndex};
@@ -123,7 +122,7 @@ pub fn provides(plan: &mut Plan, library: &LibraryRequest, context: &Context) ->
     external.libraries.push(ExternalLibrary {
         product: library.product.clone(),
         version: best.version.clone(),
-        prefix: sysroot::path("usr", context),
+        prefix: context.system.path("usr"),
     });
     Ok(true)
 }

@@ -2,10 +2,11 @@
 
 use tracing::debug;
 
-use super::distribution::{Distribution, Manager};
-use super::error::require_success;
+use super::distribution::Distribution;
+use super::error::suggest_redist;
 use super::{apt, dnf};
 use crate::base::error::Result;
+use crate::machine::PackageManager;
 use crate::model::{PackageOrder, Platform};
 use crate::request::Context;
 
@@ -13,12 +14,12 @@ use crate::request::Context;
 pub fn install(order: &PackageOrder, platform: Platform, context: &Context) -> Result<bool> {
     let distribution = Distribution::detect(platform, context)?;
     let specs: Vec<_> = match distribution.manager {
-        Manager::Apt => order.packages.iter().map(apt::spec).collect(),
-        Manager::Dnf => order.packages.iter().map(dnf::spec).collect(),
+        PackageManager::Apt => order.packages.iter().map(apt::spec).collect(),
+        PackageManager::Dnf => order.packages.iter().map(dnf::spec).collect(),
     };
     let installed = match distribution.manager {
-        Manager::Apt => apt::installed(context),
-        Manager::Dnf => dnf::installed(context),
+        PackageManager::Apt => apt::installed(&context.system),
+        PackageManager::Dnf => dnf::installed(&context.system),
     };
     if specs.iter().all(|spec| installed.contains(spec)) {
         debug!("every planned package is already installed");
@@ -27,9 +28,11 @@ pub fn install(order: &PackageOrder, platform: Platform, context: &Context) -> R
     let notice = format!("Installing {}", specs.join(" "));
     context.reporter.info(&notice);
     let finished = match distribution.manager {
-        Manager::Apt => apt::install(&specs, &distribution, context)?,
-        Manager::Dnf => dnf::install(&specs, &distribution, context)?,
+        PackageManager::Apt => apt::install(&specs, &distribution, context)?,
+        PackageManager::Dnf => dnf::install(&specs, &distribution, context)?,
     };
-    require_success(&finished, "the package manager could not install CUDA")?;
+    finished
+        .require_success("the package manager could not install CUDA")
+        .map_err(suggest_redist)?;
     Ok(true)
 }

@@ -9,7 +9,6 @@ mod key;
 mod library;
 mod manager;
 pub mod openpgp;
-mod sysroot;
 mod toolkit;
 
 pub use self::library::provides;

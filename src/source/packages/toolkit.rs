@@ -9,7 +9,6 @@ use tracing::debug;
 
 use super::distribution::Distribution;
 use super::error::unavailable;
-use super::sysroot;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::{components, pinned};
@@ -46,7 +45,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let dir = format!("usr/local/cuda-{}", release.major_minor());
     let mut plan = Plan::new(release, request.platform, Source::Packages, Vec::new());
     plan.external = Some(External {
-        dir: sysroot::path(&dir, context),
+        dir: context.system.path(&dir),
         libraries: Vec::new(),
         order: Some(order),
     });

@@ -3,28 +3,22 @@
 //! Only versioned packages are installed, `g++-N` or `gcc-toolset-N`. They stand beside the
 //! machine's default compiler, and do not change it.
 
-use std::time::Duration;
+use std::path::Path;
 
 use crate::base::error::{Error, Result};
-use crate::base::process::{self, Finished};
+use crate::base::process;
 use crate::base::vars::Vars;
+use crate::machine::PackageManager::{self, Apt, Dnf};
+use crate::machine::System;
 use crate::model::Platform;
-use crate::request::Context;
 
 /// How many versions of GCC to look for, from the newest that nvcc accepts downwards.
 const VERSIONS_TO_TRY: usize = 6;
-const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 
 pub struct CompilerPackages {
-    manager: Manager,
+    manager: PackageManager,
     /// The best first. There are none if the toolkit states no limit.
     names: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Manager {
-    Apt,
-    Dnf,
 }
 
 impl CompilerPackages {
@@ -32,97 +26,57 @@ impl CompilerPackages {
         // Red Hat has no toolsets that cross-compile.
         let uses_dnf =
             target.is_none() && vars.which("apt-get").is_none() && vars.which("dnf").is_some();
-        let manager = if uses_dnf { Manager::Dnf } else { Manager::Apt };
-        let versions = (1..=newest_gcc.unwrap_or(0)).rev().take(VERSIONS_TO_TRY);
-        let names = versions
-            .map(|version| manager.package(version, target))
-            .collect();
+        let mut names = Vec::new();
+        for version in (1..=newest_gcc.unwrap_or(0)).rev().take(VERSIONS_TO_TRY) {
+            names.push(match target {
+                Some(target) => format!("g++-{version}-{}", target.triple().replace('_', "-")),
+                None if uses_dnf => format!("gcc-toolset-{version}-gcc-c++"),
+                None => format!("g++-{version}"),
+            });
+        }
+        let manager = if uses_dnf { Dnf } else { Apt };
         Self { manager, names }
     }
 
-    pub fn command_for_user(&self) -> String {
+    pub fn command_for_user(&self, vars: &Vars) -> String {
         let package = self.names.first().map_or("g++", String::as_str);
-        format!("{} install {package}", self.manager.program())
+        format!("{} install {package}", self.manager.program(vars))
     }
 
     /// Installs the best package that the machine's repositories have, and returns its name.
-    pub fn install(&self, context: &Context) -> Result<&str> {
-        let program = self.manager.program();
-        if context.vars.which(program).is_none() {
+    pub fn install(&self, system: &System) -> Result<&str> {
+        // nvcc runs the compiler on this machine, whichever system gets CUDA's packages.
+        let top = Path::new("/");
+        let system = &System { top, ..*system };
+        let program = self.manager.program(system.vars);
+        if system.vars.which(program).is_none() {
             return Err(Error::machine("this machine has neither apt-get nor dnf"));
         }
-        if self.manager == Manager::Apt {
+        let mut arguments = Vec::new();
+        if self.manager == Apt {
             // An image's lists are missing or stale. One repository's failure need not stop us.
-            self.manager.run_as_root(&["update"], context.vars)?;
+            Apt.run(&["update"], system)?;
+            arguments.push("--no-remove");
         }
-        let Some(name) = self
-            .names
-            .iter()
-            .find(|name| self.manager.has(name, context.vars))
-        else {
-            return Err(Error::machine(format!(
-                "{program} has none of {}",
-                self.names.join(", ")
-            )));
+        let Some(name) = self.names.iter().find(|name| self.has(name, system.vars)) else {
+            let message = format!("{program} has none of {}", self.names.join(", "));
+            return Err(Error::machine(message));
         };
-        let finished = self
-            .manager
-            .run_as_root(&["install", "-y", name], context.vars)?;
-        if !finished.succeeded() {
-            return Err(finished.explain(Error::machine(format!(
-                "{program} could not install {name}"
-            ))));
-        }
-        context.reporter.info(&format!("Installed {name}"));
+        arguments.push(name);
+        let finished = self.manager.install(&arguments, system)?;
+        finished.require_success(&format!("{program} could not install {name}"))?;
+        system.reporter.info(&format!("Installed {name}"));
         Ok(name)
     }
-}
 
-impl Manager {
-    fn program(self) -> &'static str {
-        match self {
-            Self::Apt => "apt-get",
-            Self::Dnf => "dnf",
+    fn has(&self, package: &str, vars: &Vars) -> bool {
+        if self.manager == Dnf {
+            return process::output_of("dnf", &["-q", "info", package], vars).is_some();
         }
-    }
-
-    fn package(self, version: u32, target: Option<Platform>) -> String {
-        match (self, target) {
-            (Self::Dnf, _) => format!("gcc-toolset-{version}-gcc-c++"),
-            (Self::Apt, None) => format!("g++-{version}"),
-            (Self::Apt, Some(target)) => {
-                format!("g++-{version}-{}", target.triple().replace('_', "-"))
-            }
-        }
-    }
-
-    fn has(self, package: &str, vars: &Vars) -> bool {
-        match self {
-            Self::Apt => {
-                // apt takes a name that it does not know, and that has a `+`, for a pattern.
-                let listed = process::output_of("apt-cache", &["show", package], vars);
-                listed
-                    .unwrap_or_default()
-                    .lines()
-                    .any(|line| line == format!("Package: {package}"))
-            }
-            Self::Dnf => process::output_of("dnf", &["-q", "info", package], vars).is_some(),
-        }
-    }
-
-    fn run_as_root(self, arguments: &[&str], vars: &Vars) -> Result<Finished> {
-        // sudo clears the environment, so `env` sets the variable.
-        let mut command = process::as_root("env", TIME_LIMIT, vars)?;
-        command.args(["DEBIAN_FRONTEND=noninteractive", self.program(), "-q"]);
-        match self {
-            Self::Apt => command.args([
-                "--no-install-recommends",
-                "--no-remove",
-                "-oDPkg::Lock::Timeout=300",
-            ]),
-            Self::Dnf => command.arg("--setopt=install_weak_deps=False"),
-        };
-        command.args(arguments);
-        process::run(command, TIME_LIMIT)
+        // apt takes a name that it does not know, and that has a `+`, for a pattern.
+        let listed = process::output_of("apt-cache", &["show", package], vars).unwrap_or_default();
+        listed
+            .lines()
+            .any(|line| line == format!("Package: {package}"))
     }
 }

@@ -133,7 +133,7 @@ impl Chooser<'_> {
             return Ok(compiler);
         }
         let packages = CompilerPackages::new(self.limits.newest_gcc, self.plan.target, self.vars);
-        let by_hand = packages.command_for_user();
+        let by_hand = packages.command_for_user(self.vars);
         if !self.request.may_install_compiler {
             return Err(format!(
                 "set `host-compiler: install`, install one before this step (`{by_hand}`), \
@@ -143,7 +143,7 @@ impl Chooser<'_> {
         self.context
             .reporter
             .info(&format!("{problem}. Installing a compiler that fits."));
-        let why = match packages.install(self.context) {
+        let why = match packages.install(&self.context.system) {
             Ok(package) => match self.best_installed() {
                 Some(compiler) => return Ok(compiler),
                 None => format!("{package} put no compiler that fits on PATH"),

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::links::is_our_link;
-use super::privileged::{self, TIME_LIMIT, make_writable_folder, remove_file};
 use super::{usr_local, versioned_path};
 use crate::base::error::{Error, Result};
 use crate::base::{files, process};
@@ -56,14 +55,14 @@ impl StandardFolder {
         if !self.is_free_or_ours(context) {
             return Err(Error::machine("something else is installed there"));
         }
-        make_writable_folder(&self.state_dir, context)?;
+        context.system.make_writable_folder(&self.state_dir)?;
         let Some(lease) = self.leases.claim(job)? else {
             return Err(Error::machine("another job is using it"));
         };
         if self.dir.is_symlink() {
-            remove_file(&self.dir, context)?;
+            context.system.remove(&self.dir)?;
         }
-        make_writable_folder(&self.dir, context)?;
+        context.system.make_writable_folder(&self.dir)?;
         Ok(lease)
     }
 
@@ -73,13 +72,7 @@ impl StandardFolder {
             return Ok(());
         }
         let _lease = self.claim(job, context)?;
-        for child in files::children(&self.dir) {
-            files::remove(&child)?;
-        }
-        if files::remove(&self.dir).is_err() {
-            privileged::run("rmdir", &[self.dir.as_ref()], context)?;
-        }
-        Ok(())
+        context.system.remove(&self.dir)
     }
 
     fn is_free_or_ours(&self, context: &Context) -> bool {
@@ -107,7 +100,9 @@ impl StandardFolder {
             };
             let mut command = process::command(&program, context.vars);
             command.arg(query).arg(&self.dir);
-            if process::run(command, TIME_LIMIT).is_ok_and(|finished| finished.succeeded()) {
+            if process::run(command, context.settings.timeout)
+                .is_ok_and(|finished| finished.succeeded())
+            {
                 return true;
             }
         }

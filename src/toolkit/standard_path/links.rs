@@ -64,7 +64,7 @@ fn link_one(
     // `link-standard-path` asks for any link to be replaced, but the compat action's users did not.
     let may_replace = link.is_symlink() && (folder != Folder::Standard || is_our_link(link));
     if may_replace || !link.exists() {
-        return create_link(link, dir, context);
+        return context.system.link(link, dir);
     }
     // The Windows installer has just added this very toolkit to what was there.
     if cfg!(windows)
@@ -112,30 +112,6 @@ pub fn unlink_dangling(context: &Context) {
             let _ = files::remove(&link);
         }
     }
-}
-
-#[cfg(unix)]
-fn create_link(link: &Path, dir: &Path, context: &Context) -> Result<()> {
-    let draft = link.with_file_name(format!(".cuda-{}", files::unique()));
-    if files::create_parent(link).is_ok() && files::symlink(dir, &draft).is_ok() {
-        let renamed = files::rename(&draft, link);
-        let _ = files::remove(&draft);
-        return renamed;
-    }
-    super::privileged::run(
-        "ln",
-        &["-sfn".as_ref(), dir.as_ref(), link.as_ref()],
-        context,
-    )
-}
-
-/// A junction needs no administrator, unlike a symbolic link.
-#[cfg(windows)]
-fn create_link(link: &Path, dir: &Path, _context: &Context) -> Result<()> {
-    use crate::base::error::IoResult;
-    files::create_parent(link)?;
-    files::remove(link)?;
-    junction::create(dir, link).cannot("create", link)
 }
 
 /// Whether both paths exist and lead to the same place.

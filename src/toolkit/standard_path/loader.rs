@@ -5,9 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use super::StandardFolder;
-use super::privileged::{self, TIME_LIMIT};
 use crate::base::error::{Error, Result};
-use crate::base::{files, process};
+use crate::base::files;
 use crate::request::Context;
 use crate::toolkit::Toolkit;
 
@@ -15,7 +14,9 @@ const HEADER: &str = "# Written by setup-cuda.\n";
 
 pub fn register_libraries(toolkit: &Toolkit, context: &Context) {
     forget_ended_jobs(context);
-    if let Err(error) = write_config(toolkit, context).and_then(|()| run_ldconfig(context)) {
+    if let Err(error) =
+        write_config(toolkit, context).and_then(|()| context.system.refresh_loader_cache())
+    {
         context.reporter.warn(&format!(
             "Programs will find CUDA's libraries only through LD_LIBRARY_PATH: {error}"
         ));
@@ -28,7 +29,7 @@ fn forget_ended_jobs(context: &Context) {
         let file = config_file(&files::name_of(&folder.dir), context);
         let is_ours = std::fs::read(&file).is_ok_and(|text| text.starts_with(HEADER.as_bytes()));
         if is_ours && folder.leases.are_held().is_ok_and(|is_held| !is_held) {
-            let _ = privileged::remove_file(&file, context);
+            let _ = context.system.remove(&file);
         }
     }
 }
@@ -51,29 +52,7 @@ fn write_config(toolkit: &Toolkit, context: &Context) -> Result<()> {
     // The loader sees the path from the top of its own system.
     let libraries = toolkit.loader_folder(toolkit.dir());
     let inside = Path::new("/").join(libraries.strip_prefix(sysroot).unwrap_or(&libraries));
-    privileged::write_file(&file, &format!("{HEADER}{}\n", inside.display()), context)
-}
-
-fn run_ldconfig(context: &Context) -> Result<()> {
-    let sysroot = &context.settings.sysroot;
-    // It is often not on an ordinary user's PATH.
-    let program = context
-        .vars
-        .which("ldconfig")
-        .unwrap_or("/sbin/ldconfig".into());
-    let mut command = if files::is_writable(&sysroot.join("etc")) {
-        process::command(&program, context.vars)
-    } else {
-        process::as_root(&program.to_string_lossy(), TIME_LIMIT, context.vars)?
-    };
-    // Without -X it would add links to every library folder, ours included.
-    command.arg("-X");
-    if sysroot.parent().is_some() {
-        command.arg("-r").arg(sysroot);
-    }
-    let finished = process::run(command, TIME_LIMIT)?;
-    if !finished.succeeded() {
-        return Err(finished.explain(Error::machine("ldconfig failed")));
-    }
-    Ok(())
+    context
+        .system
+        .write_file(&file, format!("{HEADER}{}\n", inside.display()).as_bytes())
 }

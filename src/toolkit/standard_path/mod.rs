@@ -3,7 +3,6 @@
 mod folder;
 mod links;
 mod loader;
-mod privileged;
 
 use std::path::PathBuf;
 
@@ -11,7 +10,6 @@ pub use self::folder::StandardFolder;
 pub(super) use self::links::is_same_file;
 pub use self::links::{link, unlink_dangling};
 pub use self::loader::register_libraries;
-pub use self::privileged::make_writable_folder;
 use crate::model::Version;
 use crate::request::Context;
 

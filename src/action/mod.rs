@@ -26,7 +26,7 @@ use crate::base::{files, log as debug_log};
 use crate::ops::install::{self, Outcome, outputs};
 use crate::request::{Context, Folder, Request};
 use crate::toolkit::Toolkit;
-use crate::toolkit::environment::Environment;
+use crate::toolkit::environment::{self, Environment};
 
 /// Runs as a step of the action
 #[derive(Parser)]
@@ -107,7 +107,13 @@ fn add_summary(markdown: &str, vars: &Vars) {
 
 /// What the job's later steps get.
 fn environment(step: Step, outcome: &Outcome, request: &Request, context: &Context) -> Environment {
-    let mut environment = outcome.environment(request, None, context);
+    let mut environment = environment::of(
+        &outcome.toolkit,
+        &outcome.readiness,
+        &request.exports,
+        None,
+        context.vars,
+    );
     if step == Step::Compat {
         compat::add_variables(&mut environment, &outcome.toolkit);
     }

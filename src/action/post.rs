@@ -28,22 +28,14 @@ struct Pending {
 /// Runs in the main step.
 pub fn prepare(outcome: &Outcome, runner: &FileCommands) -> Result<()> {
     let pending = Pending {
-        lease: extend_lease(outcome),
+        lease: outcome
+            .lease
+            .as_ref()
+            .and_then(|lease| lease.marker.clone()),
         unsaved: outcome.unsaved.clone(),
     };
     let state = serde_json::to_string(&pending).unwrap_or_default();
     runner.save_state(STATE, &state)
-}
-
-/// Keeps the toolkit leased after this process ends, and returns the lease's file.
-fn extend_lease(outcome: &Outcome) -> Option<PathBuf> {
-    match outcome.lease.as_ref()?.extend_to_job() {
-        Ok(file) => Some(file),
-        Err(error) => {
-            debug!("the toolkit is not leased for the job: {error}");
-            None
-        }
-    }
 }
 
 pub fn run(vars: &Vars) {

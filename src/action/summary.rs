@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::base::vars::Vars;
 use crate::ops::install::Outcome;
 use crate::request::Request;
-use crate::toolkit::Status;
+use crate::toolkit::{Status, link_only_suggestion};
 
 struct Row<'a> {
     name: &'a str,
@@ -37,7 +37,7 @@ pub fn of_success(
     }
     page += &section("Warnings", warnings);
     let mut notes = notes(outcome);
-    notes.extend(outcome.toolkit.link_only_suggestion(request, vars));
+    notes.extend(link_only_suggestion(&outcome.toolkit, request, vars));
     page += &section("Notes", &notes);
     page += "| Component | Version | Download | From | Time |\n";
     page += "|---|---|--:|---|--:|\n";

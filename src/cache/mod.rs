@@ -10,7 +10,6 @@ pub mod format;
 mod key;
 mod pack;
 mod pending;
-mod permissions;
 pub mod rest;
 pub mod restore;
 mod savable;
@@ -28,7 +27,6 @@ use tracing::debug;
 use self::bundle::{BundleName, Directory};
 use self::pending::Candidate;
 pub use self::pending::PendingSave;
-pub use self::permissions::RunnerPermissions;
 use self::restore::{Place, Restored};
 pub use self::save::save;
 use self::service::{Hit, Purpose, Service, is_spoiled};
@@ -37,7 +35,7 @@ use crate::base::budget::locked;
 use crate::base::error::{Error, Result};
 use crate::fetch::Progress;
 use crate::model::{Package, Plan};
-use crate::request::{CacheMode, Context};
+use crate::request::{CacheMode, Context, RunnerPermissions};
 use crate::store::{Contents, Staging};
 
 /// The cache as one install uses it: it restores packages, and notes those that are to be saved.

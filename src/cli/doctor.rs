@@ -6,11 +6,10 @@ use serde_json::json;
 
 use super::args::ToolkitArgs;
 use super::output::{print_json, print_text};
-use super::terminal::Terminal;
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::ops::doctor;
-use crate::request::{Context, Request};
+use crate::request::Request;
 use crate::toolkit::{Finding, Status};
 
 #[derive(clap::Args)]
@@ -23,10 +22,9 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
+pub fn run(args: &Args, vars: &Vars) -> Result<ExitCode> {
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
-    let context = Context::new(&request.settings, vars, terminal);
-    let findings = doctor::run(&request, &context)?;
+    let findings = doctor::run(&request, vars)?;
     let is_ready = findings
         .iter()
         .all(|finding| finding.status != Status::Error);

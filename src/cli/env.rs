@@ -7,8 +7,9 @@ use super::output::print_bytes;
 use super::terminal::Terminal;
 use crate::base::error::Result;
 use crate::base::vars::Vars;
-use crate::ops::find;
-use crate::request::{Context, Request};
+use crate::ops::find::{self, Opened};
+use crate::request::Request;
+use crate::toolkit::environment;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,10 +36,12 @@ enum Shell {
 
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
-    let context = Context::new(&request.settings, vars, terminal);
-    let outcome = find::open(&request, &context)?;
+    let Opened {
+        toolkit, readiness, ..
+    } = find::open(&request, vars, terminal)?;
     let shell = args.shell.unwrap_or_else(|| Shell::detect(vars));
-    let environment = outcome.environment(&request, args.prefix.as_deref(), &context);
+    let prefix = args.prefix.as_deref();
+    let environment = environment::of(&toolkit, &readiness, &request.exports, prefix, vars);
     for (name, value) in &environment.variables {
         print_bytes(&shell.assignment(name, value))?;
     }

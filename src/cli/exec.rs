@@ -6,12 +6,13 @@ use std::process::{Command, ExitCode};
 
 use super::args::ToolkitArgs;
 use super::terminal::Terminal;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::vars::Vars;
-use crate::ops::find;
+use crate::ops::find::{self, Opened};
+use crate::ops::install;
 use crate::request::{Context, Request};
 use crate::store::Lease;
-use crate::toolkit::environment::Environment;
+use crate::toolkit::environment::{self, Environment};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,18 +30,38 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
         let error = Error::request("`exec` has no dry run");
         return Err(error.hint("use `setup-cuda install --dry-run`"));
     }
-    let context = Context::new(&request.settings, vars, terminal);
-    let outcome = find::open_or_install(&request, &context)?;
-    let environment = outcome.environment(&request, None, &context);
+    let Opened {
+        toolkit,
+        readiness,
+        lease,
+    } = open_or_install(&request, vars, terminal)?;
+    let environment = environment::of(&toolkit, &readiness, &request.exports, None, vars);
 
     let name = args.command.first().cloned().unwrap_or_default();
     let mut command = Command::new(locate(&name, &environment, vars));
     command.args(args.command.iter().skip(1));
     environment.apply(&mut command);
-    hand_over(command, outcome.lease.as_ref()).map_err(|cause| {
+    hand_over(command, lease.as_ref()).map_err(|cause| {
         Error::machine(format!("cannot run {}: {cause}", name.display()))
             .hint("check its name, and PATH")
     })
+}
+
+/// Installs a toolkit only if there is none, and the request says which.
+fn open_or_install(request: &Request, vars: &Vars, terminal: &Terminal) -> Result<Opened> {
+    let names_release = request.version.is_some() || request.lockfile.is_some();
+    match find::open(request, vars, terminal) {
+        Err(error) if error.kind == ErrorKind::Unavailable && names_release => {
+            let context = Context::new(&request.settings, vars, terminal);
+            let installed = install::run(request, &context)?;
+            Ok(Opened {
+                toolkit: installed.toolkit,
+                readiness: installed.readiness,
+                lease: installed.lease,
+            })
+        }
+        result => result,
+    }
 }
 
 /// Windows would look in this program's folder and the system's before the new PATH.

@@ -86,7 +86,7 @@ fn run(command: Command, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
     match command {
         // These two choose their own exit codes.
         Command::Exec(args) => return exec::run(&args, vars, terminal),
-        Command::Doctor(args) => return doctor::run(&args, vars, terminal),
+        Command::Doctor(args) => return doctor::run(&args, vars),
 
         Command::Install(args) => install::run(&args, vars, terminal)?,
         Command::Env(args) => env::run(&args, vars, terminal)?,

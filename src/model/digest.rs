@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! digest_type {
     ($(#[$doc:meta])* $name:ident, $bytes:literal, $title:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(try_from = "String", into = "String")]
         pub struct $name(pub [u8; $bytes]);
 

@@ -27,7 +27,57 @@ pub struct FileInfo {
     pub executable: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Check {
+    /// Reads a file only if its time has changed.
+    Quick,
+    /// Reads every file.
+    Full,
+}
+
 impl Listing {
+    pub const EMPTY: Self = Self {
+        files: BTreeMap::new(),
+        links: BTreeMap::new(),
+    };
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.keys().chain(self.links.keys())
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path) || self.links.contains_key(path)
+    }
+
+    /// Whether both list `path`, with the same content.
+    pub fn agrees_with(&self, other: &Self, path: &str) -> bool {
+        match (self.files.get(path), other.files.get(path)) {
+            (Some(ours), Some(theirs)) => ours.blake3 == theirs.blake3,
+            _ => self.links.contains_key(path) && self.links.get(path) == other.links.get(path),
+        }
+    }
+
+    /// Whether `path` is listed, and is as listed in `dir`.
+    pub fn matches(&self, dir: &Path, path: &str, check: Check) -> bool {
+        let on_disk = files::join(dir, path);
+        if let Some(target) = self.links.get(path) {
+            let expected = paths::relative(path, target);
+            return fs::read_link(on_disk).is_ok_and(|found| found == Path::new(&expected));
+        }
+        match (self.files.get(path), fs::symlink_metadata(&on_disk)) {
+            (Some(info), Ok(metadata)) => info.matches(&on_disk, &metadata, check),
+            _ => false,
+        }
+    }
+
+    /// The paths that are missing or changed in `dir`.
+    pub fn damaged_paths(&self, dir: &Path, check: Check) -> Vec<&String> {
+        let paths = self.paths();
+        paths
+            .filter(|path| !self.matches(dir, path, check))
+            .collect()
+    }
+
     pub fn size(&self) -> u64 {
         let sizes = self.files.values().map(|info| info.size);
         sizes.reduce(u64::saturating_add).unwrap_or(0)
@@ -47,44 +97,20 @@ impl Listing {
 }
 
 impl FileInfo {
-    /// Whether the file at `path` is as listed. It is read only if its time differs.
-    pub fn matches(&self, path: &Path) -> bool {
-        let Ok(metadata) = fs::symlink_metadata(path) else {
-            return false;
-        };
-        if !self.has_same_size_and_mode(&metadata) {
-            return false;
-        }
-        let listed_time = files::timestamp(self.mtime);
-        if metadata.modified().is_ok_and(|time| time == listed_time) {
-            return true;
-        }
-        if !self.has_same_hash(path) {
-            return false;
-        }
-        // With its time restored, the next run need not read it. This fails on another user's file.
-        if let Ok(file) = File::open(path) {
-            let _ = file.set_modified(listed_time);
-        }
-        true
-    }
-
-    /// Like [`Self::matches`], but never relies on the file's time.
-    pub fn matches_content(&self, path: &Path) -> bool {
-        let Ok(metadata) = fs::symlink_metadata(path) else {
-            return false;
-        };
-        self.has_same_size_and_mode(&metadata) && self.has_same_hash(path)
-    }
-
-    fn has_same_size_and_mode(&self, metadata: &fs::Metadata) -> bool {
-        metadata.is_file()
+    /// Whether the file at `path`, which has this `metadata`, is as listed.
+    pub fn matches(&self, path: &Path, metadata: &fs::Metadata, check: Check) -> bool {
+        let looks_right = metadata.is_file()
             && metadata.len() == self.size
-            && !files::lost_execute_permission(metadata, self.executable)
+            && !files::lost_execute_permission(metadata, self.executable);
+        if !looks_right {
+            return false;
+        }
+        (check == Check::Quick && self.has_time_of(metadata))
+            || hash_file(path).is_ok_and(|hash| hash == self.blake3)
     }
 
-    fn has_same_hash(&self, path: &Path) -> bool {
-        hash_file(path).is_ok_and(|hash| hash == self.blake3)
+    pub fn has_time_of(&self, metadata: &fs::Metadata) -> bool {
+        files::modified_seconds(metadata) == files::seconds(files::timestamp(self.mtime))
     }
 }
 

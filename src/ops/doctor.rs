@@ -1,35 +1,28 @@
 //! Checks the toolkit that a build would use. It repairs nothing.
 
-use super::find::{self, Found};
-use super::resolve::resolve;
+use super::find;
 use crate::base::error::Result;
-use crate::model::Source;
-use crate::request::{Context, Request};
-use crate::toolkit::Adaptations;
-use crate::toolkit::Placement;
+use crate::base::vars::Vars;
+use crate::request::Request;
+use crate::source;
 use crate::toolkit::environment::{self, Environment};
-use crate::toolkit::{Finding, Readiness};
-use crate::toolkit::{Receipt, Toolkit, doctor};
+use crate::toolkit::{Finding, Installed, Readiness, Toolkit, doctor};
 
-pub fn run(request: &Request, context: &Context) -> Result<Vec<Finding>> {
-    let request = &Request {
-        may_install_compiler: false,
-        ..request.clone()
-    };
-    if let Some(found) = find_ours(request, context)? {
+pub fn run(request: &Request, vars: &Vars) -> Result<Vec<Finding>> {
+    if let Some(found) = find_ours(request, vars)? {
         let request = found.with_saved_options(request);
-        return examine(&found.toolkit(), Some(&found.receipt), &request, context);
+        return examine(&found.toolkit, Some(&found), &request, vars);
     }
     if request.install_dir.is_none()
-        && let Ok(plan) = resolve(request, Source::System, context)
+        && let Ok(resolved) = source::system::resolve(request, vars)
+        && let Some(external) = resolved.plan.external.clone()
     {
-        let toolkit = Toolkit::planned(
-            plan,
-            Adaptations::default(),
-            Placement::Shared,
-            &context.store,
+        return examine(
+            &Toolkit::planned(resolved.plan, &external.dir),
+            None,
+            request,
+            vars,
         );
-        return examine(&toolkit, None, request, context);
     }
     let message = find::none_found(request).message;
     Ok(vec![Finding::failure(
@@ -40,24 +33,23 @@ pub fn run(request: &Request, context: &Context) -> Result<Vec<Finding>> {
 }
 
 /// The one in `CUDA_PATH` comes first, since builds get that one.
-fn find_ours(request: &Request, context: &Context) -> Result<Option<Found>> {
+fn find_ours(request: &Request, vars: &Vars) -> Result<Option<Installed>> {
     if request.install_dir.is_none()
-        && let Some(active) = find::active(context)
-        && request.spec().matches(&active.receipt.plan.release)
+        && let Some(active) = find::active(vars)
+        && request.spec().matches(&active.toolkit.plan.release)
     {
         return Ok(Some(active));
     }
-    find::find(request, context)
+    Ok(find::matching(request, vars)?.into_iter().next())
 }
 
 /// An active toolkit is tried with the variables as they are, and another as `env` would give it.
 fn examine(
     toolkit: &Toolkit,
-    receipt: Option<&Receipt>,
+    installed: Option<&Installed>,
     request: &Request,
-    context: &Context,
+    vars: &Vars,
 ) -> Result<Vec<Finding>> {
-    let vars = context.vars;
     let is_active = vars
         .path("CUDA_PATH")
         .is_some_and(|dir| dir == toolkit.dir());
@@ -66,7 +58,7 @@ fn examine(
     } else {
         environment::without_earlier(vars)
     };
-    let readiness = Readiness::of_installed(toolkit, request, &seen, context)?;
+    let readiness = Readiness::of_installed(toolkit, request, &seen)?;
     let environment = if is_active && !readiness.host_compiler.needs_variables() {
         Environment::default()
     } else {
@@ -74,7 +66,7 @@ fn examine(
     };
     Ok(doctor::examine(
         toolkit,
-        receipt,
+        installed,
         readiness,
         &environment,
         vars,

@@ -14,7 +14,7 @@ use crate::model::{Platform, Product, Source, Spec, Version};
 use crate::request::Context;
 use crate::source;
 use crate::store::Reuse;
-use crate::toolkit::Receipt;
+use crate::toolkit::Installed;
 
 const PARALLEL_MANIFESTS: usize = 8;
 
@@ -57,7 +57,11 @@ fn releases_of(source: Source, query: &ReleaseQuery, context: &Context) -> Resul
         }
         Source::Wheels => source::wheels::releases(platform()?, query.check_latest, context),
         Source::Packages => source::packages::releases(platform()?, context),
-        Source::System => Ok(source::system::releases(platform()?, context)),
+        Source::System => Ok(source::system::releases(
+            platform()?,
+            &context.settings.sysroot,
+            context.vars,
+        )),
     }
 }
 
@@ -152,8 +156,9 @@ pub struct ToolkitSummary {
 pub fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> Vec<ToolkitSummary> {
     debug!("listing the toolkits in {}", context.store.root().display());
     let mut toolkits = Vec::new();
-    for (dir, receipt) in Receipt::all(&context.store) {
-        let plan = receipt.plan;
+    for installed in Installed::all_in(&context.store) {
+        let size = installed.listing().size();
+        let (dir, plan) = (installed.place.dir, installed.toolkit.plan);
         let has_platform = platform.is_none_or(|platform| platform == plan.platform);
         if !has_platform || !spec.matches(&plan.release) {
             continue;
@@ -163,7 +168,7 @@ pub fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> V
             release: plan.release,
             platform: plan.platform,
             source: plan.source,
-            size: receipt.listing.size(),
+            size,
             last_used: context.store.last_used(&dir),
             components: plan.packages.iter().map(component_id).collect(),
             dir,

@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
 use tracing::debug;
 
 use super::resolve;
@@ -28,6 +29,13 @@ const PARALLEL_DOWNLOADS: usize = 4;
 const LOCK_FILE: &str = ".setup-cuda.lock";
 /// Holds only the format's version, which says which releases of setup-cuda may add to the mirror.
 const MARKER_FILE: &str = "setup-cuda-mirror.json";
+
+#[derive(Serialize, Deserialize)]
+struct MirrorMarker(String);
+
+impl record::Record for MirrorMarker {
+    const FORMAT: u32 = 1;
+}
 
 pub enum Outcome {
     Filled,
@@ -93,7 +101,7 @@ struct MirroredFile {
 
 impl MirrorWriter<'_> {
     fn add(&self, plans: &[Plan]) -> Result<()> {
-        let _lock = Lock::wait(&self.dir.join(LOCK_FILE), Access::Exclusive, || {
+        let _lock = Lock::wait(&self.dir.join(LOCK_FILE), Access::Exclusive, &|| {
             let message = "Waiting for another process that fills this mirror";
             self.context.reporter.info(message);
         })?;
@@ -113,8 +121,8 @@ impl MirrorWriter<'_> {
     fn write_marker(&self) -> Result<()> {
         let marker = self.dir.join(MARKER_FILE);
         // Reading fails if a newer release wrote the marker.
-        record::read::<String>(&marker)?;
-        record::write(&marker, &"a mirror")
+        record::read::<MirrorMarker>(&marker)?;
+        record::write(&marker, &MirrorMarker("a mirror".to_owned()))
     }
 
     /// The files that the plans download, each once and with a digest.

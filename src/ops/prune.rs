@@ -13,10 +13,10 @@ use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::model::{Package, Platform, Spec};
 use crate::request::Context;
-use crate::store::Store;
 pub use crate::store::prune::Mode;
 use crate::store::prune::{InstalledToolkit, Pruner};
-use crate::toolkit::{JobRecord, Receipt, standard_path};
+use crate::store::{Receipt, Store};
+use crate::toolkit::{Owner, Place, standard_path};
 
 /// How much to keep, in the root or in the Actions cache.
 pub struct Limits {
@@ -135,27 +135,23 @@ fn start<'a>(mode: Mode, context: &'a Context) -> Result<Option<Pruner<'a>>> {
 /// The toolkits that this release may remove, each with the store entries that it holds.
 fn our_toolkits(store: &Store) -> Vec<InstalledToolkit> {
     let mut toolkits = Vec::new();
-    for dir in files::children(&store.toolkits()) {
-        let is_for_jobs = JobRecord::read(&dir).is_some();
+    for Place { dir, owner } in Place::all_in(&store.toolkits()) {
+        let is_for_jobs = owner == Owner::Job;
         let name = files::name_of(&dir);
-        if !Store::is_toolkit_name(&name) {
-            continue;
-        }
-        let is_jobs_own = is_for_jobs && name.contains("-job-");
         let mut toolkit = InstalledToolkit {
             dir,
             keys: Vec::new(),
             copied_size: 0,
         };
         match Receipt::read(&toolkit.dir) {
-            Ok(Some(receipt)) if is_jobs_own || receipt.name == name => {
+            Ok(Some(receipt)) if is_for_jobs || receipt.name == name => {
                 toolkit.keys = receipt.plan.packages.iter().map(Package::key).collect();
                 if is_for_jobs {
                     toolkit.copied_size = receipt.listing.size();
                 }
             }
-            Ok(None) if is_jobs_own || store.has_used(&toolkit.dir) => {}
-            Ok(_) => {
+            Ok(None) => {}
+            Ok(Some(_)) => {
                 debug!("leaving {name} alone, since nothing shows that it is ours");
                 continue;
             }
@@ -172,6 +168,12 @@ fn our_toolkits(store: &Store) -> Vec<InstalledToolkit> {
 fn finish(pruner: Pruner, mode: Mode, context: &Context) -> Report {
     if mode == Mode::Remove {
         standard_path::unlink_dangling(context);
+    }
+    for path in &pruner.left {
+        context.reporter.warn(&format!(
+            "{} has files that this user may not delete. Remove it as root.",
+            path.display()
+        ));
     }
     Report {
         removed: pruner.removed,

@@ -65,7 +65,7 @@ impl BuildOptions {
     }
 
     /// A hosted runner is thrown away after the job, so `auto` may change it.
-    pub(super) fn may_install_compiler(&self, vars: &Vars) -> bool {
+    pub fn may_install_compiler(&self, vars: &Vars) -> bool {
         match self.host_compiler() {
             HostCompiler::Install => true,
             HostCompiler::Auto => is_hosted(vars),

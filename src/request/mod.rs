@@ -7,6 +7,7 @@ mod exports;
 mod inputs;
 mod libraries;
 mod link_only;
+mod permissions;
 mod selection;
 mod settings;
 mod toolset_name;
@@ -24,6 +25,7 @@ pub use self::exports::Exports;
 pub use self::inputs::Inputs;
 pub use self::libraries::{Cudnn, VersionChoice};
 pub use self::link_only::LinkOnly;
+pub use self::permissions::RunnerPermissions;
 pub use self::selection::{Selection, Wanted};
 pub use self::settings::{CacheMode, Settings};
 pub use self::toolset_name::ToolsetName;
@@ -52,10 +54,6 @@ pub struct Request {
     /// `None` when not given. A new plan then has whole libraries, and an existing one need not.
     pub link_only: Option<LinkOnly>,
     pub build: BuildOptions,
-    /// Whether the system's package manager may be run, if no host compiler fits.
-    pub may_install_compiler: bool,
-    /// Whether a whole toolkit that an earlier setup-cuda laid out is brought up to date.
-    pub may_update_toolkit: bool,
     pub lockfile: Option<PathBuf>,
     pub platform: Platform,
     /// `None` unless it differs from `platform`.
@@ -68,7 +66,8 @@ pub struct Request {
     pub settings: Settings,
 }
 
-/// Which folder a toolkit gets, unless `install-dir` names one. The front decides this.
+/// Which folder a toolkit gets, unless `install-dir` names one. The front decides this, and
+/// `toolkit::Place` acts on it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Folder {
     /// One in the root for each selection, which everyone who asks for the same shares.
@@ -101,9 +100,7 @@ impl Request {
             selection,
             sources: sources(inputs, vars)?,
             static_libraries: optional_boolean("static-libraries", &inputs.static_libraries)?,
-            may_install_compiler: build.may_install_compiler(vars),
             build,
-            may_update_toolkit: true,
             lockfile: lockfile.transpose()?,
             platform,
             target: target(inputs, platform)?,

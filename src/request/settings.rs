@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Inputs;
 use super::values::{folder, non_empty};
+use super::{Inputs, RunnerPermissions};
 use crate::base::budget::{CORES_VARIABLE, parse_cores};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
@@ -25,6 +25,8 @@ pub struct Settings {
     pub mirror: Option<Mirror>,
     pub cache: CacheMode,
     pub cache_is_auto: bool,
+    /// Whether files that once came from the cache may be used. They may not if it is off.
+    pub trusts_cache: bool,
     /// Whether this is one of GitHub's own runners.
     pub is_hosted: bool,
     /// The silence after which a connection counts as dead.
@@ -42,12 +44,14 @@ impl Settings {
             .or(variable(vars, "SETUP_CUDA_CACHE"))
             .unwrap_or("auto");
         let sysroot = variable(vars, "SETUP_CUDA_SYSROOT").unwrap_or("/");
+        let mode = CacheMode::parse(cache, vars)?;
         check_cores(vars)?;
         Ok(Self {
             root: root(inputs, vars)?,
             mirror: mirror(inputs, vars)?,
             shared_stores: shared_stores(vars)?,
-            cache: CacheMode::parse(cache, vars)?,
+            cache: mode,
+            trusts_cache: mode != CacheMode::Off && RunnerPermissions::of(vars).may_read,
             cache_is_auto: cache.eq_ignore_ascii_case("auto"),
             is_hosted: is_hosted(vars),
             timeout: seconds(vars, "SETUP_CUDA_TIMEOUT")?.unwrap_or(DEFAULT_TIMEOUT),

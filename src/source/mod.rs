@@ -32,7 +32,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
             installer::resolve(request, source, context)
         }
         Source::Packages => packages::resolve(request, context),
-        Source::System => system::resolve(request, context),
+        Source::System => system::resolve(request, context.vars),
     }
 }
 

@@ -8,24 +8,26 @@ use tracing::debug;
 
 use super::Resolved;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::vars::Vars;
 use crate::base::{files, process, text};
 use crate::catalog::{components, pinned};
 use crate::machine::{header_version, standard_folders};
 use crate::model::{External, ExternalLibrary, Plan, Platform, Product, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::{self, Available, LibraryRequest};
+use crate::store::{Journal, Receipt};
 
 /// The components whose libraries have their exact version in their file names.
 const VERSIONED_BY_FILE_NAME: [&str; 2] = ["cudart", "cublas"];
 
-pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
+pub fn resolve(request: &Request, vars: &Vars) -> Result<Resolved> {
     let mut error = Error::unavailable(format!(
         "this machine has no CUDA toolkit that matches `{}` and holds what was asked for",
         request.spec()
     ))
     .hint("write `source: system, auto` to install one in that case");
-    for dir in candidates(request.platform, context) {
-        match resolve_in(&dir, request, context) {
+    for dir in candidates(request.platform, &request.settings.sysroot, vars) {
+        match resolve_in(&dir, request, vars) {
             Ok(resolved) => return Ok(resolved),
             Err(why) if why.kind == ErrorKind::Request => return Err(why),
             Err(why) => {
@@ -38,16 +40,17 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
 }
 
 /// The release of each toolkit on this machine.
-pub fn releases(platform: Platform, context: &Context) -> Vec<Version> {
-    let dirs = candidates(platform, context);
+pub fn releases(platform: Platform, sysroot: &Path, vars: &Vars) -> Vec<Version> {
+    let dirs = candidates(platform, sysroot, vars);
     let releases = dirs
         .iter()
-        .filter_map(|dir| possible_releases(dir, platform, context).pop());
+        .filter_map(|dir| possible_releases(dir, platform, vars).pop());
     releases.collect()
 }
 
-fn resolve_in(dir: &Path, request: &Request, context: &Context) -> Result<Resolved> {
-    let releases = possible_releases(dir, request.platform, context);
+fn resolve_in(dir: &Path, request: &Request, vars: &Vars) -> Result<Resolved> {
+    require_whole(dir, request)?;
+    let releases = possible_releases(dir, request.platform, vars);
     let Some(release) = request.spec().newest(&releases).or(releases.last()) else {
         return Err(Error::unavailable("it is CUDA of no known version"));
     };
@@ -84,18 +87,36 @@ fn resolve_in(dir: &Path, request: &Request, context: &Context) -> Result<Resolv
     })
 }
 
+/// A toolkit of ours may lack what its headers promise.
+fn require_whole(dir: &Path, request: &Request) -> Result<()> {
+    if Journal::exists_in(dir) {
+        return Err(Error::unavailable("an install into it did not finish"));
+    }
+    let Ok(Some(Receipt { plan, .. })) = Receipt::read(dir) else {
+        return Ok(());
+    };
+    if plan.has_link_only() {
+        return Err(Error::unavailable("its libraries are link-only stubs"));
+    }
+    let lacks_static = plan.packages.iter().any(|package| package.without_static);
+    if lacks_static && request.static_libraries == Some(true) {
+        return Err(Error::unavailable("it lacks the static libraries"));
+    }
+    Ok(())
+}
+
 /// The folders that hold an nvcc, in the order in which build tools would find them.
-fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
+fn candidates(platform: Platform, sysroot: &Path, vars: &Vars) -> Vec<PathBuf> {
     let mut dirs = Vec::new();
     for name in ["CUDA_PATH", "CUDAToolkit_ROOT", "CUDA_HOME"] {
-        dirs.extend(context.vars.path(name));
+        dirs.extend(vars.path(name));
     }
-    if let Some(nvcc) = context.vars.which("nvcc")
+    if let Some(nvcc) = vars.which("nvcc")
         && let Ok(nvcc) = dunce::canonicalize(nvcc)
     {
         dirs.extend(nvcc.parent().and_then(Path::parent).map(Path::to_owned));
     }
-    dirs.extend(in_standard_places(platform, context));
+    dirs.extend(in_standard_places(platform, sysroot, vars));
 
     let mut found = Vec::new();
     for dir in dirs {
@@ -110,13 +131,13 @@ fn candidates(platform: Platform, context: &Context) -> Vec<PathBuf> {
 }
 
 /// The newest first, by the version in the folder's name.
-fn in_standard_places(platform: Platform, context: &Context) -> Vec<PathBuf> {
+fn in_standard_places(platform: Platform, sysroot: &Path, vars: &Vars) -> Vec<PathBuf> {
     let mut dirs = Vec::new();
     if platform.is_windows() {
-        dirs = files::children(&standard_folders(context.vars));
+        dirs = files::children(&standard_folders(vars));
     } else {
         for parent in ["usr/local", "opt"] {
-            dirs.extend(files::children(&context.settings.sysroot.join(parent)));
+            dirs.extend(files::children(&sysroot.join(parent)));
         }
         dirs.retain(|dir| files::name_of(dir).starts_with("cuda"));
     }
@@ -134,12 +155,12 @@ fn nvcc_in(dir: &Path, platform: Platform) -> PathBuf {
 }
 
 /// The releases that the toolkit in `dir` can be, oldest first.
-fn possible_releases(dir: &Path, platform: Platform, context: &Context) -> Vec<Version> {
+fn possible_releases(dir: &Path, platform: Platform, vars: &Vars) -> Vec<Version> {
     if let Some(release) = release_in_version_json(dir) {
         return vec![release];
     }
     // A container's toolkit has no version.json.
-    let banner = process::output_of(nvcc_in(dir, platform), &["--version"], context.vars);
+    let banner = process::output_of(nvcc_in(dir, platform), &["--version"], vars);
     let Some(nvcc) = text::find::<Version>(regex!(r", V([\d.]+)"), &banner.unwrap_or_default())
     else {
         return Vec::new();
@@ -150,7 +171,7 @@ fn possible_releases(dir: &Path, platform: Platform, context: &Context) -> Vec<V
     });
 
     // NVIDIA's images set this variable.
-    if let Some(stated) = context.vars.get("CUDA_VERSION").and_then(Version::leading)
+    if let Some(stated) = vars.get("CUDA_VERSION").and_then(Version::leading)
         && stated.major_minor() == nvcc.major_minor()
         && (releases.is_empty() || releases.contains(&stated))
     {

@@ -1,5 +1,6 @@
 //! One package's folder in the store: its files, and a record of what they should be.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::record;
 use crate::base::error::Result;
 use crate::base::files::{self, ScratchDir};
-use crate::model::{Listing, Observed};
+use crate::model::{Check, Listing, Observed};
 
 const RECORD: &str = "entry.json";
 const FILES: &str = "files";
@@ -29,6 +30,10 @@ pub struct Contents {
     /// One for each download of the package; `None` for a patch that could not be applied.
     pub downloads: Vec<Option<Observed>>,
     pub listing: Listing,
+}
+
+impl record::Record for Contents {
+    const FORMAT: u32 = 1;
 }
 
 pub struct Entry {
@@ -60,8 +65,18 @@ impl Entry {
     /// The first file that is missing or no longer as recorded.
     pub(super) fn changed_file(&self) -> Option<&str> {
         for (name, info) in &self.contents.listing.files {
-            if !info.matches(&self.path_of(name)) {
+            let path = self.path_of(name);
+            let Ok(metadata) = path.symlink_metadata() else {
                 return Some(name);
+            };
+            if !info.matches(&path, &metadata, Check::Quick) {
+                return Some(name);
+            }
+            // With its time restored, the next run need not read it.
+            if !info.has_time_of(&metadata)
+                && let Ok(file) = File::open(path)
+            {
+                let _ = file.set_modified(files::timestamp(info.mtime));
             }
         }
         None

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::lock::{Access, Lock};
+use super::record;
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
@@ -28,10 +30,16 @@ pub struct Job {
     temp: PathBuf,
 }
 
+impl record::Record for Job {
+    const FORMAT: u32 = 1;
+}
+
 impl Job {
     /// The job that this process is part of. `None` outside a runner.
     pub fn start_or_continue(vars: &Vars) -> Option<Self> {
         let file = vars.path("RUNNER_TEMP")?.join(TOKEN_FILE);
+        // Steps may run at the same time, and must all get one token.
+        let _lock = Lock::wait(&file.with_extension("lock"), Access::Exclusive, &|| ()).ok()?;
         if !file.exists() {
             files::write_atomic(&file, files::unique().as_bytes()).ok()?;
         }
@@ -67,18 +75,10 @@ impl Job {
         dir.starts_with(&self.temp)
     }
 
-    /// Records that a step of this job has installed into `dir`, which the user named.
-    pub fn remember_install_dir(&self, dir: &Path) -> Result<()> {
-        files::write_atomic(&self.marker_for(dir), b"")
-    }
-
-    pub fn has_installed_into(&self, dir: &Path) -> bool {
-        self.marker_for(dir).exists()
-    }
-
-    fn marker_for(&self, dir: &Path) -> PathBuf {
-        let name = text::fingerprint(&format!("{}\n{}", self.id, dir.display()));
-        self.temp.join(format!("{TOKEN_FILE}-{name}"))
+    /// Makes the job's steps take turns at `task`, as they may run at the same time.
+    pub fn take_turn(&self, task: &str) -> Result<Lock> {
+        let file = self.temp.join(format!("{TOKEN_FILE}-{task}.lock"));
+        Lock::wait(&file, Access::Exclusive, &|| ())
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::job::Job;
 use super::lock::{Access, Lock};
 use super::record;
-use super::root::{Store, modified};
+use super::root::modified;
 use crate::base::error::Result;
 use crate::base::files;
 
@@ -20,8 +20,8 @@ const LOCK: &str = "running";
 pub struct Lease {
     #[cfg_attr(not(unix), expect(dead_code))]
     lock: Lock,
-    dir: PathBuf,
-    job: Option<Job>,
+    /// The file that keeps it for a job, after this process has ended.
+    pub marker: Option<PathBuf>,
 }
 
 /// The folder that holds one toolkit's lock and markers.
@@ -30,49 +30,51 @@ pub struct Leases {
 }
 
 impl Leases {
-    /// Those of a toolkit in the root. Whoever takes one holds the root's lock.
-    pub fn in_root(store: &Store, toolkit: &Path) -> Self {
-        Self::at(store.lease_dir(&files::name_of(toolkit)))
-    }
-
+    /// Whoever takes a lease in a root holds the root's lock.
     pub fn at(dir: PathBuf) -> Self {
         Self { dir }
     }
 
     /// A lease that others may hold too.
-    pub fn share(&self, job: Option<&Job>) -> Result<Lease> {
-        let lock = Lock::wait(&self.dir.join(LOCK), Access::Shared, || ())?;
-        Ok(Lease {
-            lock,
-            dir: self.dir.clone(),
-            job: job.cloned(),
-        })
+    pub fn share(&self) -> Result<Lease> {
+        let lock = Lock::wait(&self.dir.join(LOCK), Access::Shared, &|| ())?;
+        Ok(Lease { lock, marker: None })
     }
 
     /// A lease for `job` alone. `None` if another job or a command is using the toolkit.
     pub fn claim(&self, job: &Job) -> Result<Option<Lease>> {
-        let Some(lock) = Lock::attempt(&self.dir.join(LOCK), Access::Exclusive)? else {
+        let lock = Lock::attempt(&self.dir.join(LOCK), Access::Exclusive)?;
+        if self.are_held_by_another(Some(job)) {
             return Ok(None);
-        };
-        for marker in self.markers() {
-            if !job_of(&marker).is_some_and(|holder| job.follows(&holder)) {
-                return Ok(None);
-            }
-            // That job was killed before its post step.
-            files::remove(&marker)?;
         }
-        Ok(Some(Lease {
-            lock,
-            dir: self.dir.clone(),
-            job: Some(job.clone()),
-        }))
+        Ok(lock.map(|lock| Lease { lock, marker: None }))
+    }
+
+    /// Makes `lease` outlive this process, until its marker is removed.
+    pub fn extend(&self, lease: &mut Lease, job: &Job) -> Result<()> {
+        for marker in self.markers() {
+            if job_of(&marker).is_some_and(|holder| job.follows(&holder)) {
+                // That job was killed before its post step.
+                files::remove(&marker)?;
+            }
+        }
+        let marker = self.dir.join(format!("job-{}", files::unique()));
+        record::write(&marker, job)?;
+        lease.marker = Some(marker);
+        Ok(())
     }
 
     pub fn are_held_by(&self, job: &Job) -> bool {
-        self.markers()
-            .iter()
-            .filter_map(|marker| job_of(marker))
-            .any(|holder| job.is(&holder))
+        let mut holders = self.markers().into_iter().filter_map(|file| job_of(&file));
+        holders.any(|holder| job.is(&holder))
+    }
+
+    /// Whether a job other than `job` may still be running with the toolkit.
+    pub fn are_held_by_another(&self, job: Option<&Job>) -> bool {
+        self.markers().iter().any(|file| match (job, job_of(file)) {
+            (Some(job), Some(holder)) => !job.is(&holder) && !job.follows(&holder),
+            _ => true,
+        })
     }
 
     /// Whether any job or command is using the toolkit.
@@ -88,28 +90,26 @@ impl Leases {
     /// Those that have not expired.
     fn markers(&self) -> Vec<PathBuf> {
         let mut markers = files::children(&self.dir);
-        markers.retain(|file| files::name_of(file) != LOCK && !has_expired(file));
+        markers.retain(|file| is_marker(file) && !has_expired(file));
         markers
     }
 }
 
 impl Lease {
-    /// Makes the lease outlive this process, until the returned file is removed.
-    pub fn extend_to_job(&self) -> Result<PathBuf> {
-        let marker = self.dir.join(format!("job-{}", files::unique()));
-        record::write(&marker, &self.job)?;
-        Ok(marker)
-    }
-
     #[cfg(unix)]
     pub fn keep_across_exec(&self) {
         self.lock.keep_across_exec();
     }
 }
 
-/// `None` if the marker does not say, as those of earlier releases do not.
+/// A kill may leave the draft of one, whose name has an extension.
+fn is_marker(file: &Path) -> bool {
+    files::name_of(file).starts_with("job-") && file.extension().is_none()
+}
+
+/// `None` if the marker cannot be read. It then holds for an unknown job.
 fn job_of(marker: &Path) -> Option<Job> {
-    record::read::<Option<Job>>(marker).ok()??
+    record::read(marker).ok()?
 }
 
 /// A marker of unknown age has not expired.

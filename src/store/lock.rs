@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Instant;
 
+use same_file::Handle;
 use tracing::debug;
 
 use crate::base::error::{IoResult, Result};
@@ -26,7 +27,7 @@ pub enum Access {
 
 impl Lock {
     /// Takes the lock. If another process holds it, calls `on_wait` and blocks until it is free.
-    pub fn wait(path: &Path, access: Access, on_wait: impl FnOnce()) -> Result<Self> {
+    pub fn wait(path: &Path, access: Access, on_wait: &dyn Fn()) -> Result<Self> {
         if let Some(lock) = Self::attempt(path, access)? {
             return Ok(lock);
         }
@@ -41,7 +42,10 @@ impl Lock {
         locked.cannot("lock", path)?;
         let seconds = start.elapsed().as_secs_f64();
         debug!("got the lock {} after {seconds:.3} s", path.display());
-        Ok(Self { file })
+        if is_at(&file, path) {
+            return Ok(Self { file });
+        }
+        Self::wait(path, access, &|| ())
     }
 
     /// `None` if another process holds the lock.
@@ -52,7 +56,8 @@ impl Lock {
             Access::Exclusive => file.try_lock(),
         };
         match locked {
-            Ok(()) => Ok(Some(Self { file })),
+            Ok(()) if is_at(&file, path) => Ok(Some(Self { file })),
+            Ok(()) => Self::attempt(path, access),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause).cannot("lock", path),
         }
@@ -69,6 +74,17 @@ impl Drop for Lock {
     fn drop(&mut self) {
         // Windows can be slow to release the lock of a file that was merely closed.
         let _ = self.file.unlock();
+    }
+}
+
+/// The last holder may have deleted the file, and a lock on that keeps nobody out.
+fn is_at(file: &File, path: &Path) -> bool {
+    match (
+        file.try_clone().and_then(Handle::from_file),
+        Handle::from_path(path),
+    ) {
+        (Ok(locked), Ok(current)) => locked == current,
+        _ => path.exists(),
     }
 }
 

@@ -9,18 +9,28 @@ use lazy_regex::regex_is_match;
 use super::entry::Entry;
 use super::lock;
 use super::root::Store;
+use crate::base::error::Result;
 use crate::base::{files, text};
 
 /// An empty file with this suffix lies beside each scratch folder, from before it is made until
 /// after it is removed.
-pub(super) const SCRATCH_MARKER_SUFFIX: &str = ".setup-cuda-scratch-1";
+const SCRATCH_MARKER_SUFFIX: &str = ".setup-cuda-scratch-1";
+
+/// Ends the name of a toolkit or an entry that is being deleted.
+const TRASH_SUFFIX: &str = ".setup-cuda-trash-1";
 
 const KEY_HASH_LENGTH: usize = 32;
 
 impl Store {
-    /// Whether a name is of the kind that we give to toolkits.
-    pub fn is_toolkit_name(name: &str) -> bool {
-        regex_is_match!(r"^\d[\d.]*-(?:linux|windows)-.*[0-9a-f]{12}", name)
+    /// The root that `dir` is in, if it has the place and the name of a toolkit.
+    pub fn around(dir: &Path) -> Option<Self> {
+        let name = files::name_of(dir);
+        let is_named_by_us = regex_is_match!(
+            r"^\d[\d.]*-(linux|windows)-\w+-(job-[0-9a-f]{12}(-\d+)?|[0-9a-f]{12}(-[0-9a-f]{12})?)$",
+            &name
+        );
+        let store = Self::new(dir.parent()?.parent()?, &[]);
+        (is_named_by_us && store.toolkits().join(name) == dir).then_some(store)
     }
 
     /// Whether we have noted a use of the toolkit or entry in `dir`. That shows it to be ours even
@@ -47,7 +57,7 @@ impl Store {
         entries
     }
 
-    /// Our scratch folders, each followed by its marker, and our lock files.
+    /// Our scratch folders, each followed by its marker, our trash, and our lock files.
     pub(super) fn own_leftovers(&self) -> Vec<PathBuf> {
         let mut leftovers = Vec::new();
         for path in files::children(&self.staging_dir()) {
@@ -57,15 +67,32 @@ impl Store {
             {
                 leftovers.push(path.with_file_name(scratch));
                 leftovers.push(path);
-            } else if is_named_like_a_key(&path) && path.join("entry/files").is_dir() {
-                // Earlier releases wrote no marker.
-                leftovers.push(path);
             }
+        }
+        for dir in [self.toolkits(), self.entries_dir()] {
+            let all = files::children(&dir).into_iter();
+            leftovers.extend(all.filter(|path| files::name_of(path).ends_with(TRASH_SUFFIX)));
         }
         let locks = files::children(&self.locks_dir());
         leftovers.extend(locks.into_iter().filter(|file| lock::is_ours(file)));
         leftovers
     }
+}
+
+/// Frees the name of a toolkit or an entry at once, and then deletes it. Returns the folder that is
+/// left if it has files that this user may not delete.
+pub fn discard(dir: &Path) -> Result<Option<PathBuf>> {
+    // A move to another folder would need the right to write to `dir` itself.
+    let trash = dir.with_file_name(format!(".{}{TRASH_SUFFIX}", files::unique()));
+    if files::rename(dir, &trash).is_err() {
+        // On a full disk, even that can fail.
+        return files::remove(dir).map(|()| None);
+    }
+    Ok((!files::remove_what_can_be(&trash)).then_some(trash))
+}
+
+pub(super) fn scratch_marker(scratch: &Path) -> PathBuf {
+    scratch.with_file_name(files::name_of(scratch) + SCRATCH_MARKER_SUFFIX)
 }
 
 pub(super) fn is_named_like_a_key(path: &Path) -> bool {

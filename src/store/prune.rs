@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use super::lease::Leases;
 use super::lock::{Access, Lock};
+use super::ownership::{discard, scratch_marker};
 use super::root::Store;
 use crate::base::error::Result;
 use crate::base::files;
@@ -38,6 +39,8 @@ pub struct Pruner<'a> {
     entry_sizes: BTreeMap<String, u64>,
     pub removed: Vec<String>,
     pub in_use: Vec<String>,
+    /// What has files that this user may not delete.
+    pub left: Vec<PathBuf>,
     pub freed: u64,
     _root_lock: Lock,
 }
@@ -65,10 +68,15 @@ impl<'a> Pruner<'a> {
         list_toolkits: impl FnOnce() -> Vec<InstalledToolkit>,
     ) -> Result<Self> {
         let root_lock = store.lock_root(Access::Exclusive, reporter)?;
+        let mut left: Vec<PathBuf> = Vec::new();
         if mode == Mode::Remove {
             // While the root is locked exclusively, none of these is in use.
             for leftover in store.own_leftovers() {
-                files::remove(&leftover)?;
+                // A scratch folder that stays keeps its marker.
+                let is_needed = left.iter().any(|dir| scratch_marker(dir) == leftover);
+                if !is_needed && !files::remove_what_can_be(&leftover) {
+                    left.push(leftover);
+                }
             }
         }
         Ok(Self {
@@ -78,6 +86,7 @@ impl<'a> Pruner<'a> {
             toolkits: list_toolkits(),
             removed: Vec::new(),
             in_use: Vec::new(),
+            left,
             freed: 0,
             _root_lock: root_lock,
         })
@@ -89,7 +98,7 @@ impl<'a> Pruner<'a> {
             return Ok(());
         };
         let name = files::name_of(dir);
-        if Leases::in_root(self.store, dir).are_held()? {
+        if Leases::at(self.store.lease_dir(dir)).are_held()? {
             self.in_use.push(name);
             return Ok(());
         }
@@ -170,21 +179,13 @@ impl<'a> Pruner<'a> {
             .any(|needed| needed == key)
     }
 
-    /// Deletes a toolkit's or an entry's folder, with its lock, its use marker and its leases.
+    /// Deletes a toolkit's or an entry's folder, with its use marker and its leases.
     fn delete(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
         if self.mode == Mode::Remove {
-            // A full disk has no room for a scratch folder. The next install or prune deals with
-            // what a kill leaves then.
-            if let Ok(scratch) = self.store.scratch(&files::unique()) {
-                let renamed = scratch.path().join("removed");
-                files::rename(dir, &renamed)?;
-                files::remove(&renamed)?;
-            }
-            files::remove(dir)?;
-            files::remove(&self.store.locks_dir().join(&name))?;
-            files::remove(&self.store.use_marker(&name))?;
-            files::remove(&self.store.lease_dir(&name))?;
+            self.left.extend(discard(dir)?);
+            files::remove_what_can_be(&self.store.use_marker(&name));
+            files::remove_what_can_be(&self.store.lease_dir(dir));
         }
         self.removed.push(name);
         Ok(())

@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 
-/// The version that each kind of record starts with.
-pub const FORMAT: u32 = 1;
+pub trait Record: Serialize + DeserializeOwned {
+    /// The version that is written. Every earlier one must still parse as this type.
+    const FORMAT: u32;
+}
 
 /// The part that every format has.
 #[derive(Deserialize)]
@@ -28,22 +30,17 @@ struct Versioned<T> {
 
 /// `None` if the file is missing or damaged. A file from a later release is an error, so that
 /// what it describes is not replaced.
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    read_up_to(FORMAT, path)
-}
-
-/// Like [`read`], for a record whose formats up to the `newest` all parse as `T`.
-pub fn read_up_to<T: DeserializeOwned>(newest: u32, path: &Path) -> Result<Option<T>> {
+pub fn read<T: Record>(path: &Path) -> Result<Option<T>> {
     let Ok(bytes) = fs::read(path) else {
         return Ok(None);
     };
     if let Ok(record) = serde_json::from_slice::<Versioned<T>>(&bytes)
-        && (FORMAT..=newest).contains(&record.format)
+        && (1..=T::FORMAT).contains(&record.format)
     {
         return Ok(Some(record.content));
     }
     if let Ok(header) = serde_json::from_slice::<Header>(&bytes)
-        && header.format > FORMAT
+        && header.format > T::FORMAT
     {
         let message = format!("{} was written by a newer setup-cuda", path.display());
         return Err(Error::machine(message).hint("upgrade setup-cuda, or choose another folder"));
@@ -51,11 +48,8 @@ pub fn read_up_to<T: DeserializeOwned>(newest: u32, path: &Path) -> Result<Optio
     Ok(None)
 }
 
-pub fn write(path: &Path, content: &impl Serialize) -> Result<()> {
-    write_as(FORMAT, path, content)
-}
-
-pub fn write_as(format: u32, path: &Path, content: &impl Serialize) -> Result<()> {
+pub fn write<T: Record>(path: &Path, content: &T) -> Result<()> {
+    let format = T::FORMAT;
     let record = Versioned { format, content };
     let json = serde_json::to_vec(&record);
     let json = json.map_err(|cause| Error::io("write", path, cause.into()))?;

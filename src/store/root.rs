@@ -1,5 +1,6 @@
 //! A root's folders and locks, and finding and adding entries. Shared roots are only ever read.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -7,7 +8,7 @@ use tracing::debug;
 
 use super::entry::{Contents, Entry, Provenance, Staging};
 use super::lock::{Access, Lock};
-use super::ownership::{SCRATCH_MARKER_SUFFIX, is_named_like_a_key};
+use super::ownership::{is_named_like_a_key, scratch_marker};
 use crate::base::error::Result;
 use crate::base::files::{self, ScratchDir};
 use crate::base::reporter::Reporter;
@@ -51,9 +52,11 @@ impl Store {
         self.root.join(ROOT_LOCK).exists()
     }
 
-    /// Whether `file` is in an entry of this root, as opposed to a shared one.
-    pub fn holds(&self, file: &Path) -> bool {
-        file.starts_with(self.entries_dir())
+    /// Whether a toolkit may have a hard link to `file`, which gives it the same owner and mode.
+    pub fn may_lend(&self, file: &Path) -> bool {
+        let is_editable =
+            |found: Metadata| files::is_ours(&found) && !found.permissions().readonly();
+        file.starts_with(self.entries_dir()) && file.metadata().is_ok_and(is_editable)
     }
 
     /// Whether any package was ever stored in the root.
@@ -83,8 +86,8 @@ impl Store {
         self.root.join("locks")
     }
 
-    pub(super) fn lease_dir(&self, toolkit: &str) -> PathBuf {
-        self.root.join("leases").join(toolkit)
+    pub fn lease_dir(&self, toolkit: &Path) -> PathBuf {
+        self.root.join("leases").join(files::name_of(toolkit))
     }
 
     /// The file whose time says when a toolkit or an entry was last used.
@@ -94,14 +97,14 @@ impl Store {
 
     /// Installs take shared access, and pruning takes exclusive access.
     pub fn lock_root(&self, access: Access, reporter: &dyn Reporter) -> Result<Lock> {
-        Lock::wait(&self.root.join(ROOT_LOCK), access, || {
+        Lock::wait(&self.root.join(ROOT_LOCK), access, &|| {
             let root = self.root.display();
             reporter.info(&format!("Waiting for another process that uses {root}"));
         })
     }
 
     pub fn lock(&self, name: &str, reporter: &dyn Reporter) -> Result<Lock> {
-        Lock::wait(&self.locks_dir().join(name), Access::Exclusive, || {
+        Lock::wait(&self.locks_dir().join(name), Access::Exclusive, &|| {
             reporter.info(&format!("Waiting for another process that installs {name}"));
         })
     }
@@ -130,9 +133,8 @@ impl Store {
 
     /// An empty folder on the root's disk. The caller holds the lock `name`, or made it unique.
     pub fn scratch(&self, name: &str) -> Result<ScratchDir> {
-        let marker = format!("{name}{SCRATCH_MARKER_SUFFIX}");
-        let staging = self.staging_dir();
-        ScratchDir::marked(staging.join(name), staging.join(marker))
+        let dir = self.staging_dir().join(name);
+        ScratchDir::marked(dir.clone(), scratch_marker(&dir))
     }
 
     /// Starts an entry. The caller holds the key's lock.

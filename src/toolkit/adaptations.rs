@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::host_compiler::HostChoice;
 use super::layout::Layout;
-use super::{default_compiler, glibc};
+use super::{Toolkit, default_compiler, glibc};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::base::vars::Vars;
 use crate::model::Plan;
-use crate::request::Request;
+use crate::request::{BuildOptions, Request};
 
 /// Raise this when the same adaptations would now give other files.
 const REVISION: u32 = 1;
@@ -43,6 +43,19 @@ impl Adaptations {
         let compiler = self.host_compiler.clone().unwrap_or_default();
         let facts = format!("{REVISION}\n{}\n{}", compiler.display(), self.patch_headers);
         format!("-{}", &text::fingerprint(&facts)[..12])
+    }
+
+    /// The option in `asked` that needs these adaptations, if `toolkit` has others and variables
+    /// cannot make up for that.
+    pub fn lacking_in(&self, toolkit: &Toolkit, asked: &BuildOptions) -> Option<&'static str> {
+        if asked.patch_headers.is_some() && self.patch_headers != glibc::is_patched(toolkit) {
+            return Some("patch-headers");
+        }
+        let compiler = self.host_compiler.as_deref();
+        if asked.host_compiler.is_some() && !default_compiler::can_use(toolkit, compiler) {
+            return Some("host-compiler");
+        }
+        None
     }
 
     pub fn apply(&self, layout: &mut Layout, plan: &Plan) -> Result<()> {

@@ -1,286 +1,142 @@
-//! Puts a layout on the disk.
+//! Makes a claimed folder hold its toolkit.
 //!
-//! A new toolkit is built aside and renamed into place. An existing one is repaired file by file,
-//! since a build may be using it. Only in a shared toolkit is a changed file ever replaced.
+//! A new shared toolkit is built aside and renamed into place. Any other folder is changed file by
+//! file, since a build may be using it.
 
-use std::cell::Cell;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::Path;
-
-use super::Placement;
-use super::layout::{Item, Layout};
-use super::receipt::{Receipt, link_matches};
-use crate::base::error::{Error, IoResult, Result};
-use crate::base::files::{self, ScratchDir};
-use crate::base::{paths, text};
-use crate::model::{FileInfo, Listing};
+use super::changes::Changes;
+use super::place::{Claim, Owner};
+use super::writer::{Renew, Writer};
+use super::{Adaptations, layout, name_of};
+use crate::base::error::Result;
+use crate::base::{files, text};
 use crate::request::Context;
-use crate::store;
+use crate::store::{Entry, Journal, Provenance, Receipt};
 
-pub struct Assembler<'a> {
-    context: &'a Context<'a>,
-    placement: &'a Placement,
-    /// Cleared at the first failure, since the file system either has reflinks or not.
-    can_reflink: Cell<bool>,
-}
-
-/// What a repair does with one path of the layout.
-#[derive(PartialEq)]
-enum Repair {
-    Nothing,
-    /// It is missing.
-    Create,
-    Replace,
-    /// It is intact, but read-only as earlier releases left it.
-    Renew,
-    KeepEdit,
-}
-
-impl<'a> Assembler<'a> {
-    pub fn new(placement: &'a Placement, context: &'a Context<'a>) -> Self {
-        Self {
-            context,
-            placement,
-            can_reflink: Cell::new(cfg!(unix)),
-        }
+/// Returns the folder's receipt. `entries` gives those of the plan's packages, and is not called
+/// if the toolkit is whole.
+pub fn assemble<'a>(
+    claim: &Claim,
+    adaptations: &Adaptations,
+    entries: impl FnOnce() -> Result<&'a [Entry]>,
+    context: &Context,
+) -> Result<Receipt> {
+    let (dir, plan) = (&claim.place.dir, &claim.holdings.plan);
+    let name = name_of(plan) + &adaptations.name_suffix();
+    if claim.place.owner == Owner::Shared && dir.is_symlink() {
+        // What a link leads to is the user's.
+        files::remove(dir)?;
+    }
+    let mut earlier = Receipt::read(dir)?;
+    let journal = Journal::read(dir)?;
+    if let Some(receipt) = &mut earlier
+        && receipt.name == name
+        && (context.settings.trusts_cache || !receipt.from_cache)
+        && !Journal::exists_in(dir)
+        && keep_if_whole(receipt, claim, context)?
+        && let Some(receipt) = earlier
+    {
+        return Ok(receipt);
     }
 
-    fn is_for_job(&self) -> bool {
-        matches!(self.placement, Placement::Job { .. })
-    }
+    let entries = entries()?;
+    let mut layout = layout::lay_out(plan, entries)?;
+    adaptations.apply(&mut layout, plan)?;
+    let had_toolkit = earlier.is_some() || !journal.attempts.is_empty();
+    let earlier = earlier.map(|receipt| receipt.listing).unwrap_or_default();
+    let changes = Changes::needed(&claim.place, &earlier, &journal, &layout.listing())?;
+    claim.mark()?;
 
-    /// The caller holds the toolkit's lock.
-    pub fn assemble(&self, dir: &Path, layout: &Layout, receipt: &Receipt) -> Result<()> {
-        if fs::symlink_metadata(dir).is_err() {
-            return self.create(dir, layout, receipt);
-        }
-        let earlier = Receipt::read(dir)?.map(|earlier| earlier.listing);
-        self.repair(dir, layout, &earlier.unwrap_or_default())?;
-        receipt.write(dir)
-    }
-
-    fn create(&self, dir: &Path, layout: &Layout, receipt: &Receipt) -> Result<()> {
-        let draft = if *self.placement != Placement::Shared {
-            store::check_space(dir, receipt.listing.size())?;
-            ScratchDir::new(dir.with_file_name(format!(".{}.setup-cuda", files::name_of(dir))))?
+    let store = &context.store;
+    let may_link = claim.may_link(context);
+    let is_shared = claim.place.owner == Owner::Shared;
+    let aside = if is_shared && !dir.exists() {
+        Some(store.scratch(&name)?)
+    } else {
+        None
+    };
+    let writer = Writer {
+        dir: aside.as_ref().map_or(dir, |aside| aside.path()),
+        layout: &layout,
+        changes: &changes,
+        link_from: may_link.then_some(store),
+        renew: if is_shared || !had_toolkit {
+            Renew::Nothing
+        } else if may_link {
+            // The folder began with this job, so what it adds has never been there.
+            Renew::Replaced
         } else {
-            self.context.store.scratch(&receipt.name)?
-        };
-        let mut last_parent = None;
-        for (path, item) in &layout.items {
-            let to = files::join(draft.path(), path);
-            let parent = paths::ancestors(path).next();
-            if parent != last_parent {
-                files::create_parent(&to)?;
-                last_parent = parent;
-            }
-            self.write(path, item, &to).cannot("write", &to)?;
-        }
-        receipt.write(draft.path())?;
+            Renew::All
+        },
+    };
+    let receipt = Receipt {
+        name,
+        plan: plan.clone(),
+        downloads: entries
+            .iter()
+            .map(|entry| entry.contents.downloads.clone())
+            .collect(),
+        from_cache: entries
+            .iter()
+            .any(|entry| entry.contents.provenance == Provenance::Cache),
+        listing: writer.apply(journal)?,
+    };
+    receipt.write(writer.dir)?;
+    files::remove(&Journal::path(writer.dir))?;
+    if aside.is_some() {
         files::create_parent(dir)?;
-        files::rename(draft.path(), dir)
+        files::rename(writer.dir, dir)?;
     }
-
-    /// `earlier` lists what we wrote there before.
-    fn repair(&self, dir: &Path, layout: &Layout, earlier: &Listing) -> Result<()> {
-        // A job's last toolkit may have had a link where this one has a folder, or the reverse.
-        // Elsewhere nothing is removed until it is clear that nothing is in the way.
-        if self.is_for_job() {
-            remove_obsolete(dir, layout, earlier)?;
-        }
-        let mut to_write = Vec::new();
-        let mut edited = Vec::new();
-        let mut size = 0;
-        for (path, item) in &layout.items {
-            match self.repair_for(dir, path, item, earlier)? {
-                Repair::Nothing => {}
-                Repair::KeepEdit => edited.push(path),
-                // A step has put a link to a folder of its own there.
-                _ if self.is_for_job() && is_behind_link(dir, path) => edited.push(path),
-                repair => {
-                    size += item.info().map_or(0, |info| info.size);
-                    to_write.push((path, item, repair));
-                }
-            }
-        }
-        if !self.is_for_job() {
-            remove_obsolete(dir, layout, earlier)?;
-        }
-        if !self.may_link() {
-            store::check_space(dir, size)?;
-        }
-        let drafts = ScratchDir::new(files::join(dir, ".setup-cuda/drafts"))?;
-        let mut damaged = 0;
-        for (path, item, repair) in to_write {
-            // A partial file in a job's folder is removed by the next reset, so it needs no draft.
-            if repair == Repair::Create && self.is_for_job() {
-                let to = files::join(dir, path);
-                files::create_parent(&to)?;
-                self.write(path, item, &to).cannot("write", &to)?;
-            } else {
-                self.replace(dir, path, item, &drafts.path().join("next"))?;
-            }
-            if repair != Repair::Renew {
-                damaged += 1;
-            }
-        }
-        self.report(dir, &edited, damaged);
-        Ok(())
+    for entry in entries.iter().filter(|entry| entry.lies_in(store)) {
+        store.mark_used(&entry.key);
     }
-
-    fn report(&self, dir: &Path, edited: &[&String], damaged: usize) {
-        let reporter = self.context.reporter;
-        let names = text::list(edited.iter().take(5));
-        let kept = format!("Keeping your changes in {} to {names}.", dir.display());
-        match self.placement {
-            Placement::Shared if damaged > 0 => {
-                reporter.info(&format!(
-                    "Repaired {damaged} missing or changed files in the toolkit"
-                ));
-            }
-            Placement::Private(_) if !edited.is_empty() => {
-                reporter.warn(&format!("{kept} Delete a file to have it restored."));
-            }
-            Placement::Job { .. } if !edited.is_empty() => reporter.info(&kept),
-            _ => {}
-        }
+    if had_toolkit {
+        report(&changes, claim, context);
     }
-
-    fn repair_for(&self, dir: &Path, path: &str, item: &Item, earlier: &Listing) -> Result<Repair> {
-        let on_disk = files::join(dir, path);
-        let wrote_the_same_before = match (item.info(), earlier.files.get(path)) {
-            (Some(info), Some(listed)) => info.blake3 == listed.blake3,
-            _ => false,
-        };
-        let is_intact = match (item, item.info()) {
-            (Item::Link(target), _) => link_matches(dir, path, target),
-            // Size and time are enough only for a file that we wrote with this content.
-            (_, Some(info)) if wrote_the_same_before => info.matches(&on_disk),
-            (_, info) => info.is_some_and(|info| info.matches_content(&on_disk)),
-        };
-        let Ok(metadata) = fs::symlink_metadata(&on_disk) else {
-            return Ok(Repair::Create);
-        };
-        let is_shared = *self.placement == Placement::Shared;
-        if is_intact && is_shared && metadata.is_file() && metadata.permissions().readonly() {
-            return Ok(Repair::Renew);
-        }
-        if is_intact {
-            return Ok(Repair::Nothing);
-        }
-        if is_shared || is_as_listed(dir, path, earlier) {
-            return Ok(Repair::Replace);
-        }
-        if wrote_the_same_before || self.is_for_job() {
-            return Ok(Repair::KeepEdit);
-        }
-        let message = format!(
-            "{} is in the way, and is not as setup-cuda wrote it",
-            on_disk.display()
-        );
-        Err(Error::request(message)
-            .hint("nothing was changed; move it, or choose another `install-dir`"))
-    }
-
-    fn replace(&self, dir: &Path, path: &str, item: &Item, draft: &Path) -> Result<()> {
-        let to = files::join(dir, path);
-        files::create_parent(&to)?;
-        self.write(path, item, draft).cannot("write", draft)?;
-        // A rename replaces neither a folder nor, on Windows, a read-only file.
-        let is_folder = to.is_dir() && !to.is_symlink();
-        if cfg!(windows) || is_folder {
-            files::remove(&to)?;
-        }
-        files::rename(draft, &to)?;
-        // Renaming one hard link over another of the same file leaves both.
-        files::remove(draft)
-    }
-
-    /// Writes the item that belongs at `path` in the toolkit to `to`.
-    fn write(&self, path: &str, item: &Item, to: &Path) -> io::Result<()> {
-        match item {
-            Item::Link(target) => files::symlink(paths::relative(path, target).as_ref(), to),
-            Item::Written(bytes, info) => {
-                let mut file = files::create(to)?;
-                file.write_all(bytes)?;
-                files::seal(&file, info.mtime, info.executable)
-            }
-            Item::Stored(from, info) => self.link_or_copy(from, to, info),
-        }
-    }
-
-    fn link_or_copy(&self, from: &Path, to: &Path, info: &FileInfo) -> io::Result<()> {
-        if self.can_reflink.get() && reflink_copy::reflink(from, to).is_ok() {
-            return files::seal(&File::open(to)?, info.mtime, info.executable);
-        }
-        self.can_reflink.set(false);
-        if self.hard_link(from, to).is_some() {
-            return Ok(());
-        }
-        let mut file = files::create(to)?;
-        io::copy(&mut File::open(from)?, &mut file)?;
-        files::seal(&file, info.mtime, info.executable)
-    }
-
-    /// A hard link shares its bytes and its mode with the store. That is safe where the store goes
-    /// with the job, or where it is the user's own and a changed file is noticed and repaired.
-    fn may_link(&self) -> bool {
-        match self.placement {
-            Placement::Shared => true,
-            Placement::Private(_) => false,
-            Placement::Job { owns_store, .. } => *owns_store,
-        }
-    }
-
-    /// `None` if the file must be copied instead.
-    fn hard_link(&self, from: &Path, to: &Path) -> Option<()> {
-        if !self.may_link() || !self.context.store.holds(from) {
-            return None;
-        }
-        let metadata = fs::metadata(from).ok()?;
-        if *self.placement == Placement::Shared && !files::is_ours(&metadata) {
-            return None;
-        }
-        // Earlier releases stored files as read-only.
-        if metadata.permissions().readonly() {
-            files::make_writable(from).ok()?;
-        }
-        fs::hard_link(from, to).ok()
-    }
+    Ok(receipt)
 }
 
-/// Removes what we wrote earlier and the layout no longer has, unless it has been changed.
-fn remove_obsolete(dir: &Path, layout: &Layout, earlier: &Listing) -> Result<()> {
-    for path in earlier.files.keys().chain(earlier.links.keys()) {
-        if !layout.items.contains_key(path) && is_as_listed(dir, path, earlier) {
-            remove_with_empty_parents(dir, path)?;
+/// Returns whether nothing needs writing in the folder that has this receipt.
+fn keep_if_whole(receipt: &mut Receipt, claim: &Claim, context: &Context) -> Result<bool> {
+    let listing = &receipt.listing;
+    let changes = Changes::needed(&claim.place, listing, &Journal::default(), listing)?;
+    if !changes.is_empty() {
+        return Ok(false);
+    }
+    claim.mark()?;
+    report(&changes, claim, context);
+    if changes.listing != receipt.listing {
+        // With the files' new times in it, the next run need not read them.
+        receipt.listing = changes.listing;
+        let _ = receipt.write(&claim.place.dir);
+    }
+    Ok(true)
+}
+
+fn report(changes: &Changes, claim: &Claim, context: &Context) {
+    let reporter = context.reporter;
+    let dir = &claim.place.dir;
+    let names = text::list(changes.edited.iter().take(5));
+    let kept = format!("Keeping your changes in {} to {names}.", dir.display());
+    match claim.place.owner {
+        Owner::Shared if !changes.is_empty() => {
+            let count = changes.to_write().count();
+            reporter.info(&format!(
+                "Repaired {count} missing or changed files in the toolkit"
+            ));
         }
-    }
-    Ok(())
-}
-
-fn is_behind_link(dir: &Path, path: &str) -> bool {
-    paths::ancestors(path).any(|parent| files::join(dir, parent).is_symlink())
-}
-
-fn is_as_listed(dir: &Path, path: &str, listing: &Listing) -> bool {
-    if let Some(info) = listing.files.get(path) {
-        return info.matches(&files::join(dir, path));
-    }
-    listing
-        .links
-        .get(path)
-        .is_some_and(|target| link_matches(dir, path, target))
-}
-
-/// nvcc is misled by an empty folder under `targets`.
-fn remove_with_empty_parents(dir: &Path, path: &str) -> Result<()> {
-    files::remove(&files::join(dir, path))?;
-    for parent in paths::ancestors(path) {
-        if fs::remove_dir(files::join(dir, parent)).is_err() {
-            break;
+        Owner::User if !changes.edited.is_empty() => {
+            reporter.warn(&format!("{kept} Delete a file to have it restored."));
         }
+        Owner::Job if !changes.edited.is_empty() => reporter.info(&kept),
+        _ => {}
     }
-    Ok(())
+    // That file changes with every added package, and harms no build.
+    let mut lost = changes.remove.union(&changes.replace);
+    if claim.is_in_use && lost.any(|path| path != "version.json") {
+        reporter.warn(&format!(
+            "Another job is using {}, and this one has changed its files. \
+             Give each runner its own `install-dir`.",
+            dir.display()
+        ));
+    }
 }

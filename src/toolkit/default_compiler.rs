@@ -6,7 +6,10 @@
 
 use std::path::Path;
 
+use super::Toolkit;
+use super::environment::is_plain_word;
 use super::layout::{Item, Layout};
+use crate::base::files;
 use crate::machine::Compiler;
 use crate::model::{FileInfo, Plan};
 
@@ -21,7 +24,7 @@ const NVCC: &str = "bin/nvcc";
 const REAL_NVCC: &str = "nvcc.real";
 
 pub fn set(layout: &mut Layout, compiler: &Path, plan: &Plan) {
-    let quoted = format!("'{}'", compiler.to_string_lossy().replace('\'', r"'\''"));
+    let quoted = quoted(compiler);
     let wrapper = Item::program(compiler_wrapper(&quoted, plan));
     layout.items.insert(COMPILER_WRAPPER.to_owned(), wrapper);
     if let Some(real) = layout.items.get(NVCC).cloned()
@@ -31,6 +34,24 @@ pub fn set(layout: &mut Layout, compiler: &Path, plan: &Plan) {
         layout.items.insert(NVCC.to_owned(), launcher);
         layout.items.insert(format!("bin/{REAL_NVCC}"), real);
     }
+}
+
+/// Whether the toolkit has this default compiler, or variables can name it to its nvcc. `None` is
+/// nvcc's own default.
+pub fn can_use(toolkit: &Toolkit, compiler: Option<&Path>) -> bool {
+    let plan = &toolkit.plan;
+    let wrapper = std::fs::read_to_string(files::join(&toolkit.own_dir, COMPILER_WRAPPER)).ok();
+    let Some(compiler) = compiler else {
+        return wrapper.is_none();
+    };
+    let fits_in_flags = is_plain_word(&compiler.to_string_lossy());
+    plan.release.at_least(&READS_NVCC_CCBIN)
+        || (plan.release.at_least(&READS_FLAG_VARIABLES) && fits_in_flags)
+        || wrapper == Some(compiler_wrapper(&quoted(compiler), plan))
+}
+
+fn quoted(path: &Path) -> String {
+    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }
 
 fn compiler_wrapper(compiler: &str, plan: &Plan) -> String {

@@ -3,15 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::JobRecord;
-use super::Toolkit;
 use super::environment::Environment;
-use super::receipt::{Check, Receipt};
 use super::standard_path::is_same_file;
-use super::{Finding, Readiness};
+use super::{Finding, Installed, Owner, Readiness, Toolkit};
 use crate::base::vars::Vars;
 use crate::base::{process, text};
 use crate::machine::Driver;
+use crate::model::Check;
 
 const TRIAL_SOURCE: &str = "\
 #include <cuda_runtime.h>
@@ -22,7 +20,7 @@ const TRIAL_TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub fn examine(
     toolkit: &Toolkit,
-    receipt: Option<&Receipt>,
+    installed: Option<&Installed>,
     readiness: Readiness,
     environment: &Environment,
     vars: &Vars,
@@ -31,9 +29,7 @@ pub fn examine(
     let dir = toolkit.dir().to_string_lossy();
     let summary = format!("CUDA {} for {} in {dir}", plan.release, plan.platform);
     let mut findings = vec![Finding::ok("toolkit", summary)];
-    if let Some(receipt) = receipt {
-        findings.push(check_integrity(toolkit, receipt));
-    }
+    findings.extend(installed.map(check_integrity));
     findings.extend(readiness.findings);
     if findings.iter().all(|finding| finding.check != "driver") {
         findings.push(describe_driver(vars));
@@ -50,14 +46,21 @@ pub fn examine(
     findings
 }
 
-fn check_integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
-    let damaged = receipt.damaged_paths(&toolkit.own_dir, Check::Full);
+fn check_integrity(installed: &Installed) -> Finding {
+    const REMEDY: &str =
+        "run `setup-cuda install` again; if that changes nothing, `setup-cuda uninstall` first";
+    if let Err(error) = installed.require_ready() {
+        return Finding::failure("integrity", error.details.concat(), REMEDY);
+    }
+    let damaged = installed
+        .listing()
+        .damaged_paths(&installed.place.dir, Check::Full);
     if damaged.is_empty() {
-        let count = receipt.listing.files.len();
+        let count = installed.listing().files.len();
         return Finding::ok("integrity", format!("all {count} files are as installed"));
     }
     let examples = text::list(damaged.iter().take(5));
-    if JobRecord::read(&toolkit.own_dir).is_some() {
+    if installed.place.owner == Owner::Job {
         return Finding::note(
             "integrity",
             format!("this job has changed or removed: {examples}"),
@@ -66,7 +69,7 @@ fn check_integrity(toolkit: &Toolkit, receipt: &Receipt) -> Finding {
     Finding::failure(
         "integrity",
         format!("{} missing or changed: {examples}", damaged.len()),
-        "run `setup-cuda install` again; if that changes nothing, `setup-cuda uninstall` first",
+        REMEDY,
     )
 }
 

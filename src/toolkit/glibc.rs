@@ -6,6 +6,8 @@
 
 use std::path::Path;
 
+use bstr::ByteSlice;
+
 use super::Toolkit;
 use super::finding::Finding;
 use crate::base::vars::Vars;
@@ -73,6 +75,12 @@ fn declares(line: &str, function: &str) -> bool {
         && line.trim_end().ends_with(");")
         && line.contains(&format!(" {function}("))
         && line.matches('(').count() == 1
+}
+
+/// Whether we corrected the header, in a toolkit of our own.
+pub fn is_patched(toolkit: &Toolkit) -> bool {
+    let header = std::fs::read(files::join(&toolkit.own_dir, HEADER));
+    header.is_ok_and(|header| header.contains_str(MACRO))
 }
 
 /// Says what was corrected in the toolkit's header, or else what will break.

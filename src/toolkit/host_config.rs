@@ -5,21 +5,21 @@
 
 use std::path::Path;
 
-use super::{Placement, Receipt, name_of};
+use super::{Owner, Place, name_of};
 use crate::base::files;
-use crate::model::Plan;
-use crate::store::{Entry, Store};
+use crate::model::{Check, Plan};
+use crate::store::{Entry, Journal, Receipt, Store};
 
 const PATH: &str = "include/crt/host_config.h";
 
 /// From the machine's toolkit, or from any toolkit that was made of the same packages.
-pub fn from_disk(plan: &Plan, placement: &Placement, store: &Store) -> Option<String> {
+pub fn from_disk(plan: &Plan, place: &Place, store: &Store) -> Option<String> {
     if let Some(external) = &plan.external {
         return Some(in_toolkit(&external.dir));
     }
     let name = name_of(plan);
-    if let Placement::Private(dir) | Placement::Job { dir, .. } = placement {
-        return in_intact_toolkit(dir, &name);
+    if place.owner != Owner::Shared {
+        return in_intact_toolkit(&place.dir, &name);
     }
     let mut dirs = files::children(&store.toolkits());
     dirs.retain(|dir| files::name_of(dir).starts_with(&name));
@@ -47,19 +47,16 @@ pub fn in_toolkit(dir: &Path) -> String {
 
 fn in_intact_toolkit(dir: &Path, name: &str) -> Option<String> {
     let receipt = Receipt::read(dir).ok()??;
-    if !receipt.name.starts_with(name) {
+    if !receipt.name.starts_with(name) || Journal::exists_in(dir) {
         return None;
     }
-    let Some((file, info)) = receipt
-        .listing
-        .files
-        .iter()
-        .find(|(file, _)| file.ends_with(PATH))
-    else {
+    let listing = &receipt.listing;
+    let Some(file) = listing.files.keys().find(|file| file.ends_with(PATH)) else {
         return Some(String::new());
     };
-    let file = files::join(dir, file);
-    info.matches(&file).then(|| read(&file))
+    listing
+        .matches(dir, file, Check::Quick)
+        .then(|| read(&files::join(dir, file)))
 }
 
 fn read(file: &Path) -> String {

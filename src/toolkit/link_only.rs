@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Toolkit;
 use super::finding::Finding;
 use crate::base::text;
 use crate::base::vars::Vars;
@@ -29,7 +30,7 @@ pub fn check(plan: &Plan) -> Option<Finding> {
 }
 
 /// The size of the files in a toolkit's `listing` that `link-only: true` would do without.
-pub fn avoidable_size(plan: &Plan, listing: &Listing) -> u64 {
+fn avoidable_size(plan: &Plan, listing: &Listing) -> u64 {
     let ids = Vec::from_iter(link_only_ids(plan, &LinkOnly::Except(Vec::new())));
     let mut size = 0u64;
     if !ids.is_empty() {
@@ -43,7 +44,15 @@ pub fn avoidable_size(plan: &Plan, listing: &Listing) -> u64 {
 }
 
 /// A line for a job that has not thought of `link-only`, and has no GPU to run much on.
-pub fn suggestion(avoidable_size: u64, request: &Request, vars: &Vars) -> Option<String> {
+pub fn suggestion(toolkit: &Toolkit, request: &Request, vars: &Vars) -> Option<String> {
+    let listing = toolkit
+        .listing
+        .as_ref()
+        .filter(|_| !toolkit.plan.has_link_only())?;
+    suggestion_for(avoidable_size(&toolkit.plan, listing), request, vars)
+}
+
+fn suggestion_for(avoidable_size: u64, request: &Request, vars: &Vars) -> Option<String> {
     if request.link_only.is_some()
         || avoidable_size <= WORTH_SUGGESTING_BYTES
         || Driver::detect(vars).is_some()
@@ -94,10 +103,10 @@ mod tests {
             ..Inputs::default()
         };
         let mut request = Request::new(&inputs, &vars).unwrap();
-        let line = suggestion(1_800_000_000, &request, &vars).unwrap();
+        let line = suggestion_for(1_800_000_000, &request, &vars).unwrap();
         assert!(line.contains("1.80 GB") && line.contains("`link-only: true`"));
-        assert_eq!(suggestion(1_000_000_000, &request, &vars), None);
+        assert_eq!(suggestion_for(1_000_000_000, &request, &vars), None);
         request.link_only = Some(LinkOnly::Off);
-        assert_eq!(suggestion(1_800_000_000, &request, &vars), None);
+        assert_eq!(suggestion_for(1_800_000_000, &request, &vars), None);
     }
 }

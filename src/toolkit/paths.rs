@@ -24,7 +24,7 @@ impl Toolkit {
     /// A path in the toolkit, if it is there, or before the install if it `is_expected` to be.
     fn find(&self, path: &str, is_expected: bool) -> Option<PathBuf> {
         let path = files::join(self.dir(), path);
-        let is_there = if self.is_installed {
+        let is_there = if self.listing.is_some() {
             path.exists()
         } else {
             is_expected

@@ -4,17 +4,18 @@
 
 use std::path::PathBuf;
 
-use super::finding::Finding;
+use super::finding::{Finding, Status};
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
 use super::{Toolkit, glibc, gpu, host_config, link_only, runnable};
 use crate::base::error::Result;
 use crate::base::files;
+use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::catalog::component_id;
 use crate::machine::Driver;
 use crate::model::Version;
-use crate::request::{Architectures, Context, Request};
+use crate::request::{Architectures, Request};
 
 #[derive(Default)]
 pub struct Readiness {
@@ -30,16 +31,11 @@ pub struct Readiness {
 
 impl Readiness {
     /// For a toolkit that is on the disk, and that will not be changed to suit the result.
-    pub fn of_installed(
-        toolkit: &Toolkit,
-        request: &Request,
-        vars: &Vars,
-        context: &Context,
-    ) -> Result<Self> {
+    pub fn of_installed(toolkit: &Toolkit, request: &Request, vars: &Vars) -> Result<Self> {
         let mut compiler = HostChoice::default();
         if toolkit.nvcc().is_some() {
             let host_config = host_config::in_toolkit(toolkit.dir());
-            compiler = host_compiler::choose(&toolkit.plan, &host_config, request, vars, context)?;
+            compiler = host_compiler::choose(&toolkit.plan, &host_config, request, vars, None)?;
         }
         Ok(Self::assess(toolkit, compiler, request, vars))
     }
@@ -76,6 +72,17 @@ impl Readiness {
             }
         }
         readiness
+    }
+
+    /// Warns of what will fail, and mentions what was done about the rest.
+    pub fn report(&self, reporter: &dyn Reporter) {
+        for finding in &self.findings {
+            if let Some(remedy) = &finding.remedy {
+                reporter.warn(&format!("{}: {remedy}", finding.message));
+            } else if finding.status == Status::Note {
+                reporter.info(&finding.message);
+            }
+        }
     }
 
     fn check_driver(&mut self, toolkit: &Toolkit, vars: &Vars) {

@@ -7,15 +7,21 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use crate::base::files;
 use crate::request::{BuildOptions, Selection};
-use crate::store::record;
+use crate::store::{record, state_path};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct SavedInputs {
     components: Vec<String>,
     pub build: BuildOptions,
+    /// Whether a lockfile named the packages. Version 1 does not say.
+    #[serde(default)]
+    pub is_locked: bool,
+}
+
+impl record::Record for SavedInputs {
+    const FORMAT: u32 = 2;
 }
 
 impl SavedInputs {
@@ -23,14 +29,18 @@ impl SavedInputs {
         record::read(&path(dir)).ok()?
     }
 
-    pub fn save(selection: &Selection, build: &BuildOptions, dir: &Path) {
-        let inputs = Self {
+    pub fn new(selection: &Selection, build: &BuildOptions, is_locked: bool) -> Self {
+        Self {
             components: selection.to_words(),
             build: build.clone(),
-        };
+            is_locked,
+        }
+    }
+
+    pub fn save(&self, dir: &Path) {
         let result = match record::read::<Self>(&path(dir)) {
-            Ok(Some(saved)) if saved == inputs => return,
-            Ok(_) => record::write(&path(dir), &inputs),
+            Ok(Some(saved)) if saved == *self => return,
+            Ok(_) => record::write(&path(dir), self),
             Err(from_a_later_release) => Err(from_a_later_release),
         };
         if let Err(error) = result {
@@ -44,5 +54,5 @@ impl SavedInputs {
 }
 
 fn path(dir: &Path) -> PathBuf {
-    files::join(dir, ".setup-cuda/inputs.json")
+    state_path(dir, "inputs.json")
 }

@@ -143,7 +143,7 @@ fn a_job_or_a_command_keeps_its_toolkit_until_it_ends() {
 
     sandbox.stand_in("bin/build", None);
     let mut build = sandbox
-        .command("exec -- build beat")
+        .command("exec 13.0.99 -- build beat")
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()

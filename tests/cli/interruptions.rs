@@ -46,7 +46,14 @@ fn is_whole(toolkit: &Path) -> bool {
 /// this holds only once the work has begun and before it is done.
 fn is_half_done(sandbox: &Sandbox) -> bool {
     let has_parts = !sandbox.listed("staging").is_empty() || !sandbox.listed("store").is_empty();
-    has_parts && sandbox.listed("toolkits").is_empty()
+    has_parts && toolkits(sandbox).is_empty()
+}
+
+/// What is being deleted has a hidden name.
+fn toolkits(sandbox: &Sandbox) -> Vec<String> {
+    let mut names = sandbox.listed("toolkits");
+    names.retain(|name| !name.starts_with('.'));
+    names
 }
 
 /// A command that ends by itself must have succeeded.
@@ -126,7 +133,7 @@ fn kill_repeatedly(sandbox: &mut Sandbox, line: &str, prepare: fn(&mut Sandbox))
 }
 
 fn assert_recovers(sandbox: &Sandbox, round: u32) {
-    for name in sandbox.listed("toolkits") {
+    for name in toolkits(sandbox) {
         let toolkit = sandbox.path("root/toolkits").join(name);
         assert!(is_whole(&toolkit), "round {round} left half a toolkit");
     }

@@ -7,10 +7,10 @@ use testkit::cache_service::CacheService;
 
 use crate::sandbox::*;
 
-const HEADER: &str = "include/cuda_runtime.h";
+pub const HEADER: &str = "include/cuda_runtime.h";
 
 /// Uses the action for 13.0.99. `inputs` are `name=value` words.
-fn set_up(sandbox: &Sandbox, inputs: &str) -> Step {
+pub fn set_up(sandbox: &Sandbox, inputs: &str) -> Step {
     let mut pairs = vec![("cuda-version", "13.0.99")];
     pairs.extend(
         inputs
@@ -33,18 +33,18 @@ pub fn end_job(sandbox: &Sandbox, steps: &[&Step]) {
     sandbox.start_job();
 }
 
-fn append(file: &Path, text: &str) {
+pub fn append(file: &Path, text: &str) {
     let mut file = std::fs::File::options().append(true).open(file).unwrap();
     file.write_all(text.as_bytes()).unwrap();
 }
 
-fn add_cudnn(sandbox: &Sandbox, version: &str) {
+pub fn add_cudnn(sandbox: &Sandbox, version: &str) {
     let release = sandbox.mirror.release("cudnn", version, HOST);
     let archive = Archive::new().file("include/cudnn.h", version);
     release.variant("cuda13").add("cudnn", version, archive);
 }
 
-fn as_hosted_runner(sandbox: &mut Sandbox) {
+pub fn as_hosted_runner(sandbox: &mut Sandbox) {
     let tool_cache = sandbox.path("tool-cache");
     sandbox
         .set("SETUP_CUDA_ROOT", "")
@@ -165,7 +165,7 @@ fn a_live_job_keeps_its_folder_and_a_dead_one_does_not() {
         pod_2.outputs["cuda-path"],
         format!("{}-2", pod_1.outputs["cuda-path"])
     );
-    assert!(pod_2.run.stdout.contains("Another job is using"));
+    assert!(pod_2.run.stdout.contains("another job is using it"));
     assert!(dir_of(&pod_1).join("include/cublas_v2.h").exists());
 
     // The second job stays in its folder, though the first one becomes free.
@@ -292,6 +292,8 @@ fn commands_in_the_job_use_its_toolkit_as_it_is_and_others_never_do() {
         .says("note    integrity: this job has changed");
 
     sandbox.start_job();
+    sandbox.run("env").exits(2).says("no matching toolkit");
+    sandbox.run("exec 13.0.99 cublas -- print PATH").ok();
     let other = used();
     assert_ne!(other, dir);
     assert_eq!(read(other.join(HEADER)), HEADER);
@@ -381,7 +383,8 @@ fn two_toolkits_of_one_hosted_job_share_no_edit() {
 
 #[test]
 fn calls_add_up_in_an_install_dir_but_jobs_do_not() {
-    let (sandbox, _) = Sandbox::with_cuda();
+    let (mut sandbox, _) = Sandbox::with_cuda();
+    sandbox.set("RUNNER_NAME", "runner");
     let has = |header| sandbox.path("work/own/include").join(header).exists();
     set_up(&sandbox, "install-dir=own components=cublas");
     set_up(&sandbox, "install-dir=own components=curand");

@@ -33,18 +33,22 @@ mod msvc;
 mod network;
 #[cfg(target_os = "linux")]
 mod odd_machines;
+mod opening;
 mod outages;
 #[cfg(unix)]
 mod packages;
 mod pins;
 #[cfg(unix)]
 mod pkg_config;
+mod places;
 mod products;
 mod pruning;
 #[cfg(unix)]
 mod readiness;
 mod resolve;
 mod sandbox;
+#[cfg(target_os = "linux")]
+mod sequences;
 #[cfg(unix)]
 mod standard_path;
 #[cfg(unix)]

@@ -64,8 +64,8 @@ fn an_old_toolkit_opens_as_it_is_even_without_its_store() {
 }
 
 #[test]
-fn an_install_corrects_an_old_toolkit_in_place() {
+fn an_install_lays_an_old_store_out_anew() {
     let (sandbox, toolkit) = old_root();
-    assert_eq!(sandbox.install(OLD), toolkit);
-    assert_eq!(flags(&toolkit), WITH_CCCL);
+    assert_eq!(flags(&sandbox.install(OLD)), WITH_CCCL);
+    assert_eq!(flags(&toolkit), "Cflags: -I${includedir}");
 }

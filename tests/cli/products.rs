@@ -90,7 +90,7 @@ fn the_compat_action_installs_nsight_only_when_it_is_named() {
 
 #[cfg(unix)]
 #[test]
-fn samples_and_docs_go_where_the_installer_puts_them_also_in_an_earlier_toolkit() {
+fn samples_and_docs_go_where_the_installer_puts_them() {
     let (sandbox, release) = Sandbox::with_cuda();
     let cupti = [
         "include/cupti.h",
@@ -117,21 +117,6 @@ fn samples_and_docs_go_where_the_installer_puts_them_also_in_an_earlier_toolkit(
         "gds/tools/gdscheck",
     ];
     let absent = ["doc", "samples", "etc", "README", "tools"];
-    assert_has_only(&toolkit, &present, &absent);
-
-    // As an earlier release laid it out.
-    let receipt = toolkit.join(".setup-cuda/receipt.json");
-    let mut earlier: serde_json::Value = serde_json::from_str(&read(&receipt)).unwrap();
-    let files = earlier["content"]["listing"]["files"]
-        .as_object_mut()
-        .unwrap();
-    files.remove(".setup-cuda/placed-1").unwrap();
-    let readme = files.remove("gds/README").unwrap();
-    files.insert("README".into(), readme);
-    write(&receipt, earlier.to_string());
-    std::fs::rename(toolkit.join("gds/README"), toolkit.join("README")).unwrap();
-    std::fs::remove_file(toolkit.join(".setup-cuda/placed-1")).unwrap();
-    assert_eq!(sandbox.install("13.0.99 cupti cufile"), toolkit);
     assert_has_only(&toolkit, &present, &absent);
 }
 

@@ -48,8 +48,10 @@ fn what_a_killed_install_left_is_removed_except_in_a_dry_run() {
     let leftover = sandbox.path("root/staging/0123456789abcdef");
     write(leftover.join("file"), "");
     write(leftover.with_extension("setup-cuda-scratch-1"), "");
-    let from_an_earlier_release = format!("root/staging/a-1-{}/entry/files/b", "0".repeat(32));
-    write(sandbox.path(&from_an_earlier_release), "");
+    write(
+        sandbox.path("root/toolkits/.0123.setup-cuda-trash-1/file"),
+        "",
+    );
     write(
         sandbox.path("root/locks/a"),
         include_str!("../stored/lock-1"),
@@ -60,6 +62,7 @@ fn what_a_killed_install_left_is_removed_except_in_a_dry_run() {
     sandbox.run("prune --older-than 30d").ok();
     assert_eq!(sandbox.listed("staging"), [""; 0]);
     assert_eq!(sandbox.listed("locks"), [""; 0]);
+    assert_eq!(sandbox.listed("toolkits").len(), 1);
 }
 
 #[test]

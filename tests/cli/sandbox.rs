@@ -154,7 +154,13 @@ impl Sandbox {
     }
 
     pub fn action(&self, step: &str, inputs: &[(&str, &str)]) -> Step {
-        let mut command = self.command(&format!("action {step}"));
+        self.action_of(Command::new(BINARY), step, inputs)
+    }
+
+    /// Steps may run at the same time, so each has its own files.
+    pub fn action_of(&self, binary: Command, step: &str, inputs: &[(&str, &str)]) -> Step {
+        let files = tempfile::tempdir_in(self.path("")).unwrap();
+        let mut command = self.command_of(binary, &format!("action {step}"));
         command.envs(
             inputs
                 .iter()
@@ -168,11 +174,11 @@ impl Sandbox {
             "GITHUB_STEP_SUMMARY",
         ];
         for name in names {
-            write(self.path(name), "");
-            command.env(name, self.path(name));
+            write(files.path().join(name), "");
+            command.env(name, files.path().join(name));
         }
         let run = command.output().unwrap().into();
-        let [env, outputs, state, path, summary] = names.map(|name| read(self.path(name)));
+        let [env, outputs, state, path, summary] = names.map(|name| read(files.path().join(name)));
         let path = path.lines().rev().map(str::to_owned).collect();
         Step {
             run,
@@ -229,6 +235,33 @@ pub fn stand_in() -> PathBuf {
         "build the stand-in first: `cargo build --examples`"
     );
     program
+}
+
+/// The binary, which the system kills as soon as a file that it writes reaches `size` bytes.
+#[cfg(target_os = "linux")]
+pub fn dying_at(size: u64) -> Command {
+    let mut prlimit = Command::new("/usr/bin/prlimit");
+    prlimit.args(["--core=0", &format!("--fsize={size}"), BINARY]);
+    prlimit
+}
+
+/// A hash of each file below `dir`, and each link's target, by path. Our records are left out.
+pub fn tree_of(dir: &Path) -> BTreeMap<String, String> {
+    let mut tree = BTreeMap::new();
+    let entries = walkdir::WalkDir::new(dir).into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != ".setup-cuda") {
+        let entry = entry.unwrap();
+        let content = if entry.file_type().is_dir() {
+            continue;
+        } else if entry.path_is_symlink() {
+            format!("-> {}", entry.path().read_link().unwrap().display())
+        } else {
+            blake3::hash(&std::fs::read(entry.path()).unwrap()).to_string()
+        };
+        let path = entry.path().strip_prefix(dir).unwrap().to_str().unwrap();
+        tree.insert(path.replace('\\', "/"), content);
+    }
+    tree
 }
 
 /// Reads a file command as the runner does.

@@ -216,3 +216,53 @@ fn the_loader_learns_of_added_libraries_and_forgets_an_earlier_jobs() {
     );
     assert!(sandbox.take_calls().contains("ldconfig"));
 }
+
+#[test]
+fn it_is_the_users_once_they_have_installed_into_it() {
+    let sandbox = sandbox();
+    end_job(&sandbox, &[&set_up(&sandbox, "nvcc")]);
+    let folder = sandbox.install(&format!("13.0.99 curand --install-dir ../{FOLDER}"));
+    write(folder.join("notes.txt"), "mine");
+    let before = tree_of(&folder);
+    let compat = set_up(&sandbox, "nvcc");
+    compat.run.says("something else is installed there");
+    let inputs = [("cuda-version", "13.0.99"), ("link-standard-path", "true")];
+    sandbox.start_job();
+    sandbox.action("main", &inputs).run.ok();
+    assert_eq!(tree_of(&folder), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_stays_ours_however_early_its_first_install_ends() {
+    for size in [0, 50, 300, 1000] {
+        let sandbox = sandbox();
+        sandbox.install("13.0.99");
+        // This is what a full disk leaves.
+        write(sandbox.path(FOLDER).join(".setup-cuda/job.json.1.tmp"), "");
+        let inputs = [("cuda", "13.0.99"), ("sub-packages", "nvcc")];
+        let killed = sandbox.action_of(dying_at(size), "compat", &inputs);
+        assert_eq!(killed.run.code, None);
+        sandbox.start_job();
+        assert_eq!(dir_of(&set_up(&sandbox, "nvcc")), sandbox.path(FOLDER));
+    }
+}
+
+#[test]
+fn a_record_of_version_1_counts_unless_a_receipt_was_written_after_it() {
+    let sandbox = sandbox();
+    let folder = sandbox.path(FOLDER);
+    for (age, is_ours) in [(0, true), (60, false)] {
+        end_job(&sandbox, &[&set_up(&sandbox, "nvcc")]);
+        let record = folder.join(".setup-cuda/job.json");
+        write(&record, include_str!("../stored/job-1.json"));
+        let time = std::time::SystemTime::now() - std::time::Duration::from_secs(age);
+        std::fs::File::open(record)
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
+        let step = set_up(&sandbox, "nvcc");
+        assert_eq!(dir_of(&step) == folder, is_ours);
+        end_job(&sandbox, &[&step]);
+    }
+}

@@ -55,13 +55,8 @@ fn read_only_files_become_writable_with_no_download() {
 fn a_store_and_a_toolkit_of_format_1() {
     let sandbox = with_root_of_format_1();
     let stored = sandbox.run("list --installed --json").json()[0]["path"].clone();
-    assert_eq!(
-        sandbox
-            .run(&format!("install {WANTED} --json"))
-            .omits("Repaired")
-            .json()["cuda-path"],
-        stored
-    );
+    let variables = sandbox.run(&format!("env {WANTED}")).ok();
+    variables.says(stored.as_str().unwrap());
     assert_eq!(
         read(
             sandbox
@@ -71,7 +66,7 @@ fn a_store_and_a_toolkit_of_format_1() {
         "x\n"
     );
 
-    let receipt = std::path::Path::new(stored.as_str().unwrap()).join(".setup-cuda/receipt.json");
+    let receipt = sandbox.install(WANTED).join(".setup-cuda/receipt.json");
     write(&receipt, r#"{"format": 3}"#);
     sandbox
         .run(&format!("install {WANTED}"))
@@ -79,18 +74,18 @@ fn a_store_and_a_toolkit_of_format_1() {
         .says("written by a newer setup-cuda");
     sandbox.run("prune --max-size 0").ok();
     assert!(receipt.exists());
+    assert!(!std::path::Path::new(stored.as_str().unwrap()).exists());
 }
 
 #[test]
 fn a_lockfile_and_a_receipt_of_version_2() {
     let sandbox = with_root(include_bytes!("../stored/root-2.tar.gz"));
     let stored = sandbox.run("list --installed --json").json()[0]["path"].clone();
-    let report = sandbox
-        .run("install --lockfile link-only.lock --platform linux-x86_64 --json")
-        .says("Link-only: cublas")
-        .omits("Repaired")
-        .json();
-    assert_eq!(report["cuda-path"], stored);
+    let wanted = "--lockfile link-only.lock --platform linux-x86_64";
+    let variables = sandbox.run(&format!("env {wanted}")).ok();
+    variables.says(stored.as_str().unwrap());
+    let run = sandbox.run(&format!("install {wanted} --json"));
+    assert_eq!(run.says("Link-only: cublas").json()["cache-hit"], true);
 }
 
 #[test]
@@ -143,9 +138,9 @@ fn saved_inputs_of_format_1() {
         .says("g++-11'")
         .says("stubs/runtime");
 
-    write(&saved, r#"{"format": 2}"#);
+    write(&saved, r#"{"format": 3}"#);
     sandbox.install("13.0.99");
-    assert_eq!(read(saved), r#"{"format": 2}"#);
+    assert_eq!(read(saved), r#"{"format": 3}"#);
 }
 
 #[test]
@@ -173,6 +168,38 @@ fn a_job_record_and_a_lease_of_format_1() {
         write(&marker, content);
         let step = set_up("");
         crate::jobs::end_job(&sandbox, &[&step]);
-        step.run.says("Another job is using");
+        step.run.says("another job is using it");
     }
+}
+
+#[test]
+fn a_job_record_and_saved_inputs_of_format_2() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let dir = sandbox.path("root/toolkits/13.0.99-linux-x86_64-job-0123456789ab");
+    write(
+        dir.join(".setup-cuda/job.json"),
+        include_str!("../stored/job-2.json"),
+    );
+    let first = crate::jobs::set_up(&sandbox, "");
+    let saved = crate::jobs::dir_of(&first).join(".setup-cuda/inputs.json");
+    write(saved, include_str!("../stored/inputs-2.json"));
+    sandbox.run("env").ok().says("stubs/runtime");
+    let second = crate::jobs::set_up(&sandbox, "components=cublas");
+    second.run.says("exactly what is locked");
+
+    sandbox.run("prune --max-size 0").ok();
+    assert!(!dir.exists());
+}
+
+#[test]
+fn a_journal_of_format_1() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let dir = sandbox.install("13.0.99 --install-dir d");
+    let clean = tree_of(&dir);
+    write(dir.join("version.json"), "x\n");
+    write(
+        dir.join(".setup-cuda/journal.json"),
+        include_str!("../stored/journal-1.json"),
+    );
+    assert_eq!(tree_of(&sandbox.install("13.0.99 --install-dir d")), clean);
 }

@@ -245,3 +245,35 @@ fn the_drivers_stubs_for_wheels_link_load_and_report_failure() {
         .ok()
         .says("34 9 this is a stub, not the driver's library.");
 }
+
+#[test]
+fn the_system_source_never_takes_our_stubs_for_the_library() {
+    let (mut sandbox, _, _) = with_cublas();
+    let first = crate::jobs::set_up(&sandbox, "components=cublas link-only=true");
+    sandbox.set("CUDA_PATH", &first.env["CUDA_PATH"]);
+    let inputs = "components=cublas link-only=false source=system,auto";
+    let second = crate::jobs::set_up(&sandbox, inputs);
+    assert_eq!(second.outputs["source"], "redist");
+    let library = crate::jobs::dir_of(&second).join("lib64/libcublas.so");
+    assert!(fs::read(library).unwrap() == fs::read(sandbox.path("work/real")).unwrap());
+}
+
+#[test]
+fn a_library_that_stays_whole_is_on_the_disk_once() {
+    use std::os::unix::fs::MetadataExt;
+
+    let (sandbox, _, _) = with_cublas();
+    let mut inodes = Vec::new();
+    for link_only in ["false", "-cublas", "-cublas"] {
+        let inputs = format!("components=cublas,curand link-only={link_only}");
+        let step = crate::jobs::set_up(&sandbox, &inputs);
+        let runtime = Path::new(&step.outputs["runtime-library-path"]);
+        for dir in [runtime, &crate::jobs::dir_of(&step).join("lib64")] {
+            let metadata = dir.join("libcublas.so.13.1.0").symlink_metadata().unwrap();
+            assert!(metadata.is_file());
+            inodes.push(metadata.ino());
+        }
+        crate::jobs::end_job(&sandbox, &[&step]);
+    }
+    assert_eq!(inodes, [inodes[0]; 6]);
+}

@@ -274,24 +274,3 @@ fn windows_gets_import_libraries_with_or_without_the_dlls() {
     assert!(library(&whole, "nvml.lib").contains("nvmlErrorString\0nvml.dll"));
     assert_eq!(stubbed.join("bin/x64").read_dir().unwrap().count(), 1);
 }
-
-#[cfg(unix)]
-#[test]
-fn a_toolkit_from_before_the_drivers_stubs_gains_them_at_its_next_install() {
-    let sandbox = with_index();
-    let toolkit = sandbox.install("13.99");
-    let receipt = toolkit.join(".setup-cuda/receipt.json");
-    let mut record: serde_json::Value = serde_json::from_str(&read(&receipt)).unwrap();
-    for kind in ["files", "links"] {
-        let listed = record["content"]["listing"][kind].as_object_mut().unwrap();
-        listed.retain(|path, _| !path.contains("stubs/"));
-    }
-    write(receipt, record.to_string());
-    let stub = toolkit.join("lib64/stubs/libcuda.so");
-    delete(&stub);
-
-    sandbox.run("env").ok();
-    assert!(!stub.exists());
-    assert_eq!(sandbox.install("13.99"), toolkit);
-    assert!(stub.exists());
-}

@@ -16,5 +16,9 @@ pub fn run() -> Result<()> {
         .env("KILL_ROUNDS", "200")
         .current_dir(repository())
         .run()?;
+    cmd!("cargo", "test", "--locked", "sequences::")
+        .env("SEQUENCES", "200")
+        .current_dir(repository())
+        .run()?;
     release::prove(&fixtures::build_mirror(Size::Small)?)
 }

@@ -17,9 +17,9 @@ pub use self::names::{join, name_of, unique, user_path};
 pub use self::permissions::user_and_group;
 pub use self::permissions::{
     is_as_sealed, is_executable, is_ours, is_root, is_untouched_since, is_writable,
-    lost_execute_permission, make_writable, seal,
+    lost_execute_permission, seal, set_mode,
 };
-pub use self::time::{seconds, timestamp};
+pub use self::time::{modified_seconds, seconds, timestamp};
 use super::budget::locked;
 use super::error::{Error, IoResult, Result};
 
@@ -145,6 +145,18 @@ pub fn remove(path: &Path) -> Result<()> {
         return retry_while_held(|| remove_once(path)).cannot("remove", path);
     }
     Err(cause).cannot("remove", path)
+}
+
+/// Removes as much of a tree as this user may. Returns whether all of it is gone.
+pub fn remove_what_can_be(path: &Path) -> bool {
+    if remove_once(path).is_err() && path.is_dir() && !path.is_symlink() {
+        let _ = permissions::make_writable(path);
+        for child in children(path) {
+            remove_what_can_be(&child);
+        }
+        let _ = fs::remove_dir(path);
+    }
+    fs::symlink_metadata(path).is_err()
 }
 
 fn remove_once(path: &Path) -> io::Result<()> {

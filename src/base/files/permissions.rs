@@ -8,7 +8,9 @@ use walkdir::WalkDir;
 
 #[cfg(unix)]
 pub use self::system::user_and_group;
-pub use self::system::{is_executable, is_ours, is_root, is_untouched_since, is_writable};
+pub use self::system::{
+    is_as_sealed, is_executable, is_ours, is_root, is_untouched_since, is_writable, set_mode,
+};
 pub(super) use self::system::{share_file, share_folder};
 use super::time::timestamp;
 
@@ -18,14 +20,8 @@ pub fn seal(file: &File, mtime: u64, executable: bool) -> io::Result<()> {
     system::set_mode(file, executable)
 }
 
-pub fn make_writable(path: &Path) -> io::Result<()> {
+pub(super) fn make_writable(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, system::writable(fs::metadata(path)?.permissions()))
-}
-
-/// Whether the file has the mode that [`seal`] gives, and no second name through which it could
-/// be changed.
-pub fn is_as_sealed(metadata: &Metadata, executable: bool) -> bool {
-    system::is_as_sealed(metadata, executable)
 }
 
 /// Whether a file that should be `executable` is not. Windows has no such permission to lose.
@@ -72,8 +68,10 @@ mod system {
         file.set_permissions(Permissions::from_mode(usual_mode(executable)))
     }
 
-    pub fn is_as_sealed(metadata: &Metadata, executable: bool) -> bool {
-        metadata.mode() & 0o7777 == usual_mode(executable) && metadata.nlink() == 1
+    /// Whether the file has the mode that we give, and no more than `names` hard links. It could
+    /// be changed through another one.
+    pub fn is_as_sealed(metadata: &Metadata, executable: bool, names: u64) -> bool {
+        metadata.mode() & 0o7777 == usual_mode(executable) && metadata.nlink() <= names
     }
 
     fn usual_mode(executable: bool) -> u32 {
@@ -169,7 +167,7 @@ mod system {
         permissions
     }
 
-    pub fn is_as_sealed(metadata: &Metadata, _executable: bool) -> bool {
+    pub fn is_as_sealed(metadata: &Metadata, _executable: bool, _names: u64) -> bool {
         !metadata.permissions().readonly()
     }
 

@@ -10,10 +10,10 @@ use crate::base::budget::{FirstFailure, MIB, affordable, become_frugal, map_para
 use crate::base::error::{ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::text;
-use crate::cache::{Cache, RunnerPermissions};
+use crate::cache::Cache;
 use crate::fetch;
 use crate::model::{Package, Plan, Recipe};
-use crate::request::{CacheMode, Context};
+use crate::request::Context;
 use crate::source;
 use crate::store::{self, Entry, Trust};
 
@@ -137,13 +137,8 @@ fn gather(
     Ok((entries, reports))
 }
 
-/// With the cache off, nothing that once came from it is used.
-pub fn trusts_cache(context: &Context) -> bool {
-    context.settings.cache != CacheMode::Off && RunnerPermissions::of(context.vars).may_read
-}
-
 fn trust(context: &Context) -> Trust {
-    if trusts_cache(context) {
+    if context.settings.trusts_cache {
         Trust::All
     } else {
         Trust::NotCache

@@ -11,7 +11,7 @@ mod nvtx;
 use std::path::{Path, PathBuf};
 
 use self::builder::{Builder, quoted};
-pub use self::builder::{Environment, without_earlier};
+pub use self::builder::{Environment, is_plain_word, without_earlier};
 use super::Toolkit;
 use super::layout::{LINK_STUBS, RUNTIME_STUBS};
 use super::readiness::Readiness;

@@ -134,16 +134,16 @@ impl Chooser<'_> {
         }
         let packages = CompilerPackages::new(self.limits.newest_gcc, self.plan.target, self.vars);
         let by_hand = packages.command_for_user(self.vars);
-        if !self.request.may_install_compiler {
+        let Some(system) = self.system else {
             return Err(format!(
                 "set `host-compiler: install`, install one before this step (`{by_hand}`), \
                  or use a runner image that has one"
             ));
-        }
-        self.context
+        };
+        system
             .reporter
             .info(&format!("{problem}. Installing a compiler that fits."));
-        let why = match packages.install(&self.context.system) {
+        let why = match packages.install(system) {
             Ok(package) => match self.best_installed() {
                 Some(compiler) => return Ok(compiler),
                 None => format!("{package} put no compiler that fits on PATH"),

@@ -12,8 +12,9 @@ pub use self::windows::MsvcChoice;
 use super::finding::Finding;
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
+use crate::machine::System;
 use crate::model::Plan;
-use crate::request::{Context, HostCompiler, Request};
+use crate::request::{HostCompiler, Request};
 
 const CHECK: &str = "host-compiler";
 
@@ -71,7 +72,8 @@ struct Chooser<'a> {
     limits: Limits,
     request: &'a Request,
     vars: &'a Vars,
-    context: &'a Context<'a>,
+    /// `None` if no compiler may be installed.
+    system: Option<&'a System<'a>>,
 }
 
 /// `host_config` is the text of the toolkit's crt/host_config.h.
@@ -80,7 +82,7 @@ pub fn choose(
     host_config: &str,
     request: &Request,
     vars: &Vars,
-    context: &Context,
+    system: Option<&System>,
 ) -> Result<HostChoice> {
     if *request.build.host_compiler() == HostCompiler::Unchanged {
         return Ok(HostChoice::default());
@@ -90,7 +92,7 @@ pub fn choose(
         limits: Limits::parse(host_config),
         request,
         vars,
-        context,
+        system,
     };
     let choice = if plan.platform.is_windows() {
         windows::choose(&chooser)?

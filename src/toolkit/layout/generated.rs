@@ -68,5 +68,7 @@ fn version_json(plan: &Plan) -> Item {
             json[&package.name] = json!({ "name": package.name, "version": package.version });
         }
     }
+    // The order in which a job added its packages must not show.
+    json.sort_all_objects();
     Item::file(format!("{json:#}\n"))
 }

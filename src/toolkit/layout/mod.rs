@@ -15,11 +15,8 @@ mod windows;
 
 pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
 pub use self::link_only::runtime_dir;
-pub use self::particular::is_misplaced;
-pub use self::pkg_config::lacks_cccl;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
-pub use self::wheels::lacks_stand_ins;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::{FileRules, component_id, components, file_rules};
@@ -28,7 +25,7 @@ use crate::store::Entry;
 use crate::stubs;
 
 /// Raise this when the same packages would now be laid out differently.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// `entries` are those of the plan's packages, in order.
 pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {

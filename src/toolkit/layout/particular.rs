@@ -1,33 +1,17 @@
 //! What catalog/placement.yaml adds to a layout, besides moving files.
 
-use std::path::Path;
-
 use lazy_regex::regex;
 
-use super::tree::{Item, Layout};
-use crate::base::{files, paths, text};
+use super::tree::Layout;
+use crate::base::{paths, text};
 use crate::catalog::file_rules;
 use crate::model::{Package, Plan};
-
-/// It shows that a toolkit was laid out with those rules.
-const MARKER: &str = ".setup-cuda/placed-1";
-
-/// Whether the toolkit in `dir` was laid out before its packages had rules.
-pub fn is_misplaced(dir: &Path, plan: &Plan) -> bool {
-    has_rules(plan) && !files::join(dir, MARKER).exists()
-}
-
-fn has_rules(plan: &Plan) -> bool {
-    let mut packages = plan.packages.iter();
-    packages.any(|package| file_rules(package).is_some())
-}
 
 pub fn add(layout: &mut Layout, plan: &Plan) {
     for package in &plan.packages {
         let Some(rules) = file_rules(package) else {
             continue;
         };
-        layout.add_if_absent(MARKER.to_owned(), Item::file(""));
         if plan.platform.is_windows() {
             if rules.flat_on_windows {
                 copy_import_libraries(layout, package);

@@ -5,7 +5,6 @@ use std::path::Path;
 use super::linux::target_dir;
 use super::tree::{Item, Layout};
 use crate::base::error::{IoResult, Result};
-use crate::base::files;
 use crate::catalog::{component_id, components};
 use crate::model::{FileInfo, Plan};
 
@@ -72,12 +71,6 @@ fn add_cccl(layout: &mut Layout, plan: &Plan) {
     {
         layout.items.insert(path, Item::file(text));
     }
-}
-
-/// Whether the toolkit in `dir` was laid out before cudart's file named CCCL's folder.
-pub fn lacks_cccl(dir: &Path, plan: &Plan) -> bool {
-    let text = std::fs::read_to_string(files::join(dir, &cudart_file(plan)));
-    files::join(dir, CCCL).is_dir() && text.is_ok_and(|text| with_cccl(&text).is_some())
 }
 
 fn cudart_file(plan: &Plan) -> String {

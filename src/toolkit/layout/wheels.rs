@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::Path;
 
 use lazy_regex::{Lazy, Regex, lazy_regex};
 use tracing::debug;
@@ -10,9 +9,9 @@ use tracing::debug;
 use super::linux::target_dir;
 use super::tree::{Item, Layout};
 use crate::base::error::{IoResult, Result};
-use crate::base::{files, paths, text};
+use crate::base::{paths, text};
 use crate::catalog::{DriverLibrary, sources};
-use crate::model::{Plan, Platform, Source};
+use crate::model::Platform;
 use crate::store::Entry;
 use crate::stubs::{self, Body, Interface, Outcome};
 
@@ -72,32 +71,6 @@ fn include_and_stub_paths(library: &DriverLibrary, platform: Platform) -> (Strin
         format!("{target}/include"),
         format!("{target}/lib/stubs/{name}"),
     )
-}
-
-/// Whether the toolkit in `dir` was laid out before we wrote these files.
-pub fn lacks_stand_ins(dir: &Path, plan: &Plan) -> bool {
-    if plan.source != Source::Wheels {
-        return false;
-    }
-    let platform = plan.built_for();
-    let mut expected = Vec::new();
-    for library in &sources().driver_libraries {
-        let (include, stub) = include_and_stub_paths(library, platform);
-        let include = files::join(dir, &include);
-        if library
-            .headers
-            .iter()
-            .any(|name| include.join(name).exists())
-        {
-            expected.push(stub);
-        }
-    }
-    for folder in ["bin".to_owned(), format!("bin/{}", platform.folder())] {
-        for file in files::children(&files::join(dir, &folder)) {
-            expected.extend(import_library_path(&files::name_of(&file), platform));
-        }
-    }
-    expected.iter().any(|path| !files::join(dir, path).exists())
 }
 
 /// Writes a stand-in for each of the driver's libraries whose headers the toolkit has.

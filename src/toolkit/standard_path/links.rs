@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{usr_local, versioned_path};
+use super::{usr_local, versioned_path, warn_not_at};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::machine::{standard_folder, standard_folders};
 use crate::model::Product;
 use crate::request::{Context, Folder};
-use crate::store::Store;
-use crate::toolkit::{Receipt, Toolkit};
+use crate::store::{Job, Receipt, Store};
+use crate::toolkit::{Place, Toolkit};
 
 pub fn link(toolkit: &Toolkit, folder: Folder, context: &Context) {
     if !toolkit.plan.platform.is_host() {
@@ -17,10 +17,7 @@ pub fn link(toolkit: &Toolkit, folder: Folder, context: &Context) {
     }
     for link in standard_paths(toolkit, context) {
         if let Err(error) = link_one(&link, toolkit.dir(), toolkit, folder, context) {
-            let link = link.display();
-            context.reporter.warn(&format!(
-                "The toolkit is not at {link}: {error}. Use CUDA_PATH instead."
-            ));
+            warn_not_at(&link, &error, context);
             break;
         }
     }
@@ -46,8 +43,8 @@ fn standard_paths(toolkit: &Toolkit, context: &Context) -> Vec<PathBuf> {
         return vec![standard_folder(release, context.vars)];
     }
     vec![
-        versioned_path(release, context),
-        usr_local(context).join("cuda"),
+        versioned_path(release, context.settings),
+        usr_local(context.settings).join("cuda"),
     ]
 }
 
@@ -60,6 +57,9 @@ fn link_one(
 ) -> Result<()> {
     if is_same_file(link, dir) {
         return Ok(());
+    }
+    if leads_to_another_job(link, context) {
+        return Err(Error::machine("another job is using it"));
     }
     // `link-standard-path` asks for any link to be replaced, but the compat action's users did not.
     let may_replace = link.is_symlink() && (folder != Folder::Standard || is_our_link(link));
@@ -79,19 +79,29 @@ fn link_one(
     Err(Error::machine("something else is installed there"))
 }
 
-/// Whether `path` is a link to a toolkit of ours, or to where one was.
-pub(super) fn is_our_link(path: &Path) -> bool {
-    let Ok(mut target) = path.read_link() else {
-        return false;
-    };
+/// The folder that a link leads to, which for HIP's is the toolkit above it.
+fn toolkit_behind(link: &Path) -> Option<PathBuf> {
+    let mut target = link.with_file_name("").join(link.read_link().ok()?);
     if target.ends_with("rocm") {
         target.pop();
     }
-    if path.exists() {
-        return Receipt::path(&path.with_file_name("").join(target)).exists();
+    Some(target)
+}
+
+/// Whether `path` is a link to a toolkit of ours, or to where one was.
+pub fn is_our_link(path: &Path) -> bool {
+    match toolkit_behind(path) {
+        Some(dir) if path.exists() => Receipt::path(&dir).exists(),
+        Some(dir) => Store::around(&dir).is_some(),
+        None => false,
     }
-    let is_in_a_root = target.parent().is_some_and(|dir| dir.ends_with("toolkits"));
-    is_in_a_root && Store::is_toolkit_name(&files::name_of(&target))
+}
+
+/// Whether `path` is a link to the toolkit of another job that is still running.
+pub fn leads_to_another_job(path: &Path, context: &Context) -> bool {
+    let job = Job::current(context.vars);
+    toolkit_behind(path)
+        .is_some_and(|dir| Place::of(&dir).leases().are_held_by_another(job.as_ref()))
 }
 
 /// Removes the links to toolkits of this root that are gone, where that is allowed.
@@ -99,7 +109,7 @@ pub fn unlink_dangling(context: &Context) {
     let parent = if cfg!(windows) {
         standard_folders(context.vars)
     } else {
-        usr_local(context)
+        usr_local(context.settings)
     };
     let mut links = files::children(&parent);
     links.push(opt_rocm(context));

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::StandardFolder;
+use super::job_folders;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::request::Context;
@@ -25,10 +25,10 @@ pub fn register_libraries(toolkit: &Toolkit, context: &Context) {
 
 /// The loader would otherwise prefer the libraries that an earlier job left, of an older release.
 fn forget_ended_jobs(context: &Context) {
-    for folder in StandardFolder::all(context) {
+    for folder in job_folders(context.settings) {
         let file = config_file(&files::name_of(&folder.dir), context);
         let is_ours = std::fs::read(&file).is_ok_and(|text| text.starts_with(HEADER.as_bytes()));
-        if is_ours && folder.leases.are_held().is_ok_and(|is_held| !is_held) {
+        if is_ours && folder.leases().are_held().is_ok_and(|is_held| !is_held) {
             let _ = context.system.remove(&file);
         }
     }

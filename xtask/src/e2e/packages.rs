@@ -78,8 +78,23 @@ pub fn apt(job: &Job) -> Result<()> {
         .run_quietly()?;
     cmd!("cp", "-a", job.path("system"), job.path("bare")).run()?;
     check_install(job, HOLD_DPKG_LOCK)?;
+    env_runs_no_package_manager(job)?;
     an_existing_entry_is_used(job)?;
     https_works_without_certificates(job)
+}
+
+/// The packages have been upgraded since the install.
+fn env_runs_no_package_manager(job: &Job) -> Result<()> {
+    let script = r"
+        sed -i 's/^Version: 12.6.77-1/Version: 12.6.99-1/' system/var/lib/dpkg/status
+        grep -q 12.6.99 system/var/lib/dpkg/status
+        cp system/var/lib/dpkg/status upgraded
+        setup-cuda env --dry-run
+        setup-cuda env --source packages
+        cmp system/var/lib/dpkg/status upgraded
+    ";
+    job.script(script)
+        .assert_prints(&["system/usr/local/cuda-12.6'"])
 }
 
 /// Starts again from a system that has no packages, and installs after the script `prepare`.

@@ -47,6 +47,7 @@ pub const SCENARIOS: &[Scenario] = &[
         .apt(&["g++", "cmake", "ninja-build", "ccache"])
         .prepare(workflows::install_sccache),
     Scenario::new("standard-path", workflows::standard_path).apt(&["sudo"]),
+    Scenario::new("files-of-roots", workflows::files_of_roots).apt(&["sudo"]),
     Scenario::new("act", actions::workflow).apt(&["git"]),
     Scenario::new("github-scripts", hosted::scripts).apt(&["curl", "git", "jq", "xz-utils"]),
     Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),

@@ -151,6 +151,20 @@ pub fn standard_path(job: &Job) -> Result<()> {
     "#;
     as_runner(job, SUDO, restored_by_the_users_cache).assert_prints(&["CUDA 12060"])?;
 
+    let after_a_full_disk = r#"
+        start_hosted_job
+        sudo mount -o remount,size=64k /usr/local
+        sudo sh -c 'cat /dev/zero > /usr/local/filler' || true
+        uses compat CUDA=13.0.99 SUB-PACKAGES='["nvcc"]'
+        test "$CUDA_PATH" != /usr/local/cuda-13.0
+        end_job
+        sudo mount -o remount,size=2g /usr/local
+        start_job
+        uses compat CUDA=13.0.99 SUB-PACKAGES='["nvcc"]'
+        /usr/local/cuda-13.0/bin/nvcc --version
+    "#;
+    as_runner(job, SUDO, after_a_full_disk).assert_prints(&["release 13.0"])?;
+
     let without_sudo = r#"
         start_hosted_job
         uses compat CUDA=12.6.99 METHOD=network SUB-PACKAGES='["nvcc", "cudart"]'
@@ -161,6 +175,34 @@ pub fn standard_path(job: &Job) -> Result<()> {
     "#;
     as_runner(job, NO_SUDO, without_sudo)
         .assert_prints(&["::warning::The toolkit is not at", "CUDA 12060"])
+}
+
+/// A step leaves files in its toolkit that the runner's user may not delete.
+pub fn files_of_roots(job: &Job) -> Result<()> {
+    hand_to_runner(job)?;
+    let steps = r#"
+        for front in main compat; do
+            for spoil in 'sudo cp -r kernel "$CUDA_PATH/include/"' 'sudo chown -R 0 "$CUDA_PATH"' :; do
+                start_job
+                uses $front CUDA=13.0.99 CUDA-VERSION=13.0.99 SUB-PACKAGES='["nvcc"]'
+                echo "$front $CUDA_PATH" >> paths
+                test ! -e "$CUDA_PATH/include/kernel" -a -w "$CUDA_PATH/bin/nvcc"
+                eval "$spoil"
+                end_job
+            done
+        done
+        test "$(uniq paths | wc -l)" = 2
+
+        start_job
+        uses main CUDA-VERSION=13.0.99
+        sudo cp -r kernel "$CUDA_PATH/include/"
+        end_job
+        setup-cuda uninstall --all 2>&1
+        setup-cuda prune --max-size 0 2>&1
+        cd "$RUNNER_TOOL_CACHE/setup-cuda"
+        test -z "$(ls toolkits)$(ls -A store)$(find toolkits -type f -user 1234)"
+    "#;
+    as_runner(job, SUDO, steps).assert_prints(&["has files that this user may not delete"])
 }
 
 /// The fixtures are copied, since other users may be unable to reach the dev dir.

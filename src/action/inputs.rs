@@ -8,7 +8,7 @@ use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::catalog::pinned;
 use crate::model::Product;
-use crate::request::{Inputs, non_empty};
+use crate::request::{Inputs, check_input, non_empty};
 use crate::toolkit::Toolkit;
 
 /// Reads the `INPUT_` variables. A runner passes an input that was not set as empty.
@@ -18,6 +18,7 @@ pub fn read<T: DeserializeOwned>(vars: &Vars) -> Result<T> {
         if let Some(name) = variable.strip_prefix("INPUT_")
             && !value.trim().is_empty()
         {
+            check_input(&name.to_lowercase(), value)?;
             pairs.push((name.to_owned(), value.to_owned()));
         }
     }

@@ -33,7 +33,7 @@ impl Log {
 
     /// Unlike `info`, this also shows on the run's summary page.
     pub fn notice(&self, message: &str) {
-        write_command("notice", &text::printable(message));
+        write_command("notice", &text::message(message));
     }
 
     pub fn error(&self, error: &Error) {
@@ -43,11 +43,11 @@ impl Log {
 
 impl Reporter for Log {
     fn info(&self, message: &str) {
-        write_line(&text::printable(message));
+        write_line(&text::message(message));
     }
 
     fn warn(&self, message: &str) {
-        write_command("warning", &text::printable(message));
+        write_command("warning", &text::message(message));
         let mut warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
         warnings.push(message.to_owned());
     }

@@ -127,7 +127,7 @@ fn seconds(time: Duration) -> String {
 fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     let mut previous = ' ';
-    for c in text::printable(text).chars() {
+    for c in text::message(text).chars() {
         if needs_escape(c, previous) {
             escaped += &format!("&#{};", u32::from(c));
         } else {

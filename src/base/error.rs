@@ -4,7 +4,7 @@ use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, St
 use std::path::Path;
 use std::{fmt, io, mem};
 
-use super::text::printable;
+use super::text;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -20,7 +20,7 @@ const TOO_MANY_OPEN_FILES: &[i32] = &[libc::ENFILE, libc::EMFILE];
 const TOO_MANY_OPEN_FILES: &[i32] = &[4, 10024];
 
 const EXIT_FAILURE: u8 = 1;
-const EXIT_BAD_REQUEST: u8 = 2;
+pub const EXIT_BAD_REQUEST: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -164,12 +164,12 @@ impl Error {
 
     /// The error as lines, each safe to print in a job's log.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = vec![printable(&self.message)];
+        let mut lines = vec![text::message(&self.message)];
         for detail in &self.details {
-            lines.push(format!("  {}", printable(detail)));
+            lines.push(format!("  {}", text::message(detail)));
         }
         if let Some(hint) = &self.hint {
-            lines.push(printable(&format!("  hint: {hint}")));
+            lines.push(text::message(&format!("  hint: {hint}")));
         }
         lines
     }

@@ -15,10 +15,9 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, MakeWriter}
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 
-use super::text;
+use super::text::{self, MASK};
 use super::vars::Vars;
 
-const MASK: &str = "***";
 /// A variable is secret if its name ends in one of these, as `GITHUB_TOKEN` does.
 const SECRET_SUFFIXES: [&str; 5] = ["TOKEN", "PASSWORD", "SECRET", "API_KEY", "ACCESS_KEY"];
 /// Masking a shorter value would garble every line, and so give the value away.
@@ -87,7 +86,7 @@ where
         let module = event.metadata().target().split("::").nth(1);
         let module = module.unwrap_or("main");
         let line = format!("debug {seconds:.3}s {module}: {message}");
-        writeln!(writer, "{}", text::printable(&line))
+        writeln!(writer, "{}", text::message(&line))
     }
 }
 
@@ -116,79 +115,12 @@ fn scrub(message: &str, secrets: &[String]) -> String {
     for secret in secrets {
         masked = masked.replace(secret, MASK);
     }
-    let words: Vec<_> = masked.split(' ').map(scrub_word).collect();
-    words.join(" ")
-}
-
-/// Masks the credentials and the query of a URL. It is not parsed, since it may be malformed.
-fn scrub_word(word: &str) -> String {
-    if let Some((scheme, rest)) = word.split_once("://")
-        && !scheme.contains(['@', '?'])
-    {
-        return format!("{scheme}://{}", host_and_path(rest));
-    }
-    if has_password(word) || has_query(word) {
-        return host_and_path(word);
-    }
-    word.to_owned()
-}
-
-/// Matches `user:password@proxy`, but neither `nccl@2.2` nor `C:\tools\a@b`.
-fn has_password(word: &str) -> bool {
-    word.rsplit_once('@')
-        .is_some_and(|(before, _)| before.contains(':') && !before.contains(":\\"))
-}
-
-/// Matches `/blob/1?sig=x`, but not the optional component `cufile?`.
-fn has_query(word: &str) -> bool {
-    word.split_once('?')
-        .is_some_and(|(_, after)| after.contains('='))
-}
-
-fn host_and_path(url: &str) -> String {
-    if let Some((before, query)) = url.split_once('?') {
-        if query.contains('@') {
-            // Either the password has a `?` or the query has an `@`, so no part is safe.
-            return MASK.to_owned();
-        }
-        return format!("{}?{MASK}", host_and_path(before));
-    }
-    match url.rsplit_once('@') {
-        Some((_, rest)) => format!("{MASK}@{rest}"),
-        None => url.to_owned(),
-    }
+    masked
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn urls_lose_their_credentials_and_queries() {
-        for (message, expected) in [
-            ("GET https://u:pw@a.test/b", "GET https://***@a.test/b"),
-            (
-                "https://a.test/b?sig=x failed",
-                "https://a.test/b?*** failed",
-            ),
-            ("`http://pw@a.test?x`", "`http://***@a.test?***"),
-            ("https://u:p@w/d@a.test/b", "https://***@a.test/b"),
-            ("https://u:p?w@a.test/b", "https://***"),
-            ("https://a.test?to=me@b.test&sig=x", "https://***"),
-            ("http://a.test,http://u:pw@b.test", "http://***@b.test"),
-            ("via u:pw@proxy.test:8080", "via ***@proxy.test:8080"),
-            ("/blob/1?sig=x", "/blob/1?***"),
-            ("/blob/1?sig=x&next=http://a.test", "/blob/1?***"),
-        ] {
-            assert_eq!(scrub(message, &[]), expected);
-        }
-    }
-
-    #[test]
-    fn other_text_stays_as_it_is() {
-        let message = r"https://a.test:8/b.zip  cufile? nccl@2.2 \\?\C:\tools\a@b >=12.4";
-        assert_eq!(scrub(message, &[]), message);
-    }
 
     #[test]
     fn secret_variables_are_masked_whole_and_in_part() {

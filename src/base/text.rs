@@ -1,14 +1,16 @@
 //! Text on its way in from people and on its way out to logs.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use lazy_regex::{Regex, regex_is_match};
-use url::{Position, Url};
 
 /// Quotes, and the invisible characters that come with pasted text.
 const QUOTES_AND_MARKS: &str = "\"'`“”‘’\u{feff}\u{200b}";
 const LIST_PUNCTUATION: &str = ",;[]";
 
+pub const MASK: &str = "***";
+const LONGEST_MESSAGE: usize = 2000;
 const MAX_SUGGESTIONS: usize = 3;
 const MAX_PLAIN_NAME_LENGTH: usize = 100;
 const FINGERPRINT_DIGITS: usize = 32;
@@ -27,28 +29,54 @@ pub fn printable(text: &str) -> String {
     line
 }
 
-/// A URL without its credentials and query, even if it is malformed.
-pub fn redacted(url: &str) -> String {
-    if let Ok(parsed) = Url::parse(url)
-        && parsed.has_host()
-        && !may_have_unencoded_password(url)
-    {
-        let host_and_path = &parsed[Position::BeforeHost..Position::AfterPath];
-        return format!("{}://{host_and_path}", parsed.scheme());
+/// Text for a log or an error: printable, of bounded length, and with no URL's secrets.
+pub fn message(text: &str) -> String {
+    let mut words = Vec::new();
+    for word in printable(text).split(' ') {
+        words.push(word.replacen(unquoted(word), &without_secrets(unquoted(word)), 1));
     }
-    let (before_query, query) = url.split_once('?').unwrap_or((url, ""));
-    if query.contains('@') {
-        // Either the password has a `?` or the query has an `@`, so no part is safe.
-        return "***".to_owned();
+    let line = words.join(" ");
+    match truncated(&line, LONGEST_MESSAGE) {
+        start if start.len() < line.len() => format!("{start}..."),
+        _ => line,
     }
-    let after_credentials = before_query.rsplit('@').next().unwrap_or_default();
-    after_credentials.to_owned()
 }
 
-/// Matches `https://ci:12/secret@host`, which parses as the host `ci`, a port and a path. It does
-/// not match `https://host/a@b` or `https://[::1]/a@b`, which have no `:` to start a password.
-pub fn may_have_unencoded_password(url: &str) -> bool {
-    regex_is_match!(r"(?is)^\s*https?://[^/\\?#\[]*:[^/\\?#]*[/\\?#].*@", url)
+/// Masks the credentials and the query, if `url` is one. It is not parsed, since it may be
+/// malformed or lack its scheme.
+pub fn without_secrets(url: &str) -> String {
+    if let Some((scheme, rest)) = url.split_once("://")
+        && !scheme.contains(['@', '?'])
+    {
+        return format!("{scheme}://{}", host_and_path(rest));
+    }
+    // A password, a token before a host's name, or a query. None of `nccl@2.2`, `cufile?` and
+    // `C:\a@b` is one.
+    let has_secret = url.contains(['@', '?'])
+        && regex_is_match!(
+            r"(?s)^[^:]*:[^\\].*@|^[^/\\]*@[\w.-]+\.[a-zA-Z]{2}|/.*\?.*=",
+            url
+        );
+    if has_secret {
+        host_and_path(url)
+    } else {
+        url.to_owned()
+    }
+}
+
+fn host_and_path(url: &str) -> String {
+    match (url.split_once('?'), url.rsplit_once('@')) {
+        // Either the password has a `?` or the query has an `@`, so no part is safe.
+        (Some((_, query)), _) if query.contains('@') => MASK.to_owned(),
+        (Some((before, _)), _) => format!("{}?{MASK}", host_and_path(before)),
+        (None, Some((_, rest))) => format!("{MASK}@{rest}"),
+        (None, None) => url.to_owned(),
+    }
+}
+
+/// Whether what was typed is a URL with a secret, as opposed to a name or a path.
+pub fn has_secrets(typed: &str) -> bool {
+    !Path::new(typed).is_absolute() && without_secrets(typed) != typed
 }
 
 /// The first `length` characters of `text`.
@@ -191,16 +219,32 @@ mod tests {
     }
 
     #[test]
-    fn a_redacted_url_has_no_part_of_a_password_or_query() {
-        for (url, expected) in [
-            ("https://ci:pw@a.test:8/b?sig=x", "https://a.test:8/b"),
-            ("https://a.test/b@1?to=me@c&sig=x", "https://a.test/b@1"),
-            ("https://[::1]/b@1", "https://[::1]/b@1"),
-            ("https://ci:12/pw@a.test/b?sig=x", "a.test/b"),
-            ("https://ci:12?pw@a.test/b", "***"),
-            ("https://a.test:8/b?to=me@c&sig=x", "***"),
+    fn urls_lose_their_credentials_and_queries() {
+        for (text, expected) in [
+            ("GET https://u:pw@a.test/b", "GET https://***@a.test/b"),
+            (
+                "https://a.test/b?sig=x failed",
+                "https://a.test/b?*** failed",
+            ),
+            ("`http://pw@a.test?x`", "`http://***@a.test?***`"),
+            ("https://u:p@w/d@a.test/b", "https://***@a.test/b"),
+            ("https://u:p?w@a.test/b", "https://***"),
+            ("https://a.test?to=me@b.test&sig=x", "https://***"),
+            ("http://a.test,http://u:pw@b.test", "http://***@b.test"),
+            ("via u:pw@proxy.test:8080", "via ***@proxy.test:8080"),
+            ("token@a.test/b", "***@a.test/b"),
+            ("/work/https:/u:pw@a.test", "***@a.test"),
+            ("/blob/1?sig=x", "/blob/1?***"),
+            ("/blob/1?sig=x&next=http://a.test", "/blob/1?***"),
         ] {
-            assert_eq!(redacted(url), expected);
+            assert_eq!(message(text), expected);
         }
+    }
+
+    #[test]
+    fn other_text_stays_as_it_is() {
+        let text =
+            r"https://a.test:8/b.zip  cufile? nccl@2.2 a?,b=1 c@v2.x \\?\C:\tools\a@b >=12.4";
+        assert_eq!(message(text), text);
     }
 }

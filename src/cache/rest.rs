@@ -214,7 +214,7 @@ fn api_client(api_url: &str, token: &str, context: &Context) -> Result<Octocrab>
     // Octocrab starts a task, so it must be built inside the runtime.
     block_on(async {
         let Ok(builder) = Octocrab::builder().base_uri(api_url.trim_end_matches('/')) else {
-            let shown = text::redacted(api_url);
+            let shown = text::without_secrets(api_url);
             return Err(Error::request(format!("`{shown}` is not an API URL"))
                 .hint("for Enterprise Server, write https://HOST/api/v3"));
         };

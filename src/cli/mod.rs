@@ -22,8 +22,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::output::print;
 use self::terminal::Terminal;
-use crate::base::error::Result;
+use crate::base::error::{EXIT_BAD_REQUEST, Result};
 use crate::base::log;
+use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 
 /// Installs a verified CUDA toolkit in seconds, without root
@@ -68,7 +69,19 @@ enum Command {
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
     let arguments = spelling::mark_exclusions(spelling::mark_command(arguments.collect()));
-    let cli = Cli::parse_from(spelling::join_switch_values(arguments.into_iter()));
+    let cli = match Cli::try_parse_from(spelling::join_switch_values(arguments.into_iter())) {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => {
+            // It repeats the argument, which may be a URL with a password.
+            let terminal = Terminal::new();
+            error
+                .to_string()
+                .lines()
+                .for_each(|line| terminal.info(line));
+            return ExitCode::from(EXIT_BAD_REQUEST);
+        }
+    };
     if cli.verbose || log::is_requested(vars) {
         log::start(vars);
     }

@@ -49,11 +49,11 @@ impl Terminal {
 
 impl Reporter for Terminal {
     fn info(&self, message: &str) {
-        self.line(&text::printable(message));
+        self.line(&text::message(message));
     }
 
     fn warn(&self, message: &str) {
-        self.line(&format!("warning: {}", text::printable(message)));
+        self.line(&format!("warning: {}", text::message(message)));
     }
 
     fn started(&self, package: &str, size: Option<u64>) {

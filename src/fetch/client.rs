@@ -15,7 +15,6 @@ use super::failure::describe_failure;
 use super::no_proxy;
 use crate::base::budget::CORES;
 use crate::base::error::{Error, Result};
-use crate::base::text::redacted;
 use crate::base::vars::Vars;
 
 const MAX_NETWORK_THREADS: usize = 4;
@@ -188,7 +187,7 @@ fn proxies(vars: &Vars) -> Result<Vec<Proxy>> {
             let error = Error::request(format!("{name} is not a proxy's URL"));
             return Err(error.hint("write it as http://host:port"));
         }
-        let shown = loggable_proxy(address);
+        let shown = address.rsplit('@').next().unwrap_or_default();
         debug!("using {shown} as {name}, except for loopback and [{no_proxy}]");
         let address = address.to_owned();
         let no_proxy = no_proxy.to_owned();
@@ -204,25 +203,4 @@ fn proxies(vars: &Vars) -> Result<Vec<Proxy>> {
 fn proxy_variable<'a>(vars: &'a Vars, name: &str) -> Option<&'a str> {
     let value = vars.get(name).or(vars.get(&name.to_uppercase()))?;
     Some(value.trim())
-}
-
-/// Cuts at the last `@` before parsing, since a `/` in a password would make it parse as a path.
-fn loggable_proxy(url: &str) -> String {
-    redacted(url.rsplit('@').next().unwrap_or_default())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_proxy_is_logged_without_its_credentials() {
-        for url in [
-            "http://ci:s3cret@proxy.test:3128",
-            "ci:s3cret@proxy.test:3128",
-            "http://ci:12/s3cret@proxy.test:3128",
-        ] {
-            assert_eq!(loggable_proxy(url), "proxy.test:3128");
-        }
-    }
 }

@@ -33,13 +33,13 @@ impl Location {
     /// Parses a path, or a `file`, `http` or `https` URL.
     pub fn parse(typed: &str) -> Result<Self> {
         if !typed.contains("://") {
-            // As a path it would be printed whole, with its password or signature.
-            if looks_like_mistyped_url(typed) {
+            if text::has_secrets(typed) {
                 return Err(unusable_url(typed, "it lacks `://`"));
             }
             return files::user_path("path", typed).map(Self::File);
         }
-        if text::may_have_unencoded_password(typed) {
+        // `https://ci:12/secret@host` would parse as the host `ci`, a port and a path.
+        if regex_is_match!(r"(?is)^\s*https?://[^/\\?#\[]*:[^/\\?#]*[/\\?#].*@", typed) {
             let why = "it is not clear where its password or port ends";
             return Err(unusable_url(typed, why));
         }
@@ -72,13 +72,8 @@ impl Location {
     }
 }
 
-/// Matches `user:password@host` and `https:/host?query`, but not `C:\a@b`.
-fn looks_like_mistyped_url(typed: &str) -> bool {
-    regex_is_match!(r"^[\w.%-]{2,}:.*[@?]", typed)
-}
-
 fn unusable_url(typed: &str, why: &str) -> Error {
-    let shown = text::redacted(typed);
+    let shown = text::without_secrets(typed);
     Error::request(format!("`{shown}` is not a usable URL: {why}")).hint(
         "write an http or https URL, or a path; percent-encode any / \\ ? # or @ in a password, \
          and write any @ after the host as %40",

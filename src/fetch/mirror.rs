@@ -88,7 +88,7 @@ fn could_leave_folder(path: &str) -> bool {
 }
 
 fn cannot_locate(origin: &str) -> Error {
-    let shown = text::redacted(origin);
+    let shown = text::without_secrets(origin);
     Error::integrity(format!("`{shown}` cannot be found in a mirror"))
 }
 

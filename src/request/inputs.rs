@@ -1,6 +1,9 @@
 //! The inputs as text, before any is understood. The action's inputs and the flags are one list.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::values::non_empty;
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -112,4 +115,24 @@ pub struct Inputs {
     /// Show what would be installed, but install nothing
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub dry_run: Option<String>,
+}
+
+impl Inputs {
+    /// The name and text of each input that was given.
+    pub fn given(&self) -> Vec<(String, String)> {
+        let Ok(Value::Object(values)) = serde_json::to_value(self) else {
+            return Vec::new();
+        };
+        let mut given = Vec::new();
+        for (name, value) in values {
+            let typed = match value {
+                Value::Array(items) => {
+                    Some(Vec::from_iter(items.iter().filter_map(Value::as_str)).join(","))
+                }
+                other => other.as_str().map(str::to_owned),
+            };
+            given.extend(non_empty(&typed).map(|typed| (name, typed.to_owned())));
+        }
+        given
+    }
 }

@@ -30,7 +30,7 @@ pub use self::selection::{Selection, Wanted};
 pub use self::settings::{CacheMode, Settings};
 pub use self::toolset_name::ToolsetName;
 use self::values::optional_boolean;
-pub use self::values::{boolean, non_empty};
+pub use self::values::{boolean, check_input, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text::{self, words};
@@ -80,6 +80,9 @@ pub enum Folder {
 
 impl Request {
     pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
+        for (name, typed) in inputs.given() {
+            check_input(&name, &typed)?;
+        }
         let [platform] = platforms(inputs)?[..] else {
             let error = Error::request("a toolkit has one `platform`");
             return Err(error.hint("to cross-compile, add a `target`"));

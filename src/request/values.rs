@@ -7,6 +7,25 @@ use crate::base::files::user_path;
 use crate::base::text;
 use crate::base::vars::LIST_SEPARATOR;
 
+const LONGEST_INPUT: usize = 10_000;
+
+/// Refuses an input that later errors should not repeat. Parsing may cut a URL into pieces that no
+/// longer look like secrets.
+pub fn check_input(name: &str, typed: &str) -> Result<()> {
+    if typed.len() > LONGEST_INPUT {
+        let message = format!("`{name}` is longer than the limit of {LONGEST_INPUT} bytes");
+        return Err(Error::request(message).hint("check that it is not given a file's content"));
+    }
+    let mut lines = typed.lines().filter_map(|line| line.split(" #").next());
+    let has_secrets =
+        lines.any(|line| !line.starts_with('#') && text::has_secrets(text::unquoted(line)));
+    if has_secrets && !["mirror", "cudnn-archive"].contains(&name) {
+        let error = Error::request(format!("`{name}` takes no URL"));
+        return Err(error.hint("only `mirror` and `cudnn-archive` do"));
+    }
+    Ok(())
+}
+
 /// An input's value, unless it is blank: a runner passes an input that was not set as empty.
 pub fn non_empty(input: &Option<String>) -> Option<&str> {
     let value = text::unquoted(input.as_deref()?);

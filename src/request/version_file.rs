@@ -9,10 +9,13 @@ pub const DEFAULT_NAME: &str = ".cuda-version";
 
 /// The version that the file names, as typed.
 pub fn read(path: &Path) -> Result<String> {
-    version_in(&files::read_user_file(path, "version file")?).map_err(|problem| {
+    let content = files::read_user_file(path, "version file")?;
+    let version = version_in(&content).map_err(|problem| {
         Error::request(format!("{} {problem}", path.display()))
             .hint("write one line such as `12.6`, or `cuda 12.6` in .tool-versions")
-    })
+    })?;
+    super::check_input("cuda-version", &version)?;
+    Ok(version)
 }
 
 pub fn version_in(content: &str) -> Result<String, &'static str> {

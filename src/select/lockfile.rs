@@ -14,6 +14,8 @@ use crate::request::{Request, Selection};
 const FIRST_VERSION: u32 = 1;
 /// It adds `link-only`. A lockfile without that keeps the first, which earlier releases read.
 const VERSION: u32 = 2;
+/// The YAML parser takes quadratic time over nested brackets. A lockfile has hardly any.
+const MOST_BRACKETS: usize = 1000;
 const HEADER: &str =
     "# Written by `setup-cuda lock`. Commit it, and name it in the `lockfile` input.\n";
 
@@ -171,6 +173,11 @@ fn are_pairwise<T>(left: &[T], right: &[T], is_same: fn(&T, &T) -> bool) -> bool
 }
 
 pub fn parse(yaml: &str) -> Result<Lockfile, String> {
+    if yaml.matches(['[', '{']).count() > MOST_BRACKETS {
+        return Err(format!(
+            "it has more than the limit of {MOST_BRACKETS} brackets"
+        ));
+    }
     let any: AnyVersion = serde_yaml::from_str(yaml).map_err(|cause| cause.to_string())?;
     if !(FIRST_VERSION..=VERSION).contains(&any.lockfile_version) {
         return Err(format!(

@@ -21,8 +21,8 @@ pub fn own_archive(archive: &str, cudnn: &Cudnn, platform: Platform) -> Result<P
         download.verified_by = VerifiedBy::Input;
     }
     match Location::parse(archive)? {
-        Location::Http(_) => {
-            download.url = Some(text::redacted(archive));
+        Location::Http(remote) => {
+            download.url = Some(remote.to_string());
             download.private_url = Some(archive.to_owned());
         }
         Location::File(path) if path.is_file() => {

@@ -365,7 +365,7 @@ fn check_own_cudnn(plan: &Plan, cudnn: &Cudnn) -> Result<(), Mismatch> {
     }
     Err(Mismatch::new(
         "cudnn-archive",
-        text::redacted(archive),
+        text::without_secrets(archive),
         "another archive",
     ))
 }

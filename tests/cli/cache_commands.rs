@@ -84,7 +84,7 @@ fn a_malformed_api_url_is_named_without_its_password() {
         .set("GITHUB_API_URL", "https://ci:secret@git hub.test/api/v3")
         .run("cache list")
         .exits(2)
-        .says("`git hub.test/api/v3` is not an API URL");
+        .says("`https://***@git hub.test/api/v3` is not an API URL");
 }
 
 #[test]

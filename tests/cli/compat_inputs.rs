@@ -168,11 +168,14 @@ fn credentials_are_never_shown() {
     for (typed, shown) in [
         (
             "http://ci:secret@127.0.0.1:9/a?sig=secret",
-            "http://127.0.0.1:9/a",
+            "http://***@127.0.0.1:9/a?***",
         ),
-        ("http://ci:12/secret@127.0.0.1:9/a", "***"),
-        ("ci:secret@127.0.0.1:9/a", "***"),
-        ("127.0.0.1/a?sig=secret", "***"),
+        (
+            "http://ci:12/secret@127.0.0.1:9/a",
+            "http://***@127.0.0.1:9/a",
+        ),
+        ("ci:secret@127.0.0.1:9/a", "***@127.0.0.1:9/a"),
+        ("127.0.0.1/a?sig=secret", "127.0.0.1/a?***"),
     ] {
         // The bad `check-latest` ends the step before it reads from either place.
         let inputs = [

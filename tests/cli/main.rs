@@ -3,6 +3,7 @@
 mod action;
 mod architectures;
 mod archives;
+mod bad_input;
 mod cache;
 mod cache_commands;
 mod cache_limits;

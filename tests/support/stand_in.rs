@@ -59,6 +59,10 @@ fn beat() -> ! {
 /// Serves the files `<project>-<version>.whl` in STAND_IN_WHEELS.
 fn pip(arguments: &[String]) {
     let index = PathBuf::from(var("STAND_IN_WHEELS").unwrap());
+    if let Ok(message) = var("STAND_IN_PIP_ERROR") {
+        eprintln!("{message}");
+        exit(1);
+    }
     if arguments[0] == "index" {
         return pip_versions(&index, &arguments[2]);
     }

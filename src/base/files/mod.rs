@@ -6,7 +6,7 @@ mod time;
 
 use std::fs::{self, File};
 use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::thread;
@@ -31,13 +31,22 @@ const ERROR_SHARING_VIOLATION: i32 = 32;
 const FIRST_PAUSE_IF_HELD: Duration = Duration::from_millis(10);
 const RETRIES_IF_HELD: u32 = 11;
 
+const LARGEST_USER_FILE: u64 = 1_000_000;
+
 /// Reads a file that a person saved: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes.
 pub fn read_user_file(path: &Path, what: &str) -> Result<String> {
     let shown = path.display();
-    let bytes = fs::read(path).map_err(|cause| {
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(LARGEST_USER_FILE + 1).read_to_end(&mut bytes));
+    read.map_err(|cause| {
         Error::request(format!("cannot read the {what} {shown}: {cause}"))
             .hint("check the path; in a workflow, check the repository out first")
     })?;
+    if bytes.len() as u64 > LARGEST_USER_FILE {
+        let message = format!("the {what} {shown} is larger than the limit of 1 MB");
+        return Err(Error::request(message).hint("check that it is the right file"));
+    }
     // A byte-order mark overrides the encoding that is named here.
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
     if text.contains('\0') {

@@ -178,15 +178,21 @@ impl CacheMode {
     }
 
     fn automatic(vars: &Vars) -> Self {
-        // A release must not be built from bytes that another workflow could have saved, and
-        // the other two events have the default branch's secrets and cache, whoever caused them.
-        const PRIVILEGED_EVENTS: [&str; 3] = ["release", "pull_request_target", "workflow_run"];
+        // A release must not be built from bytes that another workflow could have saved. Most
+        // other events have the default branch's secrets and cache, whoever caused them.
+        const SAFE_EVENTS: [&str; 5] = [
+            "push",
+            "pull_request",
+            "merge_group",
+            "schedule",
+            "workflow_dispatch",
+        ];
         let is_tag = vars
             .get("GITHUB_REF")
             .is_some_and(|name| name.starts_with("refs/tags/"));
         let event = vars.get("GITHUB_EVENT_NAME").unwrap_or_default();
 
-        if is_hosted(vars) && !is_tag && !PRIVILEGED_EVENTS.contains(&event) {
+        if is_hosted(vars) && !is_tag && SAFE_EVENTS.contains(&event) {
             Self::Budgeted
         } else {
             Self::Off

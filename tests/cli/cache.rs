@@ -47,6 +47,7 @@ impl Jobs {
             sandbox.set(name, value);
         }
         sandbox.set("RUNNER_ENVIRONMENT", "github-hosted");
+        sandbox.set("GITHUB_EVENT_NAME", "push");
         sandbox.set("SETUP_CUDA_TIMEOUT", 3);
         Self {
             origin: sandbox.serve(),
@@ -200,6 +201,8 @@ fn the_input_and_the_runner_decide_what_is_read_and_written() {
         ("GITHUB_EVENT_NAME", "release", false, false),
         ("GITHUB_EVENT_NAME", "pull_request_target", false, false),
         ("GITHUB_EVENT_NAME", "workflow_run", false, false),
+        ("GITHUB_EVENT_NAME", "issue_comment", false, false),
+        ("GITHUB_EVENT_NAME", "yet_to_be_invented", false, false),
         ("GITHUB_EVENT_NAME", "pull_request", true, true),
         ("ACTIONS_CACHE_MODE", "none", false, false),
         ("ACTIONS_CACHE_MODE", "read", true, false),

@@ -48,6 +48,7 @@ pub fn as_hosted_runner(sandbox: &mut Sandbox) {
     let tool_cache = sandbox.path("tool-cache");
     sandbox
         .set("SETUP_CUDA_ROOT", "")
+        .set("GITHUB_EVENT_NAME", "push")
         .set("RUNNER_ENVIRONMENT", "github-hosted");
     sandbox.set("RUNNER_TOOL_CACHE", tool_cache.display());
 }

@@ -31,12 +31,13 @@ mod unpack;
 use std::env::args_os;
 use std::process::ExitCode;
 
-use crate::base::process;
 use crate::base::vars::Vars;
+use crate::base::{budget, process};
 
 /// Runs the program with this process's arguments and environment.
 pub fn main() -> ExitCode {
     process::end_children_on_signals();
+    budget::share_one_heap_if_limited();
     let vars = Vars::from_process();
     // The shim runs `setup-cuda action STEP`.
     let first_argument = args_os().nth(1).unwrap_or_default();

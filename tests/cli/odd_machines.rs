@@ -97,11 +97,12 @@ fn few_threads_are_enough_and_too_few_are_named() {
 
 #[test]
 fn a_small_address_space_is_enough() {
-    let (sandbox, _server) = large_install();
-    assert!(works_or_names(
-        limited(&sandbox, "--as=400000000", BINARY),
-        "memory"
-    ));
+    let (mut sandbox, _server) = large_install();
+    for megabytes in [300, 400, 450, 512, 600] {
+        sandbox.use_new_root();
+        let command = limited(&sandbox, &format!("--as={megabytes}000000"), BINARY);
+        assert!(works_or_names(command, "memory"));
+    }
 }
 
 #[test]

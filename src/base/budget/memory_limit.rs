@@ -10,6 +10,15 @@ pub fn of_this_process() -> Option<u64> {
     of_cgroup.into_iter().chain(of_address_space()).min()
 }
 
+/// glibc reserves 64 MiB of addresses for each thread's own heap, which `ulimit -v` counts.
+pub fn share_one_heap_if_limited() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if of_address_space().is_some() {
+        // SAFETY: it only sets a number, and no other thread has started yet.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
 /// `groups` has lines such as `0::/a/b` for cgroup v2, or `4:memory:/a/b` for v1.
 fn of_cgroups(groups: &str, mount: &Path) -> Option<u64> {
     let mut limits = Vec::new();

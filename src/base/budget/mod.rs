@@ -12,6 +12,7 @@ use std::{env, thread};
 
 pub use self::chunk::Chunk;
 pub use self::first_failure::FirstFailure;
+pub use self::memory_limit::share_one_heap_if_limited;
 pub use self::parallel::map_parallel;
 pub use self::sync::{Permit, Semaphore, locked};
 pub use self::threads::{become_frugal, is_frugal, spawn};

@@ -115,7 +115,7 @@ fn environment(step: Step, outcome: &Outcome, request: &Request, context: &Conte
         context.vars,
     );
     if step == Step::Compat {
-        compat::add_variables(&mut environment, &outcome.toolkit);
+        compat::add_variables(&mut environment, &outcome.toolkit, &request.exports);
     }
     if outcome.readiness.host_compiler.sets_up_msvc() && request.exports.allows("PATH") {
         git_bash::prefer_msvc_linker(&mut environment, &request.exports, context.vars);

@@ -224,3 +224,22 @@ fn nsight_nvtx_gives_the_library_where_the_release_has_it() {
     assert_eq!(installed(&step), "cuda_cudart cuda_nvcc cuda_nvtx");
     assert!(!step.env.contains_key("NVTOOLSEXT_PATH"));
 }
+
+#[test]
+fn update_environment_covers_the_compat_actions_own_variables() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.stand_in("bin/ldconfig", Some(""));
+    let set_up = |exports| {
+        let inputs = [
+            ("cuda", "13.0.99"),
+            ("sub-packages", "nvcc"),
+            ("update-environment", exports),
+        ];
+        sandbox.action("compat", &inputs)
+    };
+    let nothing = set_up("false");
+    assert!(nothing.env.is_empty() && nothing.path.is_empty());
+    nothing.run.ok();
+    let all_but_path = set_up("-PATH");
+    assert!(all_but_path.env.contains_key("CUDA_PATH_VX_Y") && all_but_path.path.is_empty());
+}

@@ -17,7 +17,7 @@ use crate::base::reporter::Reporter;
 use crate::base::{files, text};
 use crate::catalog;
 use crate::model::Platform;
-use crate::request::{Inputs, boolean, non_empty};
+use crate::request::{Exports, Inputs, boolean, non_empty};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
 
@@ -214,14 +214,16 @@ pub fn add_outputs(outputs: &mut Map<String, Value>) {
     }
 }
 
-pub fn add_variables(environment: &mut Environment, toolkit: &Toolkit) {
+pub fn add_variables(environment: &mut Environment, toolkit: &Toolkit, exports: &Exports) {
     let release = &toolkit.plan.release;
     // `CUDA_PATH_VX_Y` is the literal name. Its value is the name of the versioned variable.
     let versioned = format!("CUDA_PATH_V{}_{}", release.major(), release.minor());
-    environment
-        .variables
-        .insert("CUDA_PATH_VX_Y".into(), versioned.into());
-    if toolkit.plan.platform.is_windows() {
+    if exports.allows("CUDA_PATH_VX_Y") {
+        environment
+            .variables
+            .insert("CUDA_PATH_VX_Y".into(), versioned.into());
+    }
+    if toolkit.plan.platform.is_windows() && exports.allows("PATH") {
         let libraries = files::join(toolkit.dir(), &toolkit.library_folder());
         environment.path.push(libraries.display().to_string());
     }

@@ -26,20 +26,21 @@ impl LinkOnly {
             if text::as_boolean(word) == Some(true) {
                 continue;
             }
-            let Some(name) = word.strip_prefix('-') else {
+            if !word.starts_with('-') {
                 return Err(Error::request(format!(
                     "`link-only` takes true, false or exceptions, not `{word}`"
                 ))
                 .hint("write `true`, or `-nvrtc` for all but a library that the job runs"));
-            };
-            exceptions.extend(ids_named(name, selection)?);
+            }
+            for id in Selection::from_words([word])?.left_out {
+                exceptions.extend(members_of(id, selection)?);
+            }
         }
         Ok(Some(Self::Except(exceptions)))
     }
 }
 
-fn ids_named(name: &str, selection: &Selection) -> Result<Vec<String>> {
-    let id = components().id_of(name);
+fn members_of(id: String, selection: &Selection) -> Result<Vec<String>> {
     if let Some(members) = components().members(&id) {
         return Ok(members.into_iter().map(str::to_owned).collect());
     }
@@ -47,7 +48,7 @@ fn ids_named(name: &str, selection: &Selection) -> Result<Vec<String>> {
     if is_selected || components().names().any(|known| known == id) {
         return Ok(vec![id]);
     }
-    let mut error = Error::request(format!("`{name}` in `link-only` is not a component"));
+    let mut error = Error::request(format!("`{id}` in `link-only` is not a component"));
     let nearest = text::nearest(&id, components().names());
     if !nearest.is_empty() {
         error = error.detail(format!("nearest names: {}", text::list(nearest)));
@@ -71,6 +72,8 @@ mod tests {
         let expected = Some(LinkOnly::Except(vec!["nvrtc".into(), "cudnn".into()]));
         for typed in [
             "-nvrtc -cudnn",
+            "-cuda-nvrtc-dev-12-6 -libcudnn9-dev-cuda-12",
+            "-nvrtc -libcudnn8=8.9.7.29-1+cuda12.2",
             "true,-NVRTC;-cuDNN,",
             "\u{feff}- -cuda_nvrtc\r\n\r\n- -libcudnn  # tests\r\n",
             r#"["-nvrtc", "-cudnn"]"#,

@@ -20,7 +20,8 @@ use crate::base::error::{Error, IoResult, Result};
 use crate::base::text;
 use crate::base::vars::Vars;
 use crate::fetch::{Progress, ReadOptions};
-use crate::model::{Package, Plan};
+use crate::model::Plan;
+use crate::select::key_of;
 use crate::unpack::damaged;
 
 /// The magic, and the version as a little-endian number.
@@ -62,7 +63,7 @@ impl BundleName {
         Self {
             series: format!("bundle-{}-{}", plan.release.major_minor(), plan.platform),
             job: text::truncated(&job_hash, 8).to_owned(),
-            selection: text::fingerprint(&text::list(plan.packages.iter().map(Package::key))),
+            selection: text::fingerprint(&text::list(plan.packages.iter().map(key_of))),
         }
     }
 

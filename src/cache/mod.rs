@@ -36,6 +36,7 @@ use crate::base::error::{Error, Result};
 use crate::fetch::Progress;
 use crate::model::{Package, Plan};
 use crate::request::{CacheMode, Context, RunnerPermissions};
+use crate::select::key_of;
 use crate::store::{Contents, Staging};
 
 /// The cache as one install uses it: it restores packages, and notes those that are to be saved.
@@ -164,7 +165,7 @@ impl<'a> Cache<'a> {
         let _restoring = self.speed.clock.run();
         let progress = |bytes| self.speed.check(bytes).and_then(|()| progress(bytes));
         self.speed.check(0).map_err(Fault::Service)?;
-        let Some(place) = self.find(&package.key(), &progress)? else {
+        let Some(place) = self.find(&key_of(package), &progress)? else {
             return Ok(None);
         };
         match restore::restore(&self.service, &place, package, staging, &progress) {

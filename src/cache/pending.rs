@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::bundle::BundleName;
 use crate::model::Package;
 use crate::request::{CacheMode, Context};
+use crate::select::key_of;
 
 /// All that saving needs, since the post step may not see the inputs again.
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,7 +48,7 @@ impl Candidate {
     pub fn new(package: &Package) -> Self {
         Self {
             name: package.name.clone(),
-            key: package.key(),
+            key: key_of(package),
             is_installer: package.is_installer(),
             is_link_only: package.is_link_only(),
             spoiled: None,

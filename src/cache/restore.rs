@@ -14,6 +14,7 @@ use crate::base::paths;
 use crate::base::stream::Stream;
 use crate::fetch::{Body, Progress, ReadOptions};
 use crate::model::{Listing, Observed, Package};
+use crate::select::key_of;
 use crate::store::{Contents, Provenance, Staging};
 use crate::unpack::parallel::{self, Block, BlockDecoders, Decode};
 use crate::unpack::{TreeWriter, damaged};
@@ -38,7 +39,7 @@ pub fn restore(
     staging: &Staging,
     progress: &Progress,
 ) -> Result<Restored> {
-    let store_key = package.key();
+    let store_key = key_of(package);
     let mut download = EntryDownload {
         body: service.open(&place.hit, place.rest_after(0), progress)?,
         service,

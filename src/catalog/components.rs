@@ -13,7 +13,7 @@ use crate::model::{Package, Product};
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Vocabulary {
     pub groups: BTreeMap<String, Vec<String>>,
-    linked_by_nvcc: Vec<String>,
+    pub linked_by_nvcc: Vec<String>,
     pub components: BTreeMap<String, Component>,
 }
 

@@ -16,7 +16,7 @@ pub fn applies_to(id: &str) -> bool {
 }
 
 /// How the names of its libraries start, after any `lib`.
-fn stems(id: &str) -> &'static [String] {
+pub fn stems(id: &str) -> &'static [String] {
     match components().components.get(id) {
         Some(component) => &component.link_only,
         None => &library(&Product::named(id)).link_only,

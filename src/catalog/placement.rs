@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::{component_id, load};
+use crate::base::text;
 use crate::model::{Package, Product, Recipe, Version};
 
 #[derive(Default, Deserialize)]
@@ -15,29 +16,41 @@ pub struct FileRules {
     /// By the start of a platform's name.
     programs: BTreeMap<String, Vec<String>>,
     moves: BTreeMap<String, String>,
-    left_out: Vec<String>,
+    pub left_out: Vec<String>,
     pub left_out_when_link_only: Vec<String>,
     pub flat_on_windows: bool,
     pub cmake_needs_dlls: bool,
 }
 
-/// `None` for a package with nothing particular.
-pub fn file_rules(package: &Package) -> Option<&'static FileRules> {
+/// The rules are empty for a package with nothing particular.
+pub fn file_rules(package: &Package) -> &'static FileRules {
+    static NONE: LazyLock<FileRules> = LazyLock::new(FileRules::default);
     static ALL: LazyLock<BTreeMap<String, FileRules>> =
         LazyLock::new(|| load(include_str!("../../catalog/placement.yaml")));
-    if package.recipe != Recipe::Archive {
-        return None;
-    }
-    match &package.product {
+    let rules = match &package.product {
+        _ if package.recipe != Recipe::Archive => None,
         Product::Cuda => ALL.get(&component_id(package)),
         product => ALL.get(product.name()),
-    }
+    };
+    rules.unwrap_or(&NONE)
+}
+
+/// The value that a rule had when keys did not yet cover it.
+pub fn first_rule(name: &str) -> &'static str {
+    static ALL: LazyLock<BTreeMap<String, String>> =
+        LazyLock::new(|| load(include_str!("../../catalog/first-rules.yaml")));
+    ALL.get(name).map_or("", String::as_str)
 }
 
 /// In these methods, a `path` is one below the archive's top folder.
 impl FileRules {
-    pub fn leaves_anything_out(&self) -> bool {
-        !self.left_out.is_empty()
+    /// All that decides [`Self::leaves_out`].
+    pub fn describe_left_out(&self) -> String {
+        if self.left_out.is_empty() {
+            return String::new();
+        }
+        let moves = self.moves.iter().map(|(from, to)| format!("{from}>{to}"));
+        format!("{} after {}", text::list(&self.left_out), text::list(moves))
     }
 
     pub fn leaves_out(&self, path: &str) -> bool {

@@ -95,8 +95,8 @@ impl Package {
             .reduce(u64::saturating_add)
     }
 
-    /// Its name in the store and the cache. The hash covers exactly what determines its files.
-    pub fn key(&self) -> String {
+    /// What `select::key_of` makes of it, given the catalog's rules for it that have changed.
+    pub fn key_under(&self, changed_rules: &[(String, String)]) -> String {
         let recipe = match &self.recipe {
             Recipe::Archive | Recipe::Deb => String::new(),
             Recipe::Wheel(project) => format!("{project} {} {}", self.version, self.platform),
@@ -108,6 +108,9 @@ impl Package {
         let mut facts = format!("{UNPACK_REVISION}\n{recipe}\n{without_static}\n{downloads}");
         if self.is_link_only() {
             facts += &format!("\nstubs {STUB_REVISION} of {}", text::list(&self.link_only));
+        }
+        for (name, value) in changed_rules {
+            facts += &format!("\n{name}: {value}");
         }
         let hash = text::fingerprint(&facts);
         // Some cache servers convert keys to lower case.

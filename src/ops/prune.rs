@@ -11,8 +11,9 @@ use tracing::debug;
 use super::list::{self, ToolkitSummary};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
-use crate::model::{Package, Platform, Spec};
+use crate::model::{Platform, Spec};
 use crate::request::Context;
+use crate::select::key_of;
 pub use crate::store::prune::Mode;
 use crate::store::prune::{InstalledToolkit, Pruner};
 use crate::store::{Receipt, Store};
@@ -145,7 +146,7 @@ fn our_toolkits(store: &Store) -> Vec<InstalledToolkit> {
         };
         match Receipt::read(&toolkit.dir) {
             Ok(Some(receipt)) if is_for_jobs || receipt.name == name => {
-                toolkit.keys = receipt.plan.packages.iter().map(Package::key).collect();
+                toolkit.keys = receipt.plan.packages.iter().map(key_of).collect();
                 if is_for_jobs {
                     toolkit.copied_size = receipt.listing.size();
                 }

@@ -8,7 +8,7 @@ use crate::fetch::is_missing_object;
 use crate::library::{cudnn, hip, redist};
 use crate::model::{Package, Plan, Product, Source};
 use crate::request::{Context, LinkOnly, Request};
-use crate::select::{Available, Chosen, LibraryRequest, lockfile, own_archive, trim};
+use crate::select::{Available, Chosen, LibraryRequest, key_of, lockfile, own_archive, trim};
 use crate::source::{self, Resolved};
 
 /// Does `work` with the plan from each source in turn, until a source is reachable and has what
@@ -97,7 +97,7 @@ fn work_on<T>(
 fn keys_of(plan: &Plan) -> Vec<(String, Option<u64>)> {
     let packages = plan.packages.iter();
     packages
-        .map(|package| (package.key(), package.size()))
+        .map(|package| (key_of(package), package.size()))
         .collect()
 }
 
@@ -145,9 +145,8 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         let packages = hip::packages(choice.spec(), &plan, context)?;
         plan.packages.extend(packages);
     }
-    let link_only = request.link_only.as_ref().unwrap_or(&LinkOnly::Off);
-    trim(&mut plan, link_only, request.keeps_static_libraries());
-    if plan.external.is_some() && *link_only != LinkOnly::Off {
+    trim::apply(&mut plan, request);
+    if plan.external.is_some() && matches!(request.link_only, Some(LinkOnly::Except(_))) {
         let source = plan.source;
         context.reporter.info(&format!(
             "`link-only` does not change the libraries of the `{source}` source."

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::satisfies::{Mismatch, satisfies};
-use super::trim::trim;
+use super::trim;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::model::{Download, Package, Plan, VerifiedBy};
@@ -73,7 +73,8 @@ pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
                 .hint("run `setup-cuda lock` again, with every platform in `--platform`"),
         );
     };
-    let plan = &with_asked_link_only(plan, lockfile.static_libraries, request);
+    let plan = &mut plan.clone();
+    trim::apply_to_locked(plan, lockfile.static_libraries, request);
     let locked = Selection::from_words(&lockfile.components).unwrap_or_default();
     let completed = completed_from(plan, &locked, request);
     if let Err(Mismatch {
@@ -89,16 +90,6 @@ pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
             .hint("remove the input, or run `setup-cuda lock` again with it"));
     }
     Ok(ready_to_install(plan.clone(), request))
-}
-
-/// `link-only` changes no download, so one lockfile serves a job that links and one that runs.
-fn with_asked_link_only(locked: &Plan, has_static_libraries: bool, request: &Request) -> Plan {
-    let mut plan = locked.clone();
-    if let Some(asked) = &request.link_only {
-        let keeps_static = locked.has_link_only() || request.keeps_static_libraries();
-        trim(&mut plan, asked, has_static_libraries && keeps_static);
-    }
-    plan
 }
 
 /// The request, with the lockfile's choices in place of the inputs that it does not give.

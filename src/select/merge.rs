@@ -1,10 +1,7 @@
 //! Adds one plan to another, for a job that uses the action twice for one release.
 
-use std::collections::BTreeSet;
-
-use super::contents::components_of;
 use super::satisfies::check_left_out;
-use crate::catalog::has_static_math;
+use super::trim::{self, key_of};
 use crate::model::{External, Package, Plan, Product, Recipe};
 use crate::request::Request;
 
@@ -60,7 +57,6 @@ fn add_package(
         merged.packages.push(package.clone());
         return Ok(());
     };
-    merge_link_only(known, package, earlier, later);
     if let (Recipe::WindowsInstaller(known), Recipe::WindowsInstaller(added)) =
         (&mut known.recipe, &package.recipe)
     {
@@ -69,39 +65,14 @@ fn add_package(
                 known.push(subpackage.clone());
             }
         }
-        return Ok(());
-    }
-    if !has_same_downloads(known, package) {
+    } else if !has_same_downloads(known, package) {
         return Err(format!("it has another build of {}", known.name));
     }
-    let differs = known.without_static != package.without_static
-        && (known.without_static || has_static_math(known));
-    if differs && request.static_libraries.is_some() {
-        return Err(format!(
-            "it has {} with another `static-libraries`",
-            known.name
-        ));
-    }
-    Ok(())
-}
-
-/// Whatever either step wants whole is whole.
-fn merge_link_only(known: &mut Package, added: &Package, earlier: &Plan, later: &Plan) {
-    let stubbed_before = known.link_only.clone();
-    let mut ids = BTreeSet::from_iter([&stubbed_before[..], &added.link_only].concat());
-    for (stubbed, plan) in [(&stubbed_before, earlier), (&added.link_only, later)] {
-        // An installer's package holds only the components that its step brings.
-        let brought = components_of(plan);
-        ids.retain(|id| stubbed.contains(id) || (added.is_installer() && !brought.contains(id)));
-    }
-    if stubbed_before.iter().any(|id| !ids.contains(id)) {
-        known.without_static &= added.without_static;
-    }
-    known.link_only = ids.into_iter().collect();
+    trim::add(known, package, [earlier, later], request)
 }
 
 fn has_same_downloads(known: &Package, package: &Package) -> bool {
-    known.whole().key() == package.whole().key()
+    key_of(&known.whole()) == key_of(&package.whole())
 }
 
 fn merge_external(

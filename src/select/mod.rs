@@ -9,7 +9,7 @@ mod merge;
 mod own_archive;
 pub mod published;
 mod satisfies;
-mod trim;
+pub mod trim;
 
 pub use self::components::{Available, Chosen};
 pub use self::contents::components_of;
@@ -17,4 +17,4 @@ pub use self::library::LibraryRequest;
 pub use self::merge::merge;
 pub use self::own_archive::own_archive;
 pub use self::satisfies::{satisfies, toolkit_satisfies};
-pub use self::trim::{link_only_ids, trim};
+pub use self::trim::{Trim, key_of, link_only_ids};

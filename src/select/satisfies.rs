@@ -7,8 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::components::{Available, COMPILER, Criteria, is_in_group};
-use super::trim::{has_static_libraries, link_only_ids};
-use super::{contents, own_archive, published};
+use super::{contents, own_archive, published, trim};
 use crate::base::text;
 use crate::catalog::components;
 use crate::model::{Download, Plan, Product, Source, Spec};
@@ -26,7 +25,7 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
-    fn new(input: &'static str, asked: impl ToString, found: impl ToString) -> Self {
+    pub(super) fn new(input: &'static str, asked: impl ToString, found: impl ToString) -> Self {
         Self {
             input,
             asked: asked.to_string(),
@@ -54,8 +53,7 @@ pub fn satisfies(
     request: &Request,
 ) -> Result<(), Mismatch> {
     check_release(plan, request)?;
-    check_static_libraries(plan, request)?;
-    check_link_only(plan, request)?;
+    trim::check(plan, request)?;
     if let Some(cudnn) = &request.cudnn {
         check_own_cudnn(plan, cudnn)?;
         check_product("cudnn", plan, &Product::Cudnn, cudnn.version.spec())?;
@@ -97,34 +95,6 @@ fn check_release(plan: &Plan, request: &Request) -> Result<(), Mismatch> {
             text::list(&request.sources),
             plan.source,
         ));
-    }
-    Ok(())
-}
-
-fn check_static_libraries(plan: &Plan, request: &Request) -> Result<(), Mismatch> {
-    let Some(asked) = request.static_libraries else {
-        return Ok(());
-    };
-    for package in &plan.packages {
-        let has_them = !package.without_static;
-        if has_static_libraries(package) && has_them != asked {
-            return Err(Mismatch::new("static-libraries", asked, has_them));
-        }
-    }
-    Ok(())
-}
-
-/// A whole library serves where a stub was asked for.
-fn check_link_only(plan: &Plan, request: &Request) -> Result<(), Mismatch> {
-    let Some(asked) = &request.link_only else {
-        return Ok(());
-    };
-    let allowed = link_only_ids(plan, asked);
-    for id in plan.packages.iter().flat_map(|package| &package.link_only) {
-        if !allowed.contains(id) {
-            let asked = format!("the whole of {id}");
-            return Err(Mismatch::new("link-only", asked, "its stubs"));
-        }
     }
     Ok(())
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::thread;
 
-use super::{filter, installer};
+use super::installer;
 use crate::base::error::{Error, ErrorKind, IoResult, Result};
 use crate::base::{budget, paths};
 use crate::fetch::{Location, Progress, VerifyingReader};
 use crate::model::{Download, Observed, Package, Plan, Recipe};
 use crate::request::Context;
+use crate::select::Trim;
 use crate::store::{Contents, Entry, Provenance, Staging};
 use crate::unpack::{self, Checksums, TreeWriter};
 
@@ -94,7 +95,7 @@ pub fn fill_from_entry(package: &Package, entry: &Entry, staging: &Staging) -> R
 
 fn tree_for(package: &Package, staging: &Staging) -> TreeWriter {
     let rules = package.platform.name_rules();
-    TreeWriter::new(&staging.files(), rules, filter::of(package))
+    TreeWriter::new(&staging.files(), rules, Trim::of(package).into_filter())
 }
 
 /// Downloads, hashes, decodes and writes in one pass.

@@ -1,7 +1,6 @@
 //! The sources. Each turns a request into a plan, and a planned package into files.
 
 mod fill;
-mod filter;
 pub mod installer;
 pub mod packages;
 mod redist;

@@ -35,7 +35,8 @@ pub use self::place::{Claim, Owner, Place};
 pub use self::readiness::Readiness;
 use self::saved_inputs::SavedInputs;
 use crate::base::text;
-use crate::model::{Listing, Package, Plan};
+use crate::model::{Listing, Plan};
+use crate::select::key_of;
 use crate::store::Receipt;
 
 /// Where a toolkit's parts are. It has no means to change them.
@@ -79,7 +80,7 @@ impl Toolkit {
 
 /// Another selection is another toolkit, so the name hashes all that shapes it.
 fn name_of(plan: &Plan) -> String {
-    let keys = text::list(plan.packages.iter().map(Package::key));
+    let keys = text::list(plan.packages.iter().map(key_of));
     let external = plan
         .external
         .as_ref()

@@ -14,6 +14,7 @@ use crate::cache::Cache;
 use crate::fetch;
 use crate::model::{Package, Plan, Recipe};
 use crate::request::Context;
+use crate::select::{Trim, key_of};
 use crate::source;
 use crate::store::{self, Entry, Trust};
 
@@ -29,7 +30,7 @@ struct Stored {
 
 impl Stored {
     fn is_of(&self, package: &Package) -> bool {
-        self.entry.key == package.key()
+        self.entry.key == key_of(package)
     }
 }
 
@@ -93,7 +94,7 @@ fn gather(
     let mut missing = Vec::new();
     let mut space = 0u64;
     for package in &plan.packages {
-        if let Some(entry) = context.store.find(&package.key(), trust(context))? {
+        if let Some(entry) = context.store.find(&key_of(package), trust(context))? {
             all.push(Stored {
                 entry,
                 report: already_stored(package),
@@ -148,11 +149,7 @@ fn trust(context: &Context) -> Trust {
 /// An entry under another key that has all of the package's files. It may have some that the
 /// package leaves out, or be of a wheel that was stored before its digest was pinned.
 fn find_equivalent(package: &Package, context: &Context) -> Option<Entry> {
-    let with_libraries = Package {
-        link_only: Vec::new(),
-        ..package.clone()
-    };
-    let mut candidates = vec![with_libraries, package.whole()];
+    let mut candidates = Trim::of(package).fuller();
     if package.is_wheel() {
         let mut unpinned = package.whole();
         for download in &mut unpinned.downloads {
@@ -161,8 +158,8 @@ fn find_equivalent(package: &Package, context: &Context) -> Option<Entry> {
         candidates.push(unpinned);
     }
     for candidate in candidates {
-        if candidate.key() != package.key()
-            && let Ok(Some(entry)) = context.store.find(&candidate.key(), trust(context))
+        if key_of(&candidate) != key_of(package)
+            && let Ok(Some(entry)) = context.store.find(&key_of(&candidate), trust(context))
             && has_planned_digests(&entry, package)
         {
             return Some(entry);
@@ -225,7 +222,7 @@ impl Job<'_> {
         let Context {
             store, reporter, ..
         } = self.context;
-        let key = package.key();
+        let key = key_of(package);
         let _lock = store.lock(&key, *reporter)?;
         // Another process may have stored it while we waited.
         if let Some(entry) = store.find(&key, trust(self.context))? {
@@ -275,7 +272,7 @@ impl Job<'_> {
             store, reporter, ..
         } = self.context;
         let start = Instant::now();
-        let keys = text::list(wheels.iter().map(|wheel| wheel.key()));
+        let keys = text::list(wheels.iter().map(|wheel| key_of(wheel)));
         let name = format!("wheels-{}", text::fingerprint(&keys));
         let _lock = store.lock(&name, *reporter)?;
 
@@ -283,7 +280,7 @@ impl Job<'_> {
         let mut all = Vec::new();
         let mut missing = Vec::new();
         for wheel in wheels {
-            match store.find(&wheel.key(), trust(self.context))? {
+            match store.find(&key_of(wheel), trust(self.context))? {
                 Some(entry) => all.push(self.report(wheel, entry, ObtainedFrom::Store, start)),
                 None => missing.push(*wheel),
             }
@@ -303,7 +300,7 @@ impl Job<'_> {
 
     fn store_wheel(&self, package: &Package, file: &Path) -> Result<Entry> {
         let store = &self.context.store;
-        let key = package.key();
+        let key = key_of(package);
         let _lock = store.lock(&key, self.context.reporter)?;
         if let Some(entry) = store.find(&key, trust(self.context))? {
             return Ok(entry);

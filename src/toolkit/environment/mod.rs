@@ -101,8 +101,7 @@ fn add_search_paths(builder: &mut Builder, toolkit: &Toolkit) {
 fn program_folders(toolkit: &Toolkit) -> Vec<PathBuf> {
     let mut dirs = Vec::new();
     for package in &toolkit.plan.packages {
-        let programs = file_rules(package).map(|rules| rules.programs(package));
-        for program in programs.unwrap_or_default() {
+        for program in file_rules(package).programs(package) {
             let path = files::join(&toolkit.own_dir, &program);
             dirs.extend(path.parent().map(Path::to_owned));
         }

@@ -39,7 +39,7 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
             package,
             unwrapper: Unwrapper::new(package, &plan.release, &entry.contents.listing)?,
             stays_apart: components().get(&id).apart,
-            dll_folder: if rules.is_some_and(|rules| rules.flat_on_windows) {
+            dll_folder: if rules.flat_on_windows {
                 "bin"
             } else {
                 &dll_folder
@@ -87,22 +87,20 @@ struct Placer<'a> {
     unwrapper: Unwrapper<'a>,
     stays_apart: bool,
     dll_folder: &'a str,
-    rules: Option<&'a FileRules>,
+    rules: &'a FileRules,
 }
 
 impl Placer<'_> {
     fn place(&self, path: &str) -> Option<String> {
         let mut path = self.unwrapper.unwrap(path)?;
         let name = &self.package.name;
-        if let Some(rules) = self.rules
-            && !is_licence(&path)
-        {
-            if let Some(own) = rules.in_own_folder(&path, self.package) {
+        if !is_licence(&path) {
+            if let Some(own) = self.rules.in_own_folder(&path, self.package) {
                 // The archive's launchers expect the installer's paths, and are replaced.
                 let is_launcher = path.starts_with("bin/");
                 return (!is_launcher).then_some(own);
             }
-            path = rules.moved(&path);
+            path = self.rules.moved(&path);
         }
         let is_import_library = self.plan.platform.is_windows() && path.ends_with(stubs::SUFFIX);
         if is_import_library || (self.package.without_static && describes_static_targets(&path)) {

@@ -9,9 +9,7 @@ use crate::model::{Package, Plan};
 
 pub fn add(layout: &mut Layout, plan: &Plan) {
     for package in &plan.packages {
-        let Some(rules) = file_rules(package) else {
-            continue;
-        };
+        let rules = file_rules(package);
         if plan.platform.is_windows() {
             if rules.flat_on_windows {
                 copy_import_libraries(layout, package);

@@ -12,9 +12,9 @@ use super::job_folder::JobFolders;
 use super::{JobRecord, Owner, Place};
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::model::{Package, Plan};
+use crate::model::Plan;
 use crate::request::{BuildOptions, Context, Folder, Request};
-use crate::select::merge;
+use crate::select::{key_of, merge};
 use crate::store::{Access, Job, Journal, Lease, Lock, Receipt, STATE_FOLDER};
 use crate::toolkit::{Adaptations, SavedInputs, name_of, standard_path};
 
@@ -264,5 +264,5 @@ impl Holdings {
 }
 
 fn keys_of(plan: &Plan) -> Vec<String> {
-    plan.packages.iter().map(Package::key).collect()
+    plan.packages.iter().map(key_of).collect()
 }

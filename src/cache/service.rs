@@ -201,7 +201,6 @@ impl<'a> Service<'a> {
             },
             policy: self.retry_policy(IDLE_TIMEOUT),
             traffic: Arc::clone(&self.traffic),
-            wants_fresh_copy: false,
         };
         Body::open(route, options, Watcher::new(progress, None))
     }

@@ -17,7 +17,6 @@ mod traffic;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use reqwest::{Client, StatusCode};
@@ -41,34 +40,32 @@ use crate::model::{Download, Observed};
 
 type Reader<'a> = Box<dyn Read + Send + 'a>;
 
+/// Copies share their connections, and each has its own policy.
+#[derive(Clone)]
 pub struct Fetcher<'a> {
+    pub policy: RetryPolicy,
     mirror: Option<Mirror>,
     vars: &'a Vars,
     reporter: &'a dyn Reporter,
-    retry_policy: RetryPolicy,
     /// Made at the first request, as loading certificates takes longer than a warm run.
-    client: Mutex<Option<Client>>,
+    client: Arc<Mutex<Option<Client>>>,
     traffic: Arc<Traffic>,
-    has_fallback: AtomicBool,
-    wants_fresh_copies: AtomicBool,
 }
 
 impl<'a> Fetcher<'a> {
     pub fn new(
         mirror: Option<Mirror>,
-        retry_policy: RetryPolicy,
+        policy: RetryPolicy,
         vars: &'a Vars,
         reporter: &'a dyn Reporter,
     ) -> Self {
         Self {
+            policy,
             mirror,
             vars,
             reporter,
-            retry_policy,
-            client: Mutex::new(None),
+            client: Arc::default(),
             traffic: Arc::default(),
-            has_fallback: AtomicBool::new(false),
-            wants_fresh_copies: AtomicBool::new(false),
         }
     }
 
@@ -85,30 +82,23 @@ impl<'a> Fetcher<'a> {
         *locked(&self.client) = None;
     }
 
-    /// Does `work`. If something else can answer in its place, its requests give up quickly.
-    pub fn with_fallback<T>(&self, has_fallback: bool, work: impl FnOnce() -> T) -> T {
-        let had_fallback = self.has_fallback.fetch_or(has_fallback, Relaxed);
-        let outcome = work();
-        self.has_fallback.store(had_fallback, Relaxed);
-        outcome
+    /// A copy that asks proxies not to answer from their caches.
+    pub fn fresh(&self) -> Self {
+        let mut fetcher = self.clone();
+        fetcher.policy.wants_fresh_copy = true;
+        fetcher
     }
 
-    /// Does `work` a second time if a server sent the wrong bytes.
-    pub fn twice_if_need_be<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-        match work() {
+    /// Does `work` a second time, with fresh copies, if a server sent the wrong bytes.
+    pub fn twice_if_need_be<T>(&self, mut work: impl FnMut(&Self) -> Result<T>) -> Result<T> {
+        match work(self) {
             Err(error) if error.is_bad_transfer => {
                 let message = format!("Downloading again: {}", error.message);
                 self.reporter.info(&message);
-                self.ask_for_fresh_copies();
-                work()
+                work(&self.fresh())
             }
             outcome => outcome,
         }
-    }
-
-    /// From now on, proxies are asked not to answer from their caches.
-    pub fn ask_for_fresh_copies(&self) {
-        self.wants_fresh_copies.store(true, Relaxed);
     }
 
     /// Where an origin's URL is read from.
@@ -284,16 +274,11 @@ impl<'a> Fetcher<'a> {
         options: ReadOptions,
         progress: &'r Progress,
     ) -> Result<Body<'r>> {
-        let mut policy = self.retry_policy;
-        if self.has_fallback.load(Relaxed) {
-            policy = policy.quick();
-        }
         let route = Route {
             client: self.client()?,
             remote: remote.clone(),
-            policy,
+            policy: self.policy,
             traffic: Arc::clone(&self.traffic),
-            wants_fresh_copy: self.wants_fresh_copies.load(Relaxed),
         };
         Body::open(route, options, Watcher::new(progress, Some(self.reporter)))
     }

@@ -35,8 +35,6 @@ pub struct Route {
     pub remote: Remote,
     pub policy: RetryPolicy,
     pub traffic: Arc<Traffic>,
-    /// Whether proxies are asked not to answer from their caches.
-    pub wants_fresh_copy: bool,
 }
 
 pub struct RemoteFile {
@@ -265,7 +263,6 @@ impl RemoteFile {
             remote,
             policy,
             traffic,
-            wants_fresh_copy,
         } = &self.route;
         let what = self.name();
         let mut label = format!("GET {what}");
@@ -273,7 +270,7 @@ impl RemoteFile {
         if let Some(credentials) = &remote.authorization {
             request = request.header(AUTHORIZATION, credentials);
         }
-        if *wants_fresh_copy {
+        if policy.wants_fresh_copy {
             request = request.header(CACHE_CONTROL, "no-cache");
         }
         let is_whole_file = range.start == 0 && range.end == self.size;

@@ -32,6 +32,8 @@ pub struct RetryPolicy {
     pub idle_timeout: Duration,
     /// In bytes a second, over all connections.
     pub useful_rate: u64,
+    /// Whether proxies are asked not to answer from their caches.
+    pub wants_fresh_copy: bool,
 }
 
 /// Failures in a row.
@@ -60,6 +62,7 @@ impl RetryPolicy {
             asked_wait_limit: retry_time * 3 / 2,
             idle_timeout,
             useful_rate: ORIGINS_USEFUL_RATE,
+            wants_fresh_copy: false,
         }
     }
 

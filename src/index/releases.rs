@@ -36,10 +36,7 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
         return Ok(vec![exact.clone()]);
     }
     let has_fallback = !from_catalog.is_empty();
-    let index = context
-        .fetcher
-        .with_fallback(has_fallback, || read_index(request, context));
-    match index {
+    match read_index(request, &context.with_fallback(has_fallback)) {
         Ok(listed) => with_index(&spec, &listed, from_catalog),
         Err(error) if error.kind == ErrorKind::Unreachable => {
             without_index(&spec, known, error, context)

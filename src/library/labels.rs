@@ -48,8 +48,11 @@ pub fn best_first(
     if reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
         debug!("asking the index, which may list a newer {title} than the catalog");
         let has_fallback = !pinned.is_empty() && !is_newer_than_all(library, &pinned);
-        let read_index = || manifest::labels(&library.product, reuse, context);
-        match context.fetcher.with_fallback(has_fallback, read_index) {
+        match manifest::labels(
+            &library.product,
+            reuse,
+            &context.with_fallback(has_fallback),
+        ) {
             Ok(listed) => texts = with_index(texts, listed),
             Err(error) => go_on_without_index(error, library, &pinned, context)?,
         }

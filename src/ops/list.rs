@@ -93,8 +93,7 @@ fn with_online(
 
 /// The releases in NVIDIA's or the mirror's index, or none if it cannot be reached.
 fn online_releases(context: &Context) -> Result<Vec<Version>> {
-    let read_index = || index::releases::listed(Reuse::Never, context);
-    match context.fetcher.with_fallback(true, read_index) {
+    match index::releases::listed(Reuse::Never, &context.with_fallback(true)) {
         Err(error) if error.kind == ErrorKind::Unreachable => {
             let message = format!("{error}. Listing the built-in catalog.");
             context.reporter.warn(&message);

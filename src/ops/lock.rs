@@ -66,8 +66,7 @@ fn resolve_all(requests: &[Request], vars: &Vars, reporter: &dyn Reporter) -> Re
         }
         debug!("locking CUDA {} for {}", request.spec(), request.platform);
         let context = Context::new(&request.settings, vars, reporter);
-        let plan =
-            resolve::try_sources(&request, &context, |plan| plan_with_digests(plan, &context))?;
+        let plan = resolve::try_sources(&request, &context, plan_with_digests)?;
         plans.push(plan);
     }
     Ok(plans)
@@ -116,8 +115,7 @@ fn package_with_digests(
     for download in &mut downloads {
         if !download.has_digest() {
             let observed = context
-                .fetcher
-                .twice_if_need_be(|| observe(download, &package, progress, context))?;
+                .twice_if_need_be(|context| observe(download, &package, progress, context))?;
             debug!("{} has the SHA-256 {}", download.name, observed.sha256);
             download.sha256 = Some(observed.sha256);
             download.size = Some(observed.size);

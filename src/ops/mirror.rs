@@ -18,7 +18,7 @@ use crate::base::reporter::{ObtainedFrom, PackageReport, Reporter};
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::catalog::{pinned, publisher};
-use crate::fetch::{Location, Mirror, VerifyingReader};
+use crate::fetch::{Fetcher, Location, Mirror, VerifyingReader};
 use crate::index::manifest::{self, index_url, manifest_url};
 use crate::model::{Download, Observed, Plan, Product, Source};
 use crate::request::{Context, Request};
@@ -61,7 +61,9 @@ pub fn run(
     let mut plans = Vec::new();
     for request in requests {
         debug!("mirroring CUDA {} for {}", request.spec(), request.platform);
-        plans.push(resolve::try_sources(request, &context, require_mirrorable)?);
+        plans.push(resolve::try_sources(request, &context, |plan, _| {
+            require_mirrorable(plan)
+        })?);
     }
     if first.dry_run {
         let downloads = plans.iter().flat_map(Plan::downloads);
@@ -183,8 +185,8 @@ impl MirrorWriter<'_> {
 
         let partial = path.with_file_name(format!(".{}.part", files::name_of(path)));
         let is_resumed = partial.exists();
-        let observed = self.context.fetcher.twice_if_need_be(|| {
-            match self.download_to(&partial, download) {
+        let observed = self.context.fetcher.twice_if_need_be(|fetcher| {
+            match self.download_to(&partial, download, fetcher) {
                 // The wrong bytes may be those that an earlier run left.
                 Err(error) if is_resumed => Err(error.bad_transfer()),
                 result => result,
@@ -203,15 +205,17 @@ impl MirrorWriter<'_> {
     }
 
     /// Creates or continues the file `partial`, and removes it if its digest turns out wrong.
-    fn download_to(&self, partial: &Path, download: &Download) -> Result<Observed> {
+    fn download_to(
+        &self,
+        partial: &Path,
+        download: &Download,
+        fetcher: &Fetcher,
+    ) -> Result<Observed> {
         let file = files::create(partial)
             .or_else(|_| File::options().append(true).open(partial))
             .cannot("write", partial)?;
-        let Context {
-            fetcher, reporter, ..
-        } = self.context;
         let result = fetcher.resume(download, file, partial, &|bytes| {
-            reporter.advanced(download.file_name(), bytes);
+            self.context.reporter.advanced(download.file_name(), bytes);
             self.first_failure.check()
         });
         if let Err(error) = &result

@@ -16,11 +16,11 @@ use crate::source::{self, Resolved};
 pub fn try_sources<T>(
     request: &Request,
     context: &Context,
-    mut work: impl FnMut(Plan) -> Result<T>,
+    mut work: impl FnMut(Plan, &Context) -> Result<T>,
 ) -> Result<T> {
     if let Some(file) = &request.lockfile {
         debug!("the plan is the one in {}", file.display());
-        return work(lockfile::plan_for(file, request)?);
+        return work(lockfile::plan_for(file, request)?, context);
     }
     let Some((last, earlier)) = request.sources.split_last() else {
         return Err(Error::request("`source` is empty"));
@@ -28,10 +28,9 @@ pub fn try_sources<T>(
     let mut failures = Vec::new();
     let mut first_unreachable = None;
     for source in earlier {
-        let result = context.fetcher.with_fallback(true, || {
-            let plan = resolve(request, *source, context)?;
-            work_on(plan, request, context, &mut work)
-        });
+        let hasty = &context.with_fallback(true);
+        let result = resolve(request, *source, hasty)
+            .and_then(|plan| work_on(plan, request, hasty, &mut work));
         match result {
             Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Unreachable) => {
                 let message = format!("Trying the next source after `{source}`: {error}");
@@ -44,8 +43,10 @@ pub fn try_sources<T>(
             result => return with_details(result, failures),
         }
     }
-    let plan = resolve_with_fresh_indexes_if_needed(request, *last, context);
-    let result = plan.and_then(|plan| work_on(plan, request, context, &mut work));
+    let result = match resolve(request, *last, context) {
+        Ok(plan) => work_on(plan, request, context, &mut work),
+        Err(error) => work_on_fresh_indexes(error, request, *last, context, &mut work),
+    };
     // The earlier source got only a short time, in the hope that this one would do.
     if let (Err(error), Some(source)) = (&result, first_unreachable)
         && error.kind == ErrorKind::Unavailable
@@ -67,27 +68,27 @@ fn work_on<T>(
     plan: Plan,
     request: &Request,
     context: &Context,
-    work: &mut impl FnMut(Plan) -> Result<T>,
+    work: &mut impl FnMut(Plan, &Context) -> Result<T>,
 ) -> Result<T> {
     let source = plan.source;
     let keys = keys_of(&plan);
-    let error = match work(plan) {
+    let error = match work(plan, context) {
         Ok(done) => return Ok(done),
         Err(error) => error,
     };
     let may_be_stale = error.kind == ErrorKind::Integrity || error.is_not_found();
-    if !may_be_stale || !context.documents.stop_reusing() {
+    let Some(context) = &context.without_remembered().filter(|_| may_be_stale) else {
         return Err(error);
-    }
+    };
     debug!("resolving again with nothing remembered, after: {error}");
     match resolve(request, source, context) {
-        Ok(fresh) if error.is_not_found() => work(fresh),
+        Ok(fresh) if error.is_not_found() => work(fresh, context),
         Ok(fresh) if keys_of(&fresh) != keys => {
             let warning = format!(
                 "{error}. The server's manifest differs from the remembered one, and is used."
             );
             context.reporter.warn(&warning);
-            work(fresh)
+            work(fresh, context)
         }
         Err(cause) if error.is_not_found() => Err(cause),
         _ => Err(error),
@@ -109,21 +110,19 @@ fn with_details<T>(result: Result<T>, details: Vec<String>) -> Result<T> {
 }
 
 /// What was missing when an index was remembered may have been published since.
-fn resolve_with_fresh_indexes_if_needed(
+fn work_on_fresh_indexes<T>(
+    error: Error,
     request: &Request,
     source: Source,
     context: &Context,
-) -> Result<Plan> {
-    let error = match resolve(request, source, context) {
-        Ok(plan) => return Ok(plan),
-        Err(error) => error,
-    };
+    work: &mut impl FnMut(Plan, &Context) -> Result<T>,
+) -> Result<T> {
     let is_missing = error.kind == ErrorKind::Unavailable || error.is_not_found();
-    if is_missing && context.documents.stop_reusing() {
-        debug!("resolving again without remembered indexes, after: {error}");
-        return resolve(request, source, context).or(Err(error));
-    }
-    Err(error)
+    let Some(context) = &context.without_remembered().filter(|_| is_missing) else {
+        return Err(error);
+    };
+    debug!("resolving again without remembered indexes, after: {error}");
+    work(resolve(request, source, context).or(Err(error))?, context)
 }
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Plan> {
@@ -135,11 +134,14 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
     for library in with_one_edition(wanted_libraries(&chosen, &plan, request))? {
         // A likely slip is not worth a long wait for its index.
         let is_slip = !library.is_in_catalog() && available.has_one_like(library.product.name());
-        let add = || add_library(&mut plan, &library, request, context);
-        let Err(error) = context.fetcher.with_fallback(is_slip, add) else {
-            continue;
-        };
-        handle_failure(&library, error, &available, context)?;
+        if let Err(error) = add_library(
+            &mut plan,
+            &library,
+            request,
+            &context.with_fallback(is_slip),
+        ) {
+            handle_failure(&library, error, &available, context)?;
+        }
     }
     if let Some(choice) = &request.hip {
         let packages = hip::packages(choice.spec(), &plan, context)?;

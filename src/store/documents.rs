@@ -5,8 +5,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tracing::debug;
@@ -32,13 +32,14 @@ pub enum Reuse {
     Only,
 }
 
-#[derive(Default)]
+/// Copies share what this run has fetched.
+#[derive(Clone, Default)]
 pub struct Documents {
     own_dir: Option<PathBuf>,
     shared_dirs: Vec<PathBuf>,
-    fetched: Mutex<Vec<Fetched>>,
-    has_reused: AtomicBool,
-    has_stopped_reusing: AtomicBool,
+    refuses_reuse: bool,
+    fetched: Arc<Mutex<Vec<Fetched>>>,
+    has_reused: Arc<AtomicBool>,
 }
 
 /// A document that this run asked its origin for.
@@ -80,29 +81,27 @@ impl Documents {
         parse: impl Fn(&[u8], &str) -> Result<T>,
     ) -> Result<T> {
         let location = fetcher.locate(url)?.to_string();
-        let fetch = || fetcher.twice_if_need_be(|| fetcher.document(url, SIZE_LIMIT));
-        let bytes = self.get_or_fetch(&location, Some(url), reuse, fetch)?;
+        let fetch = |fetcher: &Fetcher| {
+            fetcher.twice_if_need_be(|fetcher| fetcher.document(url, SIZE_LIMIT))
+        };
+        let bytes = self.get_or_fetch(&location, Some(url), reuse, || fetch(fetcher))?;
         let error = match parse(&bytes, &location) {
             Ok(parsed) => return Ok(parsed),
             Err(error) => error,
         };
-        if self.forget_fetched(url) {
-            fetcher.ask_for_fresh_copies();
-        }
+        self.forget_fetched(url);
         if reuse == Reuse::Only {
             return Err(error);
         }
         debug!("fetching {location} again, after: {error}");
-        let bytes = self.get_or_fetch(&location, Some(url), Reuse::Never, fetch)?;
-        parse(&bytes, &location).inspect_err(|_| _ = self.forget_fetched(url))
+        let bytes = self.get_or_fetch(&location, Some(url), Reuse::Never, || {
+            fetch(&fetcher.fresh())
+        })?;
+        parse(&bytes, &location).inspect_err(|_| self.forget_fetched(url))
     }
 
-    /// Returns whether this run had fetched it.
-    fn forget_fetched(&self, url: &str) -> bool {
-        let mut fetched = locked(&self.fetched);
-        let count = fetched.len();
-        fetched.retain(|fetched| fetched.url.as_deref() != Some(url));
-        fetched.len() < count
+    fn forget_fetched(&self, url: &str) {
+        locked(&self.fetched).retain(|fetched| fetched.url.as_deref() != Some(url));
     }
 
     /// The answer to a question that is not a URL, such as one to pip. The question is logged.
@@ -125,13 +124,16 @@ impl Documents {
     /// Whether the catalog may answer in an origin's place. That counts as a reuse.
     pub fn may_assume(&self) -> bool {
         self.has_reused.store(true, Relaxed);
-        !self.has_stopped_reusing.load(Relaxed)
+        !self.refuses_reuse
     }
 
-    /// Asks the origins from now on. Returns whether that could change an answer already given.
-    pub fn stop_reusing(&self) -> bool {
-        let had_stopped = self.has_stopped_reusing.swap(true, Relaxed);
-        !had_stopped && self.has_reused.load(Relaxed)
+    /// A copy that asks the origins. `None` if that could change no answer so far.
+    pub fn without_reuse(&self) -> Option<Self> {
+        let could_differ = !self.refuses_reuse && self.has_reused.load(Relaxed);
+        could_differ.then(|| Self {
+            refuses_reuse: true,
+            ..self.clone()
+        })
     }
 
     /// Writes what this run fetched to the root.
@@ -213,7 +215,7 @@ impl Documents {
 
     /// What an earlier run left in our root, or else in a shared one.
     fn remembered(&self, file_name: &str, reuse: Reuse) -> Option<Document> {
-        if reuse == Reuse::Never || self.has_stopped_reusing.load(Relaxed) {
+        if reuse == Reuse::Never || self.refuses_reuse {
             return None;
         }
         if let Some(dir) = &self.own_dir

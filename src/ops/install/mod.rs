@@ -33,7 +33,7 @@ pub struct Outcome {
 }
 
 pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
-    let outcome = try_sources(request, context, |plan| {
+    let outcome = try_sources(request, context, |plan, context| {
         context.reporter.info(&describe(&plan));
         install_plan(plan, request, context)
     })?;

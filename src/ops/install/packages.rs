@@ -123,7 +123,7 @@ fn gather(
     all.extend(
         context
             .fetcher
-            .twice_if_need_be(|| job.get_wheels(&missing))?,
+            .twice_if_need_be(|_| job.get_wheels(&missing))?,
     );
 
     let mut entries = Vec::new();
@@ -255,9 +255,9 @@ impl Job<'_> {
         if package.is_wheel() {
             return Ok(None);
         }
-        let entry = self.context.fetcher.twice_if_need_be(|| {
+        let entry = self.context.twice_if_need_be(|context| {
             let staging = store.stage(&key)?;
-            let contents = source::fill(package, self.plan, &staging, &progress, self.context)?;
+            let contents = source::fill(package, self.plan, &staging, &progress, context)?;
             store.commit(staging, contents)
         })?;
         Ok(Some((entry, ObtainedFrom::Origin)))
@@ -347,6 +347,5 @@ fn size_on_server(package: &Package, context: &Context) -> Option<u64> {
         return None;
     }
     // The cache may have the package, and a download reports a failure better.
-    let ask = || context.fetcher.size_of(download);
-    context.fetcher.with_fallback(true, ask).ok()?
+    context.with_fallback(true).fetcher.size_of(download).ok()?
 }

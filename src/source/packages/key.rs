@@ -41,8 +41,8 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
     };
     let pin = context.vars.get(PIN_VARIABLE).unwrap_or(&known.pin);
     let url = format!("{}{}", distribution.url, known.file);
-    context.fetcher.twice_if_need_be(|| {
-        let served = context.fetcher.document(&url, SIZE_LIMIT)?;
+    context.fetcher.twice_if_need_be(|fetcher| {
+        let served = fetcher.document(&url, SIZE_LIMIT)?;
         check(&String::from_utf8_lossy(&served), pin)
             .map_err(|mismatch| refusal(&known.file, repository, pin, mismatch).bad_transfer())
     })

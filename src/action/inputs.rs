@@ -3,12 +3,12 @@
 use serde::de::DeserializeOwned;
 
 use super::log::Log;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::catalog::pinned;
 use crate::model::Product;
-use crate::request::{Inputs, check_input, non_empty};
+use crate::request::{Inputs, check_input, from_pairs, non_empty};
 use crate::toolkit::Toolkit;
 
 /// Reads the `INPUT_` variables. A runner passes an input that was not set as empty.
@@ -23,14 +23,6 @@ pub fn read<T: DeserializeOwned>(vars: &Vars) -> Result<T> {
         }
     }
     from_pairs(pairs)
-}
-
-/// Reads inputs from their names and values, and ignores those that `T` does not have.
-pub fn from_pairs<T: DeserializeOwned>(
-    pairs: impl IntoIterator<Item = (String, String)>,
-) -> Result<T> {
-    envy::from_iter(pairs)
-        .map_err(|cause| Error::request(format!("cannot read the inputs: {cause}")))
 }
 
 /// Points out a version that may have lost a zero: YAML reads an unquoted 13.0 as 13.

@@ -5,13 +5,13 @@ use clap::Arg;
 use super::args::ToolkitArgs;
 use super::output::print;
 use super::terminal::Terminal;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::Plan;
-use crate::ops::lock::{self, Outcome};
-use crate::request::{Request, non_empty};
+use crate::ops::lock::{self, Locked};
+use crate::request::{boolean, non_empty};
 
 const DEFAULT_FILE: &str = "cuda.lock";
 const STANDARD_OUTPUT: &str = "-";
@@ -21,6 +21,10 @@ const STANDARD_OUTPUT: &str = "-";
 pub struct Args {
     #[command(flatten)]
     toolkit: ToolkitArgs,
+
+    /// Write nothing, and fail if the file would lock something else
+    #[arg(long)]
+    check: bool,
 }
 
 /// Here `--lockfile` names the file to write, not one to read.
@@ -34,19 +38,34 @@ fn as_output(lockfile: Arg) -> Arg {
 pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let mut inputs = args.toolkit.inputs()?;
     let output = inputs.lockfile.take();
-    let requests = Request::for_each_platform(&inputs, vars)?;
+    let is_dry_run = boolean("dry-run", &inputs.dry_run, false)?;
     let file = match non_empty(&output).unwrap_or(DEFAULT_FILE) {
         STANDARD_OUTPUT => None,
         typed => Some(files::user_path("lockfile", typed)?),
     };
-    match lock::run(&requests, file, vars, terminal)? {
-        Outcome::NotWritten { content } => print(content.trim_end()),
-        Outcome::Written { file, plans } => {
-            let locked = text::list(plans.iter().map(describe));
-            terminal.info(&format!("Locked {locked} in {}", file.display()));
-            Ok(())
+    let Locked {
+        lockfile,
+        is_unchanged,
+    } = lock::resolve(&inputs, file.as_deref(), vars, terminal)?;
+    let locked = text::list(lockfile.plans.iter().map(describe));
+    match file {
+        None if args.check => {
+            return Err(Error::request("`--check` needs a file, and `-` is none"));
         }
+        Some(file) if args.check && is_unchanged => {
+            terminal.info(&format!("{} is up to date", file.display()))
+        }
+        Some(file) if args.check => {
+            let error = Error::machine(format!("{} is not up to date", file.display()));
+            return Err(error.hint("run `setup-cuda lock` without `--check`, and commit the file"));
+        }
+        Some(file) if !is_dry_run => {
+            lock::write(&lockfile, &file)?;
+            terminal.info(&format!("Locked {locked} in {}", file.display()));
+        }
+        _ => print(lockfile.to_text()?.trim_end())?,
     }
+    Ok(())
 }
 
 fn describe(plan: &Plan) -> String {

@@ -92,7 +92,7 @@ impl Plan {
     }
 
     /// A package's version comes before that of a library in the external toolkit.
-    fn product_version(&self, product: &Product) -> Option<Version> {
+    pub fn product_version(&self, product: &Product) -> Option<Version> {
         if let Some(package) = self.package_of(product)
             && let Some(version) = Version::leading(&package.version)
         {

@@ -1,7 +1,7 @@
 //! Makes a lockfile: one plan for each platform, all of one release, with a digest for every
 //! download. It never overwrites a file that is not a lockfile.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tracing::debug;
 
@@ -13,47 +13,60 @@ use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::fetch::{Progress, VerifyingReader};
 use crate::model::{Download, Observed, Op, Package, Plan, Spec, Version};
-use crate::request::{Context, Request};
-use crate::select::lockfile;
+use crate::request::{Context, Inputs, Request, from_pairs, version_file};
+use crate::select::lockfile::{self, Lockfile};
 use crate::source::{installer, wheels};
 
 const PARALLEL_DOWNLOADS: usize = 4;
 
-pub enum Outcome {
-    Written {
-        file: PathBuf,
-        plans: Vec<Plan>,
-    },
-    /// It was a dry run, or no file was named.
-    NotWritten {
-        content: String,
-    },
+pub struct Locked {
+    pub lockfile: Lockfile,
+    /// Whether the file locks the same already.
+    pub is_unchanged: bool,
 }
 
-/// `requests` has one request for each platform.
-pub fn run(
-    requests: &[Request],
-    file: Option<PathBuf>,
+/// Resolves the inputs. If they name no version, they add to those that `file` records.
+pub fn resolve(
+    inputs: &Inputs,
+    file: Option<&Path>,
     vars: &Vars,
     reporter: &dyn Reporter,
-) -> Result<Outcome> {
+) -> Result<Locked> {
+    let mut earlier = None;
+    if let Some(file) = file
+        && holds_lockfile(file)?
+    {
+        earlier = Some(lockfile::read(file));
+    }
+    let names_version =
+        |inputs: &Inputs| inputs.cuda_version.is_some() || inputs.cuda_version_file.is_some();
+    let mut inputs = inputs.clone();
+    if !names_version(&inputs)
+        && let Some(earlier) = &earlier
+    {
+        let mut recorded = earlier.as_ref().map_err(Error::clone)?.inputs();
+        recorded.extend(inputs.given());
+        inputs = from_pairs(recorded)?;
+    }
+    // Without this, the file would mean `latest` in another folder.
+    if !names_version(&inputs) && Path::new(version_file::DEFAULT_NAME).is_file() {
+        inputs.cuda_version_file = Some(version_file::DEFAULT_NAME.to_owned());
+    }
+    let requests = Request::for_each_platform(&inputs, vars)?;
     let Some(first) = requests.first() else {
         return Err(Error::request("there is nothing to lock"));
     };
-    let plans = resolve_all(requests, vars, reporter)?;
-    let content = lockfile::to_text(first, plans.clone())?;
-    let Some(file) = file else {
-        return Ok(Outcome::NotWritten { content });
-    };
-    if first.dry_run {
-        return Ok(Outcome::NotWritten { content });
-    }
-    if !may_overwrite(&file) {
-        let message = format!("{} exists, and is not a lockfile", file.display());
-        return Err(Error::request(message).hint("name another file"));
-    }
-    files::write_atomic(&file, content.as_bytes())?;
-    Ok(Outcome::Written { file, plans })
+    let lockfile = Lockfile::new(&inputs, first, resolve_all(&requests, vars, reporter)?);
+    Ok(Locked {
+        is_unchanged: matches!(earlier, Some(Ok(earlier)) if earlier.locks_the_same_as(&lockfile)),
+        lockfile,
+    })
+}
+
+/// A link stays, and the file that it leads to is replaced.
+pub fn write(lockfile: &Lockfile, file: &Path) -> Result<()> {
+    let file = dunce::canonicalize(file).unwrap_or(file.to_owned());
+    files::write_atomic(&file, lockfile.to_text()?.as_bytes())
 }
 
 fn resolve_all(requests: &[Request], vars: &Vars, reporter: &dyn Reporter) -> Result<Vec<Plan>> {
@@ -72,14 +85,19 @@ fn resolve_all(requests: &[Request], vars: &Vars, reporter: &dyn Reporter) -> Re
     Ok(plans)
 }
 
-fn may_overwrite(file: &Path) -> bool {
-    if !file.exists() {
-        return true;
+/// `false` if the file is missing or empty. Anything else that is not a lockfile is an error.
+fn holds_lockfile(file: &Path) -> Result<bool> {
+    if file.symlink_metadata().is_err() {
+        return Ok(false);
     }
-    let Ok(old) = files::read_user_file(file, "lockfile") else {
-        return false;
-    };
-    old.trim().is_empty() || old.contains("lockfile-version")
+    if file.is_file()
+        && let Ok(text) = files::read_user_file(file, "lockfile")
+        && (text.trim().is_empty() || lockfile::is_ours(&text))
+    {
+        return Ok(!text.trim().is_empty());
+    }
+    let message = format!("{} exists, and is not a lockfile", file.display());
+    Err(Error::request(message).hint("name another file, or `-` for standard output"))
 }
 
 fn plan_with_digests(mut plan: Plan, context: &Context) -> Result<Plan> {

@@ -91,7 +91,9 @@ fn the_plan_for_a_request_satisfies_it_and_no_request_for_more() {
             }
         }
 
-        let text = lockfile::to_text(&request, vec![plan.clone()]).unwrap();
+        let text = lockfile::Lockfile::new(&Inputs::default(), &request, vec![plan.clone()])
+            .to_text()
+            .unwrap();
         if lockfile::parse(&text).is_ok() {
             std::fs::write(&file, text).unwrap();
             if let Err(error) = lockfile::plan_for(&file, &request) {

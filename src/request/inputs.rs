@@ -1,9 +1,11 @@
 //! The inputs as text, before any is understood. The action's inputs and the flags are one list.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::values::non_empty;
+use crate::base::error::{Error, Result};
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -135,4 +137,12 @@ impl Inputs {
         }
         given
     }
+}
+
+/// Reads inputs from their names and values, and ignores those that `T` does not have.
+pub fn from_pairs<T: DeserializeOwned>(
+    pairs: impl IntoIterator<Item = (String, String)>,
+) -> Result<T> {
+    envy::from_iter(pairs)
+        .map_err(|cause| Error::request(format!("cannot read the inputs: {cause}")))
 }

@@ -22,7 +22,7 @@ pub use self::architectures::Architectures;
 pub use self::build_options::{BuildOptions, HostCompiler};
 pub use self::context::Context;
 pub use self::exports::Exports;
-pub use self::inputs::Inputs;
+pub use self::inputs::{Inputs, from_pairs};
 pub use self::libraries::{Cudnn, VersionChoice};
 pub use self::link_only::LinkOnly;
 pub use self::permissions::RunnerPermissions;

@@ -1,5 +1,6 @@
 //! Plans saved as YAML, one for each platform, to be installed byte for byte.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -8,12 +9,29 @@ use super::satisfies::{Mismatch, satisfies};
 use super::trim;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
-use crate::model::{Download, Package, Plan, VerifiedBy};
-use crate::request::{Request, Selection};
+use crate::fetch::Location;
+use crate::model::{Download, Package, Plan, Product, VerifiedBy};
+use crate::request::{Inputs, Request, Selection, version_file};
 
-const FIRST_VERSION: u32 = 1;
-/// It adds `link-only`. A lockfile without that keeps the first, which earlier releases read.
-const VERSION: u32 = 2;
+/// Version 2 adds `link-only`, and version 3 the request.
+const VERSION: u32 = 3;
+/// The inputs that choose what is locked. The others are about the machine or the job.
+const RECORDED_INPUTS: [&str; 14] = [
+    "cuda-version",
+    "cuda-version-file",
+    "check-latest",
+    "components",
+    "cudnn",
+    "cudnn-archive",
+    "cudnn-sha256",
+    "hip",
+    "source",
+    "static-libraries",
+    "link-only",
+    "runtime-stubs",
+    "platform",
+    "target",
+];
 /// The YAML parser takes quadratic time over nested brackets. A lockfile has hardly any.
 const MOST_BRACKETS: usize = 1000;
 const HEADER: &str =
@@ -23,10 +41,13 @@ const HEADER: &str =
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Lockfile {
     lockfile_version: u32,
+    /// The inputs, for `lock` to resolve again.
+    #[serde(default)]
+    request: BTreeMap<String, String>,
     /// As they were asked for, which the packages alone do not show for a group or an installer.
     components: Vec<String>,
     static_libraries: bool,
-    plans: Vec<Plan>,
+    pub plans: Vec<Plan>,
 }
 
 /// The one field that every version of the format has.
@@ -36,31 +57,107 @@ struct AnyVersion {
     lockfile_version: u32,
 }
 
-pub fn to_text(request: &Request, plans: Vec<Plan>) -> Result<String> {
-    let has_link_only = plans.iter().any(Plan::has_link_only);
-    let lockfile = Lockfile {
-        lockfile_version: if has_link_only {
-            VERSION
-        } else {
-            FIRST_VERSION
-        },
-        components: request.selection.to_words(),
-        static_libraries: request.keeps_static_libraries(),
-        plans,
-    };
-    match serde_yaml::to_string(&lockfile) {
-        Ok(yaml) => Ok(format!("{HEADER}{yaml}")),
-        Err(cause) => Err(Error::machine(format!("cannot write a lockfile: {cause}"))),
+impl Lockfile {
+    pub fn new(inputs: &Inputs, request: &Request, plans: Vec<Plan>) -> Self {
+        let mut recorded = BTreeMap::new();
+        for (name, typed) in inputs.given() {
+            if name == "cudnn-archive"
+                && let Ok(url @ Location::Http(_)) = Location::parse(&typed)
+            {
+                // As it prints, it has no credentials.
+                recorded.insert(name, url.to_string());
+            } else if RECORDED_INPUTS.contains(&name.as_str()) {
+                recorded.insert(name, typed);
+            }
+        }
+        // Their defaults depend on the machine.
+        recorded.insert("source".into(), text::list(&request.sources));
+        recorded.insert(
+            "platform".into(),
+            text::list(plans.iter().map(|plan| plan.platform)),
+        );
+        Self {
+            lockfile_version: VERSION,
+            request: recorded,
+            components: request.selection.to_words(),
+            static_libraries: request.keeps_static_libraries(),
+            plans,
+        }
     }
+
+    pub fn to_text(&self) -> Result<String> {
+        match serde_yaml::to_string(self) {
+            Ok(yaml) => Ok(format!("{HEADER}{yaml}")),
+            Err(cause) => Err(Error::machine(format!("cannot write a lockfile: {cause}"))),
+        }
+    }
+
+    /// Whether an install gets the same from both.
+    pub fn locks_the_same_as(&self, other: &Self) -> bool {
+        self.components == other.components
+            && are_pairwise(&self.plans, &other.plans, is_installed_as)
+    }
+
+    /// The inputs that it was made from. For a file that does not say, they are those that keep its
+    /// components, its platforms, and the `X.Y` of CUDA, cuDNN and HIP.
+    pub fn inputs(&self) -> BTreeMap<String, String> {
+        let mut inputs = self.request.clone();
+        inputs.retain(|name, _| RECORDED_INPUTS.contains(&name.as_str()));
+        let Some(plan) = self.plans.first().filter(|_| inputs.is_empty()) else {
+            return inputs;
+        };
+        let mut set = |name: &str, value: String| inputs.insert(name.to_owned(), value);
+        // An install would refuse a lockfile that disagrees with that file.
+        if !Path::new(version_file::DEFAULT_NAME).is_file() {
+            set("cuda-version", plan.release.major_minor().to_string());
+        }
+        set("components", self.components.join(" "));
+        set(
+            "platform",
+            text::list(self.plans.iter().map(|plan| plan.platform)),
+        );
+        set("source", plan.source.to_string());
+        set("static-libraries", self.static_libraries.to_string());
+        set("link-only", trim::link_only_input(plan));
+        if let Some(target) = plan.target {
+            set("target", target.to_string());
+        }
+        for product in [Product::Cudnn, Product::Hip] {
+            let is_optional = self
+                .components
+                .iter()
+                .any(|word| word.starts_with(product.name()));
+            if !is_optional && let Some(version) = plan.product_version(&product) {
+                set(product.name(), version.major_minor().to_string());
+            }
+        }
+        if let Some(own) = plan.downloads().find(|download| download.own) {
+            set("cudnn-archive", own.url.clone().unwrap_or_default());
+            set("cudnn-sha256", own.identity().unwrap_or_default());
+        }
+        inputs
+    }
+}
+
+/// Whether `text` is a lockfile of ours, even a damaged one.
+pub fn is_ours(text: &str) -> bool {
+    text.contains(HEADER.trim_end()) || parse(text).is_ok()
+}
+
+pub fn read(path: &Path) -> Result<Lockfile> {
+    parse(&files::read_user_file(path, "lockfile")?).map_err(|why| {
+        Error::request(format!(
+            "{} is not a usable lockfile: {why}",
+            path.display()
+        ))
+        .hint("write it again with `setup-cuda lock VERSION`")
+    })
 }
 
 /// The plan for the request's platform. The request's other inputs must agree with it.
 pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
     let name = path.display();
-    let lockfile = parse(&files::read_user_file(path, "lockfile")?).map_err(|why| {
-        Error::request(format!("{name} is not a usable lockfile: {why}"))
-            .hint("write it again with `setup-cuda lock`")
-    })?;
+    let lockfile = read(path)?;
     let Some(plan) = lockfile
         .plans
         .iter()
@@ -170,7 +267,7 @@ pub fn parse(yaml: &str) -> Result<Lockfile, String> {
         ));
     }
     let any: AnyVersion = serde_yaml::from_str(yaml).map_err(|cause| cause.to_string())?;
-    if !(FIRST_VERSION..=VERSION).contains(&any.lockfile_version) {
+    if !(1..=VERSION).contains(&any.lockfile_version) {
         return Err(format!(
             "its version is {}, and this setup-cuda reads up to {VERSION}; upgrade setup-cuda",
             any.lockfile_version
@@ -205,7 +302,6 @@ mod tests {
     use super::*;
     use crate::base::vars::Vars;
     use crate::model::{Md5, Recipe, Sha256};
-    use crate::request::Inputs;
 
     fn sample() -> Lockfile {
         parse(include_str!("../../tests/stored/cuda.lock")).unwrap()
@@ -271,7 +367,9 @@ mod tests {
         let mut request = Request::new(&inputs, &Vars::default()).unwrap();
         for (asked, recorded) in [(None, true), (Some(true), true), (Some(false), false)] {
             request.static_libraries = asked;
-            let written = to_text(&request, Vec::new()).unwrap();
+            let written = Lockfile::new(&inputs, &request, Vec::new())
+                .to_text()
+                .unwrap();
             assert_eq!(parse(&written).unwrap().static_libraries, recorded);
         }
     }

@@ -85,10 +85,8 @@ fn what_is_run_stays_whole_with_all_that_it_needs() {
 fn one_lockfile_serves_with_and_without_it() {
     let (sandbox, _) = with_libraries();
     let lock = format!("lock 13.0.99 --platform {WINDOWS} --components cublas");
-    for (flag, version, by_default) in [("", 1, "cublas cudart"), ("--link-only", 2, "cudart")] {
+    for (flag, by_default) in [("", "cublas cudart"), ("--link-only", "cudart")] {
         sandbox.run(&format!("{lock} {flag}")).ok();
-        let lockfile = read(sandbox.path("work/cuda.lock"));
-        assert!(lockfile.contains(&format!("lockfile-version: {version}")));
         for (flag, whole) in [
             ("", by_default),
             ("--link-only", "cudart"),

@@ -25,6 +25,29 @@ fn a_lockfile_of_version_1() {
     );
 }
 
+#[test]
+fn a_lockfile_of_version_3() {
+    let sandbox = Sandbox::new();
+    write(
+        sandbox.path("work/cuda.lock"),
+        include_str!("../stored/request.lock"),
+    );
+    let plan = sandbox.plan("--lockfile cuda.lock --platform linux-x86_64");
+    assert_eq!(plan["cuda-version"], "12.6.2");
+    sandbox.run("lock --check").ok();
+}
+
+#[test]
+fn a_lockfile_of_version_1_keeps_its_request() {
+    let updated = sandbox()
+        .run("lock --dry-run")
+        .ok()
+        .says("version: 9.5.1.17");
+    updated
+        .says("release: 12.6.3")
+        .says("platform: windows-x86_64");
+}
+
 fn with_root_of_format_1() -> Sandbox {
     with_root(include_bytes!("../stored/root-1.tar.gz"))
 }

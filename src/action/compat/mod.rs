@@ -10,14 +10,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use self::packages::Translation;
-use super::inputs;
 use super::log::Log;
 use crate::base::error::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::{files, text};
 use crate::catalog;
 use crate::model::Platform;
-use crate::request::{Exports, Inputs, boolean, non_empty};
+use crate::request::{Exports, Inputs, boolean, from_pairs, non_empty};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
 
@@ -53,7 +52,7 @@ impl TheirInputs {
 /// Returns our inputs, and shows in the log how to write them for the main action. An input of the
 /// main action passes through, and beats what the other inputs imply.
 pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
-    let mut inputs: Inputs = inputs::from_pairs(theirs.others.clone())?;
+    let mut inputs: Inputs = from_pairs(theirs.others.clone())?;
     let platform = match non_empty(&inputs.platform.first().cloned()) {
         Some(typed) => Platform::parse(typed)?,
         None => Platform::host()?,

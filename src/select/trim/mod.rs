@@ -89,6 +89,21 @@ pub(super) fn add(
     Ok(())
 }
 
+/// The `link-only` that gives this plan.
+pub(super) fn link_only_input(plan: &Plan) -> String {
+    let mut typed = plan.has_link_only().to_string();
+    for id in link_only_ids(plan, &LinkOnly::Except(Vec::new())) {
+        let is_stubbed = plan
+            .packages
+            .iter()
+            .any(|package| package.link_only.contains(&id));
+        if plan.has_link_only() && !is_stubbed {
+            typed += &format!(" -{id}");
+        }
+    }
+    typed
+}
+
 /// Whether the package's files depend on `static-libraries`.
 fn has_static_libraries(package: &Package) -> bool {
     has_static_math(package) || (package.is_link_only() && !package.is_wheel())

@@ -88,11 +88,14 @@ pub fn driver_api(job: &Job) -> Result<()> {
     for release in RELEASES {
         driver_stub_stays_out_of_runpath(job, release)?;
     }
-    let libraries = cmd!("ldconfig", "-p").read_stdout()?;
-    let has_driver = libraries.contains("libcuda.so.1");
-    if has_driver {
-        return job.script("build/main").assert_prints(&["cuInit"]);
-    }
+    // A driver would hide what these two check. The scenario has its own mounts.
+    let hide_driver = r#"
+        touch empty
+        for library in $(ldconfig -p | awk '/libcuda\.so/ { print $NF }'); do
+            mount --bind empty "$library"
+        done
+    "#;
+    job.script(hide_driver).run()?;
     running_needs_runtime_stubs(job)?;
     linking_needs_ldflags(job)
 }

@@ -103,7 +103,11 @@ fn printed_remedy_works(job: &Job) -> Result<()> {
         remedy=$(setup-cuda install --source system 2>&1 | sed -n 's/.*run `sudo \(.*\)`$/\1/p')
         eval "$remedy"
         theirs/bin/nvcc kernel/math.cu
-        setup-cuda install --source system 2>&1 | grep -c warning || true
+        setup-cuda install --source system 2> log
+        grep 'is ready' log
+        echo "warnings: $(grep -c warning log)"
     "#;
-    WITH_RSQRT.script(job, script)?.assert_prints(&["\n0\n"])
+    WITH_RSQRT
+        .script(job, script)?
+        .assert_prints(&["\nwarnings: 0\n"])
 }

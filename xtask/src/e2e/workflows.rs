@@ -74,23 +74,22 @@ pub fn edits(job: &Job) -> Result<()> {
     ])
 }
 
-/// The recipes of docs/recipes.md. The second job has one more component than the first.
+/// The recipe of docs/recipes.md. The second job has one more component than the first.
 pub fn compiler_caches(job: &Job) -> Result<()> {
     std::os::unix::fs::symlink(install_sccache()?, job.path("bin/sccache"))?;
     let steps = r#"
         build() {
-            cmake -S cmake -B "build-$1" -G Ninja \
-                -DCMAKE_CUDA_COMPILER_LAUNCHER="$1" -DCMAKE_CXX_COMPILER_LAUNCHER="$1"
-            cmake --build "build-$1"
+            cmake -S cmake -B build -G Ninja \
+                -DCMAKE_CUDA_COMPILER_LAUNCHER=sccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+            cmake --build build
         }
-        export CCACHE_DIR=$PWD/ccache CCACHE_COMPILERCHECK=content SCCACHE_DIR=$PWD/sccache
+        export CCACHE_DIR=$PWD/ccache SCCACHE_DIR=$PWD/sccache
         trap 'sccache --stop-server >/dev/null 2>&1 || true' EXIT
 
         (
             start_hosted_job
             uses main CUDA-VERSION=13.0.99 COMPONENTS=curand
-            build ccache
-            build sccache
+            build
             sccache --stop-server
             end_job
         )
@@ -98,19 +97,26 @@ pub fn compiler_caches(job: &Job) -> Result<()> {
         start_hosted_job
         uses main CUDA-VERSION=13.0.99 COMPONENTS=curand,nvtx
         ccache --zero-stats
-        for cache in ccache sccache; do
-            # The build folder is the first job's, as if it came from a cache.
-            cmake --build "build-$cache" --target clean
-            build $cache
-            "build-$cache/main"
-        done
+        # The build folder is the first job's, as if it came from a cache.
+        cmake --build build --target clean
+        build
+        build/main
         ccache --print-stats
         sccache --show-stats | tr -s ' '
+
+        cat >> kernel/kernel.cu <<'END'
+#ifndef __CUDA_ARCH__
+static int changed = puts("changed");
+#endif
+END
+        build
+        build/main
     "#;
     workflow(job, steps).assert_prints(&[
         "\nrandom\n",
         "cache_miss\t0\n",
-        "direct_cache_hit\t2\n",
+        "\nchanged\n",
+        "direct_cache_hit\t1\n",
         "Cache misses 0\n",
         "Cache hits (CUDA) 1\n",
     ])

@@ -4,12 +4,13 @@ use anyhow::Result;
 
 use crate::fixtures::{self, Size};
 use crate::shell::Run;
-use crate::workspace::repository;
-use crate::{cmd, e2e, release};
+use crate::workspace::{Profile, repository};
+use crate::{cmd, cross, e2e, release};
 
 pub fn run() -> Result<()> {
     e2e::run(&e2e::Args {
         large: true,
+        profile: Profile::Release,
         ..Default::default()
     })?;
     cmd!("cargo", "test", "--locked", "can_be_killed")
@@ -19,6 +20,9 @@ pub fn run() -> Result<()> {
     cmd!("cargo", "test", "--locked", "sequences::")
         .env("SEQUENCES", "200")
         .current_dir(repository())
+        .run()?;
+    cross::cargo(cross::WINDOWS, "test")?
+        .arg("--locked")
         .run()?;
     release::prove(&fixtures::build_mirror(Size::Small)?)
 }

@@ -18,14 +18,31 @@ pub fn target_dir() -> PathBuf {
     repository().join(dir)
 }
 
-/// Where [`build_release_binary`] puts the binary.
-pub fn release_binary_path() -> PathBuf {
-    target_dir().join("release/setup-cuda")
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Profile {
+    /// The binary that `cargo test` builds, which saves minutes
+    #[default]
+    Test,
+    Release,
 }
 
-pub fn build_release_binary() -> Result<PathBuf> {
-    cmd!("cargo", "build", "--quiet", "--release", "--locked")
-        .current_dir(repository())
-        .run()?;
-    Ok(release_binary_path())
+impl Profile {
+    /// Where [`Self::build`] puts the binary.
+    pub fn binary(self) -> PathBuf {
+        match self {
+            Self::Test => target_dir().join("debug/setup-cuda"),
+            Self::Release => target_dir().join("release/setup-cuda"),
+        }
+    }
+
+    pub fn build(self) -> Result<PathBuf> {
+        // A plain `cargo build` has other features, and would compile dependencies a second time.
+        let task = match self {
+            Self::Test => ["test", "--no-run"],
+            Self::Release => ["build", "--release"],
+        };
+        let mut cargo = cmd!("cargo", "--quiet", "--locked");
+        cargo.args(task).current_dir(repository()).run()?;
+        Ok(self.binary())
+    }
 }

@@ -9,7 +9,7 @@ use super::manifests::{Archive, Manifest};
 use crate::cmd;
 use crate::files::{scratch_dir, write};
 use crate::shell::Run;
-use crate::workspace::build_release_binary;
+use crate::workspace::Profile;
 
 const PLATFORMS: [&str; 6] = [
     "linux-x86_64",
@@ -25,7 +25,7 @@ const UNPINNED_PATCH: u32 = 900;
 const CUDA_VERSIONS: [&str; 4] = ["12.6", "11.8", "13.0", "10.2"];
 
 pub fn run(manifests: &[Manifest]) -> Result<()> {
-    let binary = build_release_binary()?;
+    let binary = Profile::Test.build()?;
     let scratch = scratch_dir()?;
     let planner = Planner {
         binary,

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use crate::cmd;
 use crate::fixtures::{self, Size};
 use crate::shell::Run;
-use crate::workspace::{release_binary_path, repository};
+use crate::workspace::repository;
 
 /// Gives every script `use ARGS`, which installs a toolkit and exports its variables.
 const PRELUDE: &str = r#"
@@ -21,21 +21,21 @@ const PRELUDE: &str = r#"
 "#;
 const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// A folder with a copy of tests/projects/, and the release binary in `bin`.
+/// A folder with a copy of tests/projects/, and the binary in `bin`.
 pub struct Job {
     dir: TempDir,
     pub mirror: PathBuf,
 }
 
 impl Job {
-    pub fn new() -> Result<Self> {
+    pub fn new(binary: &Path) -> Result<Self> {
         let job = Self {
             // Not in the dev dir, which other users may be unable to reach.
             dir: tempfile::tempdir()?,
             mirror: fixtures::mirror_dir(Size::Small)?,
         };
         std::fs::create_dir(job.path("bin"))?;
-        cmd!("cp", release_binary_path(), job.path("bin")).run()?;
+        cmd!("cp", binary, job.path("bin")).run()?;
         cmd!("cp", "-r", repository().join("tests/projects/."), job.dir()).run()?;
         cmd!("chmod", "755", job.dir()).run()?;
         Ok(job)

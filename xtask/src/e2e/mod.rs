@@ -1,4 +1,4 @@
-//! End-to-end tests: the release binary, NVIDIA's real files and real build tools.
+//! End-to-end tests: the binary, NVIDIA's real files and real build tools.
 //!
 //! What the scenarios need is fetched first. Each then runs in a child process, in a namespace
 //! whose only network is loopback. That needs root.
@@ -34,7 +34,7 @@ use self::job::Job;
 use self::scenarios::{SCENARIOS, Scenario};
 use crate::fixtures::{self, Size};
 use crate::shell::Run;
-use crate::workspace::build_release_binary;
+use crate::workspace::Profile;
 use crate::{apt, cmd};
 
 /// Scenarios that run at once. Each mostly keeps one core busy with a compiler.
@@ -44,10 +44,13 @@ const WORKERS: usize = 2;
 pub struct Args {
     /// Run only these scenarios
     pub only: Vec<String>,
-    /// Run the large scenarios in place of the small ones
+    /// Run the large and slow scenarios too
     #[arg(long)]
     pub large: bool,
-    /// Only fetch and build what the scenarios need
+    /// Which build of setup-cuda to run
+    #[arg(long, value_enum, default_value_t)]
+    pub profile: Profile,
+    /// Only fetch what the scenarios need
     #[arg(long)]
     pub prepare: bool,
     // Marks the child process in which a scenario runs.
@@ -58,7 +61,7 @@ pub struct Args {
 impl Args {
     fn selects(&self, scenario: &Scenario) -> bool {
         if self.only.is_empty() {
-            return scenario.is_large == self.large;
+            return self.large || !scenario.is_large;
         }
         self.only.iter().any(|name| name == scenario.name)
     }
@@ -68,7 +71,7 @@ pub fn run(args: &Args) -> Result<()> {
     let scenarios = select(args)?;
     if args.isolated {
         for scenario in scenarios {
-            (scenario.run)(&Job::new()?)?;
+            (scenario.run)(&Job::new(&args.profile.binary())?)?;
         }
         return Ok(());
     }
@@ -76,7 +79,8 @@ pub fn run(args: &Args) -> Result<()> {
     if args.prepare {
         return Ok(());
     }
-    run_in_parallel(scenarios)
+    args.profile.build()?;
+    run_in_parallel(scenarios, args.profile)
 }
 
 fn select(args: &Args) -> Result<Vec<&'static Scenario>> {
@@ -101,11 +105,10 @@ fn prepare(scenarios: &[&Scenario]) -> Result<()> {
             prepare().with_context(|| format!("cannot prepare {}", scenario.name))?;
         }
     }
-    build_release_binary()?;
     Ok(())
 }
 
-fn run_in_parallel(scenarios: Vec<&Scenario>) -> Result<()> {
+fn run_in_parallel(scenarios: Vec<&Scenario>, profile: Profile) -> Result<()> {
     let xtask = std::env::current_exe()?;
     let queue = Mutex::new(VecDeque::from(scenarios));
     let failed = Mutex::new(Vec::new());
@@ -113,7 +116,7 @@ fn run_in_parallel(scenarios: Vec<&Scenario>) -> Result<()> {
         for _ in 0..WORKERS {
             scope.spawn(|| {
                 while let Some(scenario) = take_next(&queue) {
-                    if run_in_child(scenario, &xtask).is_err() {
+                    if run_in_child(scenario, profile, &xtask).is_err() {
                         failed.lock().expect("no thread panics").push(scenario.name);
                     }
                 }
@@ -130,14 +133,18 @@ fn take_next<'a>(queue: &Mutex<VecDeque<&'a Scenario>>) -> Option<&'a Scenario> 
     queue.lock().expect("no thread panics").pop_front()
 }
 
-fn run_in_child(scenario: &Scenario, xtask: &Path) -> Result<()> {
+fn run_in_child(scenario: &Scenario, profile: Profile, xtask: &Path) -> Result<()> {
     let mut child = if scenario.needs_network {
         cmd!(xtask)
     } else {
         in_namespace(xtask)
     };
+    child.args(["e2e", "--isolated", scenario.name]);
+    if profile == Profile::Release {
+        child.arg("--profile=release");
+    }
     let start = Instant::now();
-    let result = child.args(["e2e", "--isolated", scenario.name]).run();
+    let result = child.run();
     let seconds = start.elapsed().as_secs_f32();
     let verdict = if result.is_ok() { "ok" } else { "FAILED" };
     println!("{verdict}: {} ({seconds:.0} s)", scenario.name);

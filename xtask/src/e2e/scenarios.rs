@@ -33,7 +33,9 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("host-compiler", host_compiler::choose)
         .apt(&["g++", "cmake", "ninja-build", "clang-16"])
         .prepare(host_compiler::install_gcc_14),
-    Scenario::new("compiler-install", host_compiler::install).with_network(),
+    Scenario::new("compiler-install", host_compiler::install)
+        .with_network()
+        .large(),
     Scenario::new("glibc", glibc::run).prepare(glibc::prepare),
     Scenario::new("first-build", first_build::all).apt(&[
         "g++",
@@ -45,17 +47,24 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("edits", workflows::edits).apt(&["patchelf", "patch"]),
     Scenario::new("compiler-caches", workflows::compiler_caches)
         .apt(&["g++", "cmake", "ninja-build", "ccache"])
-        .prepare(workflows::install_sccache),
+        .prepare(workflows::install_sccache)
+        .large(),
     Scenario::new("standard-path", workflows::standard_path).apt(&["sudo"]),
     Scenario::new("files-of-roots", workflows::files_of_roots).apt(&["sudo"]),
     Scenario::new("act", actions::workflow).apt(&["git"]),
     Scenario::new("github-scripts", hosted::scripts).apt(&["curl", "git", "jq", "xz-utils"]),
-    Scenario::new("cache-peers", cache::compatibility).prepare(official_cache::install),
-    Scenario::new("nginx", self_hosted::nginx).apt(&["nginx-light"]),
+    Scenario::new("cache-peers", cache::compatibility)
+        .prepare(official_cache::install)
+        .large(),
+    Scenario::new("nginx", self_hosted::nginx)
+        .apt(&["nginx-light"])
+        .large(),
     Scenario::new("users", self_hosted::users),
     Scenario::new("disks", self_hosted::disks),
     Scenario::new("terminal", self_hosted::terminal).apt(&["bsdutils"]),
-    Scenario::new("makeself", runfile::makeself).apt(&["makeself"]),
+    Scenario::new("makeself", runfile::makeself)
+        .apt(&["makeself"])
+        .large(),
     Scenario::new("apt", packages::apt).apt(&["gnupg", "apt-utils"]),
     Scenario::new("wine", platforms::wine).prepare(cross::build_windows_test_binary),
     Scenario::new("dnf", packages::dnf)
@@ -100,7 +109,7 @@ pub struct Scenario {
     /// Fetches or builds what `run` needs, while the network can still be reached.
     /// The path that it returns is not used here.
     pub prepare: Option<fn() -> Result<PathBuf>>,
-    /// Large scenarios are left to `cargo xtask full`.
+    /// Large and slow scenarios are left to `cargo xtask full`.
     pub is_large: bool,
     /// Whether it runs outside the namespace, to reach a package index.
     pub needs_network: bool,

@@ -104,7 +104,8 @@ pub fn compiler_caches(job: &Job) -> Result<()> {
         ccache --print-stats
         sccache --show-stats | tr -s ' '
 
-        cat >> kernel/kernel.cu <<'END'
+        cat >> kernel/small.cu <<'END'
+#include <cstdio>
 #ifndef __CUDA_ARCH__
 static int changed = puts("changed");
 #endif

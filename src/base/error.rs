@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Integrity,
     /// Something on this machine failed.
     Machine,
+    /// This user may not write there.
+    ReadOnly,
     /// This machine has run out of threads, file handles or memory. Less work at once may do.
     Exhausted,
 }
@@ -113,9 +115,8 @@ impl Error {
         let error = Self::machine(format!("cannot {action} {}: {cause}", path.display()));
         match cause.kind() {
             StorageFull | QuotaExceeded => error.hint(DISK_FULL_HINT),
-            PermissionDenied | ReadOnlyFilesystem => {
-                error.hint("choose a `root` or `install-dir` that this user can write to")
-            }
+            PermissionDenied | ReadOnlyFilesystem => Self::new(ErrorKind::ReadOnly, error.message)
+                .hint("choose a `root` or `install-dir` that this user can write to"),
             _ => error,
         }
     }
@@ -158,6 +159,7 @@ impl Error {
             ErrorKind::Unreachable
             | ErrorKind::Integrity
             | ErrorKind::Machine
+            | ErrorKind::ReadOnly
             | ErrorKind::Exhausted => EXIT_FAILURE,
         }
     }

@@ -53,10 +53,11 @@ pub fn without_secrets(url: &str) -> String {
     // A password, a token before a host's name, or a query. None of `nccl@2.2`, `cufile?` and
     // `C:\a@b` is one.
     let has_secret = url.contains(['@', '?'])
-        && regex_is_match!(
-            r"(?s)^[^:]*:[^\\].*@|^[^/\\]*@[\w.-]+\.[a-zA-Z]{2}|/.*\?.*=",
-            url
-        );
+        && (regex_is_match!(r"(?s)^[^:]*:[^\\].*@|/.*\?.", url)
+            || regex_is_match!(
+                r"(?i)^[^/\\]*@([a-z][\w.-]*|\d+(\.\d+){3})(/|:\d|\.[a-z]{2})",
+                url
+            ));
     if has_secret {
         host_and_path(url)
     } else {
@@ -76,7 +77,8 @@ fn host_and_path(url: &str) -> String {
 
 /// Whether what was typed is a URL with a secret, as opposed to a name or a path.
 pub fn has_secrets(typed: &str) -> bool {
-    !Path::new(typed).is_absolute() && without_secrets(typed) != typed
+    let path = Path::new(typed);
+    without_secrets(typed) != typed && !path.is_absolute() && !path.exists()
 }
 
 /// The first `length` characters of `text`.
@@ -243,8 +245,7 @@ mod tests {
 
     #[test]
     fn other_text_stays_as_it_is() {
-        let text =
-            r"https://a.test:8/b.zip  cufile? nccl@2.2 a?,b=1 c@v2.x \\?\C:\tools\a@b >=12.4";
+        let text = r"https://a.test:8/b.zip  cufile? nccl@2.2 a?,b=1 c@v2.x d@12.6.lock \\?\C:\tools\a@b >=12.4";
         assert_eq!(message(text), text);
     }
 }

@@ -57,7 +57,7 @@ impl DryRunArg {
 
 fn parse_age(typed: &str) -> Result<Duration, &'static str> {
     let typed = text::unquoted(typed).to_lowercase();
-    if regex_is_match!(r"\d *m($|[ \d])", &typed) {
+    if regex_is_match!(r"\d *ms?($|[ \d])", &typed) {
         return Err("`m` could mean minutes or months; write `min` or `months`");
     }
     humantime::parse_duration(&typed).or(Err("write a number and a unit, such as 12h, 30d or 2w"))
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn months_are_never_taken_for_minutes() {
-        for typed in ["6M", "6m", "6 M", "1m2d"] {
+        for typed in ["6M", "6m", "6 M", "6Ms", "1m2d"] {
             assert!(parse_age(typed).unwrap_err().contains("minutes or months"));
         }
         assert_eq!(parse_age("6min"), Ok(Duration::from_mins(6)));

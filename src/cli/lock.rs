@@ -11,7 +11,7 @@ use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::Plan;
 use crate::ops::lock::{self, Locked};
-use crate::request::{boolean, non_empty};
+use crate::request::{boolean, check_input, non_empty};
 
 const DEFAULT_FILE: &str = "cuda.lock";
 const STANDARD_OUTPUT: &str = "-";
@@ -41,7 +41,10 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let is_dry_run = boolean("dry-run", &inputs.dry_run, false)?;
     let file = match non_empty(&output).unwrap_or(DEFAULT_FILE) {
         STANDARD_OUTPUT => None,
-        typed => Some(files::user_path("lockfile", typed)?),
+        typed => {
+            check_input("lockfile", typed)?;
+            Some(files::user_path("lockfile", typed)?)
+        }
     };
     let Locked {
         lockfile,

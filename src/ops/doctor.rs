@@ -40,7 +40,7 @@ fn find_ours(request: &Request, vars: &Vars) -> Result<Option<Installed>> {
     {
         return Ok(Some(active));
     }
-    Ok(find::matching(request, vars)?.into_iter().next())
+    Ok(find::matching(None, request, vars)?.into_iter().next())
 }
 
 /// An active toolkit is tried with the variables as they are, and another as `env` would give it.

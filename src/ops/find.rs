@@ -10,10 +10,8 @@ use crate::base::vars::Vars;
 use crate::model::Plan;
 use crate::request::Request;
 use crate::select::{architectures, lockfile, satisfies};
-use crate::store::{Job, Lease, Store};
-use crate::toolkit::{
-    Adaptations, Installed, Owner, Place, Readiness, Toolkit, environment, standard_path,
-};
+use crate::store::{Lease, Owner, Receipt, Store};
+use crate::toolkit::{Adaptations, Installed, Readiness, Toolkit, environment, standard_path};
 
 pub struct Opened {
     pub toolkit: Toolkit,
@@ -22,10 +20,10 @@ pub struct Opened {
 }
 
 /// The toolkits that satisfy the request, the most recently used first.
-pub fn matching(request: &Request, vars: &Vars) -> Result<Vec<Installed>> {
-    let locked = match &request.lockfile {
-        Some(file) => Some(lockfile::plan_for(file, request)?),
-        None => None,
+pub fn matching(exactly: Option<&Plan>, request: &Request, vars: &Vars) -> Result<Vec<Installed>> {
+    let locked = match (exactly, &request.lockfile) {
+        (None, Some(file)) => Some(lockfile::plan_for(file, request)?),
+        _ => exactly.cloned(),
     };
     let mut found = match &request.install_dir {
         Some(dir) => Vec::from_iter(Installed::at(dir)?),
@@ -41,17 +39,7 @@ fn candidates(request: &Request, vars: &Vars) -> Vec<Installed> {
         all.extend(Installed::read(place).ok().flatten());
     }
     all.extend(Installed::all_in(&Store::new(&request.settings.root, &[])));
-    // Another job's folder may have its edits, and may be reset at any time.
-    let job = Job::current(vars);
-    let is_this_jobs = |place: &Place| {
-        job.as_ref()
-            .is_some_and(|job| place.leases().are_held_by(job))
-    };
-    let active_dir = vars.path("CUDA_PATH");
-    let is_active = |place: &Place| active_dir.as_ref() == Some(&place.dir);
-    all.retain(|Installed { place, .. }| {
-        place.owner != Owner::Job || is_active(place) || is_this_jobs(place)
-    });
+    all.retain(|found| !found.place.is_another_jobs(vars));
     match active(vars) {
         // At the standard path, it is this job's latest though the root does not list it.
         Some(active) if active.place.owner == Owner::Job && active.place.root().is_none() => {
@@ -96,9 +84,32 @@ pub fn active(vars: &Vars) -> Option<Installed> {
 /// Opens the first matching toolkit that suits the request's options, and leases it. The error is
 /// of the kind `Unavailable` if an install would make one.
 pub fn open(request: &Request, vars: &Vars, reporter: &dyn Reporter) -> Result<Opened> {
+    let opened = open_with(None, request, vars, reporter).map_err(|mut error| {
+        // An install would change that toolkit for good.
+        if request
+            .install_dir
+            .as_ref()
+            .is_some_and(|dir| Receipt::path(dir).exists())
+            && error.kind == ErrorKind::Unavailable
+        {
+            error.kind = ErrorKind::Request;
+        }
+        error
+    })?;
+    opened.readiness.report(reporter);
+    Ok(opened)
+}
+
+/// With a plan, the toolkit must have `exactly` its packages.
+pub fn open_with(
+    exactly: Option<&Plan>,
+    request: &Request,
+    vars: &Vars,
+    reporter: &dyn Reporter,
+) -> Result<Opened> {
     let mut missing = none_found(request);
     let original_vars = environment::without_earlier(vars);
-    for installed in matching(request, vars)? {
+    for installed in matching(exactly, request, vars)? {
         let lease = installed.lease(reporter);
         installed.require_ready()?;
         let full = installed.with_saved_options(request);
@@ -114,17 +125,12 @@ pub fn open(request: &Request, vars: &Vars, reporter: &dyn Reporter) -> Result<O
             let dir = place.dir.display();
             missing = Error::unavailable(format!("`--{option}` needs other files than {dir} has"))
                 .hint("give that flag to `setup-cuda install`");
-            // An install would change that folder for good.
-            if request.install_dir.is_some() {
-                missing.kind = ErrorKind::Request;
-            }
             continue;
         }
         debug!("using the installed toolkit {}", place.dir.display());
         if let Some(asked) = &full.build.cuda_architectures {
             architectures::check(asked, &toolkit.plan.release, reporter)?;
         }
-        readiness.report(reporter);
         return Ok(Opened {
             toolkit,
             readiness,

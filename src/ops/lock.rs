@@ -38,25 +38,41 @@ pub fn resolve(
     {
         earlier = Some(lockfile::read(file));
     }
-    let names_version =
-        |inputs: &Inputs| inputs.cuda_version.is_some() || inputs.cuda_version_file.is_some();
     let mut inputs = inputs.clone();
-    if !names_version(&inputs)
+    if inputs.cuda_version.is_none()
         && let Some(earlier) = &earlier
     {
         let mut recorded = earlier.as_ref().map_err(Error::clone)?.inputs();
+        if inputs.cuda_version_file.is_some() {
+            recorded.remove("cuda-version");
+        }
         recorded.extend(inputs.given());
         inputs = from_pairs(recorded)?;
     }
-    // Without this, the file would mean `latest` in another folder.
-    if !names_version(&inputs) && Path::new(version_file::DEFAULT_NAME).is_file() {
-        inputs.cuda_version_file = Some(version_file::DEFAULT_NAME.to_owned());
+    let default_file = Path::new(version_file::DEFAULT_NAME);
+    // Without this, the request would mean `latest` in another folder.
+    if inputs.cuda_version.is_none() && default_file.is_file() {
+        inputs
+            .cuda_version_file
+            .get_or_insert(version_file::DEFAULT_NAME.to_owned());
     }
     let requests = Request::for_each_platform(&inputs, vars)?;
     let Some(first) = requests.first() else {
         return Err(Error::request("there is nothing to lock"));
     };
     let lockfile = Lockfile::new(&inputs, first, resolve_all(&requests, vars, reporter)?);
+    if let Ok(spec) = version_file::read(default_file).and_then(|typed| Spec::parse_cuda(&typed))
+        && lockfile
+            .plans
+            .iter()
+            .any(|plan| !spec.matches(&plan.release))
+    {
+        reporter.warn(&format!(
+            "{0} asks for {spec}, which is not what is locked. To follow it, run \
+             `setup-cuda lock --cuda-version-file {0}`.",
+            version_file::DEFAULT_NAME
+        ));
+    }
     Ok(Locked {
         is_unchanged: matches!(earlier, Some(Ok(earlier)) if earlier.locks_the_same_as(&lockfile)),
         lockfile,

@@ -16,8 +16,8 @@ use crate::request::Context;
 use crate::select::key_of;
 pub use crate::store::prune::Mode;
 use crate::store::prune::{InstalledToolkit, Pruner};
-use crate::store::{Receipt, Store};
-use crate::toolkit::{Owner, Place, standard_path};
+use crate::store::{Owner, Place, Receipt, Store};
+use crate::toolkit::standard_path;
 
 /// How much to keep, in the root or in the Actions cache.
 pub struct Limits {

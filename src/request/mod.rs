@@ -67,7 +67,7 @@ pub struct Request {
 }
 
 /// Which folder a toolkit gets, unless `install-dir` names one. The front decides this, and
-/// `toolkit::Place` acts on it.
+/// `toolkit::Claim` acts on it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Folder {
     /// One in the root for each selection, which everyone who asks for the same shares.

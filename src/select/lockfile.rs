@@ -109,7 +109,7 @@ impl Lockfile {
         let mut set = |name: &str, value: String| inputs.insert(name.to_owned(), value);
         // An install would refuse a lockfile that disagrees with that file.
         if !Path::new(version_file::DEFAULT_NAME).is_file() {
-            set("cuda-version", plan.release.major_minor().to_string());
+            set("cuda-version", format!("~{}", plan.release));
         }
         set("components", self.components.join(" "));
         set(
@@ -128,7 +128,9 @@ impl Lockfile {
                 .iter()
                 .any(|word| word.starts_with(product.name()));
             if !is_optional && let Some(version) = plan.product_version(&product) {
-                set(product.name(), version.major_minor().to_string());
+                // HIP's packages do not have the third number of their release.
+                let numbers = if product == Product::Hip { 2 } else { 3 };
+                set(product.name(), format!("~{}", version.truncated(numbers)));
             }
         }
         if let Some(own) = plan.downloads().find(|download| download.own) {

@@ -15,7 +15,7 @@ use crate::machine::{header_version, standard_folders};
 use crate::model::{External, ExternalLibrary, Plan, Platform, Product, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::{self, Available, LibraryRequest};
-use crate::store::{Journal, Receipt};
+use crate::store::{Journal, Place, Receipt};
 
 /// The components whose libraries have their exact version in their file names.
 const VERSIONED_BY_FILE_NAME: [&str; 2] = ["cudart", "cublas"];
@@ -49,7 +49,7 @@ pub fn releases(platform: Platform, sysroot: &Path, vars: &Vars) -> Vec<Version>
 }
 
 fn resolve_in(dir: &Path, request: &Request, vars: &Vars) -> Result<Resolved> {
-    require_whole(dir, request)?;
+    require_whole(dir, request, vars)?;
     let releases = possible_releases(dir, request.platform, vars);
     let Some(release) = request.spec().newest(&releases).or(releases.last()) else {
         return Err(Error::unavailable("it is CUDA of no known version"));
@@ -88,7 +88,10 @@ fn resolve_in(dir: &Path, request: &Request, vars: &Vars) -> Result<Resolved> {
 }
 
 /// A toolkit of ours may lack what its headers promise.
-fn require_whole(dir: &Path, request: &Request) -> Result<()> {
+fn require_whole(dir: &Path, request: &Request, vars: &Vars) -> Result<()> {
+    if Place::of(dir).is_another_jobs(vars) {
+        return Err(Error::unavailable("it is another job's"));
+    }
     if Journal::exists_in(dir) {
         return Err(Error::unavailable("an install into it did not finish"));
     }

@@ -9,7 +9,7 @@ use lazy_regex::regex_is_match;
 use super::entry::Entry;
 use super::lock;
 use super::root::Store;
-use crate::base::error::Result;
+use crate::base::error::{DISK_FULL_HINT, Result};
 use crate::base::{files, text};
 
 /// An empty file with this suffix lies beside each scratch folder, from before it is made until
@@ -84,11 +84,13 @@ impl Store {
 pub fn discard(dir: &Path) -> Result<Option<PathBuf>> {
     // A move to another folder would need the right to write to `dir` itself.
     let trash = dir.with_file_name(format!(".{}{TRASH_SUFFIX}", files::unique()));
-    if files::rename(dir, &trash).is_err() {
-        // On a full disk, even that can fail.
-        return files::remove(dir).map(|()| None);
+    match files::rename(dir, &trash) {
+        Ok(()) => Ok((!files::remove_what_can_be(&trash)).then_some(trash)),
+        Err(error) if error.hint.as_deref() == Some(DISK_FULL_HINT) => {
+            files::remove(dir).map(|()| None)
+        }
+        Err(error) => Err(error),
     }
-    Ok((!files::remove_what_can_be(&trash)).then_some(trash))
 }
 
 pub(super) fn scratch_marker(scratch: &Path) -> PathBuf {

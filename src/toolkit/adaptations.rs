@@ -8,10 +8,11 @@ use super::host_compiler::HostChoice;
 use super::layout::Layout;
 use super::{Toolkit, default_compiler, glibc};
 use crate::base::error::Result;
-use crate::base::text;
 use crate::base::vars::Vars;
+use crate::base::{files, text};
 use crate::model::Plan;
 use crate::request::{BuildOptions, Request};
+use crate::store::{Owner, Place};
 
 /// Raise this when the same adaptations would now give other files.
 const REVISION: u32 = 1;
@@ -43,6 +44,14 @@ impl Adaptations {
         let compiler = self.host_compiler.clone().unwrap_or_default();
         let facts = format!("{REVISION}\n{}\n{}", compiler.display(), self.patch_headers);
         format!("-{}", &text::fingerprint(&facts)[..12])
+    }
+
+    /// Each set of them makes a shared toolkit of its own.
+    pub fn rename(&self, place: &mut Place) {
+        if place.owner == Owner::Shared {
+            let name = files::name_of(&place.dir) + &self.name_suffix();
+            place.dir.set_file_name(name);
+        }
     }
 
     /// The option in `asked` that needs these adaptations, if `toolkit` has others and variables

@@ -3,14 +3,14 @@
 //! A new shared toolkit is built aside and renamed into place. Any other folder is changed file by
 //! file, since a build may be using it.
 
+use super::Claim;
 use super::changes::Changes;
-use super::place::{Claim, Owner};
 use super::writer::{Renew, Writer};
 use super::{Adaptations, layout, name_of};
 use crate::base::error::Result;
 use crate::base::{files, text};
 use crate::request::Context;
-use crate::store::{Entry, Journal, Provenance, Receipt};
+use crate::store::{Entry, Journal, Owner, Provenance, Receipt};
 
 /// Returns the folder's receipt. `entries` gives those of the plan's packages, and is not called
 /// if the toolkit is whole.
@@ -59,7 +59,7 @@ pub fn assemble<'a>(
         layout: &layout,
         changes: &changes,
         link_from: may_link.then_some(store),
-        renew: if is_shared || !had_toolkit {
+        renew: if is_shared || !(had_toolkit || claim.has_past) {
             Renew::Nothing
         } else if may_link {
             // The folder began with this job, so what it adds has never been there.

@@ -6,11 +6,10 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::place::{Owner, Place};
 use crate::base::error::{Error, Result};
 use crate::base::{files, paths};
 use crate::model::{Check, Listing};
-use crate::store::Journal;
+use crate::store::{Journal, Owner, Place};
 
 #[derive(Default)]
 pub struct Changes {

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::environment::Environment;
-use super::standard_path::is_same_file;
-use super::{Finding, Installed, Owner, Readiness, Toolkit};
+use super::{Finding, Installed, Readiness, Toolkit};
 use crate::base::vars::Vars;
-use crate::base::{process, text};
+use crate::base::{files, process, text};
 use crate::machine::Driver;
 use crate::model::Check;
+use crate::store::Owner;
 
 const TRIAL_SOURCE: &str = "\
 #include <cuda_runtime.h>
@@ -97,7 +97,7 @@ fn check_path(toolkit: &Toolkit, vars: &Vars) -> Finding {
     };
     if toolkit
         .nvcc()
-        .is_some_and(|nvcc| is_same_file(&nvcc, &found))
+        .is_some_and(|nvcc| files::is_same(&nvcc, &found))
     {
         return Finding::ok("path", "its nvcc is the first on PATH");
     }

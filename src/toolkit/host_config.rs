@@ -5,10 +5,10 @@
 
 use std::path::Path;
 
-use super::{Owner, Place, name_of};
+use super::name_of;
 use crate::base::files;
 use crate::model::{Check, Plan};
-use crate::store::{Entry, Journal, Receipt, Store};
+use crate::store::{Entry, Journal, Owner, Place, Receipt, Store};
 
 const PATH: &str = "include/crt/host_config.h";
 

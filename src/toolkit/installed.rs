@@ -3,14 +3,13 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use super::place::{Owner, Place};
 use super::{SavedInputs, Toolkit};
 use crate::base::error::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::{files, text};
 use crate::model::{Check, Listing};
 use crate::request::{Request, Selection};
-use crate::store::{Access, Journal, Lease, Lock, Receipt, Store};
+use crate::store::{Access, Journal, Lease, Lock, Owner, Place, Receipt, Store};
 
 pub struct Installed {
     pub place: Place,

@@ -3,6 +3,7 @@
 mod adaptations;
 mod assemble;
 mod changes;
+mod claim;
 mod default_compiler;
 pub mod doctor;
 pub mod environment;
@@ -16,7 +17,6 @@ mod layout;
 mod link_only;
 mod msbuild;
 mod paths;
-mod place;
 mod readiness;
 mod runnable;
 mod saved_inputs;
@@ -27,11 +27,11 @@ use std::path::{Path, PathBuf};
 
 pub use self::adaptations::Adaptations;
 pub use self::assemble::assemble;
+pub use self::claim::{Claim, usual_place};
 pub use self::finding::{Finding, Status};
 pub use self::installed::Installed;
 pub use self::link_only::suggestion as link_only_suggestion;
 pub use self::msbuild::register as register_with_visual_studio;
-pub use self::place::{Claim, Owner, Place};
 pub use self::readiness::Readiness;
 use self::saved_inputs::SavedInputs;
 use crate::base::text;

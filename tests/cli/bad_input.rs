@@ -2,7 +2,7 @@
 
 use crate::sandbox::*;
 
-const URLS: [&str; 7] = [
+const URLS: [&str; 10] = [
     "https://ci:s3cret@a.test/b",
     "https://ci:s3cret,s3cret s3cret#s3cret@a.test/b",
     "https://s3cret@a.test/b",
@@ -10,6 +10,9 @@ const URLS: [&str; 7] = [
     "ci:s3cret@a.test/b",
     "s3cret@a.test/b",
     "a.test/b?sig=s3cret",
+    "a.test/b?s3cret",
+    "s3cret@nexus/b",
+    "s3cret@127.0.0.1:9/b",
 ];
 
 #[test]
@@ -36,6 +39,7 @@ fn no_command_repeats_the_secrets_of_a_url() {
             "install",
             "install --hip",
             "list",
+            "lock 13.0.99 -o",
             "uninstall",
             "prune --max-size",
             "",

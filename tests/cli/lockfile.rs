@@ -220,6 +220,12 @@ fn a_flag_changes_the_recorded_request_and_a_version_starts_a_new_one() {
     assert_eq!(locked(), "cuda_cudart cuda_nvcc");
 
     write(sandbox.path("work/.cuda-version"), "13.98.0");
+    sandbox.run("lock curand").ok().says("not what is locked");
+    sandbox
+        .run("lock --cuda-version-file .cuda-version")
+        .ok()
+        .says("CUDA 13.98.0");
+    assert!(locked().contains("libcurand"));
     sandbox.run("lock curand -o other.lock").ok();
     write(sandbox.path("work/.cuda-version"), "13.98.1");
     sandbox.run("lock -o other.lock").ok().says("13.98.1");
@@ -274,4 +280,16 @@ fn only_a_lockfile_is_replaced_and_a_link_to_one_stays() {
         run.exits(2).says("is not a lockfile");
         assert_eq!(tree_of(&sandbox.path("work")), before);
     }
+}
+
+#[test]
+fn an_older_file_never_goes_back_to_the_catalogs_patch() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let text = sandbox.run("lock 13.0.99 -o -").ok().stdout;
+    let (_, rest) = text.split_once("\ncomponents:").unwrap();
+    write(
+        sandbox.path("work/cuda.lock"),
+        format!("lockfile-version: 1\ncomponents:{rest}"),
+    );
+    sandbox.run("lock --check").ok();
 }

@@ -73,6 +73,8 @@ fn an_option_that_needs_other_files_never_changes_an_install_dir() {
         .run(&exec.replace(" -- ", " --install-dir d -- "))
         .exits(2)
         .says("`--host-compiler` needs other files");
+    let more = "exec 13.0.99 curand --install-dir d -- print CUDA_PATH";
+    sandbox.run(more).exits(2).says("run `setup-cuda install`");
     assert_eq!(tree_of(&dir), before);
 
     sandbox.install("13.0.99 --host-compiler g++-11");

@@ -90,6 +90,15 @@ fn a_running_job_keeps_what_it_has_in_an_install_dir_or_the_newcomer_is_warned()
 }
 
 #[test]
+fn a_lease_does_not_follow_a_folder_to_another_path() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let dir = dir_of(&set_up(&sandbox, "install-dir=own components=cublas"));
+    std::fs::rename(dir, sandbox.path("work/kept")).unwrap();
+    let kept = sandbox.install("13.0.99 --install-dir kept");
+    assert!(!kept.join("include/cublas_v2.h").exists());
+}
+
+#[test]
 fn a_running_job_keeps_the_standard_path() {
     let (mut sandbox, _) = Sandbox::with_cuda();
     let first = set_up(sandbox.set("RUNNER_NAME", "a"), "link-standard-path=true");
@@ -127,11 +136,11 @@ fn an_install_dir_cannot_be_a_toolkit_of_a_root() {
 
 #[test]
 fn a_file_that_takes_anothers_path_looks_newer_and_the_rest_do_not() {
-    let (sandbox, _) = Sandbox::with_cuda();
-    add_cudnn(&sandbox, "9.98.0");
-    add_cudnn(&sandbox, "9.99.0");
     let a_moment_ago = SystemTime::now() - Duration::from_secs(60);
     for place in ["", "install-dir=own"] {
+        let (sandbox, _) = Sandbox::with_cuda();
+        add_cudnn(&sandbox, "9.98.0");
+        add_cudnn(&sandbox, "9.99.0");
         let mut new_files = Vec::new();
         for cudnn in ["9.99", "9.98", "false", "9.99"] {
             let step = set_up(&sandbox, &format!("cudnn={cudnn} {place}"));
@@ -144,6 +153,11 @@ fn a_file_that_takes_anothers_path_looks_newer_and_the_rest_do_not() {
             end_job(&sandbox, &[&step]);
         }
         assert_eq!(new_files, ["", "include/cudnn.h", "", "include/cudnn.h"]);
+
+        sandbox.run("prune --max-size 0").ok();
+        let header =
+            dir_of(&set_up(&sandbox, &format!("cudnn=9.98 {place}"))).join("include/cudnn.h");
+        assert!(header.metadata().unwrap().modified().unwrap() > a_moment_ago);
     }
 }
 

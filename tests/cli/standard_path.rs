@@ -249,10 +249,15 @@ fn it_stays_ours_however_early_its_first_install_ends() {
 }
 
 #[test]
-fn a_record_of_version_1_counts_unless_a_receipt_was_written_after_it() {
-    let sandbox = sandbox();
-    let folder = sandbox.path(FOLDER);
-    for (age, is_ours) in [(0, true), (60, false)] {
+fn a_record_of_version_1_counts_only_if_nothing_has_happened_since() {
+    for (age, added, is_ours) in [
+        (0, None, true),
+        (60, None, false),
+        (0, Some("notes"), false),
+        (0, Some("bin/nvcc"), false),
+    ] {
+        let sandbox = sandbox();
+        let folder = sandbox.path(FOLDER);
         end_job(&sandbox, &[&set_up(&sandbox, "nvcc")]);
         let record = folder.join(".setup-cuda/job.json");
         write(&record, include_str!("../stored/job-1.json"));
@@ -261,8 +266,18 @@ fn a_record_of_version_1_counts_unless_a_receipt_was_written_after_it() {
             .unwrap()
             .set_modified(time)
             .unwrap();
-        let step = set_up(&sandbox, "nvcc");
-        assert_eq!(dir_of(&step) == folder, is_ours);
-        end_job(&sandbox, &[&step]);
+        added.inspect(|name| write(folder.join(name), "mine"));
+        assert_eq!(dir_of(&set_up(&sandbox, "nvcc")) == folder, is_ours);
     }
+}
+
+#[test]
+fn the_system_source_takes_it_only_in_its_own_job() {
+    let sandbox = sandbox();
+    let inputs = [("cuda-version", "13.0.99"), ("source", "system, auto")];
+    let source = || sandbox.action("main", &inputs).outputs["source"].clone();
+    set_up(&sandbox, "nvcc");
+    assert_eq!(source(), "system");
+    sandbox.start_job();
+    assert_eq!(source(), "redist");
 }

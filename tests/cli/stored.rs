@@ -111,6 +111,27 @@ fn a_lockfile_and_a_receipt_of_version_2() {
     assert_eq!(run.says("Link-only: cublas").json()["cache-hit"], true);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_read_only_root_of_format_1_serves_an_install_as_it_is() {
+    let sandbox = with_root_of_format_1();
+    let stored = sandbox.listed("toolkits").remove(0);
+    let script =
+        r#"PATH=/usr/bin:/bin mount -o bind,ro "$SETUP_CUDA_ROOT" "$SETUP_CUDA_ROOT" && exec "$@""#;
+    let mut unshare = std::process::Command::new("/usr/bin/unshare");
+    unshare.args([
+        "--map-root-user",
+        "--mount",
+        "/bin/sh",
+        "-c",
+        script,
+        "-",
+        BINARY,
+    ]);
+    let mut install = sandbox.command_of(unshare, &format!("install {WANTED}"));
+    Run::from(install.output().unwrap()).ok().says(&stored);
+}
+
 #[test]
 fn a_cache_entry_of_format_1() {
     let (mut sandbox, service) = (sandbox(), CacheService::start());

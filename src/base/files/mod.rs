@@ -170,11 +170,10 @@ pub fn remove_what_can_be(path: &Path) -> bool {
 
 fn remove_once(path: &Path) -> io::Result<()> {
     if fs::symlink_metadata(path)?.is_file() {
-        fs::remove_file(path)
-    } else {
-        // Given a link, this removes the link and leaves its target.
-        fs::remove_dir_all(path)
+        return fs::remove_file(path);
     }
+    // On Windows, a link to a folder is removed as a folder. Its target stays.
+    fs::remove_file(path).or_else(|_| fs::remove_dir_all(path))
 }
 
 /// Repeats `attempt` while it fails because another process holds the file. For Windows only.
@@ -196,6 +195,11 @@ fn is_held(cause: &io::Error) -> bool {
         cause.raw_os_error(),
         Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION)
     )
+}
+
+/// Whether both paths exist and lead to the same place.
+pub fn is_same(left: &Path, right: &Path) -> bool {
+    same_file::is_same_file(left, right).unwrap_or(false)
 }
 
 /// The entries of a folder, sorted; none if it cannot be read.

@@ -4,8 +4,9 @@ pub mod outputs;
 mod packages;
 
 use self::packages::Packages;
+use super::find;
 use super::resolve::try_sources;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
@@ -13,11 +14,11 @@ use crate::model::Plan;
 use crate::request::{Context, Request};
 use crate::select::{architectures, components_of};
 use crate::source;
-use crate::store::{Access, Lease};
+use crate::store::{Lease, Owner, Place};
 use crate::toolkit::host_compiler::{self, HostChoice};
 use crate::toolkit::{
-    self, Adaptations, Claim, Owner, Place, Readiness, Toolkit, environment, host_config,
-    standard_path,
+    self, Adaptations, Claim, Readiness, Toolkit, environment, host_config, standard_path,
+    usual_place,
 };
 
 pub struct Outcome {
@@ -30,6 +31,19 @@ pub struct Outcome {
     pub lease: Option<Lease>,
     /// What the Actions cache lacked.
     pub unsaved: Option<PendingSave>,
+}
+
+impl Outcome {
+    fn of(toolkit: Toolkit, readiness: Readiness) -> Self {
+        Self {
+            toolkit,
+            readiness,
+            reports: Vec::new(),
+            cache_hit: false,
+            lease: None,
+            unsaved: None,
+        }
+    }
 }
 
 pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
@@ -67,18 +81,13 @@ fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outc
         return Ok(predict(plan, request, context));
     }
     let ran_package_manager = install_external(&plan, context)?;
-    // A root that cannot be written cannot be pruned either, and may hold all that is needed.
-    let root_lock = context
-        .store
-        .lock_root(Access::Shared, context.reporter)
-        .ok();
-    let mut claim = Claim::take(plan, request, context)?;
-    let mut outcome = fill(&mut claim, request, context)?;
-    let place = claim.place.clone();
-    outcome.lease = claim.finish(request)?;
+    let (mut outcome, place) = match claim_and_fill(&plan, request, context) {
+        Err(error) if error.kind == ErrorKind::ReadOnly => {
+            open_read_only(&plan, request, context).or(Err(error))?
+        }
+        result => result?,
+    };
     outcome.cache_hit &= !ran_package_manager;
-    drop(root_lock);
-
     if outcome.toolkit.plan.platform.is_windows() {
         toolkit::register_with_visual_studio(&outcome.toolkit, context);
     }
@@ -89,24 +98,23 @@ fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outc
 
 /// The outcome of a dry run. It chooses no host compiler, since that takes the toolkit's header.
 fn predict(plan: Plan, request: &Request, context: &Context) -> Outcome {
-    let mut place = Place::usual(&plan, request, context);
-    place.adapt(&Adaptations::new(
-        &plan,
-        &HostChoice::default(),
-        request,
-        context.vars,
-    ));
-    Outcome {
-        toolkit: Toolkit::planned(plan, &place.dir),
-        reports: Vec::new(),
-        cache_hit: false,
-        readiness: Readiness::default(),
-        lease: None,
-        unsaved: None,
-    }
+    let mut place = usual_place(&plan, request, context);
+    Adaptations::new(&plan, &HostChoice::default(), request, context.vars).rename(&mut place);
+    Outcome::of(Toolkit::planned(plan, &place.dir), Readiness::default())
 }
 
-fn fill(claim: &mut Claim, request: &Request, context: &Context) -> Result<Outcome> {
+/// A folder that cannot be written, as in an image, may already hold the plan's packages.
+fn open_read_only(plan: &Plan, request: &Request, context: &Context) -> Result<(Outcome, Place)> {
+    let opened = find::open_with(Some(plan), request, context.vars, context.reporter)?;
+    let place = Place::of(&opened.toolkit.own_dir);
+    let mut outcome = Outcome::of(opened.toolkit, opened.readiness);
+    outcome.reports = Packages::new(plan, None, context).into_reports();
+    outcome.cache_hit = true;
+    Ok((outcome, place))
+}
+
+fn claim_and_fill(plan: &Plan, request: &Request, context: &Context) -> Result<(Outcome, Place)> {
+    let mut claim = Claim::take(plan.clone(), request, context)?;
     let plan = claim.holdings.plan.clone();
     let request = &Request {
         build: claim.holdings.build.clone(),
@@ -129,25 +137,25 @@ fn fill(claim: &mut Claim, request: &Request, context: &Context) -> Result<Outco
         compiler = host_compiler::choose(&plan, &host_config, request, &vars, system)?;
     }
     let adaptations = Adaptations::new(&plan, &compiler, request, &vars);
-    claim.place.adapt(&adaptations);
+    adaptations.rename(&mut claim.place);
     let is_new = !claim.place.dir.exists();
-    let receipt = toolkit::assemble(claim, &adaptations, || packages.entries(), context)?;
+    let receipt = toolkit::assemble(&claim, &adaptations, || packages.entries(), context)?;
     if is_new && claim.place.owner == Owner::Shared {
         mention_others(&plan, &claim.place, context);
     }
 
-    let reports = packages.into_reports();
-    let toolkit = Toolkit::installed(plan.clone(), &claim.place.dir, receipt);
-    Ok(Outcome {
-        readiness: Readiness::assess(&toolkit, compiler, request, &vars),
-        toolkit,
-        cache_hit: reports
-            .iter()
-            .all(|report| report.from != ObtainedFrom::Origin),
-        reports,
-        lease: None,
-        unsaved: cache.and_then(Cache::into_pending_save),
-    })
+    let place = claim.place.clone();
+    let toolkit = Toolkit::installed(plan.clone(), &place.dir, receipt);
+    let readiness = Readiness::assess(&toolkit, compiler, request, &vars);
+    let mut outcome = Outcome::of(toolkit, readiness);
+    outcome.reports = packages.into_reports();
+    outcome.cache_hit = outcome
+        .reports
+        .iter()
+        .all(|report| report.from != ObtainedFrom::Origin);
+    outcome.unsaved = cache.and_then(Cache::into_pending_save);
+    outcome.lease = claim.finish(request)?;
+    Ok((outcome, place))
 }
 
 /// People expect a second `install` to add to the first, so say that it does not.

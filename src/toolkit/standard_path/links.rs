@@ -8,8 +8,8 @@ use crate::base::files;
 use crate::machine::{standard_folder, standard_folders};
 use crate::model::Product;
 use crate::request::{Context, Folder};
-use crate::store::{Job, Receipt, Store};
-use crate::toolkit::{Place, Toolkit};
+use crate::store::{Job, Place, Receipt, Store};
+use crate::toolkit::Toolkit;
 
 pub fn link(toolkit: &Toolkit, folder: Folder, context: &Context) {
     if !toolkit.plan.platform.is_host() {
@@ -55,7 +55,7 @@ fn link_one(
     folder: Folder,
     context: &Context,
 ) -> Result<()> {
-    if is_same_file(link, dir) {
+    if files::is_same(link, dir) {
         return Ok(());
     }
     if leads_to_another_job(link, context) {
@@ -121,13 +121,5 @@ pub fn unlink_dangling(context: &Context) {
         {
             let _ = files::remove(&link);
         }
-    }
-}
-
-/// Whether both paths exist and lead to the same place.
-pub fn is_same_file(left: &Path, right: &Path) -> bool {
-    match (dunce::canonicalize(left), dunce::canonicalize(right)) {
-        (Ok(left), Ok(right)) => left == right,
-        _ => false,
     }
 }

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use tracing::debug;
 
 pub use self::links::unlink_dangling;
-pub(super) use self::links::{is_our_link, is_same_file, leads_to_another_job};
-use super::{Owner, Place, Toolkit};
+pub(super) use self::links::{is_our_link, leads_to_another_job};
+use super::{Toolkit, claim};
 use crate::base::error::Error;
 use crate::base::{files, process};
 use crate::model::{Plan, Version};
 use crate::request::{Context, Folder, Request, Settings};
-use crate::store::Receipt;
+use crate::store::{Owner, Place, Receipt};
 
 const UNINSTALLER: &str = "bin/cuda-uninstaller";
 
@@ -53,7 +53,7 @@ pub fn publish(toolkit: &Toolkit, place: &Place, request: &Request, context: &Co
         }
         if request.link_standard_path
             && !is_in_place
-            && let Err(error) = Place::vacate(&standard, context)
+            && let Err(error) = claim::vacate(&standard, context)
         {
             debug!("{} stays: {error}", standard.display());
         }

@@ -7,14 +7,13 @@ use std::path::Path;
 
 use tracing::debug;
 
-use super::claim::{Claim, Holdings};
 use super::reset::reset;
-use super::{JobRecord, Owner, Place, is_vacant};
+use super::{Claim, Holdings, lock_folder};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::model::Plan;
 use crate::request::{Context, Folder, Request};
-use crate::store::{self, Job, Lease, Lock, STATE_FOLDER};
+use crate::store::{self, Job, JobRecord, Lease, Lock, Owner, Place, STATE_FOLDER};
 use crate::toolkit::standard_path;
 
 /// Far more than the jobs that one machine runs at a time.
@@ -110,7 +109,7 @@ impl<'a> JobFolders<'a> {
                 ));
                 continue;
             }
-            let lock = place.lock(self.context)?;
+            let lock = lock_folder(&place, self.context)?;
             match asked.added_to(dir, self.request, self.context) {
                 Ok(sum) => {
                     let lease = place.leases().share()?;
@@ -152,7 +151,7 @@ impl<'a> JobFolders<'a> {
         if place.leases().are_held_by(self.job) {
             return Err(Error::machine("an earlier step's toolkit is there"));
         }
-        self.take(place, holdings, place.lease_for(self.job, self.context)?)
+        self.take(place, holdings, lease_for(place, self.job, self.context)?)
     }
 
     /// Locks the folder, and undoes all that an earlier job did in it.
@@ -160,7 +159,7 @@ impl<'a> JobFolders<'a> {
         let lock = self.lock_and_reset(place).or_else(|error| {
             // A step may have left files of root's, or a link in place of the folder.
             debug!("starting {} afresh, after: {error}", place.dir.display());
-            place.discard(self.context)?;
+            discard(place, self.context)?;
             self.lock_and_reset(place)
         })?;
         Ok(self.claim_of(place, holdings.afresh(), lease, lock))
@@ -171,9 +170,9 @@ impl<'a> JobFolders<'a> {
             return Err(Error::machine("it is a link"));
         }
         self.context.system.make_writable_folder(&place.dir)?;
-        let lock = place.lock(self.context)?;
+        let lock = lock_folder(place, self.context)?;
         // It may have become an `install-dir` while we waited.
-        place.require_ours(self.context)?;
+        require_ours(place, self.context)?;
         reset(place)?;
         Ok(lock)
     }
@@ -186,63 +185,70 @@ impl<'a> JobFolders<'a> {
     }
 }
 
-/// These are for a place that is meant for jobs, whatever is there now.
-impl Place {
-    /// Removes what an earlier job left at the standard path, to make way for a link.
-    pub fn vacate(dir: &Path, context: &Context) -> Result<()> {
-        let place = Self::of(dir);
-        if place.owner == Owner::Job
-            && let Some(job) = Job::start_or_continue(context.vars)
-            && !place.leases().are_held_by(&job)
-        {
-            let _lease = place.lease_for(&job, context)?;
-            place.discard(context)?;
-        }
-        Ok(())
+/// Removes what an earlier job left at the standard path, to make way for a link.
+pub fn vacate(dir: &Path, context: &Context) -> Result<()> {
+    let place = Place::of(dir);
+    if place.owner == Owner::Job
+        && let Some(job) = Job::start_or_continue(context.vars)
+        && !place.leases().are_held_by(&job)
+    {
+        let _lease = lease_for(&place, &job, context)?;
+        let _lock = lock_folder(&place, context)?;
+        discard(&place, context)?;
     }
+    Ok(())
+}
 
-    fn lease_for(&self, job: &Job, context: &Context) -> Result<Lease> {
-        let in_use = || Error::machine("another job is using it");
-        if self.root().is_none() {
-            self.require_ours(context)?;
-            // A link there leads to the toolkit that some job means by that path.
-            if standard_path::leads_to_another_job(&self.dir, context) {
-                return Err(in_use());
-            }
-            let beside = self.dir.with_file_name(STATE_FOLDER);
-            context.system.make_writable_folder(&beside)?;
+fn lease_for(place: &Place, job: &Job, context: &Context) -> Result<Lease> {
+    let in_use = || Error::machine("another job is using it");
+    if place.root().is_none() {
+        require_ours(place, context)?;
+        // A link there leads to the toolkit that some job means by that path.
+        if standard_path::leads_to_another_job(&place.dir, context) {
+            return Err(in_use());
         }
-        self.leases().claim(job)?.ok_or_else(in_use)
+        let beside = place.dir.with_file_name(STATE_FOLDER);
+        context.system.make_writable_folder(&beside)?;
     }
+    place.leases().claim(job)?.ok_or_else(in_use)
+}
 
-    fn require_ours(&self, context: &Context) -> Result<()> {
-        let dir = &self.dir;
-        let is_a_job_folder = Self::of(dir).owner == Owner::Job;
-        let is_ours = match self.root() {
-            Some(store) => is_a_job_folder || store.has_used(dir),
-            None if dir.is_symlink() => standard_path::is_our_link(dir),
-            None => is_a_job_folder && !standard_path::was_installed_over(dir, context),
-        };
-        if is_ours || is_vacant(dir) {
-            return Ok(());
-        }
-        Err(Error::machine("something else is installed there"))
+fn require_ours(place: &Place, context: &Context) -> Result<()> {
+    let dir = &place.dir;
+    let is_a_job_folder = Place::of(dir).owner == Owner::Job;
+    let is_ours = match place.root() {
+        Some(store) => is_a_job_folder || store.has_used(dir),
+        None if dir.is_symlink() => standard_path::is_our_link(dir),
+        None => is_a_job_folder && !standard_path::was_installed_over(dir, context),
+    };
+    if is_ours || is_vacant(dir) {
+        return Ok(());
     }
+    Err(Error::machine("something else is installed there"))
+}
 
-    /// Frees the path. Of a link, only the link goes.
-    fn discard(&self, context: &Context) -> Result<()> {
-        self.require_ours(context)?;
-        if self.root().is_some() {
-            return store::discard(&self.dir).map(drop);
-        }
-        if !self.dir.is_symlink() {
-            // The record goes last, so that what a kill leaves is still ours.
-            for child in files::children(&self.dir) {
-                if !child.ends_with(STATE_FOLDER) {
-                    context.system.remove(&child)?;
-                }
+/// Frees the path. Of a link, only the link goes.
+fn discard(place: &Place, context: &Context) -> Result<()> {
+    require_ours(place, context)?;
+    if place.root().is_some() {
+        return store::discard(&place.dir).map(drop);
+    }
+    if !place.dir.is_symlink() {
+        // The record goes last, so that what a kill leaves is still ours.
+        for child in files::children(&place.dir) {
+            if !child.ends_with(STATE_FOLDER) {
+                context.system.remove(&child)?;
             }
         }
-        context.system.remove(&self.dir)
     }
+    context.system.remove(&place.dir)
+}
+
+/// Whether nothing is at `dir` but, at most, our own records.
+fn is_vacant(dir: &Path) -> bool {
+    let Ok(mut entries) = dir.read_dir() else {
+        return dir.symlink_metadata().is_err();
+    };
+    let has_link = dir.is_symlink() || dir.join(STATE_FOLDER).is_symlink();
+    !has_link && entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == STATE_FOLDER))
 }

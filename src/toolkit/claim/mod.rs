@@ -3,20 +3,25 @@
 //! A claim proves whose the folder is, locks it, and adds the request to what a running job already
 //! has there.
 
+mod job_folder;
+mod reset;
+
 use std::fs;
 use std::path::Path;
 
 use tracing::debug;
 
-use super::job_folder::JobFolders;
-use super::{JobRecord, Owner, Place};
+use self::job_folder::JobFolders;
+pub use self::job_folder::vacate;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::model::Plan;
 use crate::request::{BuildOptions, Context, Folder, Request};
 use crate::select::{key_of, merge};
-use crate::store::{Access, Job, Journal, Lease, Lock, Receipt, STATE_FOLDER};
-use crate::toolkit::{Adaptations, SavedInputs, name_of, standard_path};
+use crate::store::{
+    Access, Job, JobRecord, Journal, Lease, Lock, Owner, Place, Receipt, STATE_FOLDER,
+};
+use crate::toolkit::{SavedInputs, name_of, standard_path};
 
 pub struct Claim {
     pub place: Place,
@@ -24,9 +29,11 @@ pub struct Claim {
     pub holdings: Holdings,
     /// Whether another job is running with the folder.
     pub is_in_use: bool,
-    pub(super) lease: Option<Lease>,
-    pub(super) job: Option<Job>,
-    pub(super) locks: Vec<Lock>,
+    /// Whether this machine may have built with another toolkit at the path, though that is gone.
+    pub has_past: bool,
+    lease: Option<Lease>,
+    job: Option<Job>,
+    locks: Vec<Lock>,
 }
 
 /// A request, or the sum of several.
@@ -40,48 +47,42 @@ pub struct Holdings {
     is_continued: bool,
 }
 
-impl Place {
-    /// Where the toolkit goes if nothing is in the way.
-    pub fn usual(plan: &Plan, request: &Request, context: &Context) -> Self {
-        if let Some(dir) = &request.install_dir {
-            return Self::new(dir.clone(), Owner::User);
-        }
-        let toolkits = context.store.toolkits();
-        // A root that cannot be written may still hold a shared toolkit.
-        if request.folder != Folder::PerSelection
-            && files::is_writable(&toolkits)
-            && let Some(job) = Job::start_or_continue(context.vars)
-        {
-            return JobFolders::new(plan, &job, request, context).usual();
-        }
-        Self::new(toolkits.join(name_of(plan)), Owner::Shared)
+/// Where the toolkit goes if nothing is in the way.
+pub fn usual_place(plan: &Plan, request: &Request, context: &Context) -> Place {
+    if let Some(dir) = &request.install_dir {
+        return Place::new(dir.clone(), Owner::User);
     }
+    let toolkits = context.store.toolkits();
+    // A root that cannot be written may still hold a shared toolkit.
+    if request.folder != Folder::PerSelection
+        && files::is_writable(&toolkits)
+        && let Some(job) = Job::start_or_continue(context.vars)
+    {
+        return JobFolders::new(plan, &job, request, context).usual();
+    }
+    Place::new(toolkits.join(name_of(plan)), Owner::Shared)
+}
 
-    /// Each set of adaptations makes a shared toolkit of its own.
-    pub fn adapt(&mut self, adaptations: &Adaptations) {
-        if self.owner == Owner::Shared {
-            let name = files::name_of(&self.dir) + &adaptations.name_suffix();
-            self.dir.set_file_name(name);
-        }
+fn lock_folder(place: &Place, context: &Context) -> Result<Lock> {
+    let state = place.dir.join(STATE_FOLDER);
+    if state.is_symlink() {
+        let error = Error::request(format!("{} is a link", state.display()));
+        return Err(error.hint("nothing was changed; remove the link"));
     }
-
-    pub(super) fn lock(&self, context: &Context) -> Result<Lock> {
-        if self.dir.join(STATE_FOLDER).is_symlink() {
-            let message = format!("{} is a link", self.dir.join(STATE_FOLDER).display());
-            return Err(Error::request(message).hint("nothing was changed; remove the link"));
-        }
-        Lock::wait(&self.lock_file(), Access::Exclusive, &|| {
-            let dir = self.dir.display();
-            let message = format!("Waiting for another process that installs into {dir}");
-            context.reporter.info(&message);
-        })
-    }
+    Lock::wait(&place.lock_file(), Access::Exclusive, &|| {
+        let dir = place.dir.display();
+        let message = format!("Waiting for another process that installs into {dir}");
+        context.reporter.info(&message);
+    })
 }
 
 impl Claim {
-    /// The caller holds the root's lock.
     pub fn take(plan: Plan, request: &Request, context: &Context) -> Result<Self> {
-        let place = Place::usual(&plan, request, context);
+        let store = &context.store;
+        let is_new_root = !store.exists();
+        // A root that cannot be written cannot be pruned either, and may hold all that is needed.
+        let root_lock = store.lock_root(Access::Shared, context.reporter).ok();
+        let place = usual_place(&plan, request, context);
         let job = match request.folder {
             Folder::PerSelection => Job::current(context.vars),
             Folder::PerJob | Folder::Standard => Job::start_or_continue(context.vars),
@@ -92,26 +93,34 @@ impl Claim {
             is_locked: request.lockfile.is_some(),
             is_continued: false,
         };
-        if let (Owner::Job, Some(job)) = (place.owner, &job) {
-            return JobFolders::new(&holdings.plan, job, request, context).claim(&holdings);
-        }
         let mut claim = Self::new(place, holdings, job);
-        if claim.place.owner == Owner::User {
-            claim.take_users_folder(request, context)?;
-        } else if files::is_writable(context.store.root()) {
-            let name = files::name_of(&claim.place.dir);
-            claim
+        match (claim.place.owner, &claim.job) {
+            (Owner::Job, Some(job)) => {
+                let folders = JobFolders::new(&claim.holdings.plan, job, request, context);
+                claim = folders.claim(&claim.holdings)?;
+            }
+            (Owner::User, _) => claim.take_users_folder(request, context)?,
+            _ => claim
                 .locks
-                .push(context.store.lock(&name, context.reporter)?);
+                .push(store.lock(&files::name_of(&claim.place.dir), context.reporter)?),
         }
+        claim.locks.extend(root_lock);
+        claim.has_past = !is_new_root && !claim.store_ends_with_job(context);
         Ok(claim)
     }
 
-    pub(super) fn new(place: Place, holdings: Holdings, job: Option<Job>) -> Self {
+    fn store_ends_with_job(&self, context: &Context) -> bool {
+        self.job
+            .as_ref()
+            .is_some_and(|job| job.owns(context.store.root()))
+    }
+
+    fn new(place: Place, holdings: Holdings, job: Option<Job>) -> Self {
         Self {
             place,
             holdings,
             is_in_use: false,
+            has_past: false,
             lease: None,
             job,
             locks: Vec::new(),
@@ -134,10 +143,7 @@ impl Claim {
                     .hint("choose a folder that this user can write to")
             })?;
         }
-        // A read-only folder may already hold all that is asked for.
-        if files::is_writable(&self.place.lock_file()) || self.place.lock_file().exists() {
-            self.locks.push(self.place.lock(context)?);
-        }
+        self.locks.push(lock_folder(&self.place, context)?);
         let leases = proved.leases();
         let is_continued = self.job.as_ref().is_some_and(|job| leases.are_held_by(job));
         self.is_in_use = leases.are_held_by_another(self.job.as_ref());
@@ -159,7 +165,7 @@ impl Claim {
     /// A hard link shares its bytes with the store, and so with every other toolkit that has one.
     pub fn may_link(&self, context: &Context) -> bool {
         let store = &context.store;
-        let store_ends_with_job = self.job.as_ref().is_some_and(|job| job.owns(store.root()));
+        let store_ends_with_job = self.store_ends_with_job(context);
         match self.place.owner {
             // A changed file is noticed and repaired. But a job's edits are no damage.
             Owner::Shared => !store_ends_with_job,
@@ -224,12 +230,7 @@ impl Drop for Claim {
 
 impl Holdings {
     /// The sum of these and what `dir` holds, or why one toolkit cannot have both.
-    pub(super) fn added_to(
-        &self,
-        dir: &Path,
-        request: &Request,
-        context: &Context,
-    ) -> Result<Self, String> {
+    fn added_to(&self, dir: &Path, request: &Request, context: &Context) -> Result<Self, String> {
         let mut sum = Self {
             is_continued: true,
             ..self.clone()
@@ -255,7 +256,7 @@ impl Holdings {
     }
 
     /// The same, for a folder that the job has not had yet.
-    pub(super) fn afresh(&self) -> Self {
+    fn afresh(&self) -> Self {
         Self {
             is_continued: false,
             ..self.clone()

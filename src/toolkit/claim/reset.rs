@@ -10,11 +10,10 @@ use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
-use super::{JobRecord, Place};
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::files;
 use crate::model::{Blake3, Check, Listing};
-use crate::store::Receipt;
+use crate::store::{JobRecord, Place, Receipt};
 
 /// The caller has claimed the folder. It fails if a step left what this user cannot remove.
 pub fn reset(place: &Place) -> Result<()> {

@@ -1,16 +1,10 @@
 //! Where a toolkit lives, and so whose its files are. Nothing else decides that.
 
-mod claim;
-mod job_folder;
-mod job_record;
-mod reset;
-
 use std::path::{Path, PathBuf};
 
-pub use self::claim::Claim;
-use self::job_record::JobRecord;
-use crate::base::files;
-use crate::store::{Leases, Receipt, STATE_FOLDER, Store, state_path};
+use super::{Job, JobRecord, Leases, Receipt, STATE_FOLDER, Store, state_path};
+use crate::base::vars::Vars;
+use crate::base::{files, text};
 
 #[derive(Clone, PartialEq)]
 pub struct Place {
@@ -30,7 +24,7 @@ pub enum Owner {
 }
 
 impl Place {
-    fn new(dir: PathBuf, owner: Owner) -> Self {
+    pub fn new(dir: PathBuf, owner: Owner) -> Self {
         Self { dir, owner }
     }
 
@@ -49,15 +43,28 @@ impl Place {
             return Leases::at(store.lease_dir(&self.dir));
         }
         if self.owner == Owner::User {
-            return Leases::at(state_path(&self.dir, "leases"));
+            // Those that a copy brought along are under another name.
+            let real = dunce::canonicalize(&self.dir).unwrap_or(self.dir.clone());
+            let name = text::fingerprint(&real.to_string_lossy());
+            return Leases::at(state_path(&self.dir, "leases").join(name));
         }
         // A job may delete, cache or copy all that is in its folder.
         let beside = self.dir.with_file_name(STATE_FOLDER).join("leases");
         Leases::at(beside.join(files::name_of(&self.dir)))
     }
 
+    /// Whether it is a job's, but not this job's. It may then have that job's edits, and may be
+    /// reset at any time.
+    pub fn is_another_jobs(&self, vars: &Vars) -> bool {
+        let is_active = vars
+            .path("CUDA_PATH")
+            .is_some_and(|dir| files::is_same(&dir, &self.dir));
+        let is_held = || Job::current(vars).is_some_and(|job| self.leases().are_held_by(&job));
+        self.owner == Owner::Job && !is_active && !is_held()
+    }
+
     /// Whoever changes a folder that is not shared holds this lock, whichever root they use.
-    pub(super) fn lock_file(&self) -> PathBuf {
+    pub fn lock_file(&self) -> PathBuf {
         state_path(&self.dir, "lock")
     }
 
@@ -88,13 +95,4 @@ fn owner_of(dir: &Path) -> Owner {
         return Owner::Job;
     }
     Owner::User
-}
-
-/// Whether nothing is at `dir` but, at most, our own records.
-fn is_vacant(dir: &Path) -> bool {
-    let Ok(mut entries) = dir.read_dir() else {
-        return dir.symlink_metadata().is_err();
-    };
-    let has_link = dir.is_symlink() || dir.join(STATE_FOLDER).is_symlink();
-    !has_link && entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == STATE_FOLDER))
 }

@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
+use super::record::{self, Record};
+use super::root::modified;
+use super::{Receipt, STATE_FOLDER, Store, state_path};
 use crate::base::error::Result;
 use crate::base::files;
-use crate::store::record::{self, Record};
-use crate::store::{Receipt, STATE_FOLDER, Store, state_path};
+use crate::model::Check;
 
 /// Every file in the folder's receipt was intact, or missing, at the time that this was written.
 #[derive(Default, Serialize, Deserialize)]
@@ -64,15 +67,28 @@ impl JobRecord {
     }
 }
 
-/// For a record of version 1. A later receipt may be that of an `install-dir`.
+/// A record of version 1 stayed when the user installed into the folder. So it counts only if it
+/// is later than the receipt, and nothing has been added or edited.
 fn is_unclaimed_standard_folder(dir: &Path) -> bool {
     let is_standard = files::name_of(dir).starts_with("cuda-")
         && dir
             .parent()
             .is_some_and(|parent| parent.ends_with("usr/local"));
-    is_standard && modified(&Receipt::path(dir)) <= JobRecord::time(dir)
-}
-
-fn modified(file: &Path) -> Option<SystemTime> {
-    file.metadata().ok()?.modified().ok()
+    let Ok(Some(Receipt { listing, .. })) = Receipt::read(dir) else {
+        return false;
+    };
+    let entries = WalkDir::new(dir)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != STATE_FOLDER);
+    is_standard
+        && modified(&Receipt::path(dir)) <= JobRecord::time(dir)
+        && listing.damaged_paths(dir, Check::Quick).is_empty()
+        && entries
+            .flatten()
+            .filter(|entry| !entry.file_type().is_dir())
+            .count()
+            <= listing
+                .paths()
+                .filter(|path| !path.starts_with(STATE_FOLDER))
+                .count()
 }

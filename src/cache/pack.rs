@@ -1,6 +1,5 @@
 //! Packs a store entry into frames on all cores. A file that is not as recorded fails the packing.
 
-use std::collections::btree_map;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -8,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::format::{Frame, Index};
 use crate::base::budget::{CORES, MIB, affordable, map_parallel};
 use crate::base::error::{Error, IoResult, Result};
-use crate::model::{Blake3, FileInfo};
+use crate::model::Blake3;
 use crate::store::Entry;
 
 // docs/performance.md has the measurements behind the frame size and the level.
@@ -58,117 +57,54 @@ pub fn pack(entry: &Entry, scratch: &Path, frame_size: usize) -> Result<Packed> 
     Ok(Packed::new(header, frames_file, index.packed_size()))
 }
 
-/// Compresses the entry's files into the file at `path`, one batch of frames at a time.
+/// Compresses the entry's files, end to end in the listing's order, into the file at `path`.
 fn write_frames(entry: &Entry, path: &Path, frame_size: usize) -> Result<Vec<Frame>> {
-    let mut input = EntryReader::new(entry);
+    let dir = entry.path_of("");
+    let listing = &entry.contents.listing;
     let mut output = File::create(path).cannot("create", path)?;
-    let batch_size = affordable(LARGEST_BATCH.min(FRAMES_PER_CORE * *CORES), frame_size);
-    let mut buffers = vec![Vec::new(); batch_size];
+    let frames_per_batch = affordable(LARGEST_BATCH.min(FRAMES_PER_CORE * *CORES), frame_size);
+    let batch_size = frames_per_batch * frame_size;
+    let mut batch = Vec::with_capacity(batch_size.min(listing.size() as usize));
     let mut frames = Vec::new();
-    loop {
-        let batch = read_batch(&mut input, &mut buffers, frame_size);
-        let batch = batch.cannot("read", &entry.path_of(""))?;
-        if batch.is_empty() {
-            return Ok(frames);
-        }
-        let compressed = map_parallel(batch, *CORES, |plain| {
-            zstd::bulk::compress(plain, COMPRESSION_LEVEL).cannot("write", path)
-        })?;
-        for (plain, packed) in batch.iter().zip(compressed) {
-            output.write_all(&packed).cannot("write", path)?;
-            frames.push(Frame {
-                packed_size: packed.len() as u64,
-                plain_size: plain.len() as u64,
-            });
-        }
-    }
-}
-
-/// Reads one frame into each buffer until the input ends, and returns the buffers that were filled.
-fn read_batch<'a>(
-    input: &mut impl Read,
-    buffers: &'a mut [Vec<u8>],
-    frame_size: usize,
-) -> io::Result<&'a [Vec<u8>]> {
-    let mut filled = 0;
-    for buffer in buffers.iter_mut() {
-        buffer.clear();
-        input.take(frame_size as u64).read_to_end(buffer)?;
-        if buffer.is_empty() {
-            break;
-        }
-        filled += 1;
-    }
-    Ok(&buffers[..filled])
-}
-
-/// Reads an entry's files end to end, in the listing's order.
-struct EntryReader<'a> {
-    entry: &'a Entry,
-    remaining: btree_map::Iter<'a, String, FileInfo>,
-    current: Option<CheckedFile<'a>>,
-}
-
-impl<'a> EntryReader<'a> {
-    fn new(entry: &'a Entry) -> Self {
-        Self {
-            entry,
-            remaining: entry.contents.listing.files.iter(),
-            current: None,
-        }
-    }
-}
-
-impl Read for EntryReader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // Below, a read of no bytes means the end of a file.
-        if buffer.is_empty() {
-            return Ok(0);
-        }
+    for (name, info) in &listing.files {
+        let file = File::open(entry.path_of(name)).cannot("read", &dir)?;
+        // Its size and time prove nothing: a step may have changed it through a hard link and kept
+        // both.
+        let mut hasher = blake3::Hasher::new();
         loop {
-            if let Some(file) = &mut self.current {
-                let length = file.read(buffer)?;
-                if length > 0 {
-                    return Ok(length);
-                }
-                file.check_hash()?;
+            let start = batch.len();
+            let mut what_fits = (&file).take((batch_size - start) as u64);
+            what_fits.read_to_end(&mut batch).cannot("read", &dir)?;
+            hasher.update(&batch[start..]);
+            if batch.len() < batch_size {
+                break;
             }
-            let Some((name, info)) = self.remaining.next() else {
-                return Ok(0);
-            };
-            self.current = Some(CheckedFile {
-                name,
-                expected: info.blake3,
-                file: File::open(self.entry.path_of(name))?,
-                hasher: blake3::Hasher::new(),
-            });
+            frames.extend(write_batch(&batch, frame_size, &mut output).cannot("write", path)?);
+            batch.clear();
+        }
+        if Blake3::from(hasher.finalize()) != info.blake3 {
+            return Err(Error::integrity(format!("a later step changed {name}")));
         }
     }
+    frames.extend(write_batch(&batch, frame_size, &mut output).cannot("write", path)?);
+    Ok(frames)
 }
 
-/// A file that is hashed as it is packed. Its size and time prove nothing: a step may have changed
-/// it through a hard link and kept both.
-struct CheckedFile<'a> {
-    name: &'a str,
-    expected: Blake3,
-    file: File,
-    hasher: blake3::Hasher,
-}
-
-impl CheckedFile<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read(buffer)?;
-        self.hasher.update(&buffer[..length]);
-        Ok(length)
+/// Cuts `batch` into frames, and compresses them side by side.
+fn write_batch(batch: &[u8], frame_size: usize, output: &mut File) -> io::Result<Vec<Frame>> {
+    let pieces: Vec<&[u8]> = batch.chunks(frame_size).collect();
+    let compressed = map_parallel(&pieces, *CORES, |plain| {
+        zstd::bulk::compress(plain, COMPRESSION_LEVEL)
+    })?;
+    let mut frames = Vec::new();
+    for (plain, packed) in pieces.iter().zip(compressed) {
+        output.write_all(&packed)?;
+        frames.push(Frame {
+            packed_size: packed.len() as u64,
+            plain_size: plain.len() as u64,
+        });
     }
-
-    fn check_hash(&self) -> Result<()> {
-        if Blake3::from(self.hasher.finalize()) != self.expected {
-            let message = format!("a later step changed {}", self.name);
-            return Err(Error::integrity(message));
-        }
-        Ok(())
-    }
+    Ok(frames)
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ impl Saver<'_> {
     fn save_all(&self, pending: &PendingSave) -> Result<()> {
         let Context { store, vars, .. } = self.context;
         let _root_lock = store.lock_root(Access::Shared, self.context.reporter)?;
-        let mut budget = Budget::open(pending, vars);
+        let mut budget = Budget::of_bytes(pending, vars);
         let mut packages = find_savable(&pending.candidates, self.context)?;
         packages.sort_by_key(|package| (Reverse(package.priority()), &package.candidate.key));
         // This comes before any lookup, so that the jobs of a matrix agree.

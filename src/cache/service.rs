@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::{Value, json};
 use tracing::debug;
 use url::Url;
@@ -174,7 +174,10 @@ impl<'a> Service<'a> {
         let version = key::protocol_version();
         let answer = match self.protocol {
             // Some servers match only the keys after the first by prefix.
-            Protocol::V1 => self.get(&format!("cache?keys={prefix},{prefix}&version={version}"))?,
+            Protocol::V1 => {
+                let resource = format!("cache?keys={prefix},{prefix}&version={version}");
+                self.call("cache", IDLE_TIMEOUT, self.request(Method::GET, &resource)?)?
+            }
             // The service is reported to ignore `key` unless it is also a restore key.
             Protocol::V2 => {
                 let body = json!({ "key": prefix, "restore_keys": [prefix], "version": version });
@@ -262,7 +265,8 @@ impl<'a> Service<'a> {
     }
 
     /// A request to the service, with the job's token.
-    pub fn request(&self, client: &Client, method: Method, resource: &str) -> RequestBuilder {
+    pub fn request(&self, method: Method, resource: &str) -> Result<RequestBuilder> {
+        let client = self.context.fetcher.client()?;
         let mut request = client.request(method, format!("{}{resource}", self.base_url));
         if self.protocol == Protocol::V1 {
             request = request.header("accept", "application/json;api-version=6.0-preview.1");
@@ -270,42 +274,27 @@ impl<'a> Service<'a> {
         if let Some(token) = self.context.vars.get("ACTIONS_RUNTIME_TOKEN") {
             request = request.bearer_auth(token);
         }
-        request
-    }
-
-    fn get(&self, resource: &str) -> Result<Answer> {
-        let client = self.context.fetcher.client()?;
-        self.call(resource, IDLE_TIMEOUT, || {
-            self.request(&client, Method::GET, resource)
-        })
+        Ok(request)
     }
 
     fn post(&self, resource: &str, body: &Value, timeout: Duration) -> Result<Answer> {
-        let client = self.context.fetcher.client()?;
-        self.call(resource, timeout, || {
-            self.request(&client, Method::POST, resource).json(body)
-        })
+        let request = self.request(Method::POST, resource)?.json(body);
+        self.call(resource, timeout, request)
     }
 
-    fn call(
-        &self,
-        resource: &str,
-        timeout: Duration,
-        request: impl Fn() -> RequestBuilder,
-    ) -> Result<Answer> {
-        let name = resource.split('?').next().unwrap_or(resource);
+    fn call(&self, name: &str, timeout: Duration, request: RequestBuilder) -> Result<Answer> {
         let response = self.send(name, "an answer from the cache service", timeout, request)?;
         let timeout = self.retry_policy(IDLE_TIMEOUT).idle_timeout;
         block_on(async { Ok(Answer::read(response, timeout).await) })
     }
 
-    /// Calls `request` once for each attempt. `name` and `what` are as [`RetryPolicy::send`] says.
+    /// Sends `request`, with retries. `name` and `what` are as [`RetryPolicy::send`] says.
     pub fn send(
         &self,
         name: &str,
         what: &str,
         timeout: Duration,
-        request: impl Fn() -> RequestBuilder,
+        request: RequestBuilder,
     ) -> Result<Response> {
         let policy = self.retry_policy(timeout);
         block_on(policy.send(name, request, what, &self.pauses))

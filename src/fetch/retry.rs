@@ -84,7 +84,7 @@ impl RetryPolicy {
     pub async fn send(
         &self,
         call: &str,
-        request: impl Fn() -> RequestBuilder,
+        mut request: RequestBuilder,
         what: &str,
         pauses: &SharedClock,
     ) -> Result<Response> {
@@ -92,14 +92,17 @@ impl RetryPolicy {
             asked_wait_limit: self.asked_wait_limit.saturating_sub(pauses.elapsed()),
             ..*self
         };
-        let label = log_label(request(), call);
+        let label = log_label(&request, call);
         let mut streak = Streak::new();
         loop {
-            let failure = match self.send_once(request(), what, &label).await {
+            let copy = request.try_clone();
+            let failure = match self.send_once(request, what, &label).await {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
             };
             let pause = policy.pause_or_give_up(&failure, &mut streak)?;
+            // Only a malformed request has no copy.
+            request = copy.ok_or(failure.error)?;
             let _pausing = pauses.run();
             sleep(pause).await;
         }
@@ -167,8 +170,8 @@ impl RetryPolicy {
     }
 }
 
-fn log_label(request: RequestBuilder, call: &str) -> String {
-    let Ok(request) = request.build() else {
+fn log_label(request: &RequestBuilder, call: &str) -> String {
+    let Some(Ok(request)) = request.try_clone().map(RequestBuilder::build) else {
         return format!("a malformed request ({call})");
     };
     let host = request.url().host_str().unwrap_or_default();
@@ -212,6 +215,6 @@ mod tests {
     fn a_signed_url_is_logged_without_its_secrets() {
         let client = client::build(&Vars::default()).unwrap();
         let request = client.put("https://ci:s3cret@blob.test/s3cret?sig=s3cret");
-        assert_eq!(log_label(request, "Put Blob"), "PUT blob.test (Put Blob)");
+        assert_eq!(log_label(&request, "Put Blob"), "PUT blob.test (Put Blob)");
     }
 }

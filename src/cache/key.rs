@@ -4,7 +4,7 @@
 //! cannot be used again. A lookup therefore asks for the prefix and gets the newest generation.
 //! The jobs of one run share a generation, so that a matrix saves each package once.
 
-use lazy_regex::regex;
+use lazy_regex::{regex, regex_is_match};
 use sha2::{Digest, Sha256};
 
 use super::format::VERSION;
@@ -50,10 +50,11 @@ pub fn format_of(key: &str) -> Option<u32> {
 
 /// Whether a key from outside is one of ours, and safe in a URL.
 pub fn is_plain(key: &str) -> bool {
-    format_of(key).is_some()
-        && key
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    format_of(key).is_some() && is_safe_in_url(key)
+}
+
+pub fn is_safe_in_url(name: &str) -> bool {
+    regex_is_match!(r"^[A-Za-z0-9._-]*$", name)
 }
 
 /// The protocol's `version`, which the service treats as opaque.

@@ -23,14 +23,9 @@ const MOST_PAGES: u32 = 10_000;
 
 pub struct Repository<'a> {
     github: Octocrab,
-    full_name: FullName,
+    /// The API's path for the repository's cache entries.
+    caches_path: String,
     context: &'a Context<'a>,
-}
-
-/// `OWNER/NAME`.
-struct FullName {
-    owner: String,
-    name: String,
 }
 
 /// One request, for the debug log. Octocrab's typed calls hide the status, so we use its raw ones.
@@ -58,7 +53,7 @@ impl<'a> Repository<'a> {
     ) -> Result<Self> {
         let vars = context.vars;
         let repository = repository.or(vars.get("GITHUB_REPOSITORY"));
-        let Some(full_name) = repository.and_then(FullName::parse) else {
+        let Some(caches_path) = repository.and_then(caches_path_of) else {
             return Err(Error::request("no repository is named")
                 .hint("write `--repo OWNER/NAME`, or set GITHUB_REPOSITORY"));
         };
@@ -69,7 +64,7 @@ impl<'a> Repository<'a> {
         let api_url = api_url.or(vars.get("GITHUB_API_URL"));
         Ok(Self {
             github: api_client(api_url.unwrap_or(DEFAULT_API_URL), token, context)?,
-            full_name,
+            caches_path,
             context,
         })
     }
@@ -94,7 +89,7 @@ impl<'a> Repository<'a> {
     }
 
     fn page(&self, number: u32) -> Result<ActionsCacheList> {
-        let path = self.caches_path();
+        let path = &self.caches_path;
         // The default order is by last use, which running jobs change between two pages.
         let route = format!(
             "{path}?key={}&sort=created_at&direction=asc&per_page={PAGE_SIZE}&page={number}",
@@ -109,7 +104,7 @@ impl<'a> Repository<'a> {
     }
 
     pub fn delete(&self, entry: &CacheEntry) -> Result<()> {
-        let path = format!("{}/{}", self.caches_path(), entry.id);
+        let path = format!("{}/{}", self.caches_path, entry.id);
         let call = Call::start(format!("DELETE {path}"));
         self.wait_for(&call, async {
             let response = self.github._delete(path, None::<&()>).await?;
@@ -120,11 +115,6 @@ impl<'a> Repository<'a> {
             }
             Ok(())
         })
-    }
-
-    fn caches_path(&self) -> String {
-        let FullName { owner, name } = &self.full_name;
-        format!("/repos/{owner}/{name}/actions/caches")
     }
 
     fn wait_for<T>(
@@ -161,26 +151,19 @@ impl Call {
     }
 }
 
-impl FullName {
-    fn parse(typed: &str) -> Option<Self> {
-        let (owner, name) = text::unquoted(typed).split_once('/')?;
-        if !is_valid_name(owner) || !is_valid_name(name) {
-            return None;
-        }
-        Some(Self {
-            owner: owner.to_owned(),
-            name: name.to_owned(),
-        })
+/// `None` unless `repository` is `OWNER/NAME`.
+fn caches_path_of(repository: &str) -> Option<String> {
+    let (owner, name) = text::unquoted(repository).split_once('/')?;
+    if !is_valid_name(owner) || !is_valid_name(name) {
+        return None;
     }
+    Some(format!("/repos/{owner}/{name}/actions/caches"))
 }
 
 /// Whether an owner's or a repository's name is safe as one segment of a URL's path.
 fn is_valid_name(name: &str) -> bool {
     let is_only_dots = name.chars().all(|c| c == '.');
-    let has_plain_characters = name
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-    has_plain_characters && !is_only_dots
+    key::is_safe_in_url(name) && !is_only_dots
 }
 
 impl CacheEntry {

@@ -13,7 +13,7 @@ use super::{format, key};
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
 use crate::base::{files, text};
-use crate::fetch::block_on;
+use crate::fetch::{block_on, innermost_cause};
 use crate::request::Context;
 
 const DEFAULT_API_URL: &str = "https://api.github.com";
@@ -217,15 +217,8 @@ fn api_error(error: octocrab::Error) -> Error {
              or `actions: write` to delete",
         );
     }
-    let cause = root_cause(&error).to_string();
+    let cause = innermost_cause(&error);
     let first_line = cause.lines().next().unwrap_or_default();
     Error::unreachable(format!("cannot use GitHub's API: {first_line}"))
         .hint("check the network and `--api-url`")
-}
-
-fn root_cause(mut error: &dyn std::error::Error) -> &dyn std::error::Error {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error
 }

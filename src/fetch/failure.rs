@@ -138,12 +138,14 @@ fn find_tls_error<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a rustls:
 
 /// The innermost cause, without the URL, which may be signed.
 pub fn describe_failure(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut innermost: &dyn StdError = &error;
-    while let Some(cause) = innermost.source() {
-        innermost = cause;
+    innermost_cause(&error.without_url())
+}
+
+pub fn innermost_cause(mut error: &dyn StdError) -> String {
+    while let Some(cause) = error.source() {
+        error = cause;
     }
-    innermost.to_string()
+    error.to_string()
 }
 
 #[cfg(test)]

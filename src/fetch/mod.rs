@@ -26,6 +26,7 @@ use self::body::{EtagChange, Opening};
 pub use self::client::{block_on, start_threads, trusted_roots};
 use self::digest::ignore_progress;
 pub use self::digest::{Progress, VerifyingReader};
+pub use self::failure::innermost_cause;
 pub use self::location::{Location, Remote};
 pub use self::mirror::Mirror;
 pub use self::remote_file::Route;

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread::{self, Scope};
+use std::thread;
 
 use tracing::debug;
 
@@ -95,7 +95,10 @@ impl Saver<'_> {
                     bundle.add(&package.candidate.key, &packed)?;
                     bundled.push(package);
                 } else {
-                    self.start_sending(scope, package, packed, scratch)?;
+                    budget::spawn(scope, move || {
+                        self.send(&package.candidate.key, &[package], &packed);
+                        drop(scratch);
+                    })?;
                 }
             }
             if !bundled.is_empty() {
@@ -168,19 +171,6 @@ impl Saver<'_> {
         }
         budget.spend(packed.size);
         Ok(Some((packed, scratch)))
-    }
-
-    fn start_sending<'scope>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        package: &'scope Savable,
-        packed: Packed,
-        scratch: ScratchDir,
-    ) -> Result<()> {
-        budget::spawn(scope, move || {
-            self.send(&package.candidate.key, &[package], &packed);
-            drop(scratch);
-        })
     }
 
     /// Sends one entry, which holds the `packages`, and reports how that went.

@@ -18,7 +18,7 @@ use tracing::debug;
 
 use super::client::{block_on, runtime};
 use super::digest::Progress;
-use super::range::{ByteRange, RANGE_SIZE, total_size};
+use super::range::{ByteRange, Extent, RANGE_SIZE};
 use super::remote_file::{Connection, Delivery, RemoteFile, Role, Route};
 use crate::base::budget::{Permit, Semaphore, affordable, is_frugal};
 use crate::base::error::Result;
@@ -149,7 +149,7 @@ impl<'a> Body<'a> {
         let first_part = wanted.first_part();
         let first = watcher.wait_for(&file, file.connect(first_part))??;
         let response = &first.response;
-        file.size = options.size.or(total_size(response));
+        file.size = options.size.or(Extent::of(response).file_size);
         wanted.end = wanted.end.into_iter().chain(file.size).min();
         if options.etag_change == EtagChange::Refuse {
             file.etag = response.headers().get(ETAG).cloned();

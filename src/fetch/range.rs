@@ -44,46 +44,42 @@ impl ByteRange {
 
     /// Whether the response starts where the range does, and has nothing beyond it.
     pub fn is_kept_to_by(self, response: &Response) -> bool {
-        let end = match content_range(response) {
-            _ if response.status() == StatusCode::OK => response.content_length(),
-            range => range.and_then(|range| range.last?.checked_add(1)),
-        };
-        first_byte(response) == Some(self.start)
-            && end.is_some_and(|end| self.end.is_none_or(|asked| end <= asked))
+        let sent = Extent::of(response);
+        let ends_in_range = |end| self.end.is_none_or(|asked| end <= asked);
+        sent.start == Some(self.start) && sent.end.is_some_and(ends_in_range)
     }
 }
 
-/// `Content-Range: bytes FIRST-LAST/TOTAL`.
-struct ContentRange {
-    first: Option<u64>,
-    last: Option<u64>,
-    /// A server that does not know it sends `*`.
-    total: Option<u64>,
+/// Where in the file a response's body lies, as far as its headers say.
+#[derive(Default)]
+pub struct Extent {
+    pub start: Option<u64>,
+    /// Exclusive.
+    end: Option<u64>,
+    pub file_size: Option<u64>,
 }
 
-fn content_range(response: &Response) -> Option<ContentRange> {
-    let value = response.headers().get(CONTENT_RANGE)?.to_str().ok()?;
-    let (bytes, total) = value.strip_prefix("bytes ")?.split_once('/')?;
-    let (first, last) = bytes.split_once('-')?;
-    Some(ContentRange {
-        first: first.parse().ok(),
-        last: last.parse().ok(),
-        total: total.parse().ok(),
-    })
-}
-
-/// Where in the file the response's body begins.
-pub fn first_byte(response: &Response) -> Option<u64> {
-    if response.status() == StatusCode::OK {
-        return Some(0);
+impl Extent {
+    pub fn of(response: &Response) -> Self {
+        if response.status() == StatusCode::OK {
+            return Self {
+                start: Some(0),
+                end: response.content_length(),
+                file_size: response.content_length(),
+            };
+        }
+        Self::of_partial(response).unwrap_or_default()
     }
-    content_range(response)?.first
-}
 
-/// The size of the whole file, if the response gives it.
-pub fn total_size(response: &Response) -> Option<u64> {
-    if response.status() == StatusCode::OK {
-        return response.content_length();
+    /// `Content-Range: bytes FIRST-LAST/TOTAL`. A server that does not know the total sends `*`.
+    fn of_partial(response: &Response) -> Option<Self> {
+        let value = response.headers().get(CONTENT_RANGE)?.to_str().ok()?;
+        let (bytes, total) = value.strip_prefix("bytes ")?.split_once('/')?;
+        let (first, last) = bytes.split_once('-')?;
+        Some(Self {
+            start: first.parse().ok(),
+            end: last.parse().ok().and_then(|last: u64| last.checked_add(1)),
+            file_size: total.parse().ok(),
+        })
     }
-    content_range(response)?.total
 }

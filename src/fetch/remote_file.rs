@@ -17,7 +17,7 @@ use super::digest::{MISMATCH_HINT, WEB_PAGE, is_web_page};
 use super::failure::{Failure, FailureKind, describe_failure};
 use super::location::Remote;
 use super::pace::{Pace, Verdict};
-use super::range::{ByteRange, RANGE_SIZE, first_byte, total_size};
+use super::range::{ByteRange, Extent, RANGE_SIZE};
 use super::retry::{RetryPolicy, Streak};
 use super::traffic::{Slot, Traffic};
 use crate::base::error::{Error, Result};
@@ -164,8 +164,9 @@ impl RemoteFile {
             return Ok(());
         }
         let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
-        let is_partial_of_unknown_size = is_partial && total_size(response).is_none();
-        let body_start = first_byte(response).unwrap_or(0);
+        let extent = Extent::of(response);
+        let is_partial_of_unknown_size = is_partial && extent.file_size.is_none();
+        let body_start = extent.start.unwrap_or(0);
         self.count_repeat(transfer.remaining.start.saturating_sub(body_start))?;
         // Where in the file the next piece begins.
         let mut offset = body_start;
@@ -323,7 +324,7 @@ impl RemoteFile {
 
     async fn check_identity(&self, response: &mut Response, start: u64) -> Result<(), Failure> {
         if let Some(expected) = self.size
-            && let Some(actual) = total_size(response)
+            && let Some(actual) = Extent::of(response).file_size
             && actual != expected
         {
             let head = self.read_piece(response).await.ok().flatten();
@@ -359,5 +360,5 @@ impl RemoteFile {
 
 /// A response that starts too early is usable, since the extra bytes can be skipped.
 fn starts_after(start: u64, response: &Response) -> bool {
-    first_byte(response).is_none_or(|first| first > start)
+    Extent::of(response).start.is_none_or(|first| first > start)
 }

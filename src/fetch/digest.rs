@@ -54,18 +54,14 @@ impl<'a> VerifyingReader<'a> {
         location: Location,
         progress: &'a Progress,
     ) -> Self {
-        let md5 = if expected.sha256.is_none() && expected.md5.is_some() {
-            Some(md5::Md5::new())
-        } else {
-            None
-        };
+        let needs_md5 = expected.sha256.is_none() && expected.md5.is_some();
         Self {
             inner,
             expected: expected.clone(),
             location,
             progress,
             sha256: sha2::Sha256::new(),
-            md5,
+            md5: needs_md5.then(md5::Md5::new),
             size: 0,
             failure: None,
         }
@@ -161,12 +157,8 @@ impl Read for VerifyingReader<'_> {
         if let Some(error) = &self.failure {
             return Err(error.clone().into());
         }
-        match self.read_and_hash(buffer) {
-            Ok(length) => Ok(length),
-            Err(error) => {
-                self.failure = Some(error.clone());
-                Err(error.into())
-            }
-        }
+        let outcome = self.read_and_hash(buffer);
+        self.failure = outcome.as_ref().err().cloned();
+        Ok(outcome?)
     }
 }

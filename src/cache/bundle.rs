@@ -19,7 +19,7 @@ use crate::base::budget::map_parallel;
 use crate::base::error::{Error, IoResult, Result};
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::fetch::{Progress, ReadOptions};
+use crate::fetch::Progress;
 use crate::model::Plan;
 use crate::select::key_of;
 use crate::unpack::damaged;
@@ -93,11 +93,7 @@ impl Directory {
         let Some(hit) = service.find_newest(prefix)? else {
             return Ok(Self::default());
         };
-        let options = ReadOptions {
-            end: Some(LARGEST_HEADER as u64),
-            ..ReadOptions::default()
-        };
-        let body = service.open(&hit, options, progress);
+        let body = service.open(&hit, 0, Some(LARGEST_HEADER as u64), progress);
         match body.and_then(|mut body| Self::read(&mut body, &hit.key)) {
             Err(error) if is_spoiled(&error) => {
                 debug!("passing over the bundle {}: {error}", hit.key);

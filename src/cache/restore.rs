@@ -12,7 +12,7 @@ use super::service::{Hit, Service};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::stream::Stream;
-use crate::fetch::{Body, Progress, ReadOptions};
+use crate::fetch::{Body, Progress};
 use crate::model::{Listing, Observed, Package};
 use crate::select::key_of;
 use crate::store::{Contents, Provenance, Staging};
@@ -41,7 +41,7 @@ pub fn restore(
 ) -> Result<Restored> {
     let store_key = key_of(package);
     let mut download = EntryDownload {
-        body: service.open(&place.hit, place.rest_after(0), progress)?,
+        body: service.open(&place.hit, place.start, place.end, progress)?,
         service,
         place,
         progress,
@@ -61,16 +61,6 @@ pub fn restore(
         },
         size: download.position,
     })
-}
-
-impl Place {
-    fn rest_after(&self, position: u64) -> ReadOptions {
-        ReadOptions {
-            start: self.start.saturating_add(position),
-            end: self.end,
-            ..ReadOptions::default()
-        }
-    }
 }
 
 /// Whether an entry's downloads are the package's, as far as the plan knows their SHA-256.
@@ -189,8 +179,10 @@ impl EntryDownload<'_> {
         let Some(hit) = self.service.find_exactly(key)? else {
             return Err(error);
         };
-        let rest = self.place.rest_after(self.position);
-        self.body = self.service.open(&hit, rest, self.progress)?;
+        let start = self.place.start.saturating_add(self.position);
+        self.body = self
+            .service
+            .open(&hit, start, self.place.end, self.progress)?;
         self.renewed_at = Some(self.position);
         Ok(())
     }

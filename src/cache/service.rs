@@ -187,11 +187,12 @@ impl<'a> Service<'a> {
         read_hit(&answer)
     }
 
-    /// Starts to download an entry, or a part of it.
+    /// Starts to download an entry's bytes from `start` to `end`, or to its own end.
     pub fn open<'p>(
         &self,
         hit: &Hit,
-        options: ReadOptions,
+        start: u64,
+        end: Option<u64>,
         progress: &'p Progress<'p>,
     ) -> Result<Body<'p>> {
         let route = Route {
@@ -204,6 +205,11 @@ impl<'a> Service<'a> {
             },
             policy: self.retry_policy(IDLE_TIMEOUT),
             traffic: Arc::clone(&self.traffic),
+        };
+        let options = ReadOptions {
+            start,
+            end,
+            ..ReadOptions::default()
         };
         Body::open(route, options, Watcher::new(progress, None))
     }

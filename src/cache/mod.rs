@@ -78,18 +78,17 @@ impl<'a> Cache<'a> {
             }
             return None;
         }
+        let service = Service::choose(Purpose::Restoring, context)?;
+        let bundle_name = BundleName::of(plan, context.vars);
         Some(Self {
-            service: Service::choose(Purpose::Restoring, context)?,
+            service,
             context,
             permissions: RunnerPermissions::of(context.vars),
             has_given_up: AtomicBool::new(false),
             has_reported_fault: AtomicBool::new(false),
-            pending: Mutex::new(PendingSave::new(
-                BundleName::of(plan, context.vars),
-                context,
-            )),
+            pending: Mutex::new(PendingSave::new(bundle_name.clone(), context)),
             speed: Speed::new(context.settings),
-            bundle_name: BundleName::of(plan, context.vars),
+            bundle_name,
             directory: OnceLock::new(),
             bundles: Mutex::default(),
         })

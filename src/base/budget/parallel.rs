@@ -2,18 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{mem, thread};
 
 use super::sync::locked;
 use super::threads::is_frugal;
-
-struct Queue<R, E> {
-    /// The index of the next item to start.
-    next: usize,
-    /// By the item's index.
-    results: BTreeMap<usize, R>,
-    first_failure: Option<E>,
-}
 
 /// Maps `items` on up to `threads` threads. Items are started in order, and the results keep that
 /// order. After a failure no further item is started, and the first failure is returned.
@@ -22,52 +15,40 @@ pub fn map_parallel<T: Sync, R: Send, E: Send>(
     threads: usize,
     work: impl Fn(&T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
-    let queue = Mutex::new(Queue {
-        next: 0,
-        results: BTreeMap::new(),
-        first_failure: None,
-    });
+    let next_index = AtomicUsize::new(0);
+    let results_by_index = Mutex::new(BTreeMap::new());
+    let first_failure = Mutex::new(None);
+    let worker = || {
+        while locked(&first_failure).is_none() {
+            let index = next_index.fetch_add(1, Relaxed);
+            let Some(item) = items.get(index) else {
+                break;
+            };
+            match work(item) {
+                Ok(result) => {
+                    locked(&results_by_index).insert(index, result);
+                }
+                Err(failure) => {
+                    locked(&first_failure).get_or_insert(failure);
+                }
+            }
+        }
+    };
     thread::scope(|scope| {
         // This thread is one of the workers.
         for _ in 1..threads.min(items.len()) {
-            let worker = || run_worker(items, &queue, &work);
             if is_frugal() || thread::Builder::new().spawn_scoped(scope, worker).is_err() {
                 break;
             }
         }
-        run_worker(items, &queue, &work);
+        worker();
     });
 
-    let mut queue = locked(&queue);
-    if let Some(failure) = queue.first_failure.take() {
+    if let Some(failure) = locked(&first_failure).take() {
         return Err(failure);
     }
-    Ok(mem::take(&mut queue.results).into_values().collect())
-}
-
-fn run_worker<T, R, E>(items: &[T], queue: &Mutex<Queue<R, E>>, work: impl Fn(&T) -> Result<R, E>) {
-    while let Some(index) = claim_next(queue, items.len()) {
-        let outcome = work(&items[index]);
-        let mut queue = locked(queue);
-        match outcome {
-            Ok(result) => {
-                queue.results.insert(index, result);
-            }
-            Err(failure) => {
-                queue.first_failure.get_or_insert(failure);
-            }
-        }
-    }
-}
-
-fn claim_next<R, E>(queue: &Mutex<Queue<R, E>>, count: usize) -> Option<usize> {
-    let mut queue = locked(queue);
-    let index = queue.next;
-    if index == count || queue.first_failure.is_some() {
-        return None;
-    }
-    queue.next += 1;
-    Some(index)
+    let results = mem::take(&mut *locked(&results_by_index));
+    Ok(results.into_values().collect())
 }
 
 #[cfg(test)]

@@ -206,47 +206,26 @@ fn copy_lzma2_chunks(input: &mut impl Read, output: &mut BlockInput) -> io::Resu
             output.push(&[control])?;
             return Ok(total + 1);
         }
-        let layout = ChunkHeaderLayout::of(control)?;
+        // At `size_offset`, two bytes give the size of the chunk's data, less one.
+        let (header_size, size_offset) = match control {
+            // Not compressed.
+            1 | 2 => (3, 1),
+            // Compressed. The decoded size comes first.
+            0x80..0xc0 => (5, 3),
+            // The same, and then a byte of new properties.
+            0xc0.. => (6, 3),
+            _ => return Err(io::Error::other("an LZMA2 chunk is malformed")),
+        };
         let mut buffer = [0; MAX_LZMA2_HEADER_SIZE];
-        let header = &mut buffer[..layout.length];
+        let header = &mut buffer[..header_size];
         header[0] = control;
         input.read_exact(&mut header[1..])?;
 
-        let size_field = [header[layout.size_offset], header[layout.size_offset + 1]];
+        let size_field = [header[size_offset], header[size_offset + 1]];
         let data_size = u64::from(u16::from_be_bytes(size_field)) + 1;
         output.push(header)?;
         output.copy(input, data_size)?;
-        total += layout.length as u64 + data_size;
-    }
-}
-
-/// The shape of an LZMA2 chunk's header, which its first byte decides.
-struct ChunkHeaderLayout {
-    length: usize,
-    /// Where two bytes give the size of the chunk's data, less one.
-    size_offset: usize,
-}
-
-impl ChunkHeaderLayout {
-    fn of(control: u8) -> io::Result<Self> {
-        match control {
-            // Not compressed.
-            1 | 2 => Ok(Self {
-                length: 3,
-                size_offset: 1,
-            }),
-            // Compressed. The decoded size comes first.
-            0x80..0xc0 => Ok(Self {
-                length: 5,
-                size_offset: 3,
-            }),
-            // The same, and then a byte of new properties.
-            0xc0.. => Ok(Self {
-                length: 6,
-                size_offset: 3,
-            }),
-            _ => Err(io::Error::other("an LZMA2 chunk is malformed")),
-        }
+        total += header_size as u64 + data_size;
     }
 }
 

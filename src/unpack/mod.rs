@@ -25,39 +25,14 @@ use crate::base::error::{IoResult, Result};
 use crate::base::files;
 use crate::base::stream::Sequential;
 
+const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+const ZIP_MAGIC: &[u8] = b"PK";
 const TAR_MAGIC: &[u8] = b"ustar";
 const TAR_MAGIC_OFFSET: usize = 257;
 /// Enough to tell the format. Tar's magic ends here, and the others are at the start.
 const HEAD_LENGTH: usize = TAR_MAGIC_OFFSET + TAR_MAGIC.len();
-
-enum Format {
-    Tar,
-    TarGzip,
-    TarXz,
-    TarZstd,
-    Zip,
-    Deb,
-}
-
-impl Format {
-    fn detect(head: &[u8]) -> Option<Self> {
-        if head.starts_with(b"\xfd7zXZ\0") {
-            Some(Self::TarXz)
-        } else if head.starts_with(b"\x1f\x8b") {
-            Some(Self::TarGzip)
-        } else if head.starts_with(b"\x28\xb5\x2f\xfd") {
-            Some(Self::TarZstd)
-        } else if head.starts_with(b"PK") {
-            Some(Self::Zip)
-        } else if head.starts_with(deb::MAGIC) {
-            Some(Self::Deb)
-        } else if head.ends_with(TAR_MAGIC) {
-            Some(Self::Tar)
-        } else {
-            None
-        }
-    }
-}
 
 /// Unpacks a stream into `tree`. `scratch` is a folder for temporary files.
 pub fn unpack(
@@ -71,29 +46,31 @@ pub fn unpack(
         .take(HEAD_LENGTH as u64)
         .read_to_end(&mut head)
         .map_err(damaged)?;
-    let Some(format) = Format::detect(&head) else {
-        return Err(refused(
-            "it is not a zip, tar, tgz, tar.xz, tar.zst or deb archive",
-        ));
-    };
     let mut whole = BufReader::with_capacity(Chunk::CAPACITY, head.as_slice().chain(input));
-    match format {
-        Format::Tar => tar::extract(&mut Sequential(whole), tree),
-        Format::TarGzip => tar::extract(&mut Sequential(MultiGzDecoder::new(whole)), tree),
-        Format::TarZstd => {
-            let decoded = zstd::Decoder::with_buffer(whole).map_err(damaged)?;
-            tar::extract(&mut Sequential(decoded), tree)
-        }
-        Format::TarXz => parallel::run(
+    if head.starts_with(XZ_MAGIC) {
+        parallel::run(
             |decoders| xz::split(&mut whole, decoders, checksums),
             |decoded| match checksums {
                 Checksums::Skip => tar::extract(decoded, tree),
                 // A block's checksum is verified only if it is read to its end.
                 Checksums::Verify => tar::extract(&mut Sequential(decoded), tree),
             },
-        ),
-        Format::Zip => unpack_zip(&mut whole, tree, scratch),
-        Format::Deb => deb::with_data(&mut whole, |data| unpack(data, tree, scratch, checksums)),
+        )
+    } else if head.starts_with(GZIP_MAGIC) {
+        tar::extract(&mut Sequential(MultiGzDecoder::new(whole)), tree)
+    } else if head.starts_with(ZSTD_MAGIC) {
+        let decoded = zstd::Decoder::with_buffer(whole).map_err(damaged)?;
+        tar::extract(&mut Sequential(decoded), tree)
+    } else if head.starts_with(ZIP_MAGIC) {
+        unpack_zip(&mut whole, tree, scratch)
+    } else if head.starts_with(deb::MAGIC) {
+        deb::with_data(&mut whole, |data| unpack(data, tree, scratch, checksums))
+    } else if head.ends_with(TAR_MAGIC) {
+        tar::extract(&mut Sequential(whole), tree)
+    } else {
+        Err(refused(
+            "it is not a zip, tar, tgz, tar.xz, tar.zst or deb archive",
+        ))
     }
 }
 

@@ -28,27 +28,20 @@ const NO_MODE: u32 = 0;
 
 type Archive = ZipArchive<BufReader<File>>;
 
-/// Ordered by size.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct ListedEntry {
-    size: u64,
-    index: usize,
-}
-
 pub fn extract(path: &Path, tree: &TreeWriter) -> Result<()> {
     let mut archive = open(path)?;
-    let entries = list_largest_first(&mut archive)?;
+    let indexes = list_largest_first(&mut archive)?;
 
     // Each thread needs an open archive of its own. Opening one parses the index, so they are kept.
     let idle_archives = Mutex::new(vec![archive]);
-    map_parallel(&entries, *CORES, |entry| -> Result<()> {
+    map_parallel(&indexes, *CORES, |&index| -> Result<()> {
         let _core = CPU.acquire(1);
         let idle = locked(&idle_archives).pop();
         let mut archive = match idle {
             Some(archive) => archive,
             None => open(path)?,
         };
-        extract_entry(&mut archive, entry.index, tree)?;
+        extract_entry(&mut archive, index, tree)?;
         locked(&idle_archives).push(archive);
         Ok(())
     })?;
@@ -60,21 +53,22 @@ fn open(path: &Path) -> Result<Archive> {
     ZipArchive::new(BufReader::with_capacity(READ_BUFFER_SIZE, file)).map_err(damaged_zip)
 }
 
-/// Lists the entries, and refuses an archive that announces more than the limits.
-fn list_largest_first(archive: &mut Archive) -> Result<Vec<ListedEntry>> {
+/// Lists the entries' indexes, and refuses an archive that announces more than the limits.
+fn list_largest_first(archive: &mut Archive) -> Result<Vec<usize>> {
     // Each entry's size costs a read, so their number is checked first.
     TreeWriter::check_limits(archive.len(), 0)?;
-    let mut entries = Vec::with_capacity(archive.len());
+    let mut sizes = Vec::with_capacity(archive.len());
     let mut total_size: u64 = 0;
     for index in 0..archive.len() {
         let size = archive.by_index_raw(index).map_err(damaged_zip)?.size();
         total_size = total_size.saturating_add(size);
-        entries.push(ListedEntry { size, index });
+        sizes.push(size);
     }
-    TreeWriter::check_limits(entries.len(), total_size)?;
-    entries.sort_unstable();
-    entries.reverse();
-    Ok(entries)
+    TreeWriter::check_limits(sizes.len(), total_size)?;
+    let mut indexes: Vec<usize> = (0..sizes.len()).collect();
+    indexes.sort_by_key(|&index| sizes[index]);
+    indexes.reverse();
+    Ok(indexes)
 }
 
 fn extract_entry(archive: &mut Archive, index: usize, tree: &TreeWriter) -> Result<()> {

@@ -49,14 +49,6 @@ pub struct TreeWriter {
     state: Mutex<State>,
 }
 
-/// What an archive says of a file.
-struct Header {
-    path: String,
-    size: u64,
-    mtime: u64,
-    executable: bool,
-}
-
 #[derive(Default)]
 struct State {
     listing: Listing,
@@ -120,26 +112,32 @@ impl TreeWriter {
     ) -> Result<Option<FileInfo>> {
         self.count(size)?;
         let path = self.clean(name)?;
-        let header = Header {
-            path,
-            size,
-            mtime,
-            executable,
-        };
-        match self.treatment_of(&header.path) {
-            Treatment::Keep => self.write(header, content).map(Some),
+        match self.treatment_of(&path) {
+            Treatment::Keep => self.write(path, size, mtime, executable, content).map(Some),
             Treatment::LeaveOut => Ok(None),
-            Treatment::Stub => self.write_stub(header, content),
+            Treatment::Stub => match make_stub(&path, size, content)? {
+                Outcome::Stub(stub) => {
+                    let size = stub.len() as u64;
+                    self.count(size)?;
+                    self.write(path + stubs::SUFFIX, size, mtime, false, &mut &stub[..])?;
+                    Ok(None)
+                }
+                Outcome::NotALibrary(head) => {
+                    let whole = &mut Sequential(head.as_slice().chain(content));
+                    self.write(path, size, mtime, executable, whole).map(Some)
+                }
+            },
         }
     }
 
-    fn write(&self, header: Header, content: &mut dyn Stream) -> Result<FileInfo> {
-        let Header {
-            path,
-            size,
-            mtime,
-            executable,
-        } = header;
+    fn write(
+        &self,
+        path: String,
+        size: u64,
+        mtime: u64,
+        executable: bool,
+        content: &mut dyn Stream,
+    ) -> Result<FileInfo> {
         self.claim(&path)?;
         let on_disk = files::join(&self.dir, &path);
         let mut file = files::create(&on_disk).cannot("write", &on_disk)?;
@@ -156,32 +154,6 @@ impl TreeWriter {
         };
         locked(&self.state).listing.files.insert(path, info.clone());
         Ok(info)
-    }
-
-    fn write_stub(&self, header: Header, content: &mut dyn Stream) -> Result<Option<FileInfo>> {
-        let name = paths::file_name(&header.path);
-        match stubs::make(name, header.size, content) {
-            Ok(Outcome::Stub(stub)) => {
-                let header = Header {
-                    path: header.path + stubs::SUFFIX,
-                    size: stub.len() as u64,
-                    executable: false,
-                    ..header
-                };
-                self.count(header.size)?;
-                self.write(header, &mut stub.as_slice())?;
-                Ok(None)
-            }
-            Ok(Outcome::NotALibrary(head)) => {
-                let mut whole = Sequential(head.as_slice().chain(content));
-                self.write(header, &mut whole).map(Some)
-            }
-            Err(Failure::Read(cause)) => Err(damaged(cause)),
-            Err(Failure::Unusual(why)) => Err(Error::integrity(format!(
-                "cannot make a stub of {name}: {why}"
-            ))
-            .hint("name its component as an exception in `link-only`, such as `-cudnn`")),
-        }
     }
 
     /// Records a symbolic link, whose target must lie inside the tree.
@@ -276,6 +248,15 @@ impl TreeWriter {
             NameRules::Windows => path.to_lowercase(),
         }
     }
+}
+
+fn make_stub(path: &str, size: u64, content: &mut dyn Stream) -> Result<Outcome> {
+    let name = paths::file_name(path);
+    stubs::make(name, size, content).map_err(|failure| match failure {
+        Failure::Read(cause) => damaged(cause),
+        Failure::Unusual(why) => Error::integrity(format!("cannot make a stub of {name}: {why}"))
+            .hint("name its component as an exception in `link-only`, such as `-cudnn`"),
+    })
 }
 
 /// Copies exactly `size` bytes to `file`. `path` names the file in an error.

@@ -1,5 +1,6 @@
 //! The parts of a file that were kept as it went by, for the `object` crate to read.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::Range;
 
@@ -13,23 +14,15 @@ use crate::base::stream::Stream;
 const MAX_KEPT_BYTES: u64 = 96 * MIB as u64;
 
 pub struct Excerpts {
-    /// In the file's order, with a gap between any two.
-    parts: Vec<Part>,
+    /// By their offsets in the file. There is a gap between any two.
+    parts: BTreeMap<u64, Vec<u8>>,
     file_size: u64,
-}
-
-struct Part {
-    offset: u64,
-    bytes: Vec<u8>,
 }
 
 impl Excerpts {
     pub fn new(head: Vec<u8>, file_size: u64) -> Self {
         Self {
-            parts: vec![Part {
-                offset: 0,
-                bytes: head,
-            }],
+            parts: BTreeMap::from([(0, head)]),
             file_size,
         }
     }
@@ -58,15 +51,12 @@ impl Excerpts {
             }
             if start > position {
                 content.skip(start - position)?;
-                self.parts.push(Part {
-                    offset: start,
-                    bytes: Vec::new(),
-                });
+                self.parts.insert(start, Vec::new());
             }
             content.will_read(length);
-            if let Some(part) = self.parts.last_mut() {
-                part.bytes.reserve_exact(length as usize);
-                content.take(length).read_to_end(&mut part.bytes)?;
+            if let Some(part) = self.parts.values_mut().next_back() {
+                part.reserve_exact(length as usize);
+                content.take(length).read_to_end(part)?;
             }
         }
         Ok(())
@@ -74,19 +64,18 @@ impl Excerpts {
 
     /// How much of the file has gone by.
     fn position(&self) -> u64 {
-        let last = self.parts.last();
-        last.map_or(0, |part| part.offset + part.bytes.len() as u64)
+        let last = self.parts.last_key_value();
+        last.map_or(0, |(offset, part)| offset + part.len() as u64)
     }
 
     fn kept_bytes(&self) -> u64 {
-        self.parts.iter().map(|part| part.bytes.len() as u64).sum()
+        self.parts.values().map(|part| part.len() as u64).sum()
     }
 
     /// The bytes from `offset` to the next gap.
     fn bytes_from(&self, offset: u64) -> Result<&[u8], ()> {
-        let part = self.parts.iter().rfind(|part| part.offset <= offset);
-        let part = part.ok_or(())?;
-        part.bytes.get((offset - part.offset) as usize..).ok_or(())
+        let (start, part) = self.parts.range(..=offset).next_back().ok_or(())?;
+        part.get((offset - start) as usize..).ok_or(())
     }
 }
 

@@ -27,11 +27,6 @@ impl Excerpts {
         }
     }
 
-    /// The file's first bytes.
-    pub fn head(&self) -> &[u8] {
-        self.bytes_from(0).unwrap_or_default()
-    }
-
     /// Reads on from `content`, and keeps what has not yet gone by of the `ranges`.
     pub fn keep(
         &mut self,

@@ -18,7 +18,7 @@ const MAX_EXPORTS: usize = 65_000;
 const MAX_NAME_BYTES: usize = 4 * MIB;
 
 /// What a DLL's headers say.
-struct Headers<'a> {
+pub struct Headers<'a> {
     machine: MachineTypes,
     sections: SectionTable<'a>,
     export_directory: Option<&'a pe::ImageDataDirectory>,
@@ -26,7 +26,7 @@ struct Headers<'a> {
 
 impl<'a> Headers<'a> {
     /// `None` for anything but a DLL for one of CUDA's platforms.
-    fn parse(data: impl ReadRef<'a>) -> Option<Self> {
+    pub fn parse(data: &'a [u8]) -> Option<Self> {
         let mut offset = ImageDosHeader::parse(data).ok()?.nt_headers_offset().into();
         let (headers, directories) = ImageNtHeaders64::parse(data, &mut offset).ok()?;
         let machine = match headers.file_header().machine.get(LittleEndian) {
@@ -49,19 +49,12 @@ impl<'a> Headers<'a> {
     }
 }
 
-pub fn is_dll(head: &[u8]) -> bool {
-    Headers::parse(head).is_some()
-}
-
 pub fn of_dll(
     dll_name: &str,
+    headers: &Headers,
     mut excerpts: Excerpts,
     content: &mut dyn Stream,
 ) -> Result<Vec<u8>, Failure> {
-    let head = excerpts.head().to_vec();
-    let Some(headers) = Headers::parse(head.as_slice()) else {
-        return Err(Failure::Unusual("it is not a 64-bit DLL".into()));
-    };
     let Some(directory) = headers.export_directory else {
         return write(dll_name, headers.machine, &[]);
     };

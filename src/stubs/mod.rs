@@ -12,6 +12,7 @@ use std::io::{self, Read};
 
 use self::excerpts::Excerpts;
 pub use self::header::functions_in;
+use self::import_library::Headers;
 pub use self::import_library::of_functions as import_library_of;
 pub use self::interface::{Body, Interface};
 pub use self::read_elf::soname;
@@ -64,8 +65,9 @@ pub fn make(file_name: &str, size: u64, content: &mut dyn Stream) -> Result<Outc
         let interface = read_elf::read(file_name, Excerpts::new(head, size), content)?;
         return Ok(Outcome::Stub(write_elf(&interface)?));
     }
-    if import_library::is_dll(&head) {
-        let library = import_library::of_dll(file_name, Excerpts::new(head, size), content)?;
+    if let Some(headers) = Headers::parse(&head) {
+        let excerpts = Excerpts::new(head.clone(), size);
+        let library = import_library::of_dll(file_name, &headers, excerpts, content)?;
         return Ok(Outcome::Stub(library));
     }
     Ok(Outcome::NotALibrary(head))

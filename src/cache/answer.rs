@@ -13,13 +13,13 @@ const LARGEST_BODY: usize = 1 << 20;
 /// In characters.
 const LONGEST_REASON: usize = 300;
 
-pub struct Answer {
+pub struct ServiceAnswer {
     pub status: StatusCode,
     /// `Null` if the body is not JSON.
     pub body: Value,
 }
 
-impl Answer {
+impl ServiceAnswer {
     /// Reads until the body ends, fails, grows too large, or has taken `time_limit`.
     pub async fn read(mut response: Response, time_limit: Duration) -> Self {
         let deadline = Instant::now() + time_limit;

@@ -25,9 +25,9 @@ use std::sync::{Mutex, OnceLock};
 use tracing::debug;
 
 use self::bundle::{BundleName, Directory};
-use self::pending::Candidate;
 pub use self::pending::PendingSave;
-use self::restore::{Place, Restored};
+use self::pending::SaveCandidate;
+use self::restore::{EntryLocation, Restored};
 pub use self::save::save;
 use self::service::{Hit, Purpose, Service, is_spoiled};
 use self::speed::Speed;
@@ -101,7 +101,7 @@ impl<'a> Cache<'a> {
         staging: &Staging,
         progress: &Progress,
     ) -> Option<Contents> {
-        let mut candidate = Candidate::new(package);
+        let mut candidate = SaveCandidate::new(package);
         match self.try_restore(package, staging, progress) {
             Ok(Some(restored)) => {
                 locked(&self.pending).restored += restored.size;
@@ -164,13 +164,13 @@ impl<'a> Cache<'a> {
         let _restoring = self.speed.clock.run();
         let progress = |bytes| self.speed.check(bytes).and_then(|()| progress(bytes));
         self.speed.check(0).map_err(Fault::Service)?;
-        let Some(place) = self.find(&key_of(package), &progress)? else {
+        let Some(location) = self.find(&key_of(package), &progress)? else {
             return Ok(None);
         };
-        match restore::restore(&self.service, &place, package, staging, &progress) {
+        match restore::restore(&self.service, &location, package, staging, &progress) {
             Ok(restored) => Ok(Some(restored)),
             Err(error) if is_spoiled(&error) => {
-                let key = place.hit.key;
+                let key = location.hit.key;
                 Err(Fault::SpoiledEntry { key, error })
             }
             Err(error) => Err(Fault::Service(error)),
@@ -178,9 +178,9 @@ impl<'a> Cache<'a> {
     }
 
     /// A package's own entry, or else its place in a bundle.
-    fn find(&self, store_key: &str, progress: &Progress) -> Result<Option<Place>, Fault> {
+    fn find(&self, store_key: &str, progress: &Progress) -> Result<Option<EntryLocation>, Fault> {
         if let Some(hit) = self.service.find(store_key).map_err(Fault::Service)? {
-            return Ok(Some(Place {
+            return Ok(Some(EntryLocation {
                 hit,
                 start: 0,
                 end: None,
@@ -202,7 +202,7 @@ impl<'a> Cache<'a> {
                 error: Error::unavailable("its bundle has expired"),
             });
         };
-        Ok(Some(Place {
+        Ok(Some(EntryLocation {
             hit,
             start: member.start,
             end: Some(member.start.saturating_add(member.size)),

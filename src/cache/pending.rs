@@ -16,13 +16,13 @@ pub struct PendingSave {
     pub(super) is_budgeted: bool,
     /// The bytes that came from the cache.
     pub(super) restored: u64,
-    pub(super) candidates: Vec<Candidate>,
+    pub(super) candidates: Vec<SaveCandidate>,
     pub(super) bundle: BundleName,
 }
 
 /// A package that was not restored from the cache.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Candidate {
+pub(super) struct SaveCandidate {
     pub name: String,
     /// The store's key.
     pub key: String,
@@ -44,7 +44,7 @@ impl PendingSave {
     }
 }
 
-impl Candidate {
+impl SaveCandidate {
     pub fn new(package: &Package) -> Self {
         Self {
             name: package.name.clone(),

@@ -21,7 +21,7 @@ const PAGE_SIZE: u8 = 100;
 /// Ends the listing if a server never gives a last page.
 const MOST_PAGES: u32 = 10_000;
 
-pub struct Repository<'a> {
+pub struct RepositoryCache<'a> {
     github: Octocrab,
     /// The API's path for the repository's cache entries.
     caches_path: String,
@@ -44,7 +44,7 @@ pub struct CacheEntry {
     pub is_readable: bool,
 }
 
-impl<'a> Repository<'a> {
+impl<'a> RepositoryCache<'a> {
     /// The runner's variables stand in for an argument that is `None`.
     pub fn connect(
         repository: Option<&str>,

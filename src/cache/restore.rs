@@ -26,7 +26,7 @@ pub struct Restored {
 }
 
 /// Where a package's entry lies: it is all of a cache entry, or a part of a bundle.
-pub struct Place {
+pub struct EntryLocation {
     pub hit: Hit,
     pub start: u64,
     pub end: Option<u64>,
@@ -34,16 +34,16 @@ pub struct Place {
 
 pub fn restore(
     service: &Service,
-    place: &Place,
+    location: &EntryLocation,
     package: &Package,
     staging: &Staging,
     progress: &Progress,
 ) -> Result<Restored> {
     let store_key = key_of(package);
     let mut download = EntryDownload {
-        body: service.open(&place.hit, place.start, place.end, progress)?,
+        body: service.open(&location.hit, location.start, location.end, progress)?,
         service,
-        place,
+        location,
         progress,
         position: 0,
         renewed_at: None,
@@ -141,7 +141,7 @@ impl Decode for Decoder<'static> {
 struct EntryDownload<'a> {
     body: Body<'a>,
     service: &'a Service<'a>,
-    place: &'a Place,
+    location: &'a EntryLocation,
     progress: &'a Progress<'a>,
     position: u64,
     /// The position at the last renewal.
@@ -171,7 +171,7 @@ impl EntryDownload<'_> {
         if !is_denied || was_just_renewed {
             return Err(error);
         }
-        let key = &self.place.hit.key;
+        let key = &self.location.hit.key;
         debug!(
             "renewing the URL of {key}, which expired at byte {}",
             self.position
@@ -179,10 +179,10 @@ impl EntryDownload<'_> {
         let Some(hit) = self.service.find_exactly(key)? else {
             return Err(error);
         };
-        let start = self.place.start.saturating_add(self.position);
+        let start = self.location.start.saturating_add(self.position);
         self.body = self
             .service
-            .open(&hit, start, self.place.end, self.progress)?;
+            .open(&hit, start, self.location.end, self.progress)?;
         self.renewed_at = Some(self.position);
         Ok(())
     }

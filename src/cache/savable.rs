@@ -4,19 +4,19 @@
 
 use tracing::debug;
 
-use super::pending::Candidate;
+use super::pending::SaveCandidate;
 use crate::base::error::Result;
 use crate::request::Context;
 use crate::store::{Entry, Provenance, Trust};
 
 /// A candidate whose store entry is fit to be saved.
 pub struct Savable<'a> {
-    pub candidate: &'a Candidate,
+    pub candidate: &'a SaveCandidate,
     pub entry: Entry,
 }
 
 pub fn find_savable<'a>(
-    candidates: &'a [Candidate],
+    candidates: &'a [SaveCandidate],
     context: &Context,
 ) -> Result<Vec<Savable<'a>>> {
     let mut savable = Vec::new();

@@ -202,11 +202,11 @@ impl Saver<'_> {
             .iter()
             .find_map(|package| package.candidate.spoiled.as_deref());
         let key = key::for_saving(store_key, spoiled, self.context.vars);
-        let Some(slot) = self.service.reserve(&key, packed.size)? else {
+        let Some(reservation) = self.service.reserve(&key, packed.size)? else {
             return Ok(false);
         };
-        upload::upload(&self.service, &slot, packed, self.context)?;
-        self.service.finish(&key, &slot, packed.size)?;
+        upload::upload(&self.service, &reservation, packed, self.context)?;
+        self.service.finish(&key, &reservation, packed.size)?;
         Ok(true)
     }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tracing::debug;
 use url::Url;
 
-use super::answer::Answer;
+use super::answer::ServiceAnswer;
 use super::key;
 use crate::base::clock::SharedClock;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -72,7 +72,7 @@ pub struct Hit {
 }
 
 /// Where a reserved entry's bytes go.
-pub enum Slot {
+pub enum Reservation {
     /// To this signed Azure URL, in v2.
     Blob(Url),
     /// To the service itself under this ID, in v1.
@@ -215,7 +215,7 @@ impl<'a> Service<'a> {
     }
 
     /// `None` if another job has the key.
-    pub fn reserve(&self, key: &str, size: u64) -> Result<Option<Slot>> {
+    pub fn reserve(&self, key: &str, size: u64) -> Result<Option<Reservation>> {
         let version = key::protocol_version();
         let answer = match self.protocol {
             Protocol::V1 => {
@@ -228,10 +228,10 @@ impl<'a> Service<'a> {
             }
         };
         if let Some(url) = answer.url(UPLOAD_URL_FIELD) {
-            return Ok(Some(Slot::Blob(url)));
+            return Ok(Some(Reservation::Blob(url)));
         }
         if let Some(id) = answer.body["cacheId"].as_u64() {
-            return Ok(Some(Slot::Numbered(id)));
+            return Ok(Some(Reservation::Numbered(id)));
         }
         if answer.status == StatusCode::CONFLICT {
             return Ok(None);
@@ -240,14 +240,14 @@ impl<'a> Service<'a> {
     }
 
     /// Makes an uploaded entry visible to lookups.
-    pub fn finish(&self, key: &str, slot: &Slot, size: u64) -> Result<()> {
-        match slot {
-            Slot::Numbered(id) => {
+    pub fn finish(&self, key: &str, reservation: &Reservation, size: u64) -> Result<()> {
+        match reservation {
+            Reservation::Numbered(id) => {
                 let body = json!({ "size": size });
                 let answer = self.post(&format!("caches/{id}"), &body, COMMIT_TIMEOUT)?;
                 answer.check_status()
             }
-            Slot::Blob(_) => self.finalize_blob(key, size),
+            Reservation::Blob(_) => self.finalize_blob(key, size),
         }
     }
 
@@ -283,15 +283,20 @@ impl<'a> Service<'a> {
         Ok(request)
     }
 
-    fn post(&self, resource: &str, body: &Value, timeout: Duration) -> Result<Answer> {
+    fn post(&self, resource: &str, body: &Value, timeout: Duration) -> Result<ServiceAnswer> {
         let request = self.request(Method::POST, resource)?.json(body);
         self.call(resource, timeout, request)
     }
 
-    fn call(&self, name: &str, timeout: Duration, request: RequestBuilder) -> Result<Answer> {
+    fn call(
+        &self,
+        name: &str,
+        timeout: Duration,
+        request: RequestBuilder,
+    ) -> Result<ServiceAnswer> {
         let response = self.send(name, "an answer from the cache service", timeout, request)?;
         let timeout = self.retry_policy(IDLE_TIMEOUT).idle_timeout;
-        block_on(async { Ok(Answer::read(response, timeout).await) })
+        block_on(async { Ok(ServiceAnswer::read(response, timeout).await) })
     }
 
     /// Sends `request`, with retries. `name` and `what` are as [`RetryPolicy::send`] says.
@@ -314,7 +319,7 @@ pub fn is_spoiled(error: &Error) -> bool {
 }
 
 /// The entry in the answer to a lookup, if there is one.
-fn read_hit(answer: &Answer) -> Result<Option<Hit>> {
+fn read_hit(answer: &ServiceAnswer) -> Result<Option<Hit>> {
     if answer.status == StatusCode::NO_CONTENT || answer.is_not_found() {
         return Ok(None);
     }

@@ -11,7 +11,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
 use super::pack::Packed;
-use super::service::{COMMIT_TIMEOUT, Service, Slot};
+use super::service::{COMMIT_TIMEOUT, Reservation, Service};
 use crate::base::budget::{Semaphore, affordable, map_parallel};
 use crate::base::error::{Error, Result};
 use crate::request::Context;
@@ -26,15 +26,20 @@ static BLOCKS: LazyLock<Semaphore> =
 const BASE_SECONDS: u64 = 4;
 const SLOWEST_BYTES_PER_SECOND: u64 = 300_000;
 
-pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context) -> Result<()> {
+pub fn upload(
+    service: &Service,
+    reservation: &Reservation,
+    packed: &Packed,
+    context: &Context,
+) -> Result<()> {
     let client = context.fetcher.client()?;
     let numbers: Vec<u64> = (0..packed.size.div_ceil(BLOCK_SIZE)).collect();
     map_parallel(&numbers, BLOCKS_AT_ONCE, |&number| {
-        send_block(service, &client, slot, packed, number)
+        send_block(service, &client, reservation, packed, number)
     })?;
 
     // Azure joins the blocks into the blob once it gets their list.
-    if let Slot::Blob(url) = slot
+    if let Reservation::Blob(url) = reservation
         && packed.size > BLOCK_SIZE
     {
         let request = client
@@ -49,7 +54,7 @@ pub fn upload(service: &Service, slot: &Slot, packed: &Packed, context: &Context
 fn send_block(
     service: &Service,
     client: &Client,
-    slot: &Slot,
+    reservation: &Reservation,
     packed: &Packed,
     number: u64,
 ) -> Result<()> {
@@ -58,17 +63,17 @@ fn send_block(
         .map_err(|cause| Error::machine(format!("cannot read the packed entry: {cause}")))?;
     let size = block.len() as u64;
     let timeout = Duration::from_secs(BASE_SECONDS + size / SLOWEST_BYTES_PER_SECOND);
-    match slot {
-        Slot::Blob(url) if packed.size <= BLOCK_SIZE => {
+    match reservation {
+        Reservation::Blob(url) if packed.size <= BLOCK_SIZE => {
             let request = client.put(url.clone()).body(block);
             let request = request.header("x-ms-blob-type", "BlockBlob");
             send(service, "Put Blob", timeout, request)
         }
-        Slot::Blob(url) => {
+        Reservation::Blob(url) => {
             let url = with_query(url, &[("comp", "block"), ("blockid", &block_id(number))]);
             send(service, "Put Block", timeout, client.put(url).body(block))
         }
-        Slot::Numbered(id) => {
+        Reservation::Numbered(id) => {
             let first = number * BLOCK_SIZE;
             let last = (first + size).saturating_sub(1);
             let resource = format!("caches/{id}");

@@ -4,7 +4,7 @@ use tracing::debug;
 
 use super::prune::{Limits, Mode};
 use crate::base::error::Result;
-use crate::cache::rest::{CacheEntry, Repository};
+use crate::cache::rest::{CacheEntry, RepositoryCache};
 use crate::request::Context;
 
 /// Which repository's cache is meant. What is `None` comes from the runner's variables.
@@ -22,7 +22,7 @@ pub struct Rules {
 
 /// Our entries, the most recently used first.
 pub fn list(address: &Address, context: &Context) -> Result<Vec<CacheEntry>> {
-    Repository::connect(address.repository, address.api_url, context)?.entries()
+    RepositoryCache::connect(address.repository, address.api_url, context)?.entries()
 }
 
 /// Returns the entries that were deleted, or in a dry run would be.
@@ -32,7 +32,7 @@ pub fn prune(
     mode: Mode,
     context: &Context,
 ) -> Result<Vec<CacheEntry>> {
-    let repository = Repository::connect(address.repository, address.api_url, context)?;
+    let repository = RepositoryCache::connect(address.repository, address.api_url, context)?;
     let unwanted = choose(repository.entries()?, rules);
     if mode == Mode::Remove {
         for entry in &unwanted {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use object::ReadRef;
 
-use super::Failure;
+use super::StubError;
 use crate::base::budget::MIB;
 use crate::base::stream::Stream;
 
@@ -32,7 +32,7 @@ impl Excerpts {
         &mut self,
         mut ranges: Vec<Range<u64>>,
         content: &mut dyn Stream,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), StubError> {
         ranges.sort_by_key(|range| range.start);
         for range in ranges {
             let position = self.position();
@@ -42,7 +42,7 @@ impl Excerpts {
                 continue;
             }
             if length > MAX_KEPT_BYTES.saturating_sub(self.kept_bytes()) {
-                return Err(Failure::too_large());
+                return Err(StubError::too_large());
             }
             if start > position {
                 content.skip(start - position)?;

@@ -7,7 +7,7 @@ use object::pe::{self, ImageDosHeader, ImageNtHeaders64};
 use object::read::pe::{ExportTable, ImageNtHeaders, SectionTable};
 use object::{LittleEndian, ReadRef};
 
-use super::Failure;
+use super::StubError;
 use super::excerpts::Excerpts;
 use crate::base::budget::MIB;
 use crate::base::stream::Stream;
@@ -18,13 +18,13 @@ const MAX_EXPORTS: usize = 65_000;
 const MAX_NAME_BYTES: usize = 4 * MIB;
 
 /// What a DLL's headers say.
-pub struct Headers<'a> {
+pub struct DllHeaders<'a> {
     machine: MachineTypes,
     sections: SectionTable<'a>,
     export_directory: Option<&'a pe::ImageDataDirectory>,
 }
 
-impl<'a> Headers<'a> {
+impl<'a> DllHeaders<'a> {
     /// `None` for anything but a DLL for one of CUDA's platforms.
     pub fn parse(data: &'a [u8]) -> Option<Self> {
         let mut offset = ImageDosHeader::parse(data).ok()?.nt_headers_offset().into();
@@ -51,10 +51,10 @@ impl<'a> Headers<'a> {
 
 pub fn of_dll(
     dll_name: &str,
-    headers: &Headers,
+    headers: &DllHeaders,
     mut excerpts: Excerpts,
     content: &mut dyn Stream,
-) -> Result<Vec<u8>, Failure> {
+) -> Result<Vec<u8>, StubError> {
     let Some(directory) = headers.export_directory else {
         return write(dll_name, headers.machine, &[]);
     };
@@ -72,7 +72,7 @@ pub fn of_dll(
         let name = table.name_from_pointer(name)?;
         name_bytes += name.len();
         if name_bytes > MAX_NAME_BYTES {
-            return Err(Failure::too_large());
+            return Err(StubError::too_large());
         }
         let address = table.address_by_index(index.into())?;
         let is_function = table.is_forward(address) || headers.is_code(address);
@@ -89,7 +89,7 @@ pub fn of_functions(
     dll_name: &str,
     platform: Platform,
     names: impl IntoIterator<Item = String>,
-) -> Result<Vec<u8>, Failure> {
+) -> Result<Vec<u8>, StubError> {
     let machine = match platform {
         Platform::WindowsArm64 => MachineTypes::ARM64,
         _ => MachineTypes::AMD64,
@@ -117,9 +117,9 @@ fn write(
     dll_name: &str,
     machine: MachineTypes,
     exports: &[COFFShortExport],
-) -> Result<Vec<u8>, Failure> {
+) -> Result<Vec<u8>, StubError> {
     if exports.len() > MAX_EXPORTS {
-        return Err(Failure::too_large());
+        return Err(StubError::too_large());
     }
     let is_for_mingw = false;
     // MSVC's /WHOLEARCHIVE fails otherwise.
@@ -134,6 +134,6 @@ fn write(
         suits_whole_archive,
         &[],
     )
-    .map_err(|cause| Failure::Unusual(cause.to_string()))?;
+    .map_err(|cause| StubError::Unusual(cause.to_string()))?;
     Ok(library.into_inner())
 }

@@ -21,7 +21,7 @@ pub struct Symbol {
     /// One of ELF's `STB_` constants.
     pub binding: u8,
     pub version: Option<SymbolVersion>,
-    pub body: Body,
+    pub body: SymbolBody,
 }
 
 #[derive(Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub struct SymbolVersion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Body {
+pub enum SymbolBody {
     ReturnsNumber(u16),
     ReturnsText(&'static str),
     /// A program that uses a variable reserves its `size`. The `kind` is an `STT_` constant.
@@ -50,7 +50,7 @@ impl Interface {
     pub fn of_functions(
         soname: &str,
         platform: Platform,
-        functions: impl IntoIterator<Item = (String, Body)>,
+        functions: impl IntoIterator<Item = (String, SymbolBody)>,
     ) -> Option<Self> {
         let machine = match platform {
             Platform::LinuxX64 => elf::EM_X86_64,

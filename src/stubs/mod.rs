@@ -12,9 +12,9 @@ use std::io::{self, Read};
 
 use self::excerpts::Excerpts;
 pub use self::header::functions_in;
-use self::import_library::Headers;
+use self::import_library::DllHeaders;
 pub use self::import_library::of_functions as import_library_of;
-pub use self::interface::{Body, Interface};
+pub use self::interface::{Interface, SymbolBody};
 pub use self::read_elf::soname;
 pub use self::write_elf::write as write_elf;
 use crate::base::stream::Stream;
@@ -25,32 +25,32 @@ pub const SUFFIX: &str = ".setup-cuda-stub";
 /// Enough for the headers that say where the rest of a library is.
 const HEAD_LENGTH: u64 = 4096;
 
-pub enum Outcome {
+pub enum StubOutcome {
     Stub(Vec<u8>),
     /// With the bytes that were read to find that out.
     NotALibrary(Vec<u8>),
 }
 
 #[derive(Debug)]
-pub enum Failure {
+pub enum StubError {
     Read(io::Error),
     /// It is a library, but not one that we can describe.
     Unusual(String),
 }
 
-impl Failure {
+impl StubError {
     fn too_large() -> Self {
         Self::Unusual("its tables are too large".into())
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for StubError {
     fn from(cause: io::Error) -> Self {
         Self::Read(cause)
     }
 }
 
-impl From<object::Error> for Failure {
+impl From<object::Error> for StubError {
     fn from(cause: object::Error) -> Self {
         Self::Unusual(cause.to_string())
     }
@@ -58,17 +58,21 @@ impl From<object::Error> for Failure {
 
 /// Makes the stand-in for the library of `size` bytes in `content`, in one pass that skips most of
 /// it. It leaves `content` anywhere within the library.
-pub fn make(file_name: &str, size: u64, content: &mut dyn Stream) -> Result<Outcome, Failure> {
+pub fn make(
+    file_name: &str,
+    size: u64,
+    content: &mut dyn Stream,
+) -> Result<StubOutcome, StubError> {
     let mut head = Vec::new();
     content.take(size.min(HEAD_LENGTH)).read_to_end(&mut head)?;
     if read_elf::is_library(&head) {
         let interface = read_elf::read(file_name, Excerpts::new(head, size), content)?;
-        return Ok(Outcome::Stub(write_elf(&interface)?));
+        return Ok(StubOutcome::Stub(write_elf(&interface)?));
     }
-    if let Some(headers) = Headers::parse(&head) {
+    if let Some(headers) = DllHeaders::parse(&head) {
         let excerpts = Excerpts::new(head.clone(), size);
         let library = import_library::of_dll(file_name, &headers, excerpts, content)?;
-        return Ok(Outcome::Stub(library));
+        return Ok(StubOutcome::Stub(library));
     }
-    Ok(Outcome::NotALibrary(head))
+    Ok(StubOutcome::NotALibrary(head))
 }

@@ -9,9 +9,9 @@ use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionTable, Sym};
 use object::{LittleEndian, ReadRef};
 
-use super::Failure;
+use super::StubError;
 use super::excerpts::Excerpts;
-use super::interface::{Body, Interface, Symbol, SymbolVersion};
+use super::interface::{Interface, Symbol, SymbolBody, SymbolVersion};
 use crate::base::budget::MIB;
 use crate::base::stream::Stream;
 
@@ -25,11 +25,11 @@ const MAX_SYMBOLS: usize = 200_000;
 const FAILURE_STATUS: u16 = 1;
 
 /// All of NVIDIA's platforms are 64-bit and little-endian.
-type Header = FileHeader64<LittleEndian>;
+type ElfHeader = FileHeader64<LittleEndian>;
 const ENDIAN: LittleEndian = LittleEndian;
 
 pub fn is_library(head: &[u8]) -> bool {
-    Header::parse(head)
+    ElfHeader::parse(head)
         .is_ok_and(|header| header.is_little_endian() && header.e_type(ENDIAN) == elf::ET_DYN)
 }
 
@@ -37,13 +37,13 @@ pub fn read(
     file_name: &str,
     mut excerpts: Excerpts,
     content: &mut dyn Stream,
-) -> Result<Interface, Failure> {
+) -> Result<Interface, StubError> {
     excerpts.keep(possible_tables(&excerpts)?, content)?;
     let data = &excerpts;
-    let header = Header::parse(data)?;
+    let header = ElfHeader::parse(data)?;
     let sections = header.sections(ENDIAN, data)?;
     if sections.is_empty() {
-        return Err(Failure::Unusual("it has no section headers".into()));
+        return Err(StubError::Unusual("it has no section headers".into()));
     }
     let soname = soname_in(&sections, data)?.unwrap_or(file_name.as_bytes());
     Ok(Interface {
@@ -57,7 +57,7 @@ pub fn read(
 }
 
 fn possible_tables(head: &Excerpts) -> object::Result<Vec<Range<u64>>> {
-    let header = Header::parse(head)?;
+    let header = ElfHeader::parse(head)?;
     let mut ranges = vec![range(header.e_shoff(ENDIAN), MAX_TABLES_SIZE)];
     for segment in header.program_headers(ENDIAN, head)? {
         let (offset, size) = segment.file_range(ENDIAN);
@@ -84,13 +84,13 @@ fn range(start: u64, length: u64) -> Range<u64> {
 
 /// The name by which programs ask the loader for a library.
 pub fn soname(library: &[u8]) -> Option<String> {
-    let sections = Header::parse(library).ok()?.sections(ENDIAN, library);
+    let sections = ElfHeader::parse(library).ok()?.sections(ENDIAN, library);
     let soname = soname_in(&sections.ok()?, library).ok()??;
     String::from_utf8(soname.to_vec()).ok()
 }
 
 fn soname_in<'a, R: ReadRef<'a>>(
-    sections: &SectionTable<'a, Header, R>,
+    sections: &SectionTable<'a, ElfHeader, R>,
     data: R,
 ) -> object::Result<Option<&'a [u8]>> {
     let Some((entries, strings)) = sections.dynamic(ENDIAN, data)? else {
@@ -106,9 +106,9 @@ fn soname_in<'a, R: ReadRef<'a>>(
 }
 
 fn exported_symbols<'a>(
-    sections: &SectionTable<'a, Header, &'a Excerpts>,
+    sections: &SectionTable<'a, ElfHeader, &'a Excerpts>,
     data: &'a Excerpts,
-) -> Result<Vec<Symbol>, Failure> {
+) -> Result<Vec<Symbol>, StubError> {
     let table = sections.symbols(ENDIAN, data, elf::SHT_DYNSYM)?;
     let versions = sections.versions(ENDIAN, data)?.unwrap_or_default();
     let mut symbols = Vec::new();
@@ -123,7 +123,7 @@ fn exported_symbols<'a>(
         // Any number of symbols may share one long name.
         name_bytes += name.len() + version.map_or(0, |version| version.name().len());
         if name_bytes as u64 > MAX_TABLES_SIZE || symbols.len() == MAX_SYMBOLS {
-            return Err(Failure::too_large());
+            return Err(StubError::too_large());
         }
         symbols.push(Symbol {
             name: name.to_vec(),
@@ -138,13 +138,13 @@ fn exported_symbols<'a>(
     Ok(symbols)
 }
 
-fn body_for(symbol: &Sym64<LittleEndian>) -> Body {
+fn body_for(symbol: &Sym64<LittleEndian>) -> SymbolBody {
     if symbol.is_absolute(ENDIAN) {
-        return Body::Absolute(symbol.st_value(ENDIAN));
+        return SymbolBody::Absolute(symbol.st_value(ENDIAN));
     }
     match symbol.st_type() {
-        elf::STT_FUNC | elf::STT_GNU_IFUNC => Body::ReturnsNumber(FAILURE_STATUS),
-        kind => Body::Variable {
+        elf::STT_FUNC | elf::STT_GNU_IFUNC => SymbolBody::ReturnsNumber(FAILURE_STATUS),
+        kind => SymbolBody::Variable {
             kind,
             size: u32::try_from(symbol.st_size(ENDIAN)).unwrap_or(u32::MAX),
         },

@@ -7,8 +7,8 @@ use object::build::elf::{
 };
 use object::{Endianness, elf};
 
-use super::Failure;
-use super::interface::{Body, Interface, Symbol};
+use super::StubError;
+use super::interface::{Interface, Symbol, SymbolBody};
 
 /// The largest page of any platform.
 const PAGE_SIZE: u64 = 64 * 1024;
@@ -25,7 +25,7 @@ struct Homes {
     variables: SectionId,
 }
 
-pub fn write(interface: &Interface) -> Result<Vec<u8>, Failure> {
+pub fn write(interface: &Interface) -> Result<Vec<u8>, StubError> {
     let mut builder = Builder::new(Endianness::Little, true);
     builder.header.e_type = elf::ET_DYN;
     builder.header.e_machine = interface.machine;
@@ -49,14 +49,14 @@ pub fn write(interface: &Interface) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     match builder.write(&mut bytes) {
         Ok(()) => Ok(bytes),
-        Err(cause) => Err(Failure::Unusual(cause.to_string())),
+        Err(cause) => Err(StubError::Unusual(cause.to_string())),
     }
 }
 
 fn add_versions<'a>(
     builder: &mut Builder<'a>,
     interface: &'a Interface,
-) -> Result<HashMap<&'a [u8], VersionId>, Failure> {
+) -> Result<HashMap<&'a [u8], VersionId>, StubError> {
     let mut ids = HashMap::new();
     for symbol in &interface.symbols {
         if let Some(version) = &symbol.version
@@ -69,7 +69,7 @@ fn add_versions<'a>(
             ids.insert(version.name.as_slice(), id);
         }
         if ids.len() > MAX_VERSIONS {
-            return Err(Failure::too_large());
+            return Err(StubError::too_large());
         }
     }
     if !ids.is_empty() {
@@ -184,7 +184,7 @@ fn add_symbols<'a>(
             symbol.version_hidden = version.is_hidden;
         }
         match *body {
-            Body::ReturnsNumber(_) | Body::ReturnsText(_) => {
+            SymbolBody::ReturnsNumber(_) | SymbolBody::ReturnsText(_) => {
                 let function = machine_code(interface.machine, *body);
                 symbol.set_st_info(*binding, elf::STT_FUNC);
                 symbol.section = Some(homes.code);
@@ -192,14 +192,14 @@ fn add_symbols<'a>(
                 symbol.st_size = function.len() as u64;
                 code.extend(function);
             }
-            Body::Variable { kind, size } => {
+            SymbolBody::Variable { kind, size } => {
                 symbol.set_st_info(*binding, kind);
                 symbol.section = Some(homes.variables);
                 symbol.st_value = variables_size;
                 symbol.st_size = size.into();
                 variables_size += symbol.st_size.max(1).next_multiple_of(VARIABLE_ALIGNMENT);
             }
-            Body::Absolute(value) => {
+            SymbolBody::Absolute(value) => {
                 symbol.set_st_info(*binding, elf::STT_OBJECT);
                 symbol.st_shndx = elf::SHN_ABS;
                 symbol.st_value = value;
@@ -211,27 +211,27 @@ fn add_symbols<'a>(
 }
 
 /// A function's code, with its text behind it. On other machines it is only zeros.
-fn machine_code(machine: u16, body: Body) -> Vec<u8> {
+fn machine_code(machine: u16, body: SymbolBody) -> Vec<u8> {
     const ARM_RET: u32 = 0xd65f_03c0;
     let mut code = Vec::new();
     match (machine, body) {
-        (elf::EM_X86_64, Body::ReturnsNumber(number)) => {
+        (elf::EM_X86_64, SymbolBody::ReturnsNumber(number)) => {
             // mov eax, number; ret
             code.push(0xb8);
             code.extend(u32::from(number).to_le_bytes());
             code.push(0xc3);
         }
-        (elf::EM_X86_64, Body::ReturnsText(text)) => {
+        (elf::EM_X86_64, SymbolBody::ReturnsText(text)) => {
             // lea rax, [rip + 1]; ret
             code.extend([0x48, 0x8d, 0x05, 1, 0, 0, 0, 0xc3]);
             code.extend(text.bytes());
         }
-        (elf::EM_AARCH64, Body::ReturnsNumber(number)) => {
+        (elf::EM_AARCH64, SymbolBody::ReturnsNumber(number)) => {
             // mov w0, number; ret
             code.extend((0x5280_0000 | (u32::from(number) << 5)).to_le_bytes());
             code.extend(ARM_RET.to_le_bytes());
         }
-        (elf::EM_AARCH64, Body::ReturnsText(text)) => {
+        (elf::EM_AARCH64, SymbolBody::ReturnsText(text)) => {
             // adr x0, . + 8; ret
             code.extend(0x1000_0040_u32.to_le_bytes());
             code.extend(ARM_RET.to_le_bytes());

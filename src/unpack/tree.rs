@@ -17,7 +17,7 @@ use crate::base::paths::{self, NameRules};
 use crate::base::stream::{Sequential, Stream};
 use crate::base::{files, text};
 use crate::model::{FileInfo, Listing};
-use crate::stubs::{self, Failure, Outcome};
+use crate::stubs::{self, StubError, StubOutcome};
 
 /// A whole toolkit has some 10,000 files and 10 GB.
 const MAX_ENTRIES: usize = 200_000;
@@ -116,13 +116,13 @@ impl TreeWriter {
             Treatment::Keep => self.write(path, size, mtime, executable, content).map(Some),
             Treatment::LeaveOut => Ok(None),
             Treatment::Stub => match make_stub(&path, size, content)? {
-                Outcome::Stub(stub) => {
+                StubOutcome::Stub(stub) => {
                     let size = stub.len() as u64;
                     self.count(size)?;
                     self.write(path + stubs::SUFFIX, size, mtime, false, &mut &stub[..])?;
                     Ok(None)
                 }
-                Outcome::NotALibrary(head) => {
+                StubOutcome::NotALibrary(head) => {
                     let whole = &mut Sequential(head.as_slice().chain(content));
                     self.write(path, size, mtime, executable, whole).map(Some)
                 }
@@ -250,11 +250,11 @@ impl TreeWriter {
     }
 }
 
-fn make_stub(path: &str, size: u64, content: &mut dyn Stream) -> Result<Outcome> {
+fn make_stub(path: &str, size: u64, content: &mut dyn Stream) -> Result<StubOutcome> {
     let name = paths::file_name(path);
     stubs::make(name, size, content).map_err(|failure| match failure {
-        Failure::Read(cause) => damaged(cause),
-        Failure::Unusual(why) => Error::integrity(format!("cannot make a stub of {name}: {why}"))
+        StubError::Read(cause) => damaged(cause),
+        StubError::Unusual(why) => Error::integrity(format!("cannot make a stub of {name}: {why}"))
             .hint("name its component as an exception in `link-only`, such as `-cudnn`"),
     })
 }

@@ -13,7 +13,7 @@ use crate::base::{paths, text};
 use crate::catalog::{DriverLibrary, sources};
 use crate::model::Platform;
 use crate::store::Entry;
-use crate::stubs::{self, Body, Interface, Outcome};
+use crate::stubs::{self, Interface, StubOutcome, SymbolBody};
 
 /// Captures `nvrtc` in `nvrtc64_130_0.dll`. It does not match `nvrtc64_130_0.alt.dll`.
 static DLL_NAME: Lazy<Regex> = lazy_regex!(r"^([\w-]+?)(?:64)?(?:_[\d._]+)?\.dll$");
@@ -47,8 +47,8 @@ pub fn add_import_libraries(
         }
         let mut content = File::open(&stored).cannot("read", &stored)?;
         match stubs::make(name, info.size, &mut content) {
-            Ok(Outcome::Stub(bytes)) => layout.add_if_absent(library, Item::file(bytes)),
-            Ok(Outcome::NotALibrary(_)) => debug!("{name} is not a DLL"),
+            Ok(StubOutcome::Stub(bytes)) => layout.add_if_absent(library, Item::file(bytes)),
+            Ok(StubOutcome::NotALibrary(_)) => debug!("{name} is not a DLL"),
             Err(failure) => debug!("{name} gets no import library: {failure:?}"),
         }
     }
@@ -123,9 +123,9 @@ fn stub_of(
     let mut bodies = Vec::new();
     for name in functions {
         if library.returns_text.as_ref() == Some(&name) {
-            bodies.push((name, Body::ReturnsText(STUB_TEXT)));
+            bodies.push((name, SymbolBody::ReturnsText(STUB_TEXT)));
         } else {
-            bodies.push((name, Body::ReturnsNumber(library.stub_status)));
+            bodies.push((name, SymbolBody::ReturnsNumber(library.stub_status)));
         }
     }
     stubs::write_elf(&Interface::of_functions(&library.soname, platform, bodies)?).ok()

@@ -8,11 +8,11 @@ use super::budget::locked;
 /// Measures the time during which at least one [`Running`] exists.
 #[derive(Default)]
 pub struct SharedClock {
-    state: Mutex<State>,
+    state: Mutex<ClockState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ClockState {
     runners: usize,
     running_since: Option<Instant>,
     earlier: Duration,

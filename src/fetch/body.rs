@@ -90,7 +90,7 @@ pub struct Body<'a> {
     file: Arc<RemoteFile>,
     watcher: Watcher<'a>,
     /// In the order of the file. The first is being read.
-    parts: VecDeque<Part>,
+    parts: VecDeque<RangeTask>,
     /// The bytes that no part has delivered yet.
     undelivered: ByteRange,
     /// The bytes that no part covers yet.
@@ -102,13 +102,13 @@ pub struct Body<'a> {
 }
 
 /// A range that a background task is downloading. Dropping it stops the task.
-struct Part {
+struct RangeTask {
     deliveries: mpsc::Receiver<Delivery>,
     task: AbortHandle,
     _permit: Option<Permit>,
 }
 
-impl Drop for Part {
+impl Drop for RangeTask {
     fn drop(&mut self) {
         self.task.abort();
     }
@@ -223,7 +223,7 @@ impl<'a> Body<'a> {
                 let _ = sender.send(Delivery::Failed(error)).await;
             }
         });
-        self.parts.push_back(Part {
+        self.parts.push_back(RangeTask {
             deliveries,
             task: task.abort_handle(),
             _permit: permit,

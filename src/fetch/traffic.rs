@@ -15,12 +15,12 @@ const MAX_DOUBLINGS: u32 = 5;
 
 #[derive(Default)]
 pub struct Traffic {
-    state: Mutex<State>,
+    state: Mutex<TrafficCounts>,
     slot_freed: Notify,
 }
 
 #[derive(Default)]
-struct State {
+struct TrafficCounts {
     /// `None` until the server refuses a connection while it serves others.
     limit: Option<usize>,
     open: usize,

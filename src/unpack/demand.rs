@@ -8,13 +8,13 @@ use crate::base::budget::locked;
 
 #[derive(Default)]
 pub struct Demand {
-    state: Mutex<State>,
+    state: Mutex<ReaderState>,
     changed: Condvar,
 }
 
 /// The offsets count decoded bytes.
 #[derive(Default)]
-struct State {
+struct ReaderState {
     /// Nothing before this offset will be read.
     skipped_to: u64,
     /// What lies from this offset on may yet be skipped.
@@ -35,7 +35,7 @@ impl Demand {
         self.update(|state| state.is_reader_gone = true);
     }
 
-    fn update(&self, change: impl FnOnce(&mut State)) {
+    fn update(&self, change: impl FnOnce(&mut ReaderState)) {
         change(&mut locked(&self.state));
         self.changed.notify_all();
     }

@@ -43,7 +43,7 @@ impl Stream for &Input<'_> {
 }
 
 /// What the tar crate sees of the input.
-struct Headers<'a, 'b> {
+struct HeaderReader<'a, 'b> {
     input: &'a Input<'b>,
     /// Where the crate takes itself to be.
     offset: u64,
@@ -51,7 +51,7 @@ struct Headers<'a, 'b> {
     allowance: &'a Cell<u64>,
 }
 
-impl Read for Headers<'_, '_> {
+impl Read for HeaderReader<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.input.read(buffer)?;
         self.offset += length as u64;
@@ -63,7 +63,7 @@ impl Read for Headers<'_, '_> {
     }
 }
 
-impl Seek for Headers<'_, '_> {
+impl Seek for HeaderReader<'_, '_> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         if let SeekFrom::Current(distance) = to
             && let Some(target) = self.offset.checked_add_signed(distance)
@@ -86,7 +86,7 @@ pub fn extract(stream: &mut dyn Stream, tree: &TreeWriter) -> Result<()> {
         offset: Cell::new(0),
     };
     let allowance = Cell::new(MAX_HEADER_SIZE);
-    let mut archive = Archive::new(Headers {
+    let mut archive = Archive::new(HeaderReader {
         input: &input,
         offset: 0,
         allowance: &allowance,

@@ -46,11 +46,11 @@ pub struct TreeWriter {
     dir: PathBuf,
     rules: NameRules,
     filter: Option<Filter>,
-    state: Mutex<State>,
+    state: Mutex<TreeState>,
 }
 
 #[derive(Default)]
-struct State {
+struct TreeState {
     listing: Listing,
     /// The [`TreeWriter::path_key`] of each folder, with the spelling that it was last seen in.
     folders: HashMap<String, String>,
@@ -219,7 +219,7 @@ impl TreeWriter {
         self.create_folders_above(path, &mut state)
     }
 
-    fn create_folders_above(&self, path: &str, state: &mut State) -> Result<()> {
+    fn create_folders_above(&self, path: &str, state: &mut TreeState) -> Result<()> {
         let mut has_new_folder = false;
         for folder in paths::ancestors(path) {
             let key = self.path_key(folder);

@@ -10,11 +10,11 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// A counting semaphore that serves in order of arrival, so a large request is never starved.
 pub struct Semaphore {
     capacity: usize,
-    state: Mutex<State>,
+    state: Mutex<SemaphoreState>,
     changed: Condvar,
 }
 
-struct State {
+struct SemaphoreState {
     free: usize,
     /// The ticket that the next caller gets.
     next_ticket: u64,
@@ -30,7 +30,7 @@ pub struct Permit {
 
 impl Semaphore {
     pub const fn new(capacity: usize) -> Self {
-        let state = State {
+        let state = SemaphoreState {
             free: capacity,
             next_ticket: 0,
             serving: 0,

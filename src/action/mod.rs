@@ -30,7 +30,7 @@ use crate::toolkit::environment::{self, Environment};
 
 /// Runs as a step of the action
 #[derive(Parser)]
-struct Args {
+struct ActionArgs {
     step: Step,
 }
 
@@ -42,7 +42,7 @@ enum Step {
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
-    let step = Args::parse_from(arguments).step;
+    let step = ActionArgs::parse_from(arguments).step;
     if debug_log::is_requested(vars) {
         debug_log::start(vars);
     }

@@ -10,9 +10,9 @@ use crate::model::{Architecture, Features, Version};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Architectures {
+pub struct ArchitectureTable {
     /// Oldest first.
-    pub eras: Vec<Era>,
+    pub eras: Vec<ArchitectureEra>,
     pub unknown_to_pytorch: Vec<u32>,
     pub names: BTreeMap<String, String>,
 }
@@ -20,7 +20,7 @@ pub struct Architectures {
 /// The releases from `since` to the next era.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Era {
+pub struct ArchitectureEra {
     pub since: Version,
     /// Lowest first.
     pub targets: Vec<u32>,
@@ -30,14 +30,14 @@ pub struct Era {
     pub f: Vec<u32>,
 }
 
-pub fn architectures() -> &'static Architectures {
-    static FACTS: LazyLock<Architectures> =
+pub fn architectures() -> &'static ArchitectureTable {
+    static FACTS: LazyLock<ArchitectureTable> =
         LazyLock::new(|| load(include_str!("../../catalog/architectures.yaml")));
     &FACTS
 }
 
-impl Architectures {
-    pub fn era_of(&self, release: &Version) -> Option<&Era> {
+impl ArchitectureTable {
+    pub fn era_of(&self, release: &Version) -> Option<&ArchitectureEra> {
         self.eras.iter().rfind(|era| era.since <= *release)
     }
 
@@ -52,7 +52,7 @@ impl Architectures {
     }
 }
 
-impl Era {
+impl ArchitectureEra {
     pub fn builds(&self, architecture: &Architecture) -> bool {
         let numbers = match architecture.features {
             Features::Baseline => &self.targets,

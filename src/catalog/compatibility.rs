@@ -9,14 +9,14 @@ use crate::model::{Spec, Version};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Compatibility {
-    pub drivers: Vec<Driver>,
+    pub drivers: Vec<KnownDriver>,
     pub glibc: Vec<GlibcClash>,
     pub rocm: Vec<Rocm>,
     pub msvc: Msvc,
 }
 
 #[derive(Deserialize)]
-pub struct Driver {
+pub struct KnownDriver {
     pub cuda: Version,
     pub linux: Version,
     pub windows: Option<Version>,

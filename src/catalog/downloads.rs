@@ -9,7 +9,7 @@ use crate::model::{Download, Md5, Platform, Sha256, VerifiedBy, Version};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Row {
+pub struct KnownFile {
     pub version: Version,
     pub platform: Platform,
     pub kind: Option<InstallerKind>,
@@ -29,13 +29,14 @@ pub enum InstallerKind {
     Patch,
 }
 
-pub static INSTALLERS: LazyLock<Vec<Row>> =
+pub static INSTALLERS: LazyLock<Vec<KnownFile>> =
     LazyLock::new(|| load(include_str!("../../catalog/installers.yaml")));
-static LEGACY_CUDNN: LazyLock<Vec<Row>> =
+static LEGACY_CUDNN: LazyLock<Vec<KnownFile>> =
     LazyLock::new(|| load(include_str!("../../catalog/cudnn-legacy.yaml")));
-static TENSORRT: LazyLock<Vec<Row>> =
+static TENSORRT: LazyLock<Vec<KnownFile>> =
     LazyLock::new(|| load(include_str!("../../catalog/tensorrt.yaml")));
-pub static HIP: LazyLock<Vec<Row>> = LazyLock::new(|| load(include_str!("../../catalog/hip.yaml")));
+pub static HIP: LazyLock<Vec<KnownFile>> =
+    LazyLock::new(|| load(include_str!("../../catalog/hip.yaml")));
 
 /// A file of a product's archives that no manifest lists.
 #[derive(Clone, Copy, Deserialize)]
@@ -47,7 +48,7 @@ pub enum LegacyFile {
 }
 
 impl LegacyFile {
-    pub fn rows(self) -> &'static [Row] {
+    pub fn rows(self) -> &'static [KnownFile] {
         match self {
             Self::Cudnn => &LEGACY_CUDNN,
             Self::Tensorrt => &TENSORRT,
@@ -68,7 +69,7 @@ pub fn installer_releases(platform: Option<Platform>) -> Vec<Version> {
     releases
 }
 
-impl Row {
+impl KnownFile {
     /// The row as a download named `name`. Its MD5 counts only where it has no SHA-256.
     pub fn download(&self, name: &str) -> Download {
         let mut download = Download {

@@ -28,7 +28,7 @@ pub struct Library {
     pub pairings: BTreeMap<Version, Version>,
     pub debs: Option<Debs>,
     /// The CUDAs that work with releases whose manifests do not say.
-    pub unlabelled: Vec<Era>,
+    pub unlabelled: Vec<LibraryEra>,
     pub legacy: Option<Legacy>,
     /// The CUDAs for which any apt or dnf package of the same major version will do.
     pub packages_any_minor: Option<Spec>,
@@ -48,12 +48,12 @@ pub struct Variables {
 #[serde(deny_unknown_fields)]
 pub struct Debs {
     pub names: Vec<String>,
-    pub repositories: Vec<Repository>,
+    pub repositories: Vec<DebRepository>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Repository {
+pub struct DebRepository {
     pub cuda: Spec,
     pub path: String,
 }
@@ -66,13 +66,13 @@ pub struct Legacy {
     pub first_manifest: Option<Version>,
     pub file: LegacyFile,
     /// Where one archive serves several CUDAs, whichever of them it was built for.
-    pub any_minor: Vec<Era>,
+    pub any_minor: Vec<LibraryEra>,
 }
 
 /// Some versions of a product, and the CUDAs that go with them.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Era {
+pub struct LibraryEra {
     pub version: Spec,
     pub cuda: Spec,
 }

@@ -15,12 +15,12 @@ pub mod wheels;
 
 use serde::de::DeserializeOwned;
 
-pub use self::architectures::{Era, architectures};
+pub use self::architectures::{ArchitectureEra, architectures};
 pub use self::compat::compat;
 pub use self::compatibility::{GlibcClash, MsvcGeneration, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
 pub use self::libraries::{
-    Debs, Legacy, Repository, libraries, library, library_of_package, publisher,
+    DebRepository, Debs, Legacy, libraries, library, library_of_package, publisher,
 };
 pub use self::native::{Runfile, native};
 pub use self::placement::{FileRules, file_rules, first_rule};

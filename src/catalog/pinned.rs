@@ -11,19 +11,19 @@ const CUDA: &str = include_str!("../../catalog/cuda.yaml");
 const PRODUCTS: &str = include_str!("../../catalog/products.yaml");
 
 /// One release's YAML document, of which only the first line has been read.
-pub(super) struct Document {
+pub(super) struct ReleaseDocument {
     product: &'static str,
     pub label: &'static str,
     pub yaml: &'static str,
 }
 
 #[derive(Deserialize)]
-struct Release {
+struct PinnedArchives {
     /// `name version`, then `platform [variant]`, then `size sha256 [path]`.
     archives: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-impl Document {
+impl ReleaseDocument {
     fn new(yaml: &'static str) -> Option<Self> {
         let first_line = yaml.trim_start().lines().next()?;
         let (product, label) = first_line.strip_prefix("release: ")?.split_once(' ')?;
@@ -36,7 +36,7 @@ impl Document {
 }
 
 /// A product's releases, oldest first.
-fn documents(product: &Product) -> impl Iterator<Item = Document> {
+fn documents(product: &Product) -> impl Iterator<Item = ReleaseDocument> {
     let file = match product {
         Product::Cuda => CUDA,
         _ => PRODUCTS,
@@ -44,9 +44,12 @@ fn documents(product: &Product) -> impl Iterator<Item = Document> {
     documents_in(file, publisher(product).name())
 }
 
-pub(super) fn documents_in(file: &'static str, product: &str) -> impl Iterator<Item = Document> {
+pub(super) fn documents_in(
+    file: &'static str,
+    product: &str,
+) -> impl Iterator<Item = ReleaseDocument> {
     file.split("\n---")
-        .filter_map(Document::new)
+        .filter_map(ReleaseDocument::new)
         .filter(move |document| document.product == product)
 }
 
@@ -64,7 +67,7 @@ pub fn releases() -> Vec<Version> {
 
 pub fn manifest(product: &Product, label: &str) -> Option<Manifest> {
     let document = documents(product).find(|document| document.label == label)?;
-    let release: Release = load(document.yaml);
+    let release: PinnedArchives = load(document.yaml);
     let mut archives = Vec::new();
     for (component, builds) in &release.archives {
         for (build, file) in builds {
@@ -79,7 +82,7 @@ pub fn manifest(product: &Product, label: &str) -> Option<Manifest> {
     })
 }
 
-/// The arguments are the three levels of [`Release::archives`].
+/// The arguments are the three levels of [`PinnedArchives::archives`].
 fn parse_archive(component: &str, build: &str, file: &str) -> Option<Archive> {
     let (name, version) = component.split_once(' ')?;
 

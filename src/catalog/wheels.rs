@@ -19,7 +19,7 @@ pub struct Wheel {
 }
 
 #[derive(Deserialize)]
-struct Release {
+struct PinnedWheels {
     /// `project version`, then the platform, then `size sha256`.
     wheels: BTreeMap<String, BTreeMap<String, Option<String>>>,
 }
@@ -41,7 +41,7 @@ pub fn of_release(project: &str, version: &Version, platform: Platform) -> Optio
     };
     let label = version.to_string();
     let document = documents_in(WHEELS, project).find(|document| document.label == label)?;
-    let release: Release = load(document.yaml);
+    let release: PinnedWheels = load(document.yaml);
     let mut wheels = Vec::new();
     for (name, files) in &release.wheels {
         let (project, version) = name.split_once(' ')?;

@@ -15,9 +15,9 @@ use crate::ops::prune::Mode;
 use crate::request::{Context, Inputs, Settings};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CacheArgs {
     #[command(subcommand)]
-    command: Command,
+    command: CacheCommand,
 
     /// The repository; the token is read from GH_TOKEN or GITHUB_TOKEN [env: GITHUB_REPOSITORY]
     #[arg(long, value_name = "OWNER/NAME", global = true)]
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum CacheCommand {
     /// List setup-cuda's entries
     List,
     /// Delete some of setup-cuda's entries
@@ -48,7 +48,7 @@ enum Command {
     },
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+pub fn run(args: &CacheArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let settings = Settings::new(&Inputs::default(), vars)?;
     let context = Context::new(&settings, vars, terminal);
     let address = Address {
@@ -56,8 +56,8 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
         api_url: args.api_url.as_deref(),
     };
     let entries = match &args.command {
-        Command::List => cache::list(&address, &context)?,
-        Command::Prune { limits, unreadable } => {
+        CacheCommand::List => cache::list(&address, &context)?,
+        CacheCommand::Prune { limits, unreadable } => {
             let rules = Rules {
                 limits: limits.limits(),
                 unreadable: *unreadable,
@@ -78,10 +78,10 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
-fn verb(command: &Command) -> &'static str {
+fn verb(command: &CacheCommand) -> &'static str {
     match command {
-        Command::List => "Found",
-        Command::Prune { limits, .. } => match limits.mode() {
+        CacheCommand::List => "Found",
+        CacheCommand::Prune { limits, .. } => match limits.mode() {
             Mode::Remove => "Deleted",
             Mode::DryRun => "Would delete",
         },

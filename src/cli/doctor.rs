@@ -13,7 +13,7 @@ use crate::request::Request;
 use crate::toolkit::{Finding, Status};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DoctorArgs {
     #[command(flatten)]
     toolkit: ToolkitArgs,
 
@@ -22,7 +22,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, vars: &Vars) -> Result<ExitCode> {
+pub fn run(args: &DoctorArgs, vars: &Vars) -> Result<ExitCode> {
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let findings = doctor::run(&request, vars)?;
     let is_ready = findings

@@ -12,7 +12,7 @@ use crate::request::Request;
 use crate::toolkit::environment;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct EnvArgs {
     #[command(flatten)]
     toolkit: ToolkitArgs,
 
@@ -34,7 +34,7 @@ enum Shell {
     Powershell,
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+pub fn run(args: &EnvArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let Opened {
         toolkit, readiness, ..

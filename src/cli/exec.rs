@@ -15,7 +15,7 @@ use crate::store::Lease;
 use crate::toolkit::environment::{self, Environment};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ExecArgs {
     #[command(flatten)]
     toolkit: ToolkitArgs,
 
@@ -24,7 +24,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
+pub fn run(args: &ExecArgs, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
     if request.dry_run {
         let error = Error::request("`exec` has no dry run");

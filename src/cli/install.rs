@@ -15,7 +15,7 @@ use crate::ops::install::{self, outputs};
 use crate::request::{Context, Request};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InstallArgs {
     #[command(flatten)]
     toolkit: ToolkitArgs,
 
@@ -24,7 +24,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+pub fn run(args: &InstallArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let start = Instant::now();
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let context = Context::new(&request.settings, vars, terminal);

@@ -17,7 +17,7 @@ use crate::ops::names::{self, ComponentName, NameKind, Offered};
 use crate::request::{Context, Inputs, Request, Settings};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ListArgs {
     /// Only releases that match, such as 12 or ">=12.4 <13"
     #[arg(value_name = "RANGE")]
     range: Option<String>,
@@ -58,7 +58,7 @@ pub struct Args {
     root: RootArg,
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+pub fn run(args: &ListArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let inputs = Inputs {
         mirror: args.mirror.clone(),
         ..args.root.inputs()
@@ -82,12 +82,12 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
 }
 
 /// One item of a list, in both of the forms that it can be printed in.
-struct Row {
+struct ListRow {
     json: Value,
     line: String,
 }
 
-fn rows(args: &Args, context: &Context) -> Result<Vec<Row>> {
+fn rows(args: &ListArgs, context: &Context) -> Result<Vec<ListRow>> {
     let spec = match &args.range {
         Some(range) => Spec::parse_cuda(range)?,
         None => Spec::default(),
@@ -115,7 +115,7 @@ fn rows(args: &Args, context: &Context) -> Result<Vec<Row>> {
     Ok(releases.iter().map(release_row).collect())
 }
 
-fn request(args: &Args, vars: &Vars) -> Result<Request> {
+fn request(args: &ListArgs, vars: &Vars) -> Result<Request> {
     let inputs = Inputs {
         cuda_version: Some(args.range.clone().unwrap_or("latest".into())),
         platform: Vec::from_iter(args.platform.clone()),
@@ -127,14 +127,14 @@ fn request(args: &Args, vars: &Vars) -> Result<Request> {
     Request::new(&inputs, vars)
 }
 
-fn release_row(release: &Version) -> Row {
-    Row {
+fn release_row(release: &Version) -> ListRow {
+    ListRow {
         json: json!(release),
         line: release.to_string(),
     }
 }
 
-fn toolkit_row(toolkit: &ToolkitSummary) -> Row {
+fn toolkit_row(toolkit: &ToolkitSummary) -> ListRow {
     let last_used = date(toolkit.last_used);
     let json = json!({
         "name": toolkit.name,
@@ -153,23 +153,23 @@ fn toolkit_row(toolkit: &ToolkitSummary) -> Row {
         &last_used,
         &toolkit.components.join(" "),
     );
-    Row { json, line }
+    ListRow { json, line }
 }
 
 fn toolkit_line(name: &str, size: &str, last_used: &str, components: &str) -> String {
     format!("{name:38}  {size:>9}  {last_used:20}  {components}")
 }
 
-fn name_row(component: &ComponentName) -> Row {
+fn name_row(component: &ComponentName) -> ListRow {
     let ComponentName { name, kind, brings } = component;
     let kind = kind_name(*kind);
-    Row {
+    ListRow {
         json: json!({ "name": name, "kind": kind, "brings": brings }),
         line: format!("{name:26} {kind:10} {}", brings.join(" ")),
     }
 }
 
-fn offered_row(offered: &Offered) -> Row {
+fn offered_row(offered: &Offered) -> ListRow {
     let ComponentName { name, kind, brings } = &offered.name;
     let mut json = name_row(&offered.name).json;
     json["version"] = json!(offered.version);
@@ -181,7 +181,7 @@ fn offered_row(offered: &Offered) -> Row {
         offered.size.map(text::size).unwrap_or_default(),
         brings.join(" ")
     );
-    Row { json, line }
+    ListRow { json, line }
 }
 
 fn kind_name(kind: NameKind) -> &'static str {

@@ -18,7 +18,7 @@ const STANDARD_OUTPUT: &str = "-";
 
 #[derive(clap::Args)]
 #[command(mut_arg("lockfile", as_output))]
-pub struct Args {
+pub struct LockArgs {
     #[command(flatten)]
     toolkit: ToolkitArgs,
 
@@ -35,7 +35,7 @@ fn as_output(lockfile: Arg) -> Arg {
         .help("The file to write, or - [default: cuda.lock]")
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+pub fn run(args: &LockArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let mut inputs = args.toolkit.inputs()?;
     let output = inputs.lockfile.take();
     let is_dry_run = boolean("dry-run", &inputs.dry_run, false)?;

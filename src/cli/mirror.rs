@@ -14,7 +14,7 @@ use crate::request::{Inputs, Request};
 
 #[derive(clap::Args)]
 #[command(mut_arg("mirror", as_origin))]
-pub struct Args {
+pub struct MirrorArgs {
     /// The folder to fill or add to
     #[arg(value_name = "DIR")]
     dir: String,
@@ -34,7 +34,7 @@ fn as_origin(mirror: Arg) -> Arg {
         .help("Copy from this URL or folder, not from NVIDIA")
 }
 
-pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
+pub fn run(args: &MirrorArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let has_version = !args.releases.is_empty() || args.inputs.cuda_version.is_some();
     if !has_version && Spec::parse_cuda(&args.dir).is_ok() {
         let message = format!(
@@ -56,7 +56,7 @@ pub fn run(args: &Args, vars: &Vars, terminal: &Terminal) -> Result<()> {
 }
 
 /// One request for each release and platform.
-fn requests(args: &Args, vars: &Vars) -> Result<Vec<Request>> {
+fn requests(args: &MirrorArgs, vars: &Vars) -> Result<Vec<Request>> {
     let words = args.releases.iter().cloned();
     let (names, releases): (Vec<_>, Vec<_>) = words.partition(|word| names_components(word));
     let mut inputs = args.inputs.clone();

@@ -44,25 +44,25 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Install a toolkit
-    Install(install::Args),
+    Install(install::InstallArgs),
     /// Print the variables for an installed toolkit
-    Env(env::Args),
+    Env(env::EnvArgs),
     /// Run a command with a toolkit's variables
-    Exec(exec::Args),
+    Exec(exec::ExecArgs),
     /// List releases, components or installed toolkits
-    List(list::Args),
+    List(list::ListArgs),
     /// Check that a build will work
-    Doctor(doctor::Args),
+    Doctor(doctor::DoctorArgs),
     /// Write a lockfile for one or more platforms
-    Lock(lock::Args),
+    Lock(lock::LockArgs),
     /// Copy releases into a folder that can serve as a mirror
-    Mirror(mirror::Args),
+    Mirror(mirror::MirrorArgs),
     /// Remove installed toolkits
     Uninstall(prune::UninstallArgs),
     /// Remove toolkits and packages by age or total size
     Prune(prune::PruneArgs),
     /// List or prune a repository's Actions cache
-    Cache(cache::Args),
+    Cache(cache::CacheArgs),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }

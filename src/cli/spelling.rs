@@ -47,7 +47,7 @@ fn is_only_a_component(word: &str) -> bool {
 
 /// Turns `-cudart` into `--components=-cudart`, where clap would read it as short flags.
 pub fn mark_exclusions(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    let takes_values = [input_flags(Kind::WithValue), vec!["--link-only".into()]].concat();
+    let takes_values = [input_flags(FlagKind::WithValue), vec!["--link-only".into()]].concat();
     for index in 1..arguments.len() {
         let Some(word) = arguments[index].to_str() else {
             continue;
@@ -76,8 +76,8 @@ fn is_version(word: &str) -> bool {
 
 /// The indexes of the words before any `--` that are neither flags nor their values.
 fn plain_arguments(words: &[&str]) -> Vec<usize> {
-    let switches = input_flags(Kind::Switch);
-    let with_values = input_flags(Kind::WithValue);
+    let switches = input_flags(FlagKind::Switch);
+    let with_values = input_flags(FlagKind::WithValue);
     let mut indexes = Vec::new();
     let mut words = words.iter().map(OsStr::new).enumerate().skip(1).peekable();
     while let Some((index, word)) = words.next_if(|(_, word)| *word != "--") {
@@ -97,7 +97,7 @@ fn plain_arguments(words: &[&str]) -> Vec<usize> {
 /// clap takes a switch's value only after `=`, so that a version can follow a bare switch. People
 /// also write the value as a word of its own, as in a workflow.
 pub fn join_switch_values(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let switches = input_flags(Kind::Switch);
+    let switches = input_flags(FlagKind::Switch);
     let mut arguments = arguments.peekable();
     let mut joined = Vec::new();
     while let Some(mut word) = arguments.next() {
@@ -119,17 +119,17 @@ pub fn join_switch_values(arguments: impl Iterator<Item = OsString>) -> Vec<OsSt
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum FlagKind {
     /// A boolean input, such as `--dry-run`.
     Switch,
     WithValue,
 }
 
-fn input_flags(kind: Kind) -> Vec<OsString> {
+fn input_flags(kind: FlagKind) -> Vec<OsString> {
     let inputs = Inputs::augment_args(clap::Command::new(""));
     let mut flags = Vec::new();
     for argument in inputs.get_arguments() {
-        if argument.is_require_equals_set() == (kind == Kind::Switch)
+        if argument.is_require_equals_set() == (kind == FlagKind::Switch)
             && let Some(name) = argument.get_long()
         {
             flags.push(format!("--{name}").into());

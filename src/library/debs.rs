@@ -4,7 +4,7 @@ use tracing::debug;
 
 use super::build::Build;
 use crate::base::error::Result;
-use crate::catalog::{Debs, NVIDIA, Repository};
+use crate::catalog::{DebRepository, Debs, NVIDIA};
 use crate::index::repository::{IndexEntry, PackageIndex};
 use crate::model::{Package, Plan, Product, Recipe};
 use crate::request::Context;
@@ -46,7 +46,7 @@ pub fn builds(
 
 /// `None` if the repository is for other CUDAs, or has nothing for the plan's architecture.
 pub fn index_of(
-    repository: &Repository,
+    repository: &DebRepository,
     plan: &Plan,
     reuse: Reuse,
     context: &Context,

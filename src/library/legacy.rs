@@ -2,7 +2,7 @@
 
 use tracing::debug;
 
-use crate::catalog::downloads::Row;
+use crate::catalog::downloads::KnownFile;
 use crate::catalog::{self, Legacy};
 use crate::model::{Package, Plan, Product, Recipe, Spec, Version};
 use crate::select::LibraryRequest;
@@ -19,7 +19,7 @@ pub fn is_only_source(product: &Product, spec: Option<&Spec>) -> bool {
 }
 
 /// The product's legacy archives that work with the plan.
-pub fn archives(product: &Product, plan: &Plan) -> Vec<&'static Row> {
+pub fn archives(product: &Product, plan: &Plan) -> Vec<&'static KnownFile> {
     let Some(legacy) = &catalog::library(product).legacy else {
         return Vec::new();
     };
@@ -28,7 +28,7 @@ pub fn archives(product: &Product, plan: &Plan) -> Vec<&'static Row> {
         .collect()
 }
 
-fn runs_with(row: &Row, cuda: &Version, legacy: &Legacy) -> bool {
+fn runs_with(row: &KnownFile, cuda: &Version, legacy: &Legacy) -> bool {
     let Some(built_for) = &row.cuda else {
         return false;
     };

@@ -59,7 +59,8 @@ pub struct Offered {
     pub size: Option<u64>,
 }
 
-struct Silent;
+/// Drops every message.
+pub(super) struct Silent;
 
 impl Reporter for Silent {
     fn info(&self, _message: &str) {}

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
+use super::names::Silent;
 use super::resolve::resolve;
-use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::catalog::{components, downloads, pinned};
 use crate::model::Plan;
@@ -11,13 +11,6 @@ use crate::request::{Context, Inputs, Request};
 use crate::select::{components_of, lockfile, satisfies};
 
 const CASES: u64 = 400;
-
-struct Silent;
-
-impl Reporter for Silent {
-    fn info(&self, _message: &str) {}
-    fn warn(&self, _message: &str) {}
-}
 
 fn pick(random: &mut Rng, choices: &[&str]) -> Option<String> {
     Some(random.choice(choices)?.to_string())

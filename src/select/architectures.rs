@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::text;
-use crate::catalog::{self, Era, pinned};
+use crate::catalog::{self, ArchitectureEra, pinned};
 use crate::model::{Architecture, Code, Version};
 use crate::request::Architectures;
 
@@ -76,7 +76,7 @@ fn releases_that_build(architecture: &Architecture) -> Option<String> {
 fn cannot_build(
     architecture: &Architecture,
     release: &Version,
-    era: &Era,
+    era: &ArchitectureEra,
     other_releases: Option<String>,
 ) -> Error {
     let mut possible = Vec::new();

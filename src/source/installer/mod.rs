@@ -14,7 +14,7 @@ pub use self::md5_list::with_digests;
 pub use self::run::run;
 use super::resolved::Resolved;
 use crate::base::error::{Error, Result};
-use crate::catalog::downloads::{self, INSTALLERS, InstallerKind, Row};
+use crate::catalog::downloads::{self, INSTALLERS, InstallerKind, KnownFile};
 use crate::catalog::{components, sources};
 use crate::index::releases;
 use crate::model::{Download, Package, Plan, Platform, Product, Recipe, Source, Version};
@@ -109,7 +109,7 @@ fn rows(
     release: &Version,
     platform: Platform,
     kind: InstallerKind,
-) -> impl Iterator<Item = &'static Row> {
+) -> impl Iterator<Item = &'static KnownFile> {
     INSTALLERS.iter().filter(move |row| {
         row.version == *release && row.platform == platform && row.kind == Some(kind)
     })

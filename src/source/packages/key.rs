@@ -25,7 +25,7 @@ pub struct SigningKey {
 
 /// Why a file is not the pinned key.
 #[derive(Debug, PartialEq)]
-enum Mismatch {
+enum KeyMismatch {
     Malformed,
     SeveralBlocks,
     /// With the fingerprints of the keys that it holds.
@@ -49,17 +49,17 @@ pub fn fetch(distribution: &Distribution, context: &Context) -> Result<SigningKe
 }
 
 /// `pin` is the key's fingerprint, or the SHA-256 of its file.
-fn check(served: &str, pin: &str) -> Result<SigningKey, Mismatch> {
+fn check(served: &str, pin: &str) -> Result<SigningKey, KeyMismatch> {
     let pin = normalized(pin);
     if served.matches(BEGIN).count() > 1 {
-        return Err(Mismatch::SeveralBlocks);
+        return Err(KeyMismatch::SeveralBlocks);
     }
-    let packets = dearmoured(served).ok_or(Mismatch::Malformed)?;
+    let packets = dearmoured(served).ok_or(KeyMismatch::Malformed)?;
     if sha256_without_version(served) != pin {
-        let found = fingerprints(&packets).ok_or(Mismatch::Malformed)?;
+        let found = fingerprints(&packets).ok_or(KeyMismatch::Malformed)?;
         // A second key would be trusted along with the pinned one.
         if found != [pin] {
-            return Err(Mismatch::OtherKeys(found));
+            return Err(KeyMismatch::OtherKeys(found));
         }
     }
     // The armour is written anew, since another parser might find more in the served text.
@@ -86,11 +86,11 @@ fn sha256_without_version(served: &str) -> String {
     hex::encode(hasher.finalize())
 }
 
-fn refusal(file: &str, repository: &str, pin: &str, mismatch: Mismatch) -> Error {
+fn refusal(file: &str, repository: &str, pin: &str, mismatch: KeyMismatch) -> Error {
     let actual = match mismatch {
-        Mismatch::Malformed => "not a well-formed public key".to_owned(),
-        Mismatch::SeveralBlocks => "more than one block of keys".to_owned(),
-        Mismatch::OtherKeys(fingerprints) => text::list(fingerprints),
+        KeyMismatch::Malformed => "not a well-formed public key".to_owned(),
+        KeyMismatch::SeveralBlocks => "more than one block of keys".to_owned(),
+        KeyMismatch::OtherKeys(fingerprints) => text::list(fingerprints),
     };
     let message = format!("{file} is not the pinned signing key of {repository}");
     let hint =
@@ -125,14 +125,14 @@ mod tests {
     }
 
     #[track_caller]
-    fn assert_refused(served: &str, expected: Mismatch) {
+    fn assert_refused(served: &str, expected: KeyMismatch) {
         for pin in PINS {
             assert_eq!(check(served, pin).unwrap_err(), expected, "{pin}");
         }
     }
 
-    fn other_keys(fingerprints: &[&str]) -> Mismatch {
-        Mismatch::OtherKeys(fingerprints.iter().map(|f| (*f).to_owned()).collect())
+    fn other_keys(fingerprints: &[&str]) -> KeyMismatch {
+        KeyMismatch::OtherKeys(fingerprints.iter().map(|f| (*f).to_owned()).collect())
     }
 
     #[test]
@@ -165,8 +165,8 @@ mod tests {
 
     #[test]
     fn a_second_block_is_refused() {
-        assert_refused(&[PINNED, OTHER].concat(), Mismatch::SeveralBlocks);
-        assert_refused(&[OTHER, PINNED].concat(), Mismatch::SeveralBlocks);
+        assert_refused(&[PINNED, OTHER].concat(), KeyMismatch::SeveralBlocks);
+        assert_refused(&[OTHER, PINNED].concat(), KeyMismatch::SeveralBlocks);
     }
 
     #[test]
@@ -180,13 +180,13 @@ mod tests {
         packets.extend(length.to_be_bytes());
         packets.push(STORED);
         packets.extend(other);
-        assert_refused(&armoured(&packets), Mismatch::Malformed);
+        assert_refused(&armoured(&packets), KeyMismatch::Malformed);
     }
 
     #[test]
     fn the_sha256_covers_data_that_starts_like_the_version_header() {
         let served = PINNED.replacen("\n\n", "\n\nVersionA\n", 1);
-        assert_refused(&served, Mismatch::Malformed);
+        assert_refused(&served, KeyMismatch::Malformed);
     }
 
     #[test]
@@ -209,7 +209,7 @@ mod tests {
             without_end,
             &not_base64,
         ] {
-            assert_refused(served, Mismatch::Malformed);
+            assert_refused(served, KeyMismatch::Malformed);
         }
         assert_refused(&armoured(&[]), other_keys(&[]));
     }
@@ -219,7 +219,7 @@ mod tests {
         let packets = pinned_packets();
         for length in 1..packets.len() {
             if length != USER_ID_START && length != SIGNATURE_START {
-                assert_refused(&armoured(&packets[..length]), Mismatch::Malformed);
+                assert_refused(&armoured(&packets[..length]), KeyMismatch::Malformed);
             }
         }
     }

@@ -15,13 +15,13 @@ use crate::store::Reuse;
 const WANTED_KINDS: [&str; 4] = ["", "-dev", "-devel", "-headers"];
 
 /// One of a library's packages.
-struct Part<'a> {
+struct LibraryPart<'a> {
     entry: &'a IndexEntry,
     version: Version,
     cuda: Version,
 }
 
-impl<'a> Part<'a> {
+impl<'a> LibraryPart<'a> {
     /// Reads both of NVIDIA's schemes: `libcudnn9-dev-cuda-12`, and `libcudnn8-dev` with the CUDA
     /// in its revision. `stem` is then `libcudnn`.
     fn parse(entry: &'a IndexEntry, stem: &str) -> Option<Self> {
@@ -60,7 +60,7 @@ impl Matching {
         }
     }
 
-    fn allows(self, part: &Part, cuda: &Version) -> bool {
+    fn allows(self, part: &LibraryPart, cuda: &Version) -> bool {
         match self {
             Self::AnyMinor => part.cuda.major() == cuda.major(),
             Self::NearestMinor => part.cuda.runs_with(cuda),
@@ -68,7 +68,7 @@ impl Matching {
     }
 
     /// The greatest is the best.
-    fn rank<'a>(self, part: &'a Part) -> [&'a Version; 2] {
+    fn rank<'a>(self, part: &'a LibraryPart) -> [&'a Version; 2] {
         match self {
             Self::AnyMinor => [&part.version, &part.cuda],
             Self::NearestMinor => [&part.cuda, &part.version],
@@ -133,11 +133,11 @@ fn fitting_parts<'a>(
     library: &LibraryRequest,
     matching: Matching,
     cuda: &Version,
-) -> Vec<Part<'a>> {
+) -> Vec<LibraryPart<'a>> {
     let stem = format!("lib{}", library.product);
     let mut parts = Vec::new();
     for entry in index.entries() {
-        let Some(part) = Part::parse(entry, &stem) else {
+        let Some(part) = LibraryPart::parse(entry, &stem) else {
             continue;
         };
         if !library.accepts(&part.version) {

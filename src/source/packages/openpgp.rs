@@ -89,23 +89,23 @@ fn fingerprint(key: &[u8]) -> Option<String> {
     Some(hex::encode(hasher.finalize()))
 }
 
-struct Header {
+struct PacketHeader {
     tag: u8,
     body_length: usize,
 }
 
 /// Takes a packet's header from the front of `bytes` (section 4.2). The top two bits of its first
 /// byte give its format.
-fn read_header(bytes: &mut &[u8]) -> Option<Header> {
+fn read_header(bytes: &mut &[u8]) -> Option<PacketHeader> {
     const OLD_FORMAT: u8 = 0b10;
     const NEW_FORMAT: u8 = 0b11;
     let first = *bytes.split_off_first()?;
     match first >> 6 {
-        OLD_FORMAT => Some(Header {
+        OLD_FORMAT => Some(PacketHeader {
             tag: (first >> 2) & 0b1111,
             body_length: read_old_length(first & 0b11, bytes)?,
         }),
-        NEW_FORMAT => Some(Header {
+        NEW_FORMAT => Some(PacketHeader {
             tag: first & 0b11_1111,
             body_length: read_new_length(bytes)?,
         }),

@@ -20,7 +20,7 @@ const MIN_BYTES_FOR_A_RUN: u64 = 60_000_000;
 /// For a wheel with no pin.
 const ASSUMED_SIZE: u64 = 30_000_000;
 
-struct Wheel<'a> {
+struct AwaitedWheel<'a> {
     package: &'a Package,
     project: &'a str,
     /// Set once, when the file is whole or will never come.
@@ -35,7 +35,10 @@ pub fn download_each<T: Send>(
     context: &Context,
     work: impl Fn(&Package, &Path) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let wheels: Vec<_> = packages.iter().map(|package| Wheel::new(package)).collect();
+    let wheels: Vec<_> = packages
+        .iter()
+        .map(|package| AwaitedWheel::new(package))
+        .collect();
     let runs = split_into_runs(&wheels);
     let first_failure = FirstFailure::default();
     thread::scope(|scope| {
@@ -56,7 +59,7 @@ pub fn download_each<T: Send>(
     })
 }
 
-impl<'a> Wheel<'a> {
+impl<'a> AwaitedWheel<'a> {
     fn new(package: &'a Package) -> Self {
         let project = match &package.recipe {
             Recipe::Wheel(project) => project,
@@ -96,7 +99,7 @@ impl<'a> Wheel<'a> {
 }
 
 /// One run is for one platform, and fetches its largest wheel first.
-fn split_into_runs<'a>(wheels: &'a [Wheel<'a>]) -> Vec<Vec<&'a Wheel<'a>>> {
+fn split_into_runs<'a>(wheels: &'a [AwaitedWheel<'a>]) -> Vec<Vec<&'a AwaitedWheel<'a>>> {
     let mut platforms: Vec<Platform> = Vec::new();
     for wheel in wheels {
         if !platforms.contains(&wheel.package.platform) {
@@ -130,7 +133,7 @@ fn split_evenly<T>(mut items: Vec<T>, size_of: impl Fn(&T) -> u64) -> Vec<Vec<T>
 }
 
 /// Settles the `file` of each of the `wheels`, whatever happens.
-fn run_pip(wheels: &[&Wheel], dir: &Path, first_failure: &FirstFailure, context: &Context) {
+fn run_pip(wheels: &[&AwaitedWheel], dir: &Path, first_failure: &FirstFailure, context: &Context) {
     let Some(first) = wheels.first() else {
         return;
     };

@@ -31,7 +31,7 @@ const NEWEST_GLIBC_MINOR: u32 = 39;
 
 /// What pip's output says. Its exit code is the same for every failure.
 #[derive(Debug, PartialEq)]
-enum Answer {
+enum PipAnswer {
     /// The launcher exists, but has no pip.
     NoPip,
     /// A list that is separated by commas.
@@ -42,25 +42,25 @@ enum Answer {
     Other,
 }
 
-fn answer_in(output: &str) -> Answer {
+fn answer_in(output: &str) -> PipAnswer {
     // The second is from the stub that Windows has in place of Python.
     if output.contains("No module named pip") || output.contains("Python was not found") {
-        return Answer::NoPip;
+        return PipAnswer::NoPip;
     }
     if let Some(versions) = text::find(regex!(r"Available versions: (.*)"), output) {
-        return Answer::Versions(versions);
+        return PipAnswer::Versions(versions);
     }
     if output.contains("DO NOT MATCH THE HASHES") {
-        return Answer::WrongDigest;
+        return PipAnswer::WrongDigest;
     }
     // pip also says "No matching distribution" when it could not connect, so this comes first.
     if output.contains("Retrying") || output.contains("Could not fetch URL") {
-        return Answer::NoConnection;
+        return PipAnswer::NoConnection;
     }
     if output.contains("No matching distribution") {
-        return Answer::NoSuchWheel;
+        return PipAnswer::NoSuchWheel;
     }
-    Answer::Other
+    PipAnswer::Other
 }
 
 /// A run of pip that has ended.
@@ -72,12 +72,12 @@ struct Run {
 
 impl Run {
     fn finds_no_such_wheel(&self) -> bool {
-        answer_in(&self.finished.output) == Answer::NoSuchWheel && self.index_fault.is_none()
+        answer_in(&self.finished.output) == PipAnswer::NoSuchWheel && self.index_fault.is_none()
     }
 
     fn failure(&self, action: &str) -> Error {
         let mut message = format!("pip could not {action}");
-        if answer_in(&self.finished.output) == Answer::WrongDigest {
+        if answer_in(&self.finished.output) == PipAnswer::WrongDigest {
             let error = Error::integrity(message).bad_transfer();
             return self.finished.explain(error).hint(HINT);
         }
@@ -136,7 +136,7 @@ pub fn versions(
         let arguments = ["index", "versions", project];
         let run = run(&arguments, platform, dir.path(), &|| false, context)?;
         match answer_in(&run.finished.output) {
-            Answer::Versions(list) => Ok(list),
+            PipAnswer::Versions(list) => Ok(list),
             _ if run.finds_no_such_wheel() => Ok(String::new()),
             _ => Err(run.failure(&format!("list the versions of {project}"))),
         }
@@ -220,7 +220,7 @@ fn run(
         };
         command.env("PIP_LOG", &log).env("TMPDIR", dir);
         let finished = process::run_until(command, TIME_LIMIT, is_done)?;
-        if answer_in(&finished.output) != Answer::NoPip {
+        if answer_in(&finished.output) != PipAnswer::NoPip {
             let log = fs::read(&log).unwrap_or_default();
             return Ok(Run {
                 finished,
@@ -320,12 +320,15 @@ mod tests {
         let no_match = "ERROR: No matching distribution found for x\n";
         let versions = "x (2.0)\nAvailable versions: 2.0, 1.0\n";
         let wrong = "ERROR: THESE PACKAGES DO NOT MATCH THE HASHES FROM THE REQUIREMENTS FILE.\n";
-        assert_eq!(answer_in(no_match), Answer::NoSuchWheel);
-        assert_eq!(answer_in(&[retry, no_match].concat()), Answer::NoConnection);
-        assert_eq!(answer_in(&[retry, wrong].concat()), Answer::WrongDigest);
+        assert_eq!(answer_in(no_match), PipAnswer::NoSuchWheel);
+        assert_eq!(
+            answer_in(&[retry, no_match].concat()),
+            PipAnswer::NoConnection
+        );
+        assert_eq!(answer_in(&[retry, wrong].concat()), PipAnswer::WrongDigest);
         assert_eq!(
             answer_in(&[retry, versions].concat()),
-            Answer::Versions("2.0, 1.0".into())
+            PipAnswer::Versions("2.0, 1.0".into())
         );
     }
 }

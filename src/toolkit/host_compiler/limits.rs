@@ -9,14 +9,14 @@ use crate::machine::{Compiler, Family};
 
 /// `None` where the header sets no limit.
 #[derive(Debug, Default, PartialEq)]
-pub struct Limits {
+pub struct CompilerLimits {
     pub newest_gcc: Option<u32>,
     pub newest_clang: Option<u32>,
     /// Values of `_MSC_VER`.
     pub msvc: Option<RangeInclusive<u32>>,
 }
 
-impl Limits {
+impl CompilerLimits {
     pub fn parse(header: &str) -> Self {
         Self {
             newest_gcc: newest_accepted(regex!(r"(?m)^#if __GNUC__ (>=?) (\d+)\s*#error"), header),
@@ -66,12 +66,12 @@ mod tests {
                       #if (__clang_major__ >= 18)\n\
                       #if (__clang_major__ >= 19) || (__clang_major__ < 3)\n\
                       #if _MSC_VER < 1910 || _MSC_VER >= 1950\n";
-        let expected = Limits {
+        let expected = CompilerLimits {
             newest_gcc: Some(13),
             newest_clang: Some(18),
             msvc: Some(1910..=1949),
         };
-        assert_eq!(Limits::parse(header), expected);
-        assert_eq!(Limits::parse(""), Limits::default());
+        assert_eq!(CompilerLimits::parse(header), expected);
+        assert_eq!(CompilerLimits::parse(""), CompilerLimits::default());
     }
 }

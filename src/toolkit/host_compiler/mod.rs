@@ -7,7 +7,7 @@ mod windows;
 
 use std::path::{Path, PathBuf};
 
-use self::limits::Limits;
+use self::limits::CompilerLimits;
 pub use self::windows::MsvcChoice;
 use super::finding::Finding;
 use crate::base::error::{Error, Result};
@@ -69,7 +69,7 @@ impl HostChoice {
 /// All that a choice depends on.
 struct Chooser<'a> {
     plan: &'a Plan,
-    limits: Limits,
+    limits: CompilerLimits,
     request: &'a Request,
     vars: &'a Vars,
     /// `None` if no compiler may be installed.
@@ -89,7 +89,7 @@ pub fn choose(
     }
     let chooser = Chooser {
         plan,
-        limits: Limits::parse(host_config),
+        limits: CompilerLimits::parse(host_config),
         request,
         vars,
         system,

@@ -25,30 +25,26 @@ pub fn fill(
 ) -> Result<Contents> {
     let tree = tree_for(package, staging);
     let scratch = staging.scratch();
-    let mut provenance = Provenance::Origin;
-    let mut downloads = Vec::new();
     match &package.recipe {
         Recipe::Archive | Recipe::Deb => {
+            let mut downloads = Vec::new();
             for download in &package.downloads {
                 downloads.push(Some(stream(download, &tree, scratch, progress, context)?));
             }
+            Ok(Contents {
+                provenance: Provenance::Origin,
+                downloads,
+                listing: tree.finish(),
+            })
         }
         Recipe::Wheel(_) => {
             let message = format!("{} is a wheel, which only pip can fetch", package.name);
-            return Err(Error::request(message));
+            Err(Error::request(message))
         }
         Recipe::Runfile | Recipe::WindowsInstaller(_) => {
-            let outcome =
-                installer::run(package, &plan.release, &tree, scratch, progress, context)?;
-            provenance = outcome.provenance;
-            downloads = outcome.downloads;
+            installer::run(package, &plan.release, tree, scratch, progress, context)
         }
     }
-    Ok(Contents {
-        provenance,
-        downloads,
-        listing: tree.finish(),
-    })
 }
 
 /// Like [`fill`], from a wheel that pip has saved.
@@ -119,11 +115,8 @@ fn stream(
             // A wrong digest explains more than the decoder's error does, so it is checked first.
             reader.finish()?;
             let error = error.within(format!("cannot unpack {}", download.file_name()));
-            let is_remote = matches!(
-                context.fetcher.locate_download(download)?,
-                Location::Http(_)
-            );
-            if is_remote && !download.has_digest() {
+            let location = context.fetcher.locate_download(download)?;
+            if matches!(location, Location::Http(_)) && !download.has_digest() {
                 return Err(error.bad_transfer());
             }
             Err(error)

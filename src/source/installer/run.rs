@@ -7,26 +7,20 @@ use super::{runfile, windows};
 use crate::base::error::{Error, Result};
 use crate::catalog::sources;
 use crate::fetch::Progress;
-use crate::model::{Observed, Package, Platform, Recipe, Version};
+use crate::model::{Package, Platform, Recipe, Version};
 use crate::request::Context;
-use crate::store::Provenance;
+use crate::store::{Contents, Provenance};
 use crate::unpack::TreeWriter;
-
-pub struct Outcome {
-    pub provenance: Provenance,
-    /// One for each of the package's downloads; `None` for a patch that was left out.
-    pub downloads: Vec<Option<Observed>>,
-}
 
 /// Writes what the package's installer installs to `tree`.
 pub fn run(
     package: &Package,
     release: &Version,
-    tree: &TreeWriter,
+    tree: TreeWriter,
     scratch: &Path,
     progress: &Progress,
     context: &Context,
-) -> Result<Outcome> {
+) -> Result<Contents> {
     let platform = package.platform;
     if !platform.is_host() {
         return Err(cannot_run_here(platform));
@@ -50,14 +44,15 @@ pub fn run(
     let notice = format!("Running NVIDIA's installer of CUDA {release}, which takes minutes");
     context.reporter.info(&notice);
     let provenance = if let Recipe::WindowsInstaller(subpackages) = &package.recipe {
-        windows::install(&programs, subpackages, release, tree, scratch, context)?
+        windows::install(&programs, subpackages, release, &tree, scratch, context)?
     } else {
-        runfile::install(&programs, release, tree, scratch, context)?;
+        runfile::install(&programs, release, &tree, scratch, context)?;
         Provenance::Origin
     };
-    Ok(Outcome {
+    Ok(Contents {
         provenance,
         downloads,
+        listing: tree.finish(),
     })
 }
 

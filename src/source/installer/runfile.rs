@@ -1,8 +1,6 @@
 //! The Linux runfile: the toolkit only, into a folder of ours, without root.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
 use std::time::{Duration, SystemTime};
 
 use super::failure::failure;
@@ -40,8 +38,7 @@ pub fn install(
         let is_patch = position > 0;
         let flags = if is_patch { &era.patch } else { &era.install };
         let finished = run(program, flags, &prefix, &temporary, context)?;
-        if let Some(problem) = diagnose(&finished, &prefix) {
-            let why = problem.to_string();
+        if let Err(why) = check(&finished, &prefix) {
             let logs = logs_since(start, &temporary);
             return Err(failure(program, &why, &finished, &logs, context));
         }
@@ -87,39 +84,21 @@ fn run(
     finished
 }
 
-enum Problem {
-    LacksLibxml2,
-    Hung,
-    Failed(ExitStatus),
-    InstalledNoNvcc,
-}
-
 /// The runfile's exit status is not reliable, so its output and its files count too.
-fn diagnose(finished: &Finished, prefix: &Path) -> Option<Problem> {
+fn check(finished: &Finished, prefix: &Path) -> Result<(), String> {
     if finished.output.contains("libxml2.so.2") {
-        return Some(Problem::LacksLibxml2);
+        return Err("it needs libxml2.so.2, which this machine lacks".to_owned());
     }
     let Some(status) = finished.status else {
-        return Some(Problem::Hung);
+        return Err("it hung".to_owned());
     };
     if !status.success() {
-        return Some(Problem::Failed(status));
+        return Err(status.to_string());
     }
     if !prefix.join("bin/nvcc").is_file() {
-        return Some(Problem::InstalledNoNvcc);
+        return Err("it reported success, but installed no nvcc".to_owned());
     }
-    None
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LacksLibxml2 => f.write_str("it needs libxml2.so.2, which this machine lacks"),
-            Self::Hung => f.write_str("it hung"),
-            Self::Failed(status) => write!(f, "{status}"),
-            Self::InstalledNoNvcc => f.write_str("it reported success, but installed no nvcc"),
-        }
-    }
+    Ok(())
 }
 
 fn logs_since(start: SystemTime, temporary: &Path) -> Vec<PathBuf> {

@@ -1,6 +1,7 @@
 //! NVIDIA's md5sum.txt, for the installers and digests that the catalog lacks.
 
 use lazy_regex::regex;
+use tracing::debug;
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -55,6 +56,7 @@ pub fn discover(
     kind: InstallerKind,
     context: &Context,
 ) -> Result<Download> {
+    debug!("the catalog has no {name} of CUDA {release} for {platform}; reading md5sum.txt");
     let list = read(release, context)?;
     if list.is_empty() && !releases::catalogued().contains(release) {
         let spec = Spec::of(Op::Is, release.clone());
@@ -85,12 +87,8 @@ fn is_installer_for(file: &str, platform: Platform, kind: InstallerKind) -> bool
     if !file.starts_with("cuda_") || !text::is_plain_name(file) {
         return false;
     }
-    let kind_of_file = if file.contains("_network") {
-        InstallerKind::Network
-    } else {
-        InstallerKind::Local
-    };
-    let is_exe_of_kind = file.ends_with(".exe") && kind_of_file == kind;
+    let is_network = file.contains("_network");
+    let is_exe_of_kind = file.ends_with(".exe") && is_network == (kind == InstallerKind::Network);
     match platform {
         Platform::LinuxX64 => file.ends_with("_linux.run"),
         Platform::LinuxSbsa => file.ends_with("_linux_sbsa.run"),
@@ -110,41 +108,27 @@ pub fn with_digests(
 ) -> Result<Vec<Option<Download>>> {
     let mut downloads = Vec::new();
     for (position, planned) in package.downloads.iter().enumerate() {
-        let download = with_digest(planned, release, context)?;
-        if download.is_none() {
-            let file = planned.file_name();
-            let why = format!(
-                "neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, \
-                 so it is not run"
-            );
-            let is_installer = position == 0;
-            if is_installer {
-                return Err(Error::unavailable(why).hint(HINT));
-            }
-            let warning = format!("CUDA {release} lacks a patch: {why}.");
-            context.reporter.warn(&warning);
+        let file = planned.file_name();
+        let mut download = planned.clone();
+        if !download.has_digest() {
+            let list = read(release, context)?;
+            let listed = list.iter().find(|listed| listed.file == file);
+            download.md5 = listed.map(|listed| listed.md5);
         }
-        downloads.push(download);
+        if download.has_digest() {
+            downloads.push(Some(download));
+            continue;
+        }
+        let why = format!(
+            "neither the catalog nor NVIDIA's md5sum.txt has a digest of {file}, so it is not run"
+        );
+        let is_installer = position == 0;
+        if is_installer {
+            return Err(Error::unavailable(why).hint(HINT));
+        }
+        let warning = format!("CUDA {release} lacks a patch: {why}.");
+        context.reporter.warn(&warning);
+        downloads.push(None);
     }
     Ok(downloads)
-}
-
-/// `None` if neither the plan nor the list has a digest.
-fn with_digest(
-    download: &Download,
-    release: &Version,
-    context: &Context,
-) -> Result<Option<Download>> {
-    if download.has_digest() {
-        return Ok(Some(download.clone()));
-    }
-    let file = download.file_name();
-    let list = read(release, context)?;
-    let Some(listed) = list.iter().find(|listed| listed.file == file) else {
-        return Ok(None);
-    };
-    Ok(Some(Download {
-        md5: Some(listed.md5),
-        ..download.clone()
-    }))
 }

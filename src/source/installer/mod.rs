@@ -17,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::catalog::downloads::{self, INSTALLERS, InstallerKind, KnownFile};
 use crate::catalog::{components, sources};
 use crate::index::releases;
-use crate::model::{Download, Package, Plan, Platform, Product, Recipe, Source, Version};
+use crate::model::{Package, Plan, Platform, Product, Recipe, Source, Version};
 use crate::request::{Context, Request};
 use crate::select::{Available, Chosen, published};
 
@@ -45,7 +45,11 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<R
         }
     }
 
-    let installer = find_installer(&release, platform, kind, context)?;
+    let name = source.to_string();
+    let installer = match rows(&release, platform, kind).next() {
+        Some(row) => row.download(&name),
+        None => md5_list::discover(&name, &release, platform, kind, context)?,
+    };
     let recipe = recipe_for(&chosen, &release, request)?;
     let mut package = Package::new(&Product::Cuda, platform, recipe, installer);
     for (index, patch) in rows(&release, platform, InstallerKind::Patch).enumerate() {
@@ -85,23 +89,6 @@ fn find_release(request: &Request, context: &Context) -> Result<Version> {
     };
     debug!("chose CUDA {newest}, the newest match");
     Ok(newest.clone())
-}
-
-fn find_installer(
-    release: &Version,
-    platform: Platform,
-    kind: InstallerKind,
-    context: &Context,
-) -> Result<Download> {
-    let name = match kind {
-        InstallerKind::Network => "network-installer",
-        _ => "installer",
-    };
-    if let Some(row) = rows(release, platform, kind).next() {
-        return Ok(row.download(name));
-    }
-    debug!("the catalog has no {name} of CUDA {release} for {platform}; reading md5sum.txt");
-    md5_list::discover(name, release, platform, kind, context)
 }
 
 /// The catalog's files of one kind.

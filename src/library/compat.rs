@@ -6,49 +6,35 @@ use std::cmp::Reverse;
 
 use tracing::debug;
 
-use super::debs;
+use super::{LibrarySearch, debs};
 use crate::base::error::Result;
 use crate::catalog;
 use crate::fetch::is_missing_object;
 use crate::index::manifest;
-use crate::model::{Package, Plan, Recipe, Version};
-use crate::request::Context;
-use crate::select::LibraryRequest;
-use crate::store::Reuse;
+use crate::model::{Package, Version};
 
 pub const NAME: &str = "compat";
 
-pub fn packages(
-    library: &LibraryRequest,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
-) -> Result<Vec<Package>> {
-    let mut package = from_driver_manifests(library, plan, reuse, context)?;
+pub fn packages(search: &LibrarySearch) -> Result<Vec<Package>> {
+    let mut package = from_driver_manifests(search)?;
     if package.is_none() {
-        package = from_debs(library, plan, reuse, context)?;
+        package = from_debs(search)?;
     }
     match package {
         Some(package) => Ok(vec![package]),
-        None => Err(library.impossible(plan, Vec::new())),
+        None => Err(search.library.impossible(search.plan, Vec::new())),
     }
 }
 
-fn from_driver_manifests(
-    library: &LibraryRequest,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
-) -> Result<Option<Package>> {
+fn from_driver_manifests(search: &LibrarySearch) -> Result<Option<Package>> {
+    let LibrarySearch { library, plan, .. } = search;
     let product = &library.product;
-    let first_cuda = &catalog::library(product).first_cuda_with_manifest;
-    if first_cuda
-        .as_ref()
-        .is_some_and(|first| plan.release < *first)
+    if let Some(first_cuda) = &catalog::library(product).first_cuda_with_manifest
+        && plan.release < *first_cuda
     {
         return Ok(None);
     }
-    let mut labels = match manifest::labels(product, reuse, context) {
+    let mut labels = match manifest::labels(product, search.reuse, search.context) {
         Err(error) if is_missing_object(&error) => return Ok(None),
         labels => labels?,
     };
@@ -56,7 +42,7 @@ fn from_driver_manifests(
     labels.sort_by_key(|label| Reverse(Version::leading(label)));
     let cuda = Some(plan.release.major_minor());
     for label in labels {
-        let manifest = manifest::load(product, &label, context)?;
+        let manifest = manifest::load(product, &label, search.context)?;
         for archive in manifest.archives_for(plan.built_for(), &plan.release) {
             if catalog::components().id_of(&archive.name) == NAME && archive.built_for() == cuda {
                 return manifest::package(&manifest, archive, plan.built_for()).map(Some);
@@ -68,23 +54,14 @@ fn from_driver_manifests(
 }
 
 /// The newest `cuda-compat-X-Y` of the first repository that has one.
-fn from_debs(
-    library: &LibraryRequest,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
-) -> Result<Option<Package>> {
+fn from_debs(search: &LibrarySearch) -> Result<Option<Package>> {
+    let LibrarySearch { library, plan, .. } = search;
     let Some(debs) = &catalog::library(&library.product).debs else {
         return Ok(None);
     };
-    let name = format!(
-        "{}-{}-{}",
-        debs.names.concat(),
-        plan.release.major(),
-        plan.release.minor()
-    );
+    let name = debs.names.concat() + &plan.release.package_suffix();
     for repository in &debs.repositories {
-        let Some(index) = debs::index_of(repository, plan, reuse, context)? else {
+        let Some(index) = debs::index_of(repository, search)? else {
             continue;
         };
         let newest = index.named(&name).rfind(|entry| {
@@ -92,13 +69,7 @@ fn from_debs(
             version.is_some_and(|version| library.accepts(&version))
         });
         if let Some(entry) = newest {
-            let download = entry.download();
-            return Ok(Some(Package::new(
-                &library.product,
-                plan.built_for(),
-                Recipe::Deb,
-                download,
-            )));
+            return Ok(Some(debs::package(entry, search)));
         }
     }
     Ok(None)

@@ -2,40 +2,32 @@
 
 use tracing::debug;
 
+use super::LibrarySearch;
 use super::build::Build;
 use crate::base::error::Result;
 use crate::catalog::{DebRepository, Debs, NVIDIA};
 use crate::index::repository::{IndexEntry, PackageIndex};
-use crate::model::{Package, Plan, Product, Recipe};
-use crate::request::Context;
-use crate::select::LibraryRequest;
-use crate::store::Reuse;
+use crate::model::{Package, Recipe};
 
 /// The builds that run with the plan's CUDA, of any version. Repositories are read in order, until
 /// one has an accepted version that was built for that very CUDA.
-pub fn builds(
-    library: &LibraryRequest,
-    debs: &Debs,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
-) -> Result<Vec<Build>> {
+pub fn builds(debs: &Debs, search: &LibrarySearch) -> Result<Vec<Build>> {
     let Some(main_name) = debs.names.first() else {
         return Ok(Vec::new());
     };
     let mut builds = Vec::new();
     for repository in &debs.repositories {
-        let Some(index) = index_of(repository, plan, reuse, context)? else {
+        let Some(index) = index_of(repository, search)? else {
             continue;
         };
         let path = &repository.path;
         for entry in index.named(main_name) {
-            builds.extend(build_of(entry, &index, &library.product, debs, plan));
+            builds.extend(build_of(entry, &index, debs, search));
         }
-        let cuda = Some(plan.release.major_minor());
+        let cuda = Some(search.plan.release.major_minor());
         let has_exact_fit = builds
             .iter()
-            .any(|build| build.cuda == cuda && library.accepts(&build.version));
+            .any(|build| build.cuda == cuda && search.library.accepts(&build.version));
         if has_exact_fit {
             break;
         }
@@ -47,19 +39,17 @@ pub fn builds(
 /// `None` if the repository is for other CUDAs, or has nothing for the plan's architecture.
 pub fn index_of(
     repository: &DebRepository,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
+    search: &LibrarySearch,
 ) -> Result<Option<PackageIndex>> {
-    let Some(architecture) = plan.built_for().repository_folder() else {
+    let Some(architecture) = search.plan.built_for().repository_folder() else {
         return Ok(None);
     };
-    if !repository.cuda.matches(&plan.release) {
+    if !repository.cuda.matches(&search.plan.release) {
         return Ok(None);
     }
     let path = &repository.path;
     let base = format!("{NVIDIA}/{path}/{architecture}/");
-    match PackageIndex::apt(&base, "Packages.gz", reuse, context) {
+    match PackageIndex::apt(&base, "Packages.gz", search.reuse, search.context) {
         Err(error) if error.is_not_found() => {
             debug!("passing over {path}, which has no index for {architecture}");
             Ok(None)
@@ -72,12 +62,11 @@ pub fn index_of(
 fn build_of(
     main: &IndexEntry,
     index: &PackageIndex,
-    product: &Product,
     debs: &Debs,
-    plan: &Plan,
+    search: &LibrarySearch,
 ) -> Option<Build> {
     let cuda = main.built_for()?;
-    if !cuda.runs_with(&plan.release) {
+    if !cuda.runs_with(&search.plan.release) {
         return None;
     }
     let mut packages = Vec::new();
@@ -89,16 +78,16 @@ fn build_of(
             );
             return None;
         };
-        packages.push(Package::new(
-            product,
-            plan.built_for(),
-            Recipe::Deb,
-            entry.download(),
-        ));
+        packages.push(package(entry, search));
     }
     Some(Build {
         cuda: Some(cuda),
         version: main.upstream_version()?,
         packages,
     })
+}
+
+pub fn package(entry: &IndexEntry, search: &LibrarySearch) -> Package {
+    let (product, platform) = (&search.library.product, search.plan.built_for());
+    Package::new(product, platform, Recipe::Deb, entry.download())
 }

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 
 use tracing::debug;
 
+use super::LibrarySearch;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::{self, pinned};
 use crate::index::manifest;
 use crate::model::{Archive, Plan, Spec, Version};
-use crate::request::Context;
 use crate::select::LibraryRequest;
 use crate::store::Reuse;
 
@@ -36,25 +36,18 @@ impl Label {
 }
 
 /// The labels to try: those for the newest CUDA first, and among them the newest version first.
-pub fn best_first(
-    library: &LibraryRequest,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
-) -> Result<Vec<Label>> {
+pub fn best_first(search: &LibrarySearch) -> Result<Vec<Label>> {
+    let LibrarySearch { library, plan, .. } = search;
     let pinned = pinned::labels(&library.product);
     let mut texts: Vec<String> = pinned.iter().map(|label| (*label).to_owned()).collect();
     let title = library.title();
-    if reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
+    if search.reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
         debug!("asking the index, which may list a newer {title} than the catalog");
         let has_fallback = !pinned.is_empty() && !is_newer_than_all(library, &pinned);
-        match manifest::labels(
-            &library.product,
-            reuse,
-            &context.with_fallback(has_fallback),
-        ) {
+        let context = search.context.with_fallback(has_fallback);
+        match manifest::labels(&library.product, search.reuse, &context) {
             Ok(listed) => texts = with_index(texts, listed),
-            Err(error) => go_on_without_index(error, library, &pinned, context)?,
+            Err(error) => go_on_without_index(error, &pinned, search)?,
         }
     } else {
         debug!("the catalog decides {title}, since no later release can be the answer");
@@ -144,12 +137,8 @@ fn with_index(mut pinned: Vec<String>, listed: Vec<String>) -> Vec<String> {
 }
 
 /// Returns `error`, unless the index is only unreachable and the library can be found elsewhere.
-fn go_on_without_index(
-    mut error: Error,
-    library: &LibraryRequest,
-    pinned: &[&str],
-    context: &Context,
-) -> Result<()> {
+fn go_on_without_index(mut error: Error, pinned: &[&str], search: &LibrarySearch) -> Result<()> {
+    let library = search.library;
     if error.kind != ErrorKind::Unreachable {
         return Err(error);
     }
@@ -170,7 +159,7 @@ fn go_on_without_index(
         )));
     }
     let warning = format!("{error}. Choosing {title} from the built-in catalog.");
-    context.reporter.warn(&warning);
+    search.context.reporter.warn(&warning);
     Ok(())
 }
 

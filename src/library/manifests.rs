@@ -2,6 +2,7 @@
 
 use tracing::debug;
 
+use super::LibrarySearch;
 use super::build::Build;
 use super::labels::Label;
 use crate::base::error::Result;
@@ -9,17 +10,11 @@ use crate::catalog::{self, components, pinned};
 use crate::fetch::is_missing_object;
 use crate::index::manifest;
 use crate::model::{Archive, Download, Manifest, Plan, Product, Spec, Version};
-use crate::request::Context;
-use crate::select::LibraryRequest;
 use crate::store::Reuse;
 
 /// The build of the first of `labels` that the request accepts and that works with the plan.
-pub fn first_build(
-    library: &LibraryRequest,
-    labels: &[Label],
-    plan: &Plan,
-    context: &Context,
-) -> Result<Option<Build>> {
+pub fn first_build(labels: &[Label], search: &LibrarySearch) -> Result<Option<Build>> {
+    let LibrarySearch { library, plan, .. } = search;
     for label in labels {
         if !library.may_accept(&label.version) {
             continue;
@@ -34,24 +29,19 @@ pub fn first_build(
             );
             continue;
         }
-        if let Some(build) = build_of(label, labels, library, plan, context)? {
+        if let Some(build) = build_of(label, labels, search)? {
             return Ok(Some(build));
         }
     }
     Ok(None)
 }
 
-fn build_of(
-    label: &Label,
-    all_labels: &[Label],
-    library: &LibraryRequest,
-    plan: &Plan,
-    context: &Context,
-) -> Result<Option<Build>> {
+fn build_of(label: &Label, labels: &[Label], search: &LibrarySearch) -> Result<Option<Build>> {
+    let LibrarySearch { library, plan, .. } = search;
     let title = library.title();
     let name = format!("{title} {}", label.text);
     let platform = plan.built_for();
-    let manifest = manifest::load(&library.product, &label.text, context)?;
+    let manifest = manifest::load(&library.product, &label.text, search.context)?;
     let archives = main_archives(&manifest, plan);
     let Some(first) = archives.first() else {
         debug!(
@@ -65,13 +55,13 @@ fn build_of(
         debug!("passing over {name}, whose archive has the version {version}");
         return Ok(None);
     }
-    let rivals = rivals_of(first, label, all_labels, &library.product, context);
-    if !rivals.is_empty() && !is_on_server(first, &rivals, &manifest, plan, context)? {
+    let rivals = rivals_of(first, label, labels, search);
+    if !rivals.is_empty() && !is_on_server(first, &rivals, &manifest, search)? {
         debug!("passing over {name}, since its path holds the archive of another manifest");
         return Ok(None);
     }
     if label.cuda.is_none() && first.variant.is_none() && catalogued_cudas(&manifest).is_none() {
-        context.reporter.warn(&format!(
+        search.context.reporter.warn(&format!(
             "NVIDIA's manifest does not say which CUDA {title} {version} is built for."
         ));
     }
@@ -91,20 +81,20 @@ fn build_of(
 fn rivals_of(
     archive: &Archive,
     label: &Label,
-    all_labels: &[Label],
-    product: &Product,
-    context: &Context,
+    labels: &[Label],
+    search: &LibrarySearch,
 ) -> Vec<u64> {
+    let product = &search.library.product;
     let mut sizes = Vec::new();
     // A path that names its CUDA is not shared with another.
     if archive.path.contains("cuda") {
         return sizes;
     }
-    for sibling in all_labels {
+    for sibling in labels {
         if sibling.version != label.version || sibling.cuda == label.cuda {
             continue;
         }
-        let Ok(manifest) = manifest::load(product, &sibling.text, context) else {
+        let Ok(manifest) = manifest::load(product, &sibling.text, search.context) else {
             continue;
         };
         for other in &manifest.archives {
@@ -121,9 +111,9 @@ fn is_on_server(
     archive: &Archive,
     rivals: &[u64],
     manifest: &Manifest,
-    plan: &Plan,
-    context: &Context,
+    search: &LibrarySearch,
 ) -> Result<bool> {
+    let LibrarySearch { plan, context, .. } = search;
     let package = manifest::package(manifest, archive, plan.built_for())?;
     let Some(download) = package.downloads.first() else {
         return Ok(false);

@@ -7,7 +7,7 @@ use tracing::debug;
 
 use super::build::{self, Build};
 use super::labels::{self, Label};
-use super::{compat, debs, legacy, manifests};
+use super::{LibrarySearch, compat, debs, legacy, manifests};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog;
 use crate::model::{Download, Package, Plan, Product, Version};
@@ -36,12 +36,18 @@ pub fn packages(
     } else {
         Reuse::ForADay
     };
+    let search = LibrarySearch {
+        library,
+        plan,
+        reuse,
+        context,
+    };
     if library.product.name() == compat::NAME {
-        return compat::packages(library, plan, reuse, context);
+        return compat::packages(&search);
     }
-    let labels = labels::best_first(library, plan, reuse, context)?;
-    let from_manifest = manifests::first_build(library, &labels, plan, context)?;
-    let from_debs = debs_if_needed(library, from_manifest.as_ref(), plan, reuse, context)?;
+    let labels = labels::best_first(&search)?;
+    let from_manifest = manifests::first_build(&labels, &search)?;
+    let from_debs = debs_if_needed(from_manifest.as_ref(), &search)?;
 
     let mut other_versions = versions_labelled_for(&labels, &plan.release);
     let mut candidates = Vec::from_iter(from_manifest);
@@ -60,13 +66,8 @@ pub fn packages(
 }
 
 /// The library's Debian packages, if one of them could fit the CUDA better than `from_manifest`.
-fn debs_if_needed(
-    library: &LibraryRequest,
-    from_manifest: Option<&Build>,
-    plan: &Plan,
-    reuse: Reuse,
-    context: &Context,
-) -> Result<Vec<Build>> {
+fn debs_if_needed(from_manifest: Option<&Build>, search: &LibrarySearch) -> Result<Vec<Build>> {
+    let LibrarySearch { library, plan, .. } = search;
     let Some(debs) = &catalog::library(&library.product).debs else {
         return Ok(Vec::new());
     };
@@ -78,7 +79,7 @@ fn debs_if_needed(
     }
     let title = library.title();
     debug!("no manifest has a match of {title} for exactly CUDA {cuda}; trying Debian packages");
-    match debs::builds(library, debs, plan, reuse, context) {
+    match debs::builds(debs, search) {
         Err(error) if error.kind == ErrorKind::Unreachable && from_manifest.is_some() => {
             debug!("keeping the manifest's {title}, since its packages are unreachable: {error}");
             Ok(Vec::new())
@@ -116,11 +117,10 @@ pub fn newest_pinned(product: &Product, plan: &Plan) -> Option<Download> {
     if catalog::library(product).linux_only && plan.platform.is_windows() {
         return None;
     }
-    manifests::newest_pinned(product, plan).or_else(|| {
-        let rows = legacy::archives(product, plan).into_iter();
-        Some(
-            rows.max_by_key(|row| &row.version)?
-                .download(product.name()),
-        )
-    })
+    if let Some(download) = manifests::newest_pinned(product, plan) {
+        return Some(download);
+    }
+    let rows = legacy::archives(product, plan).into_iter();
+    let newest = rows.max_by_key(|row| &row.version)?;
+    Some(newest.download(product.name()))
 }

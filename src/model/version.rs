@@ -44,6 +44,11 @@ impl Version {
         Self::new(&[self.major(), self.minor()])
     }
 
+    /// The end of the names of a CUDA release's apt and dnf packages: `-12-6`.
+    pub fn package_suffix(&self) -> String {
+        format!("-{}-{}", self.major(), self.minor())
+    }
+
     /// Its first `length` numbers, or all that it has.
     pub fn truncated(&self, length: usize) -> Self {
         Self::new(&self.numbers[..length.min(self.numbers.len())])

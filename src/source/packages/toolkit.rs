@@ -111,15 +111,10 @@ fn is_meta_package(name: &str) -> bool {
         .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '-'))
 }
 
-/// The end of the names of a release's packages: `-12-6`.
-fn suffix_of(release: &Version) -> String {
-    format!("-{}-{}", release.major(), release.minor())
-}
-
 /// The version of each package that belongs to the release. It is the one that the meta-packages
 /// ask for, or else the one in the release's manifest, or else the newest.
 fn exact_versions<'a>(index: &'a PackageIndex, release: &Version) -> ByName<'a> {
-    let suffix = suffix_of(release);
+    let suffix = release.package_suffix();
     let newest_first: Vec<_> = index
         .entries()
         .iter()
@@ -183,7 +178,7 @@ fn is_in_manifest(entry: &IndexEntry, manifest: &Manifest) -> bool {
 
 /// Packages that belong to no known component are left out.
 fn group_by_component<'a>(by_name: ByName<'a>, release: &Version) -> ByComponent<'a> {
-    let suffix = suffix_of(release);
+    let suffix = release.package_suffix();
     let mut by_component = ByComponent::new();
     for (name, entry) in by_name {
         let stem = match name.strip_suffix(&suffix) {

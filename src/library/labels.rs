@@ -12,6 +12,7 @@ use crate::model::{Archive, Plan, Spec, Version};
 use crate::select::LibraryRequest;
 use crate::store::Reuse;
 
+#[derive(Clone)]
 pub struct Label {
     pub text: String,
     pub version: Version,
@@ -21,15 +22,13 @@ pub struct Label {
 
 impl Label {
     pub fn parse(text: &str) -> Option<Self> {
-        let mut parts = text.splitn(2, "-cuda");
-        let version = parts.next()?.parse().ok()?;
-        let cuda = match parts.next() {
-            Some(cuda) => Some(cuda.parse().ok()?),
-            None => None,
+        let (version, cuda) = match text.split_once("-cuda") {
+            Some((version, cuda)) => (version, Some(cuda.parse().ok()?)),
+            None => (text, None),
         };
         Some(Self {
             text: text.to_owned(),
-            version,
+            version: version.parse().ok()?,
             cuda,
         })
     }
@@ -39,81 +38,67 @@ impl Label {
 pub fn best_first(search: &LibrarySearch) -> Result<Vec<Label>> {
     let LibrarySearch { library, plan, .. } = search;
     let pinned = pinned::labels(&library.product);
-    let mut texts: Vec<String> = pinned.iter().map(|label| (*label).to_owned()).collect();
+    let pinned: Vec<_> = pinned.into_iter().filter_map(Label::parse).collect();
+    let mut labels = pinned.clone();
     let title = library.title();
     if search.reuse == Reuse::Never || could_be_newer(library, &pinned, plan) {
         debug!("asking the index, which may list a newer {title} than the catalog");
         let has_fallback = !pinned.is_empty() && !is_newer_than_all(library, &pinned);
         let context = search.context.with_fallback(has_fallback);
         match manifest::labels(&library.product, search.reuse, &context) {
-            Ok(listed) => texts = with_index(texts, listed),
+            Ok(listed) => add_listed(&mut labels, &listed),
             Err(error) => go_on_without_index(error, &pinned, search)?,
         }
     } else {
         debug!("the catalog decides {title}, since no later release can be the answer");
     }
-    let mut labels: Vec<_> = texts.iter().filter_map(|text| Label::parse(text)).collect();
     remove_long_duplicates(&mut labels, &pinned);
     labels.sort_by_key(|label| Reverse((label.cuda.clone(), label.version.clone())));
     Ok(labels)
 }
 
 /// Whether the request is only for versions that are later than the catalog's.
-fn is_newer_than_all(library: &LibraryRequest, pinned: &[&str]) -> bool {
-    let versions: Vec<_> = pinned
-        .iter()
-        .copied()
-        .filter_map(Version::leading)
-        .collect();
-    let (Some(spec), Some(newest)) = (&library.spec, versions.iter().max()) else {
+fn is_newer_than_all(library: &LibraryRequest, pinned: &[Label]) -> bool {
+    let newest = pinned.iter().map(|label| &label.version).max();
+    let (Some(spec), Some(newest)) = (&library.spec, newest) else {
         return false;
     };
-    spec.reaches_above(newest) && !versions.iter().any(|version| library.may_accept(version))
+    spec.reaches_above(newest) && !may_accept_any(library, pinned)
+}
+
+fn may_accept_any(library: &LibraryRequest, labels: &[Label]) -> bool {
+    labels
+        .iter()
+        .any(|label| library.may_accept(&label.version))
 }
 
 /// Whether a release that the catalog lacks might be the answer.
-fn could_be_newer(library: &LibraryRequest, pinned: &[&str], plan: &Plan) -> bool {
+fn could_be_newer(library: &LibraryRequest, pinned: &[Label], plan: &Plan) -> bool {
     if pinned.iter().any(|label| is_named(label, library)) {
         return false;
     }
-    let pinned = without_gaps(library, pinned);
+    // Only the versions among which the catalog lacks no release prove anything.
+    let mut pinned = pinned.to_vec();
+    if let Some(gaps) = &catalog::library(&library.product).partly_pinned {
+        pinned.retain(|label| !gaps.matches(&label.version));
+    }
     let Some(newest) = pinned.last() else {
         return true;
     };
-    if has_dropped_cuda(library, newest, plan) {
+    if has_dropped_cuda(library, &newest.text, plan) {
         return false;
     }
     let Some(spec) = &library.spec else {
         return true;
     };
-    let versions: Vec<_> = pinned
-        .iter()
-        .copied()
-        .filter_map(Version::leading)
-        .collect();
-    if !versions.iter().any(|version| library.may_accept(version)) {
-        return true;
-    }
-    versions.last().is_some_and(|last| spec.reaches_above(last))
+    !may_accept_any(library, &pinned) || spec.reaches_above(&newest.version)
 }
 
 /// Whether the request names this release by two numbers or more. A label that has a CUDA in it
 /// never counts, since the index may list the same version for a nearer CUDA.
-fn is_named(label: &str, library: &LibraryRequest) -> bool {
-    let Ok(version) = label.parse() else {
-        return false;
-    };
+fn is_named(label: &Label, library: &LibraryRequest) -> bool {
     let precision = library.spec.as_ref().map_or(0, Spec::precision);
-    precision >= 2 && library.may_accept(&version)
-}
-
-/// The labels of the versions among which the catalog lacks no release.
-fn without_gaps<'a>(library: &LibraryRequest, pinned: &[&'a str]) -> Vec<&'a str> {
-    let mut labels = pinned.to_vec();
-    if let Some(gaps) = &catalog::library(&library.product).partly_pinned {
-        labels.retain(|label| Version::leading(label).is_some_and(|v| !gaps.matches(&v)));
-    }
-    labels
+    precision >= 2 && label.cuda.is_none() && library.may_accept(&label.version)
 }
 
 /// Whether a pinned release is built only for later CUDAs. Later releases will be too.
@@ -128,16 +113,15 @@ fn has_dropped_cuda(library: &LibraryRequest, label: &str, plan: &Plan) -> bool 
 }
 
 /// A mirror's index says what the mirror holds, so the catalog adds only what is older.
-fn with_index(mut pinned: Vec<String>, listed: Vec<String>) -> Vec<String> {
-    let versions = listed.iter().filter_map(|label| Version::leading(label));
+fn add_listed(labels: &mut Vec<Label>, listed: &[String]) {
+    let versions = listed.iter().filter_map(|text| Version::leading(text));
     let oldest = versions.min();
-    pinned.retain(|label| Version::leading(label) < oldest);
-    pinned.extend(listed);
-    pinned
+    labels.retain(|label| Some(&label.version) < oldest.as_ref());
+    labels.extend(listed.iter().filter_map(|text| Label::parse(text)));
 }
 
 /// Returns `error`, unless the index is only unreachable and the library can be found elsewhere.
-fn go_on_without_index(mut error: Error, pinned: &[&str], search: &LibrarySearch) -> Result<()> {
+fn go_on_without_index(mut error: Error, pinned: &[Label], search: &LibrarySearch) -> Result<()> {
     let library = search.library;
     if error.kind != ErrorKind::Unreachable {
         return Err(error);
@@ -164,11 +148,11 @@ fn go_on_without_index(mut error: Error, pinned: &[&str], search: &LibrarySearch
 }
 
 /// cuDNN 8 has 8.9.7.29 beside 8.9.7, and the manifest with the longer label lacks the variants.
-fn remove_long_duplicates(labels: &mut Vec<Label>, pinned: &[&str]) {
+fn remove_long_duplicates(labels: &mut Vec<Label>, pinned: &[Label]) {
     let versions: Vec<_> = labels.iter().map(|label| label.version.clone()).collect();
     labels.retain(|label| {
         let is_long = label.version.numbers().len() > 3;
         let is_duplicate = is_long && versions.contains(&label.version.truncated(3));
-        !is_duplicate || pinned.contains(&label.text.as_str())
+        !is_duplicate || pinned.iter().any(|pinned| pinned.text == label.text)
     });
 }

@@ -1,5 +1,6 @@
 //! One way to get a library, and the choice among several.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use tracing::debug;
@@ -13,23 +14,14 @@ pub struct Build {
     pub packages: Vec<Package>,
 }
 
-impl Build {
-    /// A build for a nearer CUDA beats a newer version.
-    fn is_better_than(&self, other: &Self) -> bool {
-        (&self.cuda, &self.version) > (&other.cuda, &other.version)
-    }
-}
-
 /// The best of `builds`, all of which run with the plan's CUDA. Among equals, the first.
 pub fn best(builds: Vec<Build>) -> Option<Build> {
-    let mut best: Option<Build> = None;
-    for build in builds {
+    for build in &builds {
         debug!("{build} is a candidate");
-        if best.as_ref().is_none_or(|best| build.is_better_than(best)) {
-            best = Some(build);
-        }
     }
-    best
+    // A build for a nearer CUDA beats a newer version.
+    let rank = |build: &Build| Reverse((build.cuda.clone(), build.version.clone()));
+    builds.into_iter().min_by_key(rank)
 }
 
 impl fmt::Display for Build {

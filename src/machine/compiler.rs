@@ -26,18 +26,13 @@ pub struct Compiler {
 impl Compiler {
     pub fn identify(path: &Path, vars: &Vars) -> Option<Self> {
         let banner = process::output_of(path, &["--version"], vars)?;
-        let path = path.to_owned();
-        if let Some(major) = text::find(regex!(r"clang version (\d+)"), &banner) {
-            return Some(Self {
-                path,
-                family: Family::Clang,
-                major,
-            });
-        }
-        let major = text::find(regex!(r"\) (\d+)\.\d"), &banner)?;
+        let (family, major) = match text::find(regex!(r"clang version (\d+)"), &banner) {
+            Some(major) => (Family::Clang, major),
+            None => (Family::Gcc, text::find(regex!(r"\) (\d+)\.\d"), &banner)?),
+        };
         Some(Self {
-            path,
-            family: Family::Gcc,
+            path: path.to_owned(),
+            family,
             major,
         })
     }
@@ -66,10 +61,6 @@ impl Compiler {
         }
         compilers
     }
-
-    pub fn is_preferred_to(&self, other: &Self) -> bool {
-        (self.family, self.major) > (other.family, other.major)
-    }
 }
 
 fn name_prefix(target: Option<Platform>) -> String {
@@ -81,10 +72,9 @@ fn name_prefix(target: Option<Platform>) -> String {
 
 impl fmt::Display for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let family = if self.family == Family::Gcc {
-            "GCC"
-        } else {
-            "Clang"
+        let family = match self.family {
+            Family::Gcc => "GCC",
+            Family::Clang => "Clang",
         };
         write!(f, "{family} {} ({})", self.major, self.path.display())
     }

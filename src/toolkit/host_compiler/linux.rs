@@ -1,5 +1,6 @@
 //! Linux: the compiler that the user names, else the default, else the newest other one that fits.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use tracing::debug;
@@ -157,17 +158,15 @@ impl Chooser<'_> {
 
     /// GCC before Clang, then the newest, then the first on `PATH`.
     fn best_installed(&self) -> Option<Compiler> {
-        let mut best: Option<Compiler> = None;
+        let mut fitting = Vec::new();
         for compiler in Compiler::all(self.plan.target, &self.request.settings.sysroot, self.vars) {
-            if !self.limits.accept(&compiler) {
+            if self.limits.accept(&compiler) {
+                fitting.push(compiler);
+            } else {
                 debug!("passing over {compiler}, which is too new");
-            } else if best
-                .as_ref()
-                .is_none_or(|best| compiler.is_preferred_to(best))
-            {
-                best = Some(compiler);
             }
         }
-        best
+        let rank = |compiler: &Compiler| Reverse((compiler.family, compiler.major));
+        fitting.into_iter().min_by_key(rank)
     }
 }

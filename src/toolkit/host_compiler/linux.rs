@@ -47,18 +47,13 @@ impl Chooser<'_> {
 
     /// A compiler that the user names is never replaced, even if it is unfit or unknown to us.
     fn check_named(&self, path: PathBuf, chosen_by: ChosenBy) -> HostChoice {
-        let mut findings = Vec::new();
+        let mut finding = None;
         if self.plan.platform.is_host()
             && let Some(compiler) = Compiler::identify(&path, self.vars)
         {
-            findings.push(self.judge(&compiler));
+            finding = Some(self.judge(&compiler));
         }
-        HostChoice {
-            path: Some(path),
-            chosen_by,
-            findings,
-            msvc: None,
-        }
+        HostChoice::new(path, chosen_by, finding)
     }
 
     /// nvcc does not read `CUDAHOSTCXX`, nor `NVCC_CCBIN` before 12.6, so it may need our help.
@@ -79,11 +74,8 @@ impl Chooser<'_> {
             return Finding::ok(CHECK, format!("{compiler} works with CUDA {cuda}"));
         }
         let remedy = "name an older compiler, or leave the choice to `host-compiler: auto`";
-        Finding::failure(
-            CHECK,
-            format!("{compiler} is too new for CUDA {cuda}"),
-            remedy,
-        )
+        let message = format!("{compiler} is too new for CUDA {cuda}");
+        Finding::failure(CHECK, message, remedy)
     }
 
     fn search(&self) -> HostChoice {
@@ -97,19 +89,12 @@ impl Chooser<'_> {
             }
         };
         match self.find_or_install(&problem) {
-            Ok(other) => HostChoice {
-                findings: vec![Finding::note(
-                    CHECK,
-                    format!("{problem}; nvcc and CMake will use {other}"),
-                )],
-                path: Some(other.path),
-                chosen_by: ChosenBy::Search,
-                msvc: None,
-            },
-            Err(remedy) => HostChoice {
-                findings: vec![Finding::failure(CHECK, problem, remedy)],
-                ..HostChoice::default()
-            },
+            Ok(other) => {
+                let note =
+                    Finding::note(CHECK, format!("{problem}; nvcc and CMake will use {other}"));
+                HostChoice::new(other.path, ChosenBy::Search, Some(note))
+            }
+            Err(remedy) => HostChoice::none(Finding::failure(CHECK, problem, remedy)),
         }
     }
 
@@ -120,12 +105,7 @@ impl Chooser<'_> {
         } else {
             ChosenBy::Default
         };
-        HostChoice {
-            path: Some(compiler.path.clone()),
-            chosen_by,
-            findings: vec![self.judge(compiler)],
-            msvc: None,
-        }
+        HostChoice::new(compiler.path.clone(), chosen_by, Some(self.judge(compiler)))
     }
 
     /// An error is what the user can do about it.

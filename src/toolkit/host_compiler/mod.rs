@@ -41,6 +41,23 @@ pub enum ChosenBy {
 }
 
 impl HostChoice {
+    fn new(path: PathBuf, chosen_by: ChosenBy, finding: Option<Finding>) -> Self {
+        Self {
+            path: Some(path),
+            chosen_by,
+            findings: Vec::from_iter(finding),
+            msvc: None,
+        }
+    }
+
+    /// No compiler, and why.
+    fn none(finding: Finding) -> Self {
+        Self {
+            findings: vec![finding],
+            ..Self::default()
+        }
+    }
+
     /// The compiler that must take the place of nvcc's default, if any.
     pub fn replacement(&self) -> Option<&Path> {
         match self.chosen_by {

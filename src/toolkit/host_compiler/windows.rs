@@ -29,10 +29,10 @@ struct MsvcChooser<'a> {
 }
 
 pub fn choose(chooser: &Chooser) -> Result<HostChoice> {
-    let host = chooser.plan.platform;
+    let plan = chooser.plan;
     let msvc = MsvcChooser {
         chooser,
-        installed: Toolset::all(host, chooser.plan.target.unwrap_or(host), chooser.vars),
+        installed: Toolset::all(plan.platform, plan.built_for(), chooser.vars),
     };
     match chooser.request.build.host_compiler() {
         HostCompiler::Named(name) => Ok(HostChoice {
@@ -78,7 +78,7 @@ impl MsvcChooser<'_> {
             return Some(self.follow_path(compiler));
         }
         if self.is_set_up() {
-            return Some(only(Finding::warning(
+            return Some(HostChoice::none(Finding::warning(
                 CHECK,
                 "a developer shell is active, but cl.exe is not on PATH",
                 "open it with Visual Studio's C++ build tools, or open none",
@@ -88,7 +88,7 @@ impl MsvcChooser<'_> {
         let toolset = ToolsetName::parse(version).and_then(|name| self.find(&name));
         Some(match toolset {
             Some(toolset) => self.take(toolset),
-            None => only(Finding::failure(
+            None => HostChoice::none(Finding::failure(
                 CHECK,
                 format!("VCToolsVersion is {version}, which is not installed"),
                 format!("unset it, or name another; {}", self.describe_installed()),
@@ -100,14 +100,9 @@ impl MsvcChooser<'_> {
         if let Some(toolset) = Toolset::of_compiler(&compiler) {
             return self.take(&toolset);
         }
-        debug!(
-            "{} is in no toolset, so it is not checked",
-            compiler.display()
-        );
-        HostChoice {
-            path: Some(compiler),
-            ..HostChoice::default()
-        }
+        let shown = compiler.display();
+        debug!("{shown} is in no toolset, so it is not checked");
+        HostChoice::new(compiler, ChosenBy::Default, None)
     }
 
     fn follow_input(&self, name: &ToolsetName) -> Result<HostChoice> {
@@ -156,7 +151,7 @@ impl MsvcChooser<'_> {
                 return HostChoice::default();
             }
             let message = format!("nvcc needs MSVC, and {}", self.describe_installed());
-            return only(Finding::warning(CHECK, message, self.how_to_get_one()));
+            return HostChoice::none(Finding::warning(CHECK, message, self.how_to_get_one()));
         };
         let mut choice = self.take(toolset);
         if let Some(default) = default
@@ -246,8 +241,7 @@ impl MsvcChooser<'_> {
     }
 
     fn target(&self) -> &'static str {
-        let plan = self.chooser.plan;
-        plan.target.unwrap_or(plan.platform).folder()
+        self.chooser.plan.built_for().folder()
     }
 
     fn describe_installed(&self) -> String {
@@ -275,12 +269,5 @@ impl MsvcChooser<'_> {
             return format!("{install}, or use a newer CUDA");
         }
         format!("{install}, or run on {}", toolset.images.join(" or "))
-    }
-}
-
-fn only(finding: Finding) -> HostChoice {
-    HostChoice {
-        findings: vec![finding],
-        ..HostChoice::default()
     }
 }

@@ -9,14 +9,6 @@ use crate::ops::install::Outcome;
 use crate::request::Request;
 use crate::toolkit::{Status, link_only_suggestion};
 
-struct Row<'a> {
-    name: &'a str,
-    version: &'a str,
-    size: Option<u64>,
-    from: &'a str,
-    time: Option<Duration>,
-}
-
 pub fn of_success(
     outcome: &Outcome,
     request: &Request,
@@ -41,8 +33,17 @@ pub fn of_success(
     page += &section("Notes", &notes);
     page += "| Component | Version | Download | From | Time |\n";
     page += "|---|---|--:|---|--:|\n";
-    for row in rows(outcome) {
-        page += &table_line(&row);
+    for package in plan.package_manager_downloads() {
+        let start = package_cells(&package.name, &package.version, package.size);
+        page += &format!("| {start} | the package manager |  |\n");
+    }
+    for (position, package) in plan.packages.iter().enumerate() {
+        let start = package_cells(&package.name, &package.version, package.size());
+        // A dry run has no reports.
+        let report = outcome.reports.get(position);
+        let from = report.map_or("", |report| report.from.describe());
+        let time = report.map_or(String::new(), |report| seconds(report.time));
+        page += &format!("| {start} | {from} | {time} |\n");
     }
     page + "\n"
 }
@@ -78,45 +79,9 @@ fn section(heading: &str, items: &[String]) -> String {
     text + "\n"
 }
 
-fn rows(outcome: &Outcome) -> Vec<Row<'_>> {
-    let plan = &outcome.toolkit.plan;
-    let mut rows = Vec::new();
-    if let Some(external) = &plan.external
-        && let Some(order) = &external.order
-    {
-        for package in &order.packages {
-            rows.push(Row {
-                name: &package.name,
-                version: &package.version,
-                size: package.size,
-                from: "the package manager",
-                time: None,
-            });
-        }
-    }
-    for (position, package) in plan.packages.iter().enumerate() {
-        // A dry run has no reports.
-        let report = outcome.reports.get(position);
-        rows.push(Row {
-            name: &package.name,
-            version: &package.version,
-            size: package.size(),
-            from: report.map_or("", |report| report.from.describe()),
-            time: report.map(|report| report.time),
-        });
-    }
-    rows
-}
-
-fn table_line(row: &Row) -> String {
-    format!(
-        "| {} | {} | {} | {} | {} |\n",
-        escaped(row.name),
-        escaped(row.version),
-        row.size.map(text::size).unwrap_or_default(),
-        row.from,
-        row.time.map(seconds).unwrap_or_default()
-    )
+fn package_cells(name: &str, version: &str, size: Option<u64>) -> String {
+    let size = size.map(text::size).unwrap_or_default();
+    format!("{} | {} | {size}", escaped(name), escaped(version))
 }
 
 fn seconds(time: Duration) -> String {

@@ -98,9 +98,12 @@ impl Plan {
         {
             return Some(version);
         }
+        Some(self.external_library(product)?.version.clone())
+    }
+
+    pub fn external_library(&self, product: &Product) -> Option<&ExternalLibrary> {
         let mut libraries = self.external.as_ref()?.libraries.iter();
-        let library = libraries.find(|library| library.product == *product)?;
-        Some(library.version.clone())
+        libraries.find(|library| library.product == *product)
     }
 
     fn release_label(&self, product: &Product) -> Option<Version> {
@@ -108,7 +111,8 @@ impl Plan {
         Version::leading(label)
     }
 
-    fn package_of(&self, product: &Product) -> Option<&Package> {
+    /// The first of a product's packages.
+    pub fn package_of(&self, product: &Product) -> Option<&Package> {
         self.packages
             .iter()
             .find(|package| package.product == *product)
@@ -120,7 +124,7 @@ impl Plan {
         self.package_manager_downloads().iter().chain(ours)
     }
 
-    fn package_manager_downloads(&self) -> &[Download] {
+    pub fn package_manager_downloads(&self) -> &[Download] {
         if let Some(external) = &self.external
             && let Some(order) = &external.order
         {

@@ -61,7 +61,10 @@ pub fn satisfies(
     if let Some(hip) = &request.hip {
         check_product("hip", plan, &Product::Hip, hip.spec())?;
     }
-    check_components(plan, resolved_for, request)?;
+    for wanted in check_toolkit_components(plan, resolved_for, request)? {
+        let product = Product::named(&wanted.id);
+        check_product("components", plan, &product, wanted.version.as_ref())?;
+    }
     check_left_out(plan, resolved_for, request)
 }
 
@@ -95,22 +98,6 @@ fn check_release(plan: &Plan, request: &Request) -> Result<(), Mismatch> {
             text::list(&request.sources),
             plan.source,
         ));
-    }
-    Ok(())
-}
-
-fn check_components(
-    plan: &Plan,
-    resolved_for: Option<&Selection>,
-    request: &Request,
-) -> Result<(), Mismatch> {
-    for wanted in check_toolkit_components(plan, resolved_for, request)? {
-        check_product(
-            "components",
-            plan,
-            &Product::named(&wanted.id),
-            wanted.version.as_ref(),
-        )?;
     }
     Ok(())
 }
@@ -278,11 +265,7 @@ fn has_unwanted_product(plan: &Plan, product: &Product, request: &Request) -> bo
 }
 
 fn has_product(plan: &Plan, product: &Product) -> bool {
-    let is_ours = plan
-        .packages
-        .iter()
-        .any(|package| package.product == *product);
-    is_ours || plan.version_of(product).is_some()
+    plan.package_of(product).is_some() || plan.external_library(product).is_some()
 }
 
 fn check_product(
@@ -308,10 +291,7 @@ fn check_product(
 }
 
 fn check_own_cudnn(plan: &Plan, cudnn: &Cudnn) -> Result<(), Mismatch> {
-    let package = plan
-        .packages
-        .iter()
-        .find(|package| package.product == Product::Cudnn);
+    let package = plan.package_of(&Product::Cudnn);
     let planned = package.and_then(|package| package.downloads.first());
     // `cudnn-sha256` is about an archive, and the machine's own cuDNN came from none.
     if let (Some(asked), Some(planned)) = (cudnn.sha256, planned)

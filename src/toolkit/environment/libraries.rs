@@ -27,7 +27,7 @@ pub fn add(builder: &mut Builder, toolkit: &Toolkit) {
     if toolkit.plan.external.is_some() {
         add_side_prefix(builder, toolkit);
     }
-    if has_package(toolkit, &Product::Hip) {
+    if toolkit.plan.package_of(&Product::Hip).is_some() {
         let rocm = toolkit.own_dir.join("rocm");
         builder.set("HIP_PLATFORM", "nvidia");
         builder.set_path("HIP_PATH", &rocm);
@@ -59,24 +59,14 @@ fn add_side_prefix(builder: &mut Builder, toolkit: &Toolkit) {
     builder.prepend("CMAKE_PREFIX_PATH", &[root]);
 }
 
-fn has_package(toolkit: &Toolkit, product: &Product) -> bool {
-    toolkit
-        .plan
-        .packages
-        .iter()
-        .any(|package| package.product == *product)
-}
-
 fn folders_of(product: &Product, toolkit: &Toolkit) -> Option<Folders> {
-    if let Some(external) = &toolkit.plan.external
-        && let Some(library) = external
-            .libraries
-            .iter()
-            .find(|library| library.product == *product)
-    {
+    if let Some(library) = toolkit.plan.external_library(product) {
         return Some(external_folders(&library.prefix, product, toolkit));
     }
-    has_package(toolkit, product).then(|| own_folders(toolkit))
+    toolkit
+        .plan
+        .package_of(product)
+        .map(|_| own_folders(toolkit))
 }
 
 fn own_folders(toolkit: &Toolkit) -> Folders {

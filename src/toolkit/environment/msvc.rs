@@ -26,8 +26,7 @@ pub fn add(builder: &mut Builder, plan: &Plan, choice: Option<&MsvcChoice>) {
     }
     // A runner cannot unset a variable, and cargo finds no toolset with an empty one.
     if builder.is_emptied(VERSION) {
-        let target = plan.target.unwrap_or(plan.platform);
-        let installed = Toolset::all(plan.platform, target, builder.vars());
+        let installed = Toolset::all(plan.platform, plan.built_for(), builder.vars());
         if let Some(default) = Toolset::default_among(&installed) {
             select(builder, default);
         }

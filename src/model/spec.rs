@@ -183,44 +183,23 @@ fn parse_bounds(typed: &str) -> Option<Vec<Bound>> {
     if matches!(typed, "latest" | "*" | "x") {
         return Some(Vec::new());
     }
-    let mut rest = match typed.strip_prefix("cuda") {
+    let rest = match typed.strip_prefix("cuda") {
         Some(rest) => rest.trim_start_matches(['-', '_', ' ']),
         None => typed,
     };
-    if rest.is_empty() {
-        return None;
-    }
+    // Pasted text may have other kinds of space.
+    let rest = rest.replace(char::is_whitespace, " ");
     let mut bounds = Vec::new();
-    while !rest.is_empty() {
-        let symbol = take_symbol(&mut rest);
+    // Every part may be empty, so the pattern skips nothing.
+    for found in regex!(r"([<>=!^~]*) *([^ ,]*)[ ,]*").captures_iter(&rest) {
+        let (_, [symbol, word]) = found.extract();
         // A bare version after another is a typing error, such as `12,6`, and not a range.
         if symbol.is_empty() && !bounds.is_empty() {
             return None;
         }
-        let version = parse_version(take_word(&mut rest))?;
-        bounds.extend(bounds_for(symbol, version)?);
+        bounds.extend(bounds_for(symbol, parse_version(word)?)?);
     }
     Some(bounds)
-}
-
-/// Takes the operator, which may be empty, and the spaces after it off the front of `rest`.
-fn take_symbol<'a>(rest: &mut &'a str) -> &'a str {
-    let length = rest.find(|c| !"<>=!^~".contains(c)).unwrap_or(rest.len());
-    let (symbol, after) = rest.split_at(length);
-    *rest = after.trim_start();
-    symbol
-}
-
-/// Takes a word and the separators after it off the front of `rest`.
-fn take_word<'a>(rest: &mut &'a str) -> &'a str {
-    let length = rest.find(is_separator).unwrap_or(rest.len());
-    let (word, after) = rest.split_at(length);
-    *rest = after.trim_start_matches(is_separator);
-    word
-}
-
-fn is_separator(c: char) -> bool {
-    c.is_whitespace() || c == ','
 }
 
 /// npm's `^` and `~`, and pip's `~=`, mean "at least this version, with the same first numbers".

@@ -9,8 +9,8 @@ use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::cache::rest::CacheEntry;
-use crate::ops::cache::{self, Address, Rules};
+use crate::cache::rest::{CacheEntry, RepositoryCache};
+use crate::ops::cache::{self, Rules};
 use crate::ops::prune::Mode;
 use crate::request::{Context, Inputs, Settings};
 
@@ -51,22 +51,21 @@ enum CacheCommand {
 pub fn run(args: &CacheArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let settings = Settings::new(&Inputs::default(), vars)?;
     let context = Context::new(&settings, vars, terminal);
-    let address = Address {
-        repository: args.repo.as_deref(),
-        api_url: args.api_url.as_deref(),
-    };
+    let repository =
+        RepositoryCache::connect(args.repo.as_deref(), args.api_url.as_deref(), &context)?;
     let entries = match &args.command {
-        CacheCommand::List => cache::list(&address, &context)?,
+        CacheCommand::List => repository.entries()?,
         CacheCommand::Prune { limits, unreadable } => {
             let rules = Rules {
                 limits: limits.limits(),
                 unreadable: *unreadable,
             };
-            cache::prune(&address, &rules, limits.mode(), &context)?
+            cache::prune(&repository, &rules, limits.mode())?
         }
     };
 
-    let size = text::size(cache::total_size(&entries));
+    let sizes = entries.iter().map(|entry| entry.size);
+    let size = text::size(sizes.fold(0, u64::saturating_add));
     let verb = verb(&args.command);
     terminal.info(&format!("{verb} {} entries, {size}", entries.len()));
     if args.json {

@@ -8,8 +8,8 @@ use super::terminal::Terminal;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::vars::Vars;
-use crate::model::Spec;
-use crate::ops::mirror::{self, Outcome};
+use crate::model::{Plan, Spec};
+use crate::ops::mirror;
 use crate::request::{Inputs, Request};
 
 #[derive(clap::Args)]
@@ -44,15 +44,16 @@ pub fn run(args: &MirrorArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
         return Err(Error::request(message).hint("write `setup-cuda mirror DIR VERSION...`"));
     }
     let dir = files::user_path("mirror", &args.dir)?;
-    match mirror::run(&requests(args, vars)?, &dir, vars, terminal)? {
-        Outcome::Filled => print_text(&dir.to_string_lossy()),
-        Outcome::DryRun { urls } => {
-            for url in urls {
-                print_text(&url)?;
-            }
-            Ok(())
-        }
+    let requests = requests(args, vars)?;
+    let plans = mirror::run(&requests, &dir, vars, terminal)?;
+    if !requests.iter().any(|request| request.dry_run) {
+        return print_text(&dir.to_string_lossy());
     }
+    let downloads = plans.iter().flat_map(Plan::downloads);
+    for url in downloads.filter_map(|download| download.url.as_ref()) {
+        print_text(url)?;
+    }
+    Ok(())
 }
 
 /// One request for each release and platform.

@@ -1,17 +1,10 @@
-//! Lists and prunes a repository's Actions cache. Other actions' entries are never touched.
+//! Prunes a repository's Actions cache. Other actions' entries are never touched.
 
 use tracing::debug;
 
 use super::prune::{Limits, Mode};
 use crate::base::error::Result;
 use crate::cache::rest::{CacheEntry, RepositoryCache};
-use crate::request::Context;
-
-/// Which repository's cache is meant. What is `None` comes from the runner's variables.
-pub struct Address<'a> {
-    pub repository: Option<&'a str>,
-    pub api_url: Option<&'a str>,
-}
 
 /// An entry is deleted if any of the rules applies to it.
 pub struct Rules {
@@ -20,19 +13,8 @@ pub struct Rules {
     pub unreadable: bool,
 }
 
-/// Our entries, the most recently used first.
-pub fn list(address: &Address, context: &Context) -> Result<Vec<CacheEntry>> {
-    RepositoryCache::connect(address.repository, address.api_url, context)?.entries()
-}
-
 /// Returns the entries that were deleted, or in a dry run would be.
-pub fn prune(
-    address: &Address,
-    rules: &Rules,
-    mode: Mode,
-    context: &Context,
-) -> Result<Vec<CacheEntry>> {
-    let repository = RepositoryCache::connect(address.repository, address.api_url, context)?;
+pub fn prune(repository: &RepositoryCache, rules: &Rules, mode: Mode) -> Result<Vec<CacheEntry>> {
     let unwanted = choose(repository.entries()?, rules);
     if mode == Mode::Remove {
         for entry in &unwanted {
@@ -66,12 +48,4 @@ fn choose(entries: Vec<CacheEntry>, rules: &Rules) -> Vec<CacheEntry> {
         }
     }
     unwanted
-}
-
-pub fn total_size(entries: &[CacheEntry]) -> u64 {
-    let mut total = 0u64;
-    for entry in entries {
-        total = total.saturating_add(entry.size);
-    }
-    total
 }

@@ -37,18 +37,14 @@ impl record::Record for MirrorMarker {
     const FORMAT: u32 = 1;
 }
 
-pub enum Outcome {
-    Filled,
-    DryRun { urls: Vec<String> },
-}
-
-/// `requests` has one request for each release and platform.
+/// `requests` has one request for each release and platform. Returns their plans, which a dry run
+/// does not copy.
 pub fn run(
     requests: &[Request],
     dir: &Path,
     vars: &Vars,
     reporter: &dyn Reporter,
-) -> Result<Outcome> {
+) -> Result<Vec<Plan>> {
     let Some(first) = requests.first() else {
         return Err(Error::request("there is nothing to mirror"));
     };
@@ -66,11 +62,7 @@ pub fn run(
         })?);
     }
     if first.dry_run {
-        let downloads = plans.iter().flat_map(Plan::downloads);
-        let urls = downloads.filter_map(|download| download.url.clone());
-        return Ok(Outcome::DryRun {
-            urls: urls.collect(),
-        });
+        return Ok(plans);
     }
     let writer = MirrorWriter {
         dir,
@@ -78,7 +70,7 @@ pub fn run(
         first_failure: FirstFailure::default(),
     };
     writer.add(&plans)?;
-    Ok(Outcome::Filled)
+    Ok(plans)
 }
 
 fn require_mirrorable(plan: Plan) -> Result<Plan> {

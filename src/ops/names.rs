@@ -1,5 +1,8 @@
 //! Lists the names that the `components` input takes: all of them, or those of one release.
 
+use std::collections::BTreeSet;
+
+use self::NameKind::{Component, Group, Library};
 use super::resolve::resolve;
 use crate::base::error::Result;
 use crate::base::reporter::Reporter;
@@ -25,28 +28,26 @@ pub enum NameKind {
     Library,
 }
 
+impl ComponentName {
+    fn new(name: &str, kind: NameKind, brings: &[String]) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            brings: brings.to_vec(),
+        }
+    }
+}
+
 pub fn all() -> Vec<ComponentName> {
     let mut names = Vec::new();
     for (name, members) in &catalog::components().groups {
-        names.push(ComponentName {
-            name: name.clone(),
-            kind: NameKind::Group,
-            brings: members.clone(),
-        });
+        names.push(ComponentName::new(name, Group, members));
     }
     for (name, component) in &catalog::components().components {
-        names.push(ComponentName {
-            name: name.clone(),
-            kind: NameKind::Component,
-            brings: component.needs.clone(),
-        });
+        names.push(ComponentName::new(name, Component, &component.needs));
     }
     for (product, library) in catalog::libraries() {
-        names.push(ComponentName {
-            name: product.to_string(),
-            kind: NameKind::Library,
-            brings: library.needs.clone(),
-        });
+        names.push(ComponentName::new(product.name(), Library, &library.needs));
     }
     names
 }
@@ -83,23 +84,16 @@ pub fn in_release(request: &Request, context: &Context) -> Result<Vec<Offered>> 
     if plan.source == Source::Wheels && plan.release < catalog::sources().first_wheels_with_nvcc {
         available.ids.remove("nvcc");
     }
-    request.selection.wanted = available
-        .ids
-        .iter()
-        .map(|id| Wanted::required(id))
-        .collect();
+    let ids = available.ids.iter();
+    request.selection.wanted = ids.map(|id| Wanted::required(id)).collect();
     let plan = resolve(&request, source, &quiet)?;
     context.reporter.info(&format!("In {}:", available.title));
 
     let mut names = all();
     for id in &available.ids {
-        names.retain(|known| known.name != *id || known.kind == NameKind::Component);
+        names.retain(|known| known.name != *id || known.kind == Component);
         if names.iter().all(|known| known.name != *id) {
-            names.push(ComponentName {
-                name: id.clone(),
-                kind: NameKind::Component,
-                brings: Vec::new(),
-            });
+            names.push(ComponentName::new(id, Component, &[]));
         }
     }
     names.sort_by_key(|name| (name.kind, name.name.clone()));
@@ -114,39 +108,32 @@ fn offer(mut name: ComponentName, available: &Available, plan: &Plan) -> Option<
     let is_component = |id: &String| vocabulary.components.contains_key(id);
     name.brings
         .retain(|id| !is_component(id) || available.ids.contains(id));
-    let package_of = |id: &str| {
-        plan.packages
-            .iter()
-            .find(|package| component_id(package) == id)
-    };
-    let mut offered = Offered {
-        version: None,
-        size: None,
-        name,
-    };
-    let id = &offered.name.name;
-    match offered.name.kind {
-        NameKind::Group => {
-            let mut members = vocabulary.members(id)?;
-            members.sort_unstable();
-            members.dedup();
+    let package_of = |id: &str| plan.packages.iter().find(|one| component_id(one) == id);
+    let id = &name.name;
+    let (version, size) = match name.kind {
+        Group => {
+            let members = BTreeSet::from_iter(vocabulary.members(id)?);
             let sizes = members.into_iter().filter_map(|id| package_of(id)?.size());
-            offered.size = sizes.reduce(u64::saturating_add);
+            (None, sizes.reduce(u64::saturating_add))
         }
-        NameKind::Component if available.ids.contains(id) => {
-            offered.version = package_of(id).map(|package| package.version.clone());
-            offered.size = package_of(id).and_then(|package| package.size());
-        }
-        NameKind::Library if plan.source != Source::Wheels => {
-            let download = redist::newest_pinned(&Product::named(id), plan);
-            let has_debs = catalog::library(&Product::named(id)).debs.is_some();
-            if download.is_none() && (!has_debs || plan.platform.is_windows()) {
-                return None;
+        Component if available.ids.contains(id) => match package_of(id) {
+            Some(package) => (Some(package.version.clone()), package.size()),
+            None => (None, None),
+        },
+        Library if plan.source != Source::Wheels => {
+            let product = Product::named(id);
+            let has_debs = catalog::library(&product).debs.is_some() && !plan.platform.is_windows();
+            match redist::newest_pinned(&product, plan) {
+                Some(download) => (Some(download.version), download.size),
+                None if has_debs => (None, None),
+                None => return None,
             }
-            offered.size = download.as_ref().and_then(|download| download.size);
-            offered.version = download.map(|download| download.version);
         }
-        NameKind::Component | NameKind::Library => return None,
-    }
-    Some(offered)
+        Component | Library => return None,
+    };
+    Some(Offered {
+        name,
+        version,
+        size,
+    })
 }

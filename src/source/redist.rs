@@ -14,43 +14,27 @@ use crate::request::{Context, Request};
 use crate::select::Available;
 use crate::store::Reuse;
 
-struct Release {
-    version: Version,
-    manifest: Manifest,
-}
-
-impl Release {
-    /// Each component's archive for a platform, by the component's id.
-    fn archives(&self, platform: Platform) -> BTreeMap<String, &Archive> {
-        let mut by_id = BTreeMap::new();
-        for archive in self.manifest.archives_for(platform, &self.version) {
-            by_id.insert(components().id_of(&archive.name), archive);
-        }
-        by_id
-    }
-}
-
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let platform = request.platform;
-    let release = find_release(request, context)?;
-    let archives = release.archives(platform);
+    let (release, manifest) = find_release(request, context)?;
+    let archives = archives_by_id(&manifest, platform, &release);
     let available = Available {
         ids: archives.keys().cloned().collect(),
-        title: format!("CUDA {} for {platform}", release.version),
+        title: format!("CUDA {release} for {platform}"),
     };
     let chosen = available.choose(request)?;
 
     let mut packages = Vec::new();
     for archive in chosen.components.iter().filter_map(|id| archives.get(id)) {
-        packages.push(manifest::package(&release.manifest, archive, platform)?);
+        packages.push(manifest::package(&manifest, archive, platform)?);
     }
     if let Some(target) = request.target {
-        let archives = release.archives(target);
+        let archives = archives_by_id(&manifest, target, &release);
         for archive in for_target(&chosen).filter_map(|id| archives.get(id)) {
-            packages.push(manifest::package(&release.manifest, archive, target)?);
+            packages.push(manifest::package(&manifest, archive, target)?);
         }
     }
-    let mut plan = Plan::new(release.version, platform, Source::Redist, packages);
+    let mut plan = Plan::new(release, platform, Source::Redist, packages);
     plan.target = request.target;
     Ok(Resolved {
         plan,
@@ -59,20 +43,31 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     })
 }
 
+/// Each component's archive for a platform, by the component's id.
+fn archives_by_id<'a>(
+    manifest: &'a Manifest,
+    platform: Platform,
+    release: &Version,
+) -> BTreeMap<String, &'a Archive> {
+    let mut by_id = BTreeMap::new();
+    for archive in manifest.archives_for(platform, release) {
+        by_id.insert(components().id_of(&archive.name), archive);
+    }
+    by_id
+}
+
 /// The newest matching release that is built for the platform and the target.
-fn find_release(request: &Request, context: &Context) -> Result<Release> {
+fn find_release(request: &Request, context: &Context) -> Result<(Version, Manifest)> {
     let spec = request.spec();
-    let needed = [request.platform, request.built_for()];
+    let target = request.built_for();
+    let needed = [request.platform, target];
     let mut first_error = None;
     for version in releases::matching(request, &pinned::releases(), context)? {
         let manifest = manifest::load(&Product::Cuda, &version.to_string(), context)
             .map_err(|error| explain_missing_manifest(error, &spec, context))?;
         let Some(lacking) = needed.into_iter().find(|p| !manifest.has_platform(*p)) else {
-            debug!(
-                "chose CUDA {version}, the newest match for {}",
-                request.built_for()
-            );
-            return Ok(Release { version, manifest });
+            debug!("chose CUDA {version}, the newest match for {target}");
+            return Ok((version, manifest));
         };
         debug!("passing over CUDA {version}, which is not built for {lacking}");
         if first_error.is_none() {

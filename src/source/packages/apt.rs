@@ -10,15 +10,9 @@ use crate::base::process::{self, Finished};
 use crate::fetch;
 use crate::machine::PackageManager::Apt;
 use crate::machine::{APT_CONFIG, System};
-use crate::model::Download;
 use crate::request::Context;
 
-/// How apt names one version of a package.
-pub fn spec(package: &Download) -> String {
-    format!("{}={}", package.name, package.version)
-}
-
-/// The [`spec`] of each installed package.
+/// Each installed package, as `name=version`.
 pub fn installed(system: &System) -> Vec<String> {
     let database = system.path("var/lib/dpkg");
     let arguments = [

@@ -27,27 +27,22 @@ impl Distribution {
     pub fn detect(platform: Platform, context: &Context) -> Result<Self> {
         let file = context.settings.sysroot.join("etc/os-release");
         let os_release = fs::read_to_string(file).unwrap_or_default();
-        if let Some(repository) = repository_for(&os_release)
-            && let Some(folder) = platform.repository_folder()
-        {
-            return Ok(Self::new(repository, folder));
-        }
-        Err(unavailable(format!(
-            "NVIDIA has no package repository for this distribution on {platform}"
-        )))
-    }
-
-    fn new(repository: String, folder: &str) -> Self {
+        let found = repository_for(&os_release).zip(platform.repository_folder());
+        let Some((repository, folder)) = found else {
+            return Err(unavailable(format!(
+                "NVIDIA has no package repository for this distribution on {platform}"
+            )));
+        };
         let manager = if repository.starts_with("ubuntu") || repository.starts_with("debian") {
             PackageManager::Apt
         } else {
             PackageManager::Dnf
         };
-        Self {
+        Ok(Self {
             url: format!("{NVIDIA}/compute/cuda/repos/{repository}/{folder}/"),
             repository,
             manager,
-        }
+        })
     }
 
     pub fn index(&self, reuse: Reuse, context: &Context) -> Result<PackageIndex> {

@@ -13,14 +13,15 @@ use crate::request::Context;
 /// Returns whether anything had to be installed.
 pub fn install(order: &PackageOrder, platform: Platform, context: &Context) -> Result<bool> {
     let distribution = Distribution::detect(platform, context)?;
-    let specs: Vec<_> = match distribution.manager {
-        PackageManager::Apt => order.packages.iter().map(apt::spec).collect(),
-        PackageManager::Dnf => order.packages.iter().map(dnf::spec).collect(),
+    // The separator goes between a package's name and its version.
+    let (separator, installed) = match distribution.manager {
+        PackageManager::Apt => ('=', apt::installed(&context.system)),
+        PackageManager::Dnf => ('-', dnf::installed(&context.system)),
     };
-    let installed = match distribution.manager {
-        PackageManager::Apt => apt::installed(&context.system),
-        PackageManager::Dnf => dnf::installed(&context.system),
-    };
+    let mut specs = Vec::new();
+    for package in &order.packages {
+        specs.push(format!("{}{separator}{}", package.name, package.version));
+    }
     if specs.iter().all(|spec| installed.contains(spec)) {
         debug!("every planned package is already installed");
         return Ok(false);

@@ -67,9 +67,8 @@ fn crc24(bytes: &[u8]) -> [u8; 3] {
 pub fn fingerprints(mut packets: &[u8]) -> Option<Vec<String>> {
     let mut found = Vec::new();
     while !packets.is_empty() {
-        let header = read_header(&mut packets)?;
-        let body = packets.split_off(..header.body_length)?;
-        match header.tag {
+        let (tag, body) = read_packet(&mut packets)?;
+        match tag {
             PUBLIC_KEY => found.push(fingerprint(body)?),
             SIGNATURE | USER_ID | PUBLIC_SUBKEY | USER_ATTRIBUTE => {}
             _ => return None,
@@ -89,28 +88,18 @@ fn fingerprint(key: &[u8]) -> Option<String> {
     Some(hex::encode(hasher.finalize()))
 }
 
-struct PacketHeader {
-    tag: u8,
-    body_length: usize,
-}
-
-/// Takes a packet's header from the front of `bytes` (section 4.2). The top two bits of its first
-/// byte give its format.
-fn read_header(bytes: &mut &[u8]) -> Option<PacketHeader> {
+/// Takes a packet from the front of `bytes` (section 4.2), and returns its tag and its body. The
+/// top two bits of its first byte give its format.
+fn read_packet<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     const OLD_FORMAT: u8 = 0b10;
     const NEW_FORMAT: u8 = 0b11;
     let first = *bytes.split_off_first()?;
-    match first >> 6 {
-        OLD_FORMAT => Some(PacketHeader {
-            tag: (first >> 2) & 0b1111,
-            body_length: read_old_length(first & 0b11, bytes)?,
-        }),
-        NEW_FORMAT => Some(PacketHeader {
-            tag: first & 0b11_1111,
-            body_length: read_new_length(bytes)?,
-        }),
-        _ => None,
-    }
+    let (tag, length) = match first >> 6 {
+        OLD_FORMAT => ((first >> 2) & 0b1111, read_old_length(first & 0b11, bytes)?),
+        NEW_FORMAT => (first & 0b11_1111, read_new_length(bytes)?),
+        _ => return None,
+    };
+    Some((tag, bytes.split_off(..length)?))
 }
 
 fn read_old_length(length_type: u8, bytes: &mut &[u8]) -> Option<usize> {

@@ -133,6 +133,17 @@ impl Platform {
         }
     }
 
+    /// What Python's `platform.machine()` says on it.
+    pub fn python_machine(self) -> &'static str {
+        match self {
+            Self::LinuxX64 => "x86_64",
+            Self::LinuxSbsa | Self::LinuxJetson => "aarch64",
+            Self::LinuxPower => "ppc64le",
+            Self::WindowsX64 => "AMD64",
+            Self::WindowsArm64 => "ARM64",
+        }
+    }
+
     pub fn executable(self, name: &str) -> String {
         if self.is_windows() {
             format!("{name}.exe")

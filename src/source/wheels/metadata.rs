@@ -81,16 +81,9 @@ fn applies(marker: &str, platform: Platform) -> bool {
     } else {
         "linux"
     };
-    let machine = match platform {
-        Platform::LinuxX64 => "x86_64",
-        Platform::LinuxSbsa | Platform::LinuxJetson => "aarch64",
-        Platform::LinuxPower => "ppc64le",
-        Platform::WindowsX64 => "AMD64",
-        Platform::WindowsArm64 => "ARM64",
-    };
     marker.split(" or ").any(|alternative| {
         allows(alternative, "sys_platform", system)
-            && allows(alternative, "platform_machine", machine)
+            && allows(alternative, "platform_machine", platform.python_machine())
     })
 }
 

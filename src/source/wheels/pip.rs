@@ -267,18 +267,12 @@ fn command(
 }
 
 fn platform_tags(platform: Platform) -> Vec<String> {
-    match platform {
-        Platform::LinuxX64 => manylinux_tags("x86_64"),
-        Platform::LinuxSbsa | Platform::LinuxJetson => manylinux_tags("aarch64"),
-        Platform::LinuxPower => manylinux_tags("ppc64le"),
-        Platform::WindowsX64 => vec!["win_amd64".to_owned()],
-        Platform::WindowsArm64 => vec!["win_arm64".to_owned()],
+    let machine = platform.python_machine();
+    if platform.is_windows() {
+        return vec![format!("win_{}", machine.to_lowercase())];
     }
-}
-
-/// pip does not infer the tags of older glibcs from a newer one, so each is named. Below 2.17,
-/// only 2.12 and 2.5 have tags.
-fn manylinux_tags(machine: &str) -> Vec<String> {
+    // pip does not infer the tags of older glibcs from a newer one, so each is named. Below 2.17,
+    // only 2.12 and 2.5 have tags.
     let mut tags = Vec::new();
     for minor in (17..=NEWEST_GLIBC_MINOR).rev().chain([12, 5]) {
         tags.push(format!("manylinux_2_{minor}_{machine}"));

@@ -3,6 +3,7 @@
 //! pip takes about half a second of CPU to start, and downloads one file at a time.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, thread};
@@ -100,16 +101,13 @@ impl<'a> AwaitedWheel<'a> {
 
 /// One run is for one platform, and fetches its largest wheel first.
 fn split_into_runs<'a>(wheels: &'a [AwaitedWheel<'a>]) -> Vec<Vec<&'a AwaitedWheel<'a>>> {
-    let mut platforms: Vec<Platform> = Vec::new();
+    let mut by_platform: BTreeMap<Platform, Vec<_>> = BTreeMap::new();
     for wheel in wheels {
-        if !platforms.contains(&wheel.package.platform) {
-            platforms.push(wheel.package.platform);
-        }
+        let platform = wheel.package.platform;
+        by_platform.entry(platform).or_default().push(wheel);
     }
     let mut runs = Vec::new();
-    for platform in platforms {
-        let mut group: Vec<_> = wheels.iter().collect();
-        group.retain(|wheel| wheel.package.platform == platform);
+    for group in by_platform.into_values() {
         runs.extend(split_evenly(group, |wheel| wheel.likely_size()));
     }
     runs

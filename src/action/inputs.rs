@@ -32,10 +32,7 @@ pub fn advise_quotes(inputs: &Inputs, toolkit: &Toolkit) {
         advise("cuda-version", &Product::Cuda, typed, &resolved);
     }
     if let Some(typed) = non_empty(&inputs.cudnn) {
-        let resolved = match toolkit.cudnn_version() {
-            Some(version) => version.to_string(),
-            None => String::new(),
-        };
+        let resolved = toolkit.cudnn_version().unwrap_or_default();
         advise("cudnn", &Product::Cudnn, typed, &resolved);
     }
 }

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use crate::base::budget::locked;
 use crate::base::error::Error;
 use crate::base::reporter::Reporter;
 use crate::base::text;
@@ -27,8 +28,7 @@ impl Log {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.clone()
+        locked(&WARNINGS).clone()
     }
 
     /// Unlike `info`, this also shows on the run's summary page.
@@ -48,8 +48,7 @@ impl Reporter for Log {
 
     fn warn(&self, message: &str) {
         write_command("warning", &text::message(message));
-        let mut warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.push(message.to_owned());
+        locked(&WARNINGS).push(message.to_owned());
     }
 }
 

@@ -27,11 +27,9 @@ struct Pending {
 
 /// Runs in the main step.
 pub fn prepare(outcome: &Outcome, runner: &FileCommands) -> Result<()> {
+    let lease = outcome.lease.as_ref();
     let pending = Pending {
-        lease: outcome
-            .lease
-            .as_ref()
-            .and_then(|lease| lease.marker.clone()),
+        lease: lease.and_then(|lease| lease.marker.clone()),
         unsaved: outcome.unsaved.clone(),
     };
     let state = serde_json::to_string(&pending).unwrap_or_default();

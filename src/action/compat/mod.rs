@@ -1,7 +1,6 @@
 //! Translates the inputs of Jimver/cuda-toolkit and mjun0812/setup-cuda into ours, and adds their
 //! outputs and variables. docs/migrating.md lists the differences.
 
-mod main_step;
 mod packages;
 
 use std::collections::BTreeMap;
@@ -77,8 +76,22 @@ pub fn translate(theirs: &TheirInputs) -> Result<Inputs> {
     set_default(&mut inputs.install_dir, install_dir(&runfile_flags));
     set_default(&mut inputs.link_standard_path, Some("true".into()));
 
-    Log.group("The same with the main action", || main_step::show(&inputs));
+    Log.group("The same with the main action", || show_main_step(&inputs));
     Ok(inputs)
+}
+
+/// Writes the step that asks the main action for the same as the compat action was asked.
+fn show_main_step(inputs: &Inputs) {
+    Log.info("- uses: org/setup-cuda@v1");
+    Log.info("  with:");
+    for (name, mut typed) in inputs.given() {
+        if name == "components" {
+            typed = Vec::from_iter(text::words(&typed)).join(" ");
+        }
+        // A JSON string is also a quoted YAML string.
+        let shown = Value::from(text::without_secrets(&typed));
+        Log.info(&format!("    {name}: {shown}"));
+    }
 }
 
 fn set_default(input: &mut Option<String>, default: Option<String>) {

@@ -64,9 +64,7 @@ pub fn installer_releases(platform: Option<Platform>) -> Vec<Version> {
             releases.push(row.version.clone());
         }
     }
-    releases.sort();
-    releases.dedup();
-    releases
+    Version::sorted(releases)
 }
 
 impl KnownFile {

@@ -20,9 +20,6 @@ pub fn matching(request: &Request, known: &[Version], context: &Context) -> Resu
     let first_redist = &sources().first_redist;
     if !spec.reaches(first_redist) {
         debug!("the catalog decides CUDA {spec}, since the index starts at {first_redist}");
-        if from_catalog.is_empty() {
-            return Err(no_such_release(&spec, &[]));
-        }
         return Ok(from_catalog);
     }
     if is_settled(request) && !from_catalog.is_empty() {
@@ -57,9 +54,7 @@ pub fn is_settled(request: &Request) -> bool {
 fn newest_first(spec: &Spec, releases: &[Version]) -> Vec<Version> {
     let mut matching = releases.to_vec();
     matching.retain(|release| spec.matches(release));
-    matching.sort_by(|a, b| b.cmp(a));
-    matching.dedup();
-    matching
+    Version::sorted(matching).into_iter().rev().collect()
 }
 
 /// For an `X.Y`, a remembered index will do if it has a match.
@@ -129,17 +124,12 @@ pub fn listed(reuse: Reuse, context: &Context) -> Result<Vec<Version>> {
 
 /// Every release that the catalog knows of, oldest first.
 pub fn catalogued() -> Vec<Version> {
-    let mut all = [pinned::releases(), downloads::installer_releases(None)].concat();
-    all.sort();
-    all.dedup();
-    all
+    Version::sorted([pinned::releases(), downloads::installer_releases(None)].concat())
 }
 
 /// The error for a spec that a source has no match for. `listed` is the index, if it was read.
 pub fn no_such_release(spec: &Spec, listed: &[Version]) -> Error {
-    let mut all = [catalogued(), listed.to_vec()].concat();
-    all.sort();
-    all.dedup();
+    let mut all = Version::sorted([catalogued(), listed.to_vec()].concat());
     let message = match spec.newest(&all) {
         Some(release) if *release < sources().first_redist => return too_old(spec),
         Some(_) => format!("this source or mirror does not have CUDA {spec}"),

@@ -67,6 +67,13 @@ impl Version {
         self.minor() == cuda.minor() || (cuda.major() >= 11 && self.minor() < cuda.minor())
     }
 
+    /// The oldest first, and each once.
+    pub fn sorted(mut versions: Vec<Self>) -> Vec<Self> {
+        versions.sort();
+        versions.dedup();
+        versions
+    }
+
     /// The version that `text` starts with, as in `2.23.4-1+cuda12.6`.
     pub fn leading(text: &str) -> Option<Self> {
         let digits_and_dots = text.split(|c| !matches!(c, '0'..='9' | '.')).next()?;

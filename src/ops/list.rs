@@ -39,8 +39,7 @@ pub fn releases(query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>>
         releases.extend(releases_of(*source, query, context)?);
     }
     releases.retain(|release| query.spec.matches(release));
-    releases.sort();
-    releases.dedup();
+    let mut releases = Version::sorted(releases);
     if let Some(part) = query.newest_per {
         keep_newest_per(part, &mut releases);
     }
@@ -83,8 +82,7 @@ fn with_online(
     );
     releases.extend_from_slice(&online);
     releases.retain(|release| query.spec.matches(release));
-    releases.sort();
-    releases.dedup();
+    let releases = Version::sorted(releases);
     match query.platform {
         Some(platform) => built_for(platform, &releases, &online, context),
         None => Ok(releases),

@@ -4,19 +4,30 @@ mod fill;
 pub mod installer;
 pub mod packages;
 mod redist;
-mod resolved;
 pub mod system;
 pub mod wheels;
 
 use tracing::debug;
 
 pub use self::fill::{fill, fill_from_entry, fill_from_wheel};
-pub use self::resolved::Resolved;
 use crate::base::error::{Error, Result};
-use crate::catalog::{downloads, pinned, sources};
+use crate::catalog::{components, downloads, pinned, sources};
 use crate::model::{Plan, Source, Spec};
 use crate::request::{Context, Request};
-use crate::select::LibraryRequest;
+use crate::select::{Available, Chosen, LibraryRequest};
+
+/// The toolkit's part of a plan, and what is still to be added to it.
+pub struct Resolved {
+    pub plan: Plan,
+    pub chosen: Chosen,
+    pub available: Available,
+}
+
+/// The chosen components that a cross-compiling toolkit also needs for its target.
+fn for_target(chosen: &Chosen) -> impl Iterator<Item = &String> {
+    let ids = chosen.components.iter();
+    ids.filter(|id| !components().get(id).tool)
+}
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {
     let source = match source {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tracing::debug;
 
-use super::resolved::{Resolved, for_target};
+use super::{Resolved, for_target};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::catalog::{components, pinned};

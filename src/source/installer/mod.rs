@@ -12,7 +12,7 @@ use tracing::debug;
 
 pub use self::md5_list::with_digests;
 pub use self::run::run;
-use super::resolved::Resolved;
+use super::Resolved;
 use crate::base::error::{Error, Result};
 use crate::catalog::downloads::{self, INSTALLERS, InstallerKind, KnownFile};
 use crate::catalog::{components, sources};

@@ -18,7 +18,7 @@ use crate::model::{
 };
 use crate::request::{Context, Request};
 use crate::select::{Available, Chosen};
-use crate::source::resolved::Resolved;
+use crate::source::Resolved;
 use crate::store::Reuse;
 
 /// One version of each package, by the package's name.

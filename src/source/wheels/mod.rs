@@ -10,7 +10,7 @@ use std::env;
 
 pub use self::download::download_each;
 pub use self::versions::releases;
-use super::resolved::{Resolved, for_target};
+use super::{Resolved, for_target};
 use crate::base::error::{Error, IoResult, Result};
 use crate::catalog::wheels::{self as pinned, Wheel};
 use crate::catalog::{self, components, sources};

@@ -35,7 +35,7 @@ pub fn file_rules(package: &Package) -> &'static FileRules {
     rules.unwrap_or(&NONE)
 }
 
-/// The value that a rule had when keys did not yet cover it.
+/// The value of a rule that adds nothing to a package's key.
 pub fn first_rule(name: &str) -> &'static str {
     static ALL: LazyLock<BTreeMap<String, String>> =
         LazyLock::new(|| load(include_str!("../../catalog/first-rules.yaml")));

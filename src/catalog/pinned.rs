@@ -12,7 +12,6 @@ const PRODUCTS: &str = include_str!("../../catalog/products.yaml");
 
 /// One release's YAML document, of which only the first line has been read.
 pub(super) struct ReleaseDocument {
-    product: &'static str,
     pub label: &'static str,
     pub yaml: &'static str,
 }
@@ -21,18 +20,6 @@ pub(super) struct ReleaseDocument {
 struct PinnedArchives {
     /// `name version`, then `platform [variant]`, then `size sha256 [path]`.
     archives: BTreeMap<String, BTreeMap<String, String>>,
-}
-
-impl ReleaseDocument {
-    fn new(yaml: &'static str) -> Option<Self> {
-        let first_line = yaml.trim_start().lines().next()?;
-        let (product, label) = first_line.strip_prefix("release: ")?.split_once(' ')?;
-        Some(Self {
-            product,
-            label,
-            yaml,
-        })
-    }
 }
 
 /// A product's releases, oldest first.
@@ -48,9 +35,11 @@ pub(super) fn documents_in(
     file: &'static str,
     product: &str,
 ) -> impl Iterator<Item = ReleaseDocument> {
-    file.split("\n---")
-        .filter_map(ReleaseDocument::new)
-        .filter(move |document| document.product == product)
+    let heading = format!("release: {product} ");
+    file.split("\n---").filter_map(move |yaml| {
+        let label = yaml.trim_start().lines().next()?.strip_prefix(&heading)?;
+        Some(ReleaseDocument { label, yaml })
+    })
 }
 
 /// The labels of a product's pinned releases, oldest first.

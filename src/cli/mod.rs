@@ -75,10 +75,9 @@ pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode 
         Err(error) => {
             // It repeats the argument, which may be a URL with a password.
             let terminal = Terminal::new();
-            error
-                .to_string()
-                .lines()
-                .for_each(|line| terminal.info(line));
+            for line in error.to_string().lines() {
+                terminal.info(line);
+            }
             return ExitCode::from(EXIT_BAD_REQUEST);
         }
     };

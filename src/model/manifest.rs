@@ -32,9 +32,7 @@ impl Manifest {
                 .iter()
                 .filter(|archive| archive.is_for(platform) && archive.suits(cuda))
                 .max_by_key(|archive| archive.built_for());
-            if let Some(archive) = best {
-                chosen.push(archive);
-            }
+            chosen.extend(best);
         }
         chosen
     }

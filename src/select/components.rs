@@ -183,9 +183,7 @@ impl Available {
 
     /// Whether a name is a letter or two away from a component's.
     pub fn has_one_like(&self, id: &str) -> bool {
-        self.names()
-            .into_iter()
-            .any(|name| strsim::osa_distance(name, id) <= 2)
+        self.names().any(|name| strsim::osa_distance(name, id) <= 2)
     }
 
     pub fn unknown(&self, id: &str) -> Error {

@@ -3,8 +3,7 @@
 use crate::base::error::Error;
 use crate::base::text;
 use crate::catalog;
-use crate::model::Product;
-use crate::model::{Plan, Spec, Version};
+use crate::model::{Plan, Product, Spec, Version};
 use crate::request::Wanted;
 
 pub struct LibraryRequest {

@@ -36,11 +36,7 @@ impl Mismatch {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            input,
-            asked,
-            found,
-        } = self;
+        let (input, asked, found) = (self.input, &self.asked, &self.found);
         write!(f, "`{input}` asks for {asked}, and it has {found}")
     }
 }
@@ -86,18 +82,12 @@ fn check_release(plan: &Plan, request: &Request) -> Result<(), Mismatch> {
         return Err(Mismatch::new("platform", request.platform, plan.platform));
     }
     if plan.built_for() != request.built_for() {
-        return Err(Mismatch::new(
-            "target",
-            request.built_for(),
-            plan.built_for(),
-        ));
+        let asked = request.built_for();
+        return Err(Mismatch::new("target", asked, plan.built_for()));
     }
     if !request.sources.contains(&Source::Auto) && !request.sources.contains(&plan.source) {
-        return Err(Mismatch::new(
-            "source",
-            text::list(&request.sources),
-            plan.source,
-        ));
+        let asked = text::list(&request.sources);
+        return Err(Mismatch::new("source", asked, plan.source));
     }
     Ok(())
 }
@@ -305,19 +295,12 @@ fn check_own_cudnn(plan: &Plan, cudnn: &Cudnn) -> Result<(), Mismatch> {
     let Some(planned) = planned.filter(|planned| planned.own) else {
         return Err(Mismatch::new("cudnn-archive", "your own archive", "none"));
     };
-    if let Ok(named) = own_archive(archive, cudnn, plan.built_for())
-        && named
-            .downloads
-            .iter()
-            .all(|named| is_same_archive(named, planned))
-    {
+    let named = own_archive(archive, cudnn, plan.built_for());
+    if named.is_ok_and(|named| named.downloads.iter().all(|d| is_same_archive(d, planned))) {
         return Ok(());
     }
-    Err(Mismatch::new(
-        "cudnn-archive",
-        text::without_secrets(archive),
-        "another archive",
-    ))
+    let asked = text::without_secrets(archive);
+    Err(Mismatch::new("cudnn-archive", asked, "another archive"))
 }
 
 fn is_same_archive(named: &Download, planned: &Download) -> bool {

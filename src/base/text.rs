@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
+use bytesize::ByteSize;
 use lazy_regex::{Regex, regex_is_match};
 
 /// Quotes, and the invisible characters that come with pasted text.
@@ -14,10 +15,6 @@ const LONGEST_MESSAGE: usize = 2000;
 const MAX_SUGGESTIONS: usize = 3;
 const MAX_PLAIN_NAME_LENGTH: usize = 100;
 const FINGERPRINT_DIGITS: usize = 32;
-
-const KB: u64 = 1000;
-const MB: u64 = 1000 * KB;
-const GB: u64 = 1000 * MB;
 
 /// Makes text from outside safe to print: one line that cannot act as a terminal escape or as a
 /// workflow command. Runners take `::` at the start of a line and `##[` anywhere in it.
@@ -132,15 +129,9 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .collect()
 }
 
-/// A number of bytes in kB, MB or GB.
+/// A number of bytes, in decimal units.
 pub fn size(bytes: u64) -> String {
-    if bytes < MB {
-        format!("{} kB", bytes.div_ceil(KB))
-    } else if bytes < GB {
-        format!("{:.1} MB", bytes as f64 / MB as f64)
-    } else {
-        format!("{:.2} GB", bytes as f64 / GB as f64)
-    }
+    ByteSize(bytes).display().si().to_string()
 }
 
 /// The items, separated by commas.

@@ -104,7 +104,7 @@ mod tests {
         };
         let mut request = Request::new(&inputs, &vars).unwrap();
         let line = suggestion_for(1_800_000_000, &request, &vars).unwrap();
-        assert!(line.contains("1.80 GB") && line.contains("`link-only: true`"));
+        assert!(line.contains("1.8 GB") && line.contains("`link-only: true`"));
         assert_eq!(suggestion_for(1_000_000_000, &request, &vars), None);
         request.link_only = Some(LinkOnly::Off);
         assert_eq!(suggestion_for(1_800_000_000, &request, &vars), None);

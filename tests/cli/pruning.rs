@@ -29,15 +29,12 @@ fn a_store_of_exactly_the_limit_stays_and_freed_bytes_are_added_up() {
     }
     let toolkit = sandbox.install("13.0.99 --components=-compiler,cublas,curand");
 
-    sandbox
-        .run("prune --max-size 200kB")
-        .ok()
-        .says("Freed 0 kB");
+    sandbox.run("prune --max-size 200kB").ok().says("Freed 0 B");
     assert!(toolkit.exists());
     sandbox
         .run("prune --max-size 199kB")
         .ok()
-        .says("Freed 200 kB");
+        .says("Freed 200.0 kB");
     assert!(!toolkit.exists());
 }
 

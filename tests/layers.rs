@@ -96,3 +96,22 @@ fn every_way_to_break_the_rule_is_caught() {
         assert_eq!(found.is_empty(), is_allowed, "{path}: {code}");
     }
 }
+
+#[test]
+fn no_two_types_share_a_name() {
+    let definition = Regex::new(r"(?m)^ *(?:pub\S* )?(?:struct|enum|trait) (\w+)").unwrap();
+    let mut files_by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for entry in walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+        let file = entry.unwrap().into_path();
+        let code = std::fs::read_to_string(&file).unwrap_or_default();
+        for found in definition.captures_iter(&code) {
+            files_by_name
+                .entry(found[1].to_owned())
+                .or_default()
+                .push(file.clone());
+        }
+    }
+    assert!(files_by_name.contains_key("Plan"));
+    files_by_name.retain(|_, files| files.len() > 1);
+    assert!(files_by_name.is_empty(), "{files_by_name:#?}");
+}

@@ -38,7 +38,8 @@ pub fn run(args: &EnvArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let request = Request::new(&args.toolkit.inputs()?, vars)?;
     let Opened {
         toolkit, readiness, ..
-    } = find::open(&request, vars, terminal)?;
+    } = find::open(None, &request, vars, terminal)?;
+    readiness.report(terminal);
     let shell = args.shell.unwrap_or_else(|| Shell::detect(vars));
     let prefix = args.prefix.as_deref();
     let environment = environment::of(&toolkit, &readiness, &request.exports, prefix, vars);

@@ -11,7 +11,7 @@ use crate::base::vars::Vars;
 use crate::ops::find::{self, Opened};
 use crate::ops::install;
 use crate::request::{Context, Request};
-use crate::store::Lease;
+use crate::store::{Lease, Receipt};
 use crate::toolkit::environment::{self, Environment};
 
 #[derive(clap::Args)]
@@ -50,8 +50,13 @@ pub fn run(args: &ExecArgs, vars: &Vars, terminal: &Terminal) -> Result<ExitCode
 /// Installs a toolkit only if there is none, and the request says which.
 fn open_or_install(request: &Request, vars: &Vars, terminal: &Terminal) -> Result<Opened> {
     let names_release = request.version.is_some() || request.lockfile.is_some();
-    match find::open(request, vars, terminal) {
-        Err(error) if error.kind == ErrorKind::Unavailable && names_release => {
+    // An install would change that toolkit for good.
+    let is_taken = request
+        .install_dir
+        .iter()
+        .any(|dir| Receipt::path(dir).exists());
+    match find::open(None, request, vars, terminal) {
+        Err(error) if error.kind == ErrorKind::Unavailable && names_release && !is_taken => {
             let context = Context::new(&request.settings, vars, terminal);
             let installed = install::run(request, &context)?;
             Ok(Opened {
@@ -60,7 +65,7 @@ fn open_or_install(request: &Request, vars: &Vars, terminal: &Terminal) -> Resul
                 lease: installed.lease,
             })
         }
-        result => result,
+        result => result.inspect(|opened| opened.readiness.report(terminal)),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::base::vars::Vars;
-use crate::ops::prune::{self, Mode, Report, Targets};
+use crate::ops::prune::{self, Mode, PruneReport, Targets};
 use crate::request::Context;
 
 #[derive(clap::Args)]
@@ -72,7 +72,7 @@ pub fn uninstall(args: &UninstallArgs, vars: &Vars, terminal: &Terminal) -> Resu
     report.require_none_in_use()
 }
 
-fn print_report(report: &Report, mode: Mode, terminal: &Terminal) -> Result<()> {
+fn print_report(report: &PruneReport, mode: Mode, terminal: &Terminal) -> Result<()> {
     for name in &report.removed {
         print_text(name)?;
     }

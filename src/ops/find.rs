@@ -4,13 +4,13 @@
 
 use tracing::debug;
 
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::model::Plan;
 use crate::request::Request;
 use crate::select::{architectures, lockfile, satisfies};
-use crate::store::{Lease, Owner, Receipt, Store};
+use crate::store::{Lease, Owner, Store};
 use crate::toolkit::{Adaptations, Installed, Readiness, Toolkit, environment, standard_path};
 
 pub struct Opened {
@@ -82,26 +82,9 @@ pub fn active(vars: &Vars) -> Option<Installed> {
 }
 
 /// Opens the first matching toolkit that suits the request's options, and leases it. The error is
-/// of the kind `Unavailable` if an install would make one.
-pub fn open(request: &Request, vars: &Vars, reporter: &dyn Reporter) -> Result<Opened> {
-    let opened = open_with(None, request, vars, reporter).map_err(|mut error| {
-        // An install would change that toolkit for good.
-        if request
-            .install_dir
-            .as_ref()
-            .is_some_and(|dir| Receipt::path(dir).exists())
-            && error.kind == ErrorKind::Unavailable
-        {
-            error.kind = ErrorKind::Request;
-        }
-        error
-    })?;
-    opened.readiness.report(reporter);
-    Ok(opened)
-}
-
+/// of the kind `Unavailable` if there is none.
 /// With a plan, the toolkit must have `exactly` its packages.
-pub fn open_with(
+pub fn open(
     exactly: Option<&Plan>,
     request: &Request,
     vars: &Vars,

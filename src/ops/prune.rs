@@ -14,8 +14,8 @@ use crate::base::{files, text};
 use crate::model::{Platform, Spec};
 use crate::request::Context;
 use crate::select::key_of;
-pub use crate::store::prune::Mode;
 use crate::store::prune::{InstalledToolkit, Pruner};
+pub use crate::store::prune::{Mode, PruneReport};
 use crate::store::{Owner, Place, Receipt, Store};
 use crate::toolkit::standard_path;
 
@@ -32,16 +32,7 @@ pub enum Targets<'a> {
     Named(&'a [String]),
 }
 
-/// What was removed, or in a dry run would be.
-pub struct Report {
-    /// The names of toolkits and store entries.
-    pub removed: Vec<String>,
-    /// The toolkits that were kept only because they are leased.
-    pub in_use: Vec<String>,
-    pub freed: u64,
-}
-
-impl Report {
+impl PruneReport {
     /// `uninstall` fails if it had to keep a toolkit, whereas `prune` does not.
     pub fn require_none_in_use(&self) -> Result<()> {
         if self.in_use.is_empty() {
@@ -56,7 +47,7 @@ impl Report {
 }
 
 /// Returns `None` if there is no root.
-pub fn prune(limits: &Limits, mode: Mode, context: &Context) -> Result<Option<Report>> {
+pub fn prune(limits: &Limits, mode: Mode, context: &Context) -> Result<Option<PruneReport>> {
     let Some(mut pruner) = start(mode, context)? else {
         return Ok(None);
     };
@@ -70,7 +61,7 @@ pub fn uninstall(
     platform: Option<Platform>,
     mode: Mode,
     context: &Context,
-) -> Result<Option<Report>> {
+) -> Result<Option<PruneReport>> {
     // The pruner comes first, since its lock keeps the list of toolkits from changing.
     let pruner = start(mode, context)?;
     let installed = list::toolkits(&Spec::default(), platform, context);
@@ -166,19 +157,15 @@ fn our_toolkits(store: &Store) -> Vec<InstalledToolkit> {
     toolkits
 }
 
-fn finish(pruner: Pruner, mode: Mode, context: &Context) -> Report {
+fn finish(pruner: Pruner, mode: Mode, context: &Context) -> PruneReport {
     if mode == Mode::Remove {
         standard_path::unlink_dangling(context);
     }
-    for path in &pruner.left {
+    for path in &pruner.report.left {
         context.reporter.warn(&format!(
             "{} has files that this user may not delete. Remove it as root.",
             path.display()
         ));
     }
-    Report {
-        removed: pruner.removed,
-        in_use: pruner.in_use,
-        freed: pruner.freed,
-    }
+    pruner.report
 }

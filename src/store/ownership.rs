@@ -1,6 +1,7 @@
 //! What in a root is provably ours. A root may be a folder that also holds the user's own files,
 //! even in a `store`, `staging` or `locks` of theirs, so a name alone proves nothing.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -40,19 +41,20 @@ impl Store {
         marker.is_ok_and(|marker| marker.is_file() && marker.len() == 0)
     }
 
-    /// Our entries, each with the size of its files.
-    pub(super) fn own_entries(&self) -> Vec<(PathBuf, u64)> {
-        let mut entries = Vec::new();
+    /// The size of each of our entries, by its key.
+    pub(super) fn own_entries(&self) -> BTreeMap<String, u64> {
+        let mut entries = BTreeMap::new();
         for dir in files::children(&self.entries_dir()) {
             if !is_named_like_a_key(&dir) {
                 continue;
             }
-            match Entry::read(&dir) {
-                Ok(Some(entry)) => entries.push((dir, entry.contents.listing.size())),
-                Ok(None) if self.has_used(&dir) => entries.push((dir, 0)),
+            let size = match Entry::read(&dir) {
+                Ok(Some(entry)) => entry.contents.listing.size(),
+                Ok(None) if self.has_used(&dir) => 0,
                 // An error means that a later release wrote it, so it is left to that release.
-                Ok(None) | Err(_) => {}
-            }
+                Ok(None) | Err(_) => continue,
+            };
+            entries.insert(files::name_of(&dir), size);
         }
         entries
     }

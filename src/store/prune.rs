@@ -30,6 +30,18 @@ pub struct InstalledToolkit {
     pub copied_size: u64,
 }
 
+/// What was removed, or in a dry run would be.
+#[derive(Default)]
+pub struct PruneReport {
+    /// The names of toolkits and store entries.
+    pub removed: Vec<String>,
+    /// The toolkits that were kept only because they are leased.
+    pub in_use: Vec<String>,
+    /// What has files that this user may not delete.
+    pub left: Vec<PathBuf>,
+    pub freed: u64,
+}
+
 pub struct Pruner<'a> {
     store: &'a Store,
     mode: Mode,
@@ -37,11 +49,7 @@ pub struct Pruner<'a> {
     toolkits: Vec<InstalledToolkit>,
     /// The entries that remain, by key.
     entry_sizes: BTreeMap<String, u64>,
-    pub removed: Vec<String>,
-    pub in_use: Vec<String>,
-    /// What has files that this user may not delete.
-    pub left: Vec<PathBuf>,
-    pub freed: u64,
+    pub report: PruneReport,
     _root_lock: Lock,
 }
 
@@ -68,26 +76,26 @@ impl<'a> Pruner<'a> {
         list_toolkits: impl FnOnce() -> Vec<InstalledToolkit>,
     ) -> Result<Self> {
         let root_lock = store.lock_root(Access::Exclusive, reporter)?;
-        let mut left: Vec<PathBuf> = Vec::new();
+        let mut report = PruneReport::default();
         if mode == Mode::Remove {
             // While the root is locked exclusively, none of these is in use.
             for leftover in store.own_leftovers() {
                 // A scratch folder that stays keeps its marker.
-                let is_needed = left.iter().any(|dir| scratch_marker(dir) == leftover);
+                let is_needed = report
+                    .left
+                    .iter()
+                    .any(|dir| scratch_marker(dir) == leftover);
                 if !is_needed && !files::remove_what_can_be(&leftover) {
-                    left.push(leftover);
+                    report.left.push(leftover);
                 }
             }
         }
         Ok(Self {
             store,
             mode,
-            entry_sizes: entry_sizes(store),
+            entry_sizes: store.own_entries(),
             toolkits: list_toolkits(),
-            removed: Vec::new(),
-            in_use: Vec::new(),
-            left,
-            freed: 0,
+            report,
             _root_lock: root_lock,
         })
     }
@@ -99,12 +107,12 @@ impl<'a> Pruner<'a> {
         };
         let name = files::name_of(dir);
         if Leases::at(self.store.lease_dir(dir)).are_held()? {
-            self.in_use.push(name);
+            self.report.in_use.push(name);
             return Ok(());
         }
         self.delete(dir)?;
         let toolkit = self.toolkits.remove(position);
-        self.freed += toolkit.copied_size;
+        self.report.freed += toolkit.copied_size;
         for key in &toolkit.keys {
             self.remove_entry(key)?;
         }
@@ -168,7 +176,7 @@ impl<'a> Pruner<'a> {
         let Some(size) = self.entry_sizes.remove(key) else {
             return Ok(());
         };
-        self.freed += size;
+        self.report.freed += size;
         self.delete(&self.store.entry_dir(key))
     }
 
@@ -183,19 +191,11 @@ impl<'a> Pruner<'a> {
     fn delete(&mut self, dir: &Path) -> Result<()> {
         let name = files::name_of(dir);
         if self.mode == Mode::Remove {
-            self.left.extend(discard(dir)?);
+            self.report.left.extend(discard(dir)?);
             files::remove_what_can_be(&self.store.use_marker(&name));
             files::remove_what_can_be(&self.store.lease_dir(dir));
         }
-        self.removed.push(name);
+        self.report.removed.push(name);
         Ok(())
     }
-}
-
-fn entry_sizes(store: &Store) -> BTreeMap<String, u64> {
-    let mut sizes = BTreeMap::new();
-    for (dir, size) in store.own_entries() {
-        sizes.insert(files::name_of(&dir), size);
-    }
-    sizes
 }

@@ -44,7 +44,7 @@ pub fn assemble<'a>(
     let had_toolkit = earlier.is_some() || !journal.attempts.is_empty();
     let earlier = earlier.map(|receipt| receipt.listing).unwrap_or_default();
     let changes = Changes::needed(&claim.place, &earlier, &journal, &layout.listing())?;
-    claim.mark()?;
+    claim.take_from_jobs()?;
 
     let store = &context.store;
     let may_link = claim.may_link(context);
@@ -102,7 +102,7 @@ fn keep_if_whole(receipt: &mut Receipt, claim: &Claim, context: &Context) -> Res
     if !changes.is_empty() {
         return Ok(false);
     }
-    claim.mark()?;
+    claim.take_from_jobs()?;
     report(&changes, claim, context);
     if changes.listing != receipt.listing {
         // With the files' new times in it, the next run need not read them.

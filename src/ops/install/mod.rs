@@ -105,10 +105,10 @@ fn predict(plan: Plan, request: &Request, context: &Context) -> Outcome {
 
 /// A folder that cannot be written, as in an image, may already hold the plan's packages.
 fn open_read_only(plan: &Plan, request: &Request, context: &Context) -> Result<(Outcome, Place)> {
-    let opened = find::open_with(Some(plan), request, context.vars, context.reporter)?;
+    let opened = find::open(Some(plan), request, context.vars, context.reporter)?;
     let place = Place::of(&opened.toolkit.own_dir);
     let mut outcome = Outcome::of(opened.toolkit, opened.readiness);
-    outcome.reports = Packages::new(plan, None, context).into_reports();
+    outcome.reports = Packages::new(plan, None, context).reports;
     outcome.cache_hit = true;
     Ok((outcome, place))
 }
@@ -148,7 +148,7 @@ fn claim_and_fill(plan: &Plan, request: &Request, context: &Context) -> Result<(
     let toolkit = Toolkit::installed(plan.clone(), &place.dir, receipt);
     let readiness = Readiness::assess(&toolkit, compiler, request, &vars);
     let mut outcome = Outcome::of(toolkit, readiness);
-    outcome.reports = packages.into_reports();
+    outcome.reports = packages.reports;
     outcome.cache_hit = outcome
         .reports
         .iter()

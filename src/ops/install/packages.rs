@@ -28,168 +28,82 @@ struct Stored {
     report: PackageReport,
 }
 
-impl Stored {
-    fn is_of(&self, package: &Package) -> bool {
-        self.entry.key == key_of(package)
-    }
-}
-
-struct Job<'a> {
-    plan: &'a Plan,
-    cache: Option<&'a Cache<'a>>,
-    context: &'a Context<'a>,
-    first_failure: FirstFailure,
-}
-
 /// A plan's packages. They are fetched when first needed, which for a whole toolkit is never.
 pub struct Packages<'a> {
     plan: &'a Plan,
     cache: Option<&'a Cache<'a>>,
     context: &'a Context<'a>,
-    entries: Option<Vec<Entry>>,
-    reports: Vec<PackageReport>,
+    first_failure: FirstFailure,
+    entries: Vec<Entry>,
+    pub reports: Vec<PackageReport>,
 }
 
 impl<'a> Packages<'a> {
     pub fn new(plan: &'a Plan, cache: Option<&'a Cache<'a>>, context: &'a Context<'a>) -> Self {
-        let reports = plan.packages.iter().map(already_stored).collect();
         Self {
             plan,
             cache,
             context,
-            entries: None,
-            reports,
+            first_failure: FirstFailure::default(),
+            entries: Vec::new(),
+            reports: plan.packages.iter().map(already_stored).collect(),
         }
     }
 
     /// The store's entry for each package, in the plan's order.
     pub fn entries(&mut self) -> Result<&[Entry]> {
-        if self.entries.is_none() {
-            let (entries, reports) = match gather(self.plan, self.cache, self.context) {
-                Err(error) if error.kind == ErrorKind::Exhausted && become_frugal() => {
-                    let message = format!("Going on with one package at a time, since {error}");
-                    self.context.reporter.info(&message);
-                    self.context.fetcher.close_connections();
-                    gather(self.plan, self.cache, self.context)?
-                }
-                gathered => gathered?,
-            };
-            self.entries = Some(entries);
-            self.reports = reports;
+        if self.entries.is_empty() {
+            let mut all = self.gather();
+            if let Err(error) = &all
+                && error.kind == ErrorKind::Exhausted
+                && become_frugal()
+            {
+                let message = format!("Going on with one package at a time, since {error}");
+                self.context.reporter.info(&message);
+                self.context.fetcher.close_connections();
+                self.first_failure = FirstFailure::default();
+                all = self.gather();
+            }
+            let all = all?.into_iter();
+            (self.entries, self.reports) = all.map(|stored| (stored.entry, stored.report)).unzip();
         }
-        Ok(self.entries.as_deref().unwrap_or_default())
+        Ok(&self.entries)
     }
 
-    pub fn into_reports(self) -> Vec<PackageReport> {
-        self.reports
-    }
-}
-
-fn gather(
-    plan: &Plan,
-    cache: Option<&Cache>,
-    context: &Context,
-) -> Result<(Vec<Entry>, Vec<PackageReport>)> {
-    let mut all = Vec::new();
-    let mut missing = Vec::new();
-    let mut space = 0u64;
-    for package in &plan.packages {
-        if let Some(entry) = context.store.find(&key_of(package), trust(context))? {
-            all.push(Stored {
-                entry,
-                report: already_stored(package),
-            });
-        } else {
-            missing.push(package);
-            space = space.saturating_add(space_needed(package, context));
+    fn gather(&self) -> Result<Vec<Stored>> {
+        let context = self.context;
+        let mut all = Vec::new();
+        let mut missing = Vec::new();
+        let mut space = 0u64;
+        for package in &self.plan.packages {
+            if let Some(entry) = find(&key_of(package), context)? {
+                let report = already_stored(package);
+                all.push(Stored { entry, report });
+            } else {
+                missing.push(package);
+                space = space.saturating_add(space_needed(package, context));
+            }
         }
-    }
-    store::check_space(context.store.root(), space)?;
-    missing.sort_by_key(|package| Reverse(package.size()));
+        store::check_space(context.store.root(), space)?;
+        missing.sort_by_key(|package| Reverse(package.size()));
 
-    let job = Job {
-        plan,
-        cache,
-        context,
-        first_failure: FirstFailure::default(),
-    };
-    if !missing.is_empty() {
-        fetch::start_threads()?;
-    }
-    let at_once = affordable(PACKAGES_AT_ONCE, MEMORY_PER_PACKAGE);
-    let obtained = map_parallel(&missing, at_once, |package| job.get(package))?;
-    all.extend(obtained.into_iter().flatten());
-    missing.retain(|package| !all.iter().any(|stored| stored.is_of(package)));
-    all.extend(
-        context
-            .fetcher
-            .twice_if_need_be(|_| job.get_wheels(&missing))?,
-    );
-
-    let mut entries = Vec::new();
-    let mut reports = Vec::new();
-    for package in &plan.packages {
-        if let Some(index) = all.iter().position(|stored| stored.is_of(package)) {
-            let stored = all.swap_remove(index);
-            entries.push(stored.entry);
-            reports.push(stored.report);
+        if !missing.is_empty() {
+            fetch::start_threads()?;
         }
-    }
-    Ok((entries, reports))
-}
+        let at_once = affordable(PACKAGES_AT_ONCE, MEMORY_PER_PACKAGE);
+        let obtained = map_parallel(&missing, at_once, |package| self.get(package))?;
+        all.extend(obtained.into_iter().flatten());
+        missing.retain(|package| all.iter().all(|stored| stored.entry.key != key_of(package)));
+        all.extend(context.twice_if_need_be(|_| self.get_wheels(&missing))?);
 
-fn trust(context: &Context) -> Trust {
-    if context.settings.trusts_cache {
-        Trust::All
-    } else {
-        Trust::NotCache
-    }
-}
-
-/// An entry under another key that has all of the package's files. It may have some that the
-/// package leaves out, or be of a wheel that was stored before its digest was pinned.
-fn find_equivalent(package: &Package, context: &Context) -> Option<Entry> {
-    let mut candidates = Trim::of(package).fuller();
-    if package.is_wheel() {
-        let mut unpinned = package.whole();
-        for download in &mut unpinned.downloads {
-            download.sha256 = None;
+        // Two packages may have one key, so each takes the first entry that is left.
+        let mut in_order = Vec::new();
+        for key in self.plan.packages.iter().map(key_of) {
+            in_order.extend(all.extract_if(.., |stored| stored.entry.key == key).next());
         }
-        candidates.push(unpinned);
+        Ok(in_order)
     }
-    for candidate in candidates {
-        if key_of(&candidate) != key_of(package)
-            && let Ok(Some(entry)) = context.store.find(&key_of(&candidate), trust(context))
-            && has_planned_digests(&entry, package)
-        {
-            return Some(entry);
-        }
-    }
-    None
-}
 
-fn has_planned_digests(entry: &Entry, package: &Package) -> bool {
-    for (planned, observed) in package.downloads.iter().zip(&entry.contents.downloads) {
-        if let (Some(planned), Some(observed)) = (planned.sha256, observed)
-            && planned != observed.sha256
-        {
-            return false;
-        }
-    }
-    true
-}
-
-fn already_stored(package: &Package) -> PackageReport {
-    PackageReport {
-        name: package.name.clone(),
-        version: package.version.clone(),
-        from: ObtainedFrom::Store,
-        size: package.size(),
-        time: Duration::ZERO,
-    }
-}
-
-impl Job<'_> {
     /// `None` for a wheel that pip has to fetch.
     fn get(&self, package: &Package) -> Result<Option<Stored>> {
         let start = Instant::now();
@@ -225,7 +139,7 @@ impl Job<'_> {
         let key = key_of(package);
         let _lock = store.lock(&key, *reporter)?;
         // Another process may have stored it while we waited.
-        if let Some(entry) = store.find(&key, trust(self.context))? {
+        if let Some(entry) = find(&key, self.context)? {
             return Ok(Some((entry, ObtainedFrom::Store)));
         }
         if store.has(&key) {
@@ -280,7 +194,7 @@ impl Job<'_> {
         let mut all = Vec::new();
         let mut missing = Vec::new();
         for wheel in wheels {
-            match store.find(&key_of(wheel), trust(self.context))? {
+            match find(&key_of(wheel), self.context)? {
                 Some(entry) => all.push(self.report(wheel, entry, ObtainedFrom::Store, start)),
                 None => missing.push(*wheel),
             }
@@ -302,7 +216,7 @@ impl Job<'_> {
         let store = &self.context.store;
         let key = key_of(package);
         let _lock = store.lock(&key, self.context.reporter)?;
-        if let Some(entry) = store.find(&key, trust(self.context))? {
+        if let Some(entry) = find(&key, self.context)? {
             return Ok(entry);
         }
         let staging = store.stage(&key)?;
@@ -313,6 +227,58 @@ impl Job<'_> {
     fn advance(&self, package: &Package, bytes: u64) -> Result<()> {
         self.context.reporter.advanced(&package.name, bytes);
         self.first_failure.check()
+    }
+}
+
+fn find(key: &str, context: &Context) -> Result<Option<Entry>> {
+    let trust = if context.settings.trusts_cache {
+        Trust::All
+    } else {
+        Trust::NotCache
+    };
+    context.store.find(key, trust)
+}
+
+/// An entry under another key that has all of the package's files. It may have some that the
+/// package leaves out, or be of a wheel that was stored before its digest was pinned.
+fn find_equivalent(package: &Package, context: &Context) -> Option<Entry> {
+    let mut candidates = Trim::of(package).fuller();
+    if package.is_wheel() {
+        let mut unpinned = package.whole();
+        for download in &mut unpinned.downloads {
+            download.sha256 = None;
+        }
+        candidates.push(unpinned);
+    }
+    for candidate in candidates {
+        if key_of(&candidate) != key_of(package)
+            && let Ok(Some(entry)) = find(&key_of(&candidate), context)
+            && has_planned_digests(&entry, package)
+        {
+            return Some(entry);
+        }
+    }
+    None
+}
+
+fn has_planned_digests(entry: &Entry, package: &Package) -> bool {
+    for (planned, observed) in package.downloads.iter().zip(&entry.contents.downloads) {
+        if let (Some(planned), Some(observed)) = (planned.sha256, observed)
+            && planned != observed.sha256
+        {
+            return false;
+        }
+    }
+    true
+}
+
+fn already_stored(package: &Package) -> PackageReport {
+    PackageReport {
+        name: package.name.clone(),
+        version: package.version.clone(),
+        from: ObtainedFrom::Store,
+        size: package.size(),
+        time: Duration::ZERO,
     }
 }
 

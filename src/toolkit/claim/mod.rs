@@ -178,8 +178,8 @@ impl Claim {
         }
     }
 
-    /// Marks the folder as its owner's. This comes before any change to its files.
-    pub fn mark(&self) -> Result<()> {
+    /// A jobs' folder that the user installs into becomes theirs. This comes before any change.
+    pub fn take_from_jobs(&self) -> Result<()> {
         let record = JobRecord::path(&self.place.dir);
         if self.place.owner == Owner::User && record.exists() {
             files::remove(&record)?;

@@ -64,11 +64,11 @@ fn info_of(bytes: &[u8]) -> FileInfo {
 pub struct Layout {
     pub items: BTreeMap<String, Item>,
     /// The packages' paths, by the spelling that the file system compares.
-    claims: HashMap<String, Claim>,
+    claims: HashMap<String, ClaimedPath>,
     ignores_case: bool,
 }
 
-struct Claim {
+struct ClaimedPath {
     path: String,
     package: String,
 }
@@ -97,7 +97,7 @@ impl Layout {
             self.items.insert(path.clone(), item);
             self.claims.insert(
                 key,
-                Claim {
+                ClaimedPath {
                     path,
                     package: package.to_owned(),
                 },

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::base::error::{Error, IoResult, Result};
+use crate::base::error::{IoResult, Result};
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::base::{files, process};
@@ -56,7 +56,7 @@ impl System<'_> {
         if !files::is_writable(dir) {
             if !files::children(dir).is_empty() {
                 let message = format!("{} belongs to another user", dir.display());
-                return Err(Error::machine(message));
+                return Err(crate::base::error::Error::machine(message));
             }
             let (user, group) = files::user_and_group();
             let owner = format!("--owner={user}");

@@ -223,6 +223,8 @@ impl Drop for Claim {
         let is_untouched = !Receipt::path(dir).exists() && !Journal::exists_in(dir);
         if self.place.owner == Owner::User && !self.locks.is_empty() && is_untouched {
             let _ = fs::remove_file(self.place.lock_file());
+            // Windows keeps a deleted file until it is closed.
+            self.locks.clear();
             let _ = fs::remove_dir(dir.join(STATE_FOLDER));
         }
     }

@@ -98,15 +98,13 @@ fn a_lease_does_not_follow_a_folder_to_another_path() {
     assert!(!kept.join("include/cublas_v2.h").exists());
 }
 
+/// Wine only pretends to make a junction.
+#[cfg(unix)]
 #[test]
 fn a_running_job_keeps_the_standard_path() {
     let (mut sandbox, _) = Sandbox::with_cuda();
     let first = set_up(sandbox.set("RUNNER_NAME", "a"), "link-standard-path=true");
-    let link = sandbox.path(if cfg!(windows) {
-        "system/NVIDIA GPU Computing Toolkit/CUDA/v13.0"
-    } else {
-        "system/usr/local/cuda"
-    });
+    let link = sandbox.path("system/usr/local/cuda");
     let leads_to = |step| link.canonicalize().unwrap() == dir_of(step).canonicalize().unwrap();
     sandbox.start_job();
     let second = set_up(sandbox.set("RUNNER_NAME", "b"), "link-standard-path=true");

@@ -35,6 +35,15 @@ glibc:
   - {since: "2.41", cuda: "<13", functions: [sinpi, sinpif, cospi, cospif]}
   - {since: "2.42", cuda: "<=13.1", functions: [rsqrt, rsqrtf]}
 
+# The newest GCC that works, where host_config.h accepts a newer one.
+working-gcc:
+  # They cannot parse GCC 11's <functional>.
+  - {cuda: ">=11.4 <11.6.2", newest: 10}
+
+# The newest GCC that PyTorch builds an extension with, where nvcc accepts a newer one.
+pytorch-gcc:
+  - {cuda: ">=12.8 <13", newest: 13}
+
 # The ROCm releases whose HIP headers compile with a CUDA.
 rocm:
   - {cuda: ">=11 <12.8", rocm: "<7.1", default: 6.4.4}
@@ -53,3 +62,6 @@ msvc:
     - {version: "14.16", images: []}
     - {version: "14.29", oldest-cuda: 10.1.243, images: [windows-2022, windows-latest]}
     - {version: "14.44", oldest-cuda: "12.4", images: [windows-2022, windows-latest]}
+  # Options of cl.exe without which a release's own headers do not compile.
+  options:
+    - {cuda: ">=13.2", option: "/Zc:preprocessor"}

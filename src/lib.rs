@@ -16,6 +16,7 @@ mod fetch;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod index;
+mod launcher;
 mod library;
 mod machine;
 mod model;
@@ -36,9 +37,12 @@ use crate::base::{budget, process};
 
 /// Runs the program with this process's arguments and environment.
 pub fn main() -> ExitCode {
+    let vars = Vars::from_process();
+    if let Some(code) = launcher::main(&vars) {
+        return code;
+    }
     process::end_children_on_signals();
     budget::share_one_heap_if_limited();
-    let vars = Vars::from_process();
     // The shim runs `setup-cuda action STEP`.
     let first_argument = args_os().nth(1).unwrap_or_default();
     if first_argument == "action" {

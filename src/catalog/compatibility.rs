@@ -7,10 +7,12 @@ use serde::Deserialize;
 use crate::model::{Spec, Version};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Compatibility {
     pub drivers: Vec<KnownDriver>,
     pub glibc: Vec<GlibcClash>,
+    working_gcc: Vec<GccLimit>,
+    pytorch_gcc: Vec<GccLimit>,
     pub rocm: Vec<Rocm>,
     pub msvc: Msvc,
 }
@@ -31,6 +33,12 @@ pub struct GlibcClash {
 }
 
 #[derive(Deserialize)]
+struct GccLimit {
+    cuda: Spec,
+    newest: u32,
+}
+
+#[derive(Deserialize)]
 pub struct Rocm {
     pub cuda: Spec,
     pub rocm: Spec,
@@ -42,6 +50,13 @@ pub struct Msvc {
     /// Both lists have the oldest first.
     pub generations: Vec<MsvcGeneration>,
     pub toolsets: Vec<KnownToolset>,
+    options: Vec<MsvcOption>,
+}
+
+#[derive(Deserialize)]
+struct MsvcOption {
+    cuda: Spec,
+    option: String,
 }
 
 /// A Visual Studio, and the toolsets that came with it.
@@ -64,7 +79,30 @@ pub struct KnownToolset {
     pub images: Vec<String>,
 }
 
+impl Compatibility {
+    /// Where a newer GCC passes the toolkit's own check, and then fails.
+    pub fn newest_working_gcc(&self, release: &Version) -> Option<u32> {
+        newest_gcc_in(&self.working_gcc, release)
+    }
+
+    /// Where PyTorch is stricter than nvcc.
+    pub fn newest_gcc_for_pytorch(&self, release: &Version) -> Option<u32> {
+        newest_gcc_in(&self.pytorch_gcc, release)
+    }
+}
+
+fn newest_gcc_in(limits: &[GccLimit], release: &Version) -> Option<u32> {
+    let limit = limits.iter().find(|limit| limit.cuda.matches(release))?;
+    Some(limit.newest)
+}
+
 impl Msvc {
+    /// The options of cl.exe that the release's headers need.
+    pub fn options_for(&self, release: &Version) -> Vec<String> {
+        let needed = self.options.iter().filter(|row| row.cuda.matches(release));
+        needed.map(|row| row.option.clone()).collect()
+    }
+
     pub fn generation_of(&self, toolset: &Version) -> Option<&MsvcGeneration> {
         let mut generations = self.generations.iter().rev();
         generations.find(|generation| generation.since <= *toolset)

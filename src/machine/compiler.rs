@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use lazy_regex::regex;
+use lazy_regex::{regex, regex_captures};
 
 use crate::base::vars::Vars;
 use crate::base::{files, process, text};
@@ -21,19 +21,28 @@ pub struct Compiler {
     pub path: PathBuf,
     pub family: Family,
     pub major: u32,
+    /// Its own line about its version.
+    pub version: String,
+    /// What it builds for, such as `aarch64`.
+    pub processor: Option<String>,
 }
 
 impl Compiler {
+    /// `None` for any other compiler, even one that imitates GCC.
     pub fn identify(path: &Path, vars: &Vars) -> Option<Self> {
-        let banner = process::output_of(path, &["--version"], vars)?;
-        let (family, major) = match text::find(regex!(r"clang version (\d+)"), &banner) {
-            Some(major) => (Family::Clang, major),
-            None => (Family::Gcc, text::find(regex!(r"\) (\d+)\.\d"), &banner)?),
-        };
+        let banner = process::output_of(path, &["-v"], vars)?;
+        let (version, name, major) =
+            regex_captures!(r"(?m)^(gcc|.*clang) version (\d+).*", &banner)?;
         Some(Self {
             path: path.to_owned(),
-            family,
-            major,
+            family: if name == "gcc" {
+                Family::Gcc
+            } else {
+                Family::Clang
+            },
+            major: major.parse().ok()?,
+            version: version.to_owned(),
+            processor: text::find(regex!(r"(?m)^Target: (\w+)"), &banner),
         })
     }
 

@@ -6,6 +6,7 @@ mod driver;
 mod gpu;
 mod installed;
 mod libc;
+mod limits;
 mod mount;
 mod msvc;
 mod package_manager;
@@ -19,8 +20,9 @@ pub use self::installed::{
     header_folder, header_version, nvtx_folder, standard_folder, standard_folders,
 };
 pub use self::libc::{glibc, is_musl};
+pub use self::limits::CompilerLimits;
 pub use self::mount::is_noexec;
-pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell, msc_ver};
+pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell};
 pub use self::package_manager::{APT_CONFIG, PackageManager};
 pub use self::system::System;
 pub use self::visual_studio::VisualStudio;

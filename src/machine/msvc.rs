@@ -5,6 +5,7 @@ use std::{env, fmt, fs};
 
 use find_msvc_tools::{Env, EnvGetter};
 use lazy_regex::regex;
+use serde::{Deserialize, Serialize};
 
 use super::VisualStudio;
 use crate::base::vars::Vars;
@@ -24,7 +25,8 @@ pub struct Toolset {
 }
 
 /// What a toolset needs in `PATH`, `INCLUDE` and `LIB`.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct ToolsetFolders {
     pub path: Vec<PathBuf>,
     pub include: Vec<PathBuf>,

@@ -6,32 +6,32 @@ use std::path::{Path, PathBuf};
 
 use super::host_compiler::HostChoice;
 use super::layout::Layout;
-use super::{Toolkit, default_compiler, glibc};
+use super::{Toolkit, compiler_wrapper, glibc, launcher};
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
+use crate::launcher::Tasks;
 use crate::model::Plan;
 use crate::request::{BuildOptions, Request};
 use crate::store::{Owner, Place};
 
 /// Raise this when the same adaptations would now give other files.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Adaptations {
-    /// The compiler that becomes nvcc's default.
+    /// The compiler that takes the place of nvcc's default.
     host_compiler: Option<PathBuf>,
+    launcher: Option<Tasks>,
     patch_headers: bool,
 }
 
 impl Adaptations {
     pub fn new(plan: &Plan, host_compiler: &HostChoice, request: &Request, vars: &Vars) -> Self {
-        if plan.platform.is_windows() {
-            return Self::default();
-        }
         let may_patch = request.build.patch_headers() && plan.external.is_none();
         Self {
             host_compiler: host_compiler.replacement().map(Path::to_owned),
+            launcher: launcher::tasks(plan, host_compiler, &request.build),
             patch_headers: may_patch && glibc::needs_patch(plan, &request.settings.sysroot, vars),
         }
     }
@@ -42,7 +42,12 @@ impl Adaptations {
             return String::new();
         }
         let compiler = self.host_compiler.clone().unwrap_or_default();
-        let facts = format!("{REVISION}\n{}\n{}", compiler.display(), self.patch_headers);
+        let launcher = self.launcher.as_ref().map(launcher::identity);
+        let facts = format!(
+            "{REVISION}\n{}\n{launcher:?}\n{}",
+            compiler.display(),
+            self.patch_headers
+        );
         format!("-{}", &text::fingerprint(&facts)[..12])
     }
 
@@ -60,11 +65,19 @@ impl Adaptations {
         if asked.patch_headers.is_some() && self.patch_headers != glibc::is_patched(toolkit) {
             return Some("patch-headers");
         }
-        let compiler = self.host_compiler.as_deref();
-        if asked.host_compiler.is_some() && !default_compiler::can_use(toolkit, compiler) {
+        if asked.host_compiler.is_some() && !self.has_compiler_in(toolkit) {
             return Some("host-compiler");
         }
         None
+    }
+
+    fn has_compiler_in(&self, toolkit: &Toolkit) -> bool {
+        let compiler = self.host_compiler.as_deref();
+        match toolkit.launcher_tasks() {
+            // A launcher takes any other compiler from `NVCC_CCBIN`.
+            Some(tasks) => compiler.is_some() || tasks.compiler.is_none(),
+            None => compiler_wrapper::can_use(toolkit, compiler),
+        }
     }
 
     pub fn apply(&self, layout: &mut Layout, plan: &Plan) -> Result<()> {
@@ -76,8 +89,12 @@ impl Adaptations {
                 layout.edit_text(&path, |header| glibc::patched(header, &plan.release))?;
             }
         }
-        if let Some(compiler) = &self.host_compiler {
-            default_compiler::set(layout, compiler, plan);
+        if let Some(tasks) = &self.launcher {
+            launcher::add(layout, tasks, plan)?;
+        } else if let Some(compiler) = &self.host_compiler
+            && !plan.platform.is_windows()
+        {
+            compiler_wrapper::add(layout, compiler, plan);
         }
         Ok(())
     }

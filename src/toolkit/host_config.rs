@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use super::layout::{Item, Layout};
 use super::name_of;
 use crate::base::files;
 use crate::model::{Check, Plan};
@@ -36,6 +37,17 @@ pub fn from_entries(entries: &[Entry]) -> String {
             .find(|file| file.ends_with(PATH))
         {
             return read(&entry.path_of(file));
+        }
+    }
+    String::new()
+}
+
+pub fn in_layout(layout: &Layout) -> String {
+    for (path, item) in &layout.items {
+        if let Item::Stored(file, _) = item
+            && path.ends_with(PATH)
+        {
+            return read(file);
         }
     }
     String::new()

@@ -194,8 +194,8 @@ fn it_has_each_child_process_and_why_a_host_compiler_was_chosen() {
         .program("bin/nvcc", "#!/bin/sh\n")
         .file("include/crt/host_config.h", limits);
     release.add("cuda_nvcc", "1", nvcc);
-    sandbox.stand_in("bin/g++", Some("g++ (GCC) 13.2.0"));
-    sandbox.stand_in("bin/g++-12", Some("g++ (GCC) 12.1.0"));
+    sandbox.stand_in("bin/g++", Some("gcc version 13.2.0"));
+    sandbox.stand_in("bin/g++-12", Some("gcc version 12.1.0"));
 
     let run = sandbox.run("-v install 13.0.99").ok();
     for line in [

@@ -99,7 +99,7 @@ fn a_group_needs_the_members_that_the_source_has() {
 fn the_options_of_an_install_last_until_they_are_given_again() {
     let (sandbox, _) = Sandbox::with_cuda();
     for major in [11, 12] {
-        let banner = format!("g++ (GCC) {major}.1.0");
+        let banner = format!("gcc version {major}.1.0");
         sandbox.stand_in(&format!("bin/g++-{major}"), Some(&banner));
     }
     sandbox.stand_in("bin/print", None);

@@ -3,11 +3,13 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use crate::launcher::{has_launcher, nvcc_in, passed_on};
 use crate::readiness::accepting_gcc_12;
 use crate::sandbox::*;
 
 fn add_gcc(sandbox: &Sandbox, path: &str, major: u32) -> String {
-    sandbox.stand_in(path, Some(&format!("g++ (GCC) {major}.1.0")));
+    let banner = format!("Target: x86_64-linux-gnu\ngcc version {major}.1.0 (GCC)");
+    sandbox.stand_in(path, Some(&banner));
     sandbox.path(path).display().to_string()
 }
 
@@ -25,22 +27,19 @@ fn set_up(sandbox: &Sandbox, host_compiler: &str) -> Step {
 
 /// The arguments that the real nvcc gets when `bin/nvcc` is run. `None` if those are one file.
 fn real_arguments(sandbox: &Sandbox, step: &Step, arguments: &str) -> Option<String> {
-    let bin = Path::new(&step.outputs["cuda-path"]).join("bin");
-    let real = bin.join("nvcc.real");
-    if !real.exists() {
-        return None;
-    }
-    std::fs::remove_file(&real).unwrap();
-    std::os::unix::fs::symlink("/bin/echo", real).unwrap();
-    let mut shell = std::process::Command::new("/bin/sh");
-    shell.arg(bin.join("nvcc"));
-    let run = Run::from(sandbox.command_of(shell, arguments).output().unwrap());
-    Some(run.ok().stdout.trim().to_owned())
+    let toolkit = Path::new(&step.outputs["cuda-path"]);
+    has_launcher(toolkit).then(|| passed_on(sandbox, toolkit, arguments))
+}
+
+const VARIABLES: [&str; 3] = ["CUDAHOSTCXX", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS"];
+
+fn variables(step: &Step) -> [Option<&str>; 3] {
+    VARIABLES.map(|name| step.env.get(name).map(String::as_str))
 }
 
 #[test]
 fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
-    let mut sandbox = accepting_gcc_12("12.2.99");
+    let sandbox = accepting_gcc_12("12.2.99");
     set_up(&sandbox, "auto")
         .run
         .ok()
@@ -54,7 +53,7 @@ fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
     [11, 12, 14].iter().for_each(|major| {
         sandbox.stand_in(
             &format!("bin/g++-{major}"),
-            Some(&format!("g++ (GCC) {major}.1.0")),
+            Some(&format!("gcc version {major}.1.0")),
         )
     });
 
@@ -62,16 +61,11 @@ fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
         set_up(&sandbox, "auto"),
         sandbox.path("bin/g++-12").display().to_string(),
     );
-    assert_eq!(
-        [
-            &step.env["CUDAHOSTCXX"],
-            &step.env["NVCC_CCBIN"],
-            &step.env["NVCC_PREPEND_FLAGS"]
-        ],
-        [&chosen, &chosen, &format!("-ccbin {chosen}")]
-    );
+    assert_eq!(step.outputs["host-compiler"], chosen);
+    // A project's own choice must not lose to a variable.
+    assert_eq!(variables(&step), [None; 3]);
     step.run.omits("::warning::");
-    assert!(set_up(&sandbox, "g++-11").env["CUDAHOSTCXX"].ends_with("g++-11"));
+    assert!(set_up(&sandbox, "g++-11").outputs["host-compiler"].ends_with("g++-11"));
     set_up(&sandbox, "g++-14")
         .run
         .ok()
@@ -80,31 +74,117 @@ fn a_compiler_that_is_too_new_gives_way_to_the_newest_that_works() {
         .run
         .exits(2)
         .says("does not exist");
-    assert!(!set_up(&sandbox, "none").env.contains_key("CUDAHOSTCXX"));
-    // The next toolkit takes the compiler back, but nvcc fails on an empty variable.
-    let mut next = accepting_gcc_12("12.6.99");
-    step.env
-        .iter()
-        .for_each(|(name, value)| _ = next.set(name, value));
-    let taken_back = next
-        .action(
-            "main",
-            &[("cuda-version", "12.6.99"), ("host-compiler", "none")],
-        )
-        .env;
+}
+
+#[test]
+fn a_toolkit_that_is_not_ours_gets_variables_which_the_next_takes_back() {
+    let mut sandbox = accepting_gcc_12("12.2.99");
+    let theirs = sandbox.install("12.2.99 --host-compiler none --install-dir theirs");
+    sandbox.set("CUDA_PATH", theirs.display());
+    let use_theirs = |compiler| {
+        sandbox.start_job();
+        sandbox.action("main", &[("source", "system"), ("host-compiler", compiler)])
+    };
+    // nvcc cannot take a path with a space from its variable.
+    let spaced = add_gcc(&sandbox, "it's here/g++", 11);
+    let flags = use_theirs(&spaced).env["NVCC_PREPEND_FLAGS"].clone();
+    let wrapper = std::process::Command::new(flags.strip_prefix("-ccbin ").unwrap());
+    Run::from(sandbox.command_of(wrapper, "").output().unwrap())
+        .ok()
+        .says("gcc version 11");
+
+    let chosen = add_gcc(&sandbox, "bin/g++-12", 12);
+    let step = use_theirs("auto");
+    let flag = format!("-ccbin {chosen}");
+    assert_eq!(variables(&step), [&*chosen, &chosen, &flag].map(Some));
+
+    for (name, value) in &step.env {
+        sandbox.set(name, value);
+    }
+    // nvcc fails on an empty NVCC_CCBIN.
     assert_eq!(
-        [
-            &taken_back["NVCC_CCBIN"],
-            &taken_back["CUDAHOSTCXX"],
-            &taken_back["NVCC_PREPEND_FLAGS"]
-        ],
-        ["g++", "", ""]
+        variables(&set_up(&sandbox, "none")),
+        ["", "g++", ""].map(Some)
     );
-    assert!(
-        !set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto")
-            .env
-            .contains_key("CUDAHOSTCXX")
+    assert_eq!(
+        variables(&set_up(&sandbox, "auto")),
+        ["", &chosen, ""].map(Some)
     );
+}
+
+#[test]
+fn a_ccbin_that_nvcc_would_refuse_is_replaced() {
+    let mut sandbox = accepting_gcc_12("12.2.99");
+    let chosen = add_gcc(&sandbox, "bin/g++-12", 12);
+    add_gcc(&sandbox, "bin/g++-11", 11);
+    add_gcc(&sandbox, "bin/c++", 13);
+    add_gcc(&sandbox, "work/new/gcc", 14);
+    sandbox.stand_in(
+        "bin/clang++",
+        Some("clang version 18.1.3\nTarget: x86_64-pc-linux-gnu"),
+    );
+    sandbox.stand_in(
+        "bin/cross",
+        Some("Target: aarch64-linux-gnu\ngcc version 14.2.0"),
+    );
+    sandbox.stand_in(
+        "bin/icc",
+        Some("icc version 19.1 (gcc version 13.0 compatibility)"),
+    );
+    write(sandbox.path("work/options"), "-O2\n\"-ccbin\" c++");
+    let step = set_up(&sandbox, "auto");
+    let replaced = format!("-ccbin {chosen} k.cu");
+    for refused in [
+        "-ccbin=c++",
+        "--compiler-bindir new",
+        "-ccbin g++-11 -ccbin clang++",
+    ] {
+        let given = format!("k.cu {refused}");
+        assert_eq!(real_arguments(&sandbox, &step, &given).unwrap(), replaced);
+    }
+    for kept in [
+        "-ccbin=g++-11",
+        "-ccbin c++ -allow-unsupported-compiler",
+        "-ccbin cross",
+        "-ccbin icc",
+        "-ccbin missing",
+        "--options-file options",
+    ] {
+        assert_eq!(real_arguments(&sandbox, &step, kept).unwrap(), kept);
+    }
+
+    // This release's own nvcc does not read the first variable.
+    sandbox.set("NVCC_CCBIN", "c++");
+    assert_eq!(
+        real_arguments(&sandbox, &step, "k.cu").unwrap(),
+        "-ccbin c++ k.cu"
+    );
+    sandbox
+        .set("NVCC_PREPEND_FLAGS", "-ccbin c++ -g")
+        .set("STAND_IN_SHOWS", "NVCC_PREPEND_FLAGS");
+    let expected = format!("{replaced} NVCC_PREPEND_FLAGS=-g");
+    assert_eq!(real_arguments(&sandbox, &step, "k.cu").unwrap(), expected);
+}
+
+#[test]
+fn the_launchers_content_changes_when_its_compiler_is_upgraded() {
+    let sandbox = accepting_gcc_12("12.2.99");
+    let content = |version: &str| {
+        sandbox.stand_in("bin/g++-12", Some(&format!("gcc version {version}")));
+        std::fs::read(nvcc_in(&sandbox.install("12.2.99"))).unwrap()
+    };
+    assert!(content("12.2.0") != content("12.3.0"));
+}
+
+#[test]
+fn a_gcc_that_passes_nvccs_check_and_then_fails_is_not_chosen() {
+    for (cuda, expected) in [("11.5.99", "g++-10"), ("11.6.99", "g++-11")] {
+        let sandbox = accepting_gcc_12(cuda);
+        add_gcc(&sandbox, "bin/g++-10", 10);
+        add_gcc(&sandbox, "bin/g++-11", 11);
+        let step = sandbox.action("main", &[("cuda-version", cuda)]);
+        assert!(step.outputs["host-compiler"].ends_with(expected));
+    }
 }
 
 #[test]
@@ -127,15 +207,8 @@ fn each_compiler_gets_a_toolkit_of_its_own_that_works_without_it_too() {
     assert_eq!(none.outputs["host-compiler"], "");
     assert_eq!(sandbox.listed("store").len(), 2);
 
-    // nvcc cannot take a path with a space from this variable.
-    let wrapper = format!("{}/host-compiler/g++", named.outputs["cuda-path"]);
-    assert_eq!(named.env["NVCC_PREPEND_FLAGS"], format!("-ccbin {wrapper}"));
-
     std::fs::remove_file(gcc_12).unwrap();
     assert_eq!(default_of(&auto).unwrap(), "k.cu");
-    auto.run
-        .says("-DCMAKE_CUDA_HOST_COMPILER")
-        .says("`host-compiler: none` leaves the choice to the workflow");
 }
 
 #[test]
@@ -144,7 +217,7 @@ fn nvcc_follows_the_users_cudahostcxx_where_its_default_is_too_new() {
     let gcc_11 = add_gcc(&sandbox, "bin/g++-11", 11);
     add_gcc(&sandbox, "bin/g++-12", 12);
     let step = set_up(sandbox.set("CUDAHOSTCXX", "g++-11"), "auto");
-    assert_eq!(step.env["NVCC_CCBIN"], gcc_11);
+    assert_eq!(variables(&step), [None; 3]);
     let arguments = real_arguments(&sandbox, &step, "k.cu");
     assert_eq!(arguments.unwrap(), format!("-ccbin {gcc_11} k.cu"));
 
@@ -248,5 +321,7 @@ fn a_failed_compiler_install_is_a_warning_that_names_the_package() {
     step.run
         .ok()
         .says("::warning::GCC 13")
-        .says("could not install g++-11");
+        .says("could not install g++-11")
+        .says("conda create -y -p $HOME/gcc-12 -c conda-forge gxx=12")
+        .omits("`apt-get install");
 }

@@ -25,6 +25,7 @@ mod install;
 mod installers;
 mod interruptions;
 mod jobs;
+mod launcher;
 mod libraries;
 mod link_only;
 mod lockfile;

@@ -49,8 +49,8 @@ fn a_damaged_shared_toolkit_is_an_error_that_names_install() {
 fn a_host_compiler_is_for_one_command_only() {
     let (sandbox, _) = Sandbox::with_cuda();
     sandbox.stand_in("bin/print", None);
-    sandbox.stand_in("bin/g++-11", Some("g++ (GCC) 11.1.0"));
-    sandbox.stand_in("bin/g++", Some("g++ (GCC) 12.1.0"));
+    sandbox.stand_in("bin/g++-11", Some("gcc version 11.1.0"));
+    sandbox.stand_in("bin/g++", Some("gcc version 12.1.0"));
     let dir = sandbox.install("13.0.99 --install-dir d");
     let before = tree_of(&dir);
     let exec = "exec --install-dir d --host-compiler g++-11 -- print NVCC_CCBIN";
@@ -65,7 +65,7 @@ fn a_host_compiler_is_for_one_command_only() {
 fn an_option_that_needs_other_files_never_changes_an_install_dir() {
     let (sandbox, _) = Sandbox::with_cuda();
     sandbox.stand_in("bin/print", None);
-    sandbox.stand_in("bin/g++-11", Some("g++ (GCC) 11.1.0"));
+    sandbox.stand_in("bin/g++-11", Some("gcc version 11.1.0"));
     let dir = sandbox.install("13.0.99 --install-dir d --host-compiler g++-11");
     let before = tree_of(&dir);
     let exec = "exec 13.0.99 --host-compiler none -- print CUDA_PATH";

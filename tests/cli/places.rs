@@ -47,7 +47,7 @@ fn two_steps_that_run_at_the_same_time_add_up() {
 #[test]
 fn a_second_use_keeps_the_options_and_the_lock_of_the_first_wherever_it_is() {
     let (sandbox, _) = Sandbox::with_cuda();
-    sandbox.stand_in("bin/g++-11", Some("g++ (GCC) 11.1.0"));
+    sandbox.stand_in("bin/g++-11", Some("gcc version 11.1.0"));
     sandbox.run("lock 13.0.99").ok();
     let mut options = "cuda-architectures=90".to_owned();
     if cfg!(unix) {

@@ -10,7 +10,10 @@ pub fn accepting_gcc_12(label: &str) -> Sandbox {
             .program("bin/nvcc", "#!/bin/sh\n")
             .file("include/crt/host_config.h", limits),
     );
-    sandbox.stand_in("bin/g++", Some("g++ (Ubuntu 13.2.0-4ubuntu3) 13.2.0"));
+    sandbox.stand_in(
+        "bin/g++",
+        Some("gcc version 13.2.0 (Ubuntu 13.2.0-4ubuntu3)"),
+    );
     sandbox
 }
 
@@ -79,7 +82,7 @@ fn the_drivers_archive_stays_off_every_search_path() {
 #[test]
 fn doctor_names_each_fault_with_its_remedy() {
     let mut sandbox = accepting_gcc_12("12.2.99");
-    sandbox.stand_in("bin/g++", Some("g++ (GCC) 12.1.0"));
+    sandbox.stand_in("bin/g++", Some("gcc version 12.1.0"));
     sandbox.set("SETUP_CUDA_ROOT", sandbox.path("a root").display());
     let faults = |code| {
         let report: serde_json::Value =

@@ -408,7 +408,7 @@ pub fn delete(path: &Path) {
 
 /// On Unix a child process makes the copy. A file that this process opened for writing could be
 /// inherited by another test's child, and could not be run until that child had started.
-fn copy_program(from: &Path, to: &Path) {
+pub fn copy_program(from: &Path, to: &Path) {
     if cfg!(unix) {
         let status = Command::new("cp").arg(from).arg(to).status().unwrap();
         assert!(status.success());

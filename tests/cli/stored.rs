@@ -173,7 +173,7 @@ fn a_bundle_of_format_1() {
 #[test]
 fn saved_inputs_of_format_1() {
     let (sandbox, _) = Sandbox::with_cuda();
-    sandbox.stand_in("bin/g++-11", Some("g++ (GCC) 11.1.0"));
+    sandbox.stand_in("bin/g++-11", Some("gcc version 11.1.0"));
     let saved = sandbox.install("13.0.99").join(".setup-cuda/inputs.json");
     write(&saved, include_str!("../stored/inputs-1.json"));
     sandbox

@@ -14,7 +14,7 @@ fn assert_shows(step: &Step, texts: &[&str]) {
 #[test]
 fn it_shows_the_host_compiler_notes_and_warnings() {
     let (sandbox, _) = Sandbox::with_cuda();
-    sandbox.stand_in("bin/g++", Some("g++ (GCC) 12.1.0"));
+    sandbox.stand_in("bin/g++", Some("gcc version 12.1.0"));
     let inputs = [("cuda-version", "13.0.99")];
     let quiet = sandbox.action("main", &inputs);
     assert_shows(&quiet, &["\nHost compiler: /", "/bin/g&#43;&#43;\n"]);

@@ -29,11 +29,28 @@ fn main() {
         std::fs::read_to_string(program.with_file_name(format!("{name}.says"))),
     ) {
         (_, Ok(text)) => println!("{text}"),
+        ("nvcc-setup-cuda-original", _) => nvcc(&arguments),
         ("pip", _) => pip(&arguments),
         ("print", _) => println!("{}", var(&arguments[0]).unwrap_or_else(|_| exit(7))),
         ("installer" | "network-installer", _) => installer(&arguments),
         (patch, _) => append(installed().join("patches.txt").to_str().unwrap(), patch),
     }
+}
+
+/// Prints its arguments, a line each, and the variables in STAND_IN_SHOWS. It copies its input to
+/// its errors, and exits with STAND_IN_STATUS.
+fn nvcc(arguments: &[String]) {
+    for argument in arguments {
+        println!("{argument}");
+    }
+    for name in var("STAND_IN_SHOWS").unwrap_or_default().split_whitespace() {
+        println!("{name}={}", var(name).unwrap_or_default());
+    }
+    std::io::copy(&mut std::io::stdin(), &mut std::io::stderr()).unwrap();
+    if var("STAND_IN_MODE").as_deref() == Ok("hang") {
+        beat();
+    }
+    exit(var("STAND_IN_STATUS").map_or(0, |status| status.parse().unwrap()))
 }
 
 fn append(path: &str, text: &str) {

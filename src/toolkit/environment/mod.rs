@@ -30,10 +30,13 @@ pub fn of(
 ) -> Environment {
     let mut builder = Builder::new(vars, exports, prefix);
     add_locations(&mut builder, toolkit);
+    let launcher = toolkit.launcher_tasks();
+    let choice = &readiness.host_compiler;
     msvc::add(
         &mut builder,
         &toolkit.plan,
-        readiness.host_compiler.msvc.as_ref(),
+        choice.msvc.as_ref(),
+        launcher.as_ref(),
     );
     nvtx::add(&mut builder, toolkit);
     add_search_paths(&mut builder, toolkit);
@@ -44,7 +47,7 @@ pub fn of(
     if let Some(asked) = &readiness.architectures {
         architectures::add(&mut builder, asked, &toolkit.plan.release);
     }
-    compiler::add(&mut builder, toolkit, &readiness.host_compiler);
+    compiler::add(&mut builder, toolkit, choice, launcher.as_ref());
     if !toolkit.plan.platform.is_windows() {
         add_stubs(&mut builder, toolkit, readiness);
     }

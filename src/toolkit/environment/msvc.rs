@@ -4,13 +4,19 @@
 //! `PATH`, which under bash is Git's. With `VSCMD_ARG_TGT_ARCH`, PyTorch would refuse to build.
 
 use super::builder::Builder;
+use crate::launcher::Tasks;
 use crate::machine::Toolset;
 use crate::model::Plan;
 use crate::toolkit::host_compiler::MsvcChoice;
 
 pub const VERSION: &str = "VCToolsVersion";
 
-pub fn add(builder: &mut Builder, plan: &Plan, choice: Option<&MsvcChoice>) {
+pub fn add(
+    builder: &mut Builder,
+    plan: &Plan,
+    choice: Option<&MsvcChoice>,
+    launcher: Option<&Tasks>,
+) {
     if builder.is_for_container() {
         return;
     }
@@ -20,7 +26,11 @@ pub fn add(builder: &mut Builder, plan: &Plan, choice: Option<&MsvcChoice>) {
         builder.prepend_msvc("PATH", &folders.path);
         builder.prepend_msvc("INCLUDE", &folders.include);
         builder.prepend_msvc("LIB", &folders.lib);
-        if !choice.is_default && !builder.is_set(VERSION) {
+        // Those variables reach every build, and stop some, so the launcher is preferred.
+        let in_launcher = launcher.and_then(|tasks| tasks.msvc.as_ref());
+        let is_left_to_launcher = !choice.is_named
+            && in_launcher.is_some_and(|msvc| msvc.compiler == choice.toolset.compiler);
+        if !choice.is_default && !is_left_to_launcher && !builder.is_set(VERSION) {
             select(builder, &choice.toolset);
         }
     }

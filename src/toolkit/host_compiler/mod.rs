@@ -1,18 +1,16 @@
 //! Chooses the C++ compiler that nvcc runs, within the limits in the toolkit's own header.
 
 mod install;
-mod limits;
 mod linux;
 mod windows;
 
 use std::path::{Path, PathBuf};
 
-use self::limits::CompilerLimits;
 pub use self::windows::MsvcChoice;
 use super::finding::Finding;
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
-use crate::machine::System;
+use crate::machine::{Compiler, CompilerLimits, System};
 use crate::model::Plan;
 use crate::request::{HostCompiler, Request};
 
@@ -22,6 +20,8 @@ const CHECK: &str = "host-compiler";
 pub struct HostChoice {
     /// The compiler that builds will use, where one is known.
     pub path: Option<PathBuf>,
+    /// What that compiler said of itself, if it is GCC or Clang.
+    pub compiler: Option<Compiler>,
     pub chosen_by: ChosenBy,
     pub findings: Vec<Finding>,
     pub msvc: Option<MsvcChoice>,
@@ -44,10 +44,17 @@ impl HostChoice {
     fn new(path: PathBuf, chosen_by: ChosenBy, finding: Option<Finding>) -> Self {
         Self {
             path: Some(path),
+            compiler: None,
             chosen_by,
             findings: Vec::from_iter(finding),
             msvc: None,
         }
+    }
+
+    fn of(compiler: Compiler, chosen_by: ChosenBy, finding: Finding) -> Self {
+        let mut choice = Self::new(compiler.path.clone(), chosen_by, Some(finding));
+        choice.compiler = Some(compiler);
+        choice
     }
 
     /// No compiler, and why.
@@ -106,7 +113,7 @@ pub fn choose(
     }
     let chooser = Chooser {
         plan,
-        limits: CompilerLimits::parse(host_config),
+        limits: CompilerLimits::of(&plan.release, host_config),
         request,
         vars,
         system,

@@ -9,7 +9,7 @@ use super::{CHECK, Chooser, ChosenBy, HostChoice, locate};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::compatibility;
-use crate::machine::{Toolset, ToolsetFolders, in_developer_shell, msc_ver};
+use crate::machine::{Toolset, ToolsetFolders, in_developer_shell};
 use crate::model::Version;
 use crate::request::{HostCompiler, ToolsetName};
 use crate::toolkit::finding::Finding;
@@ -20,6 +20,8 @@ pub struct MsvcChoice {
     pub folders: Option<ToolsetFolders>,
     /// Whether build tools take this toolset by themselves.
     pub is_default: bool,
+    /// Whether the user asked for it, and so wants it for every build.
+    pub is_named: bool,
 }
 
 struct MsvcChooser<'a> {
@@ -154,15 +156,17 @@ impl MsvcChooser<'_> {
             return HostChoice::none(Finding::warning(CHECK, message, self.how_to_get_one()));
         };
         let mut choice = self.take(toolset);
+        if let Some(msvc) = &mut choice.msvc {
+            msvc.is_named = false;
+        }
         if let Some(default) = default
             && default.version != toolset.version
             && let Some(problem) = self.why_unfit(default)
         {
-            let mut message = format!("{problem}; builds will use {toolset}.");
-            if let Some(name) = toolset.cmake_name() {
-                message += &format!(" With `cmake -G \"Visual Studio …\"`, pass `-T {name}`.");
-            }
-            message += " `host-compiler: none` leaves the choice to the workflow.";
+            let message = format!(
+                "{problem}; nvcc will use {toolset}. \
+                 `host-compiler: none` leaves the choice to the workflow."
+            );
             choice.findings.insert(0, Finding::note(CHECK, message));
         }
         choice
@@ -187,12 +191,14 @@ impl MsvcChooser<'_> {
         let default = Toolset::default_among(&self.installed);
         HostChoice {
             path: Some(toolset.compiler.clone()),
+            compiler: None,
             chosen_by: ChosenBy::Default,
             findings,
             msvc: Some(MsvcChoice {
                 toolset: toolset.clone(),
                 folders,
                 is_default: default.is_some_and(|default| default.version == toolset.version),
+                is_named: true,
             }),
         }
     }
@@ -219,25 +225,9 @@ impl MsvcChooser<'_> {
         Some(format!("{toolset} {problem}"))
     }
 
-    /// CUDA checks the compiler's version, and the compiler's standard library checks CUDA's.
     fn why_refused(&self, toolset: &Version, oldest_cuda: Option<&Version>) -> Option<String> {
-        let release = &self.chooser.plan.release;
-        let cuda = release.major_minor();
-        if let Some(accepted) = &self.chooser.limits.msvc {
-            if msc_ver(toolset) < *accepted.start() {
-                return Some(format!("is too old for CUDA {cuda}"));
-            }
-            if msc_ver(toolset) > *accepted.end() {
-                let newest = accepted.end().saturating_sub(1900);
-                return Some(format!(
-                    "is too new for CUDA {cuda}, which takes up to 14.{newest}"
-                ));
-            }
-        }
-        let oldest = oldest_cuda.filter(|oldest| release < *oldest)?;
-        Some(format!(
-            "is too new for CUDA {cuda}, since its standard library needs CUDA {oldest}"
-        ))
+        let Chooser { plan, limits, .. } = self.chooser;
+        limits.why_refused(&plan.release, toolset, oldest_cuda)
     }
 
     fn target(&self) -> &'static str {

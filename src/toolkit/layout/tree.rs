@@ -29,12 +29,13 @@ impl Item {
         Self::Written(bytes, info)
     }
 
-    pub fn program(content: String) -> Self {
+    pub fn program(content: impl Into<Vec<u8>>) -> Self {
+        let bytes = content.into();
         let info = FileInfo {
             executable: true,
-            ..info_of(content.as_bytes())
+            ..info_of(&bytes)
         };
-        Self::Written(content.into(), info)
+        Self::Written(bytes, info)
     }
 
     pub fn info(&self) -> Option<&FileInfo> {

@@ -3,12 +3,17 @@
 use std::ops::RangeInclusive;
 
 use lazy_regex::{Regex, regex};
+use serde::{Deserialize, Serialize};
 
+use super::msvc::msc_ver;
+use super::{Compiler, Family};
 use crate::base::text;
-use crate::machine::{Compiler, Family};
+use crate::catalog::compatibility;
+use crate::model::Version;
 
 /// `None` where the header sets no limit.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct CompilerLimits {
     pub newest_gcc: Option<u32>,
     pub newest_clang: Option<u32>,
@@ -17,7 +22,17 @@ pub struct CompilerLimits {
 }
 
 impl CompilerLimits {
-    pub fn parse(header: &str) -> Self {
+    /// The header's limits, and the catalog's where a compiler passes those and still fails.
+    pub fn of(release: &Version, header: &str) -> Self {
+        Self::parse(header).with_gcc_up_to(compatibility().newest_working_gcc(release))
+    }
+
+    pub fn with_gcc_up_to(mut self, newest: Option<u32>) -> Self {
+        self.newest_gcc = self.newest_gcc.into_iter().chain(newest).min();
+        self
+    }
+
+    fn parse(header: &str) -> Self {
         Self {
             newest_gcc: newest_accepted(regex!(r"(?m)^#if __GNUC__ (>=?) (\d+)\s*#error"), header),
             newest_clang: newest_accepted(regex!(r"__clang_major__ (>=?) (\d+)"), header),
@@ -26,11 +41,40 @@ impl CompilerLimits {
     }
 
     pub fn accept(&self, compiler: &Compiler) -> bool {
-        let newest = match compiler.family {
+        self.accept_version(compiler.family, compiler.major)
+    }
+
+    pub fn accept_version(&self, family: Family, major: u32) -> bool {
+        let newest = match family {
             Family::Gcc => self.newest_gcc,
             Family::Clang => self.newest_clang,
         };
-        newest.is_none_or(|newest| compiler.major <= newest)
+        newest.is_none_or(|newest| major <= newest)
+    }
+
+    /// CUDA checks MSVC's version, and MSVC's standard library checks CUDA's.
+    pub fn why_refused(
+        &self,
+        release: &Version,
+        toolset: &Version,
+        oldest_cuda: Option<&Version>,
+    ) -> Option<String> {
+        let cuda = release.major_minor();
+        if let Some(accepted) = &self.msvc {
+            if msc_ver(toolset) < *accepted.start() {
+                return Some(format!("is too old for CUDA {cuda}"));
+            }
+            if msc_ver(toolset) > *accepted.end() {
+                let newest = accepted.end().saturating_sub(1900);
+                return Some(format!(
+                    "is too new for CUDA {cuda}, which takes up to 14.{newest}"
+                ));
+            }
+        }
+        let oldest = oldest_cuda.filter(|oldest| release < *oldest)?;
+        Some(format!(
+            "is too new for CUDA {cuda}, since its standard library needs CUDA {oldest}"
+        ))
     }
 }
 

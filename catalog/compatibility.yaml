@@ -44,6 +44,10 @@ working-gcc:
 pytorch-gcc:
   - {cuda: ">=12.8 <13", newest: 13}
 
+# The oldest clang that compiles CUDA by itself, and a release that older ones compile.
+clang:
+  - {cuda: ">=13", oldest: 22, otherwise: "12.6"}
+
 # The ROCm releases whose HIP headers compile with a CUDA.
 rocm:
   - {cuda: ">=11 <12.8", rocm: "<7.1", default: 6.4.4}

@@ -13,6 +13,7 @@ pub struct Compatibility {
     pub glibc: Vec<GlibcClash>,
     working_gcc: Vec<GccLimit>,
     pytorch_gcc: Vec<GccLimit>,
+    clang: Vec<ClangNeed>,
     pub rocm: Vec<Rocm>,
     pub msvc: Msvc,
 }
@@ -36,6 +37,15 @@ pub struct GlibcClash {
 struct GccLimit {
     cuda: Spec,
     newest: u32,
+}
+
+/// For clang as the CUDA compiler.
+#[derive(Deserialize)]
+pub struct ClangNeed {
+    cuda: Spec,
+    pub oldest: u32,
+    /// A release that older ones compile.
+    pub otherwise: Version,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +90,10 @@ pub struct KnownToolset {
 }
 
 impl Compatibility {
+    pub fn clang_for(&self, release: &Version) -> Option<&ClangNeed> {
+        self.clang.iter().find(|need| need.cuda.matches(release))
+    }
+
     /// Where a newer GCC passes the toolkit's own check, and then fails.
     pub fn newest_working_gcc(&self, release: &Version) -> Option<u32> {
         newest_gcc_in(&self.working_gcc, release)

@@ -8,6 +8,8 @@ use super::load;
 use super::pinned::documents_in;
 use crate::model::{Observed, Platform, Version};
 
+/// The project whose requirements list the wheels of a release.
+pub const TOOLKIT: &str = "cuda-toolkit";
 const WHEELS: &str = include_str!("../../catalog/wheels.yaml");
 
 #[derive(Debug, PartialEq)]

@@ -8,6 +8,7 @@ pub mod hip;
 mod labels;
 mod legacy;
 mod manifests;
+pub mod nvjitlink;
 pub mod redist;
 
 use crate::model::Plan;

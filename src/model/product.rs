@@ -25,6 +25,11 @@ impl Product {
         }
     }
 
+    /// A later release's nvJitLink, which a toolkit has besides its own.
+    pub fn newest_nvjitlink() -> Self {
+        Self::named("newest_nvjitlink")
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Cuda => "cuda",

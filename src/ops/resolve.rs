@@ -5,7 +5,7 @@ use tracing::debug;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::publisher;
 use crate::fetch::is_missing_object;
-use crate::library::{cudnn, hip, redist};
+use crate::library::{cudnn, hip, nvjitlink, redist};
 use crate::model::{Package, Plan, Product, Source};
 use crate::request::{Context, LinkOnly, Request};
 use crate::select::{Available, Chosen, LibraryRequest, key_of, lockfile, own_archive, trim};
@@ -148,6 +148,7 @@ pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<P
         plan.packages.extend(packages);
     }
     trim::apply(&mut plan, request);
+    nvjitlink::add_newest(&mut plan, context)?;
     if plan.external.is_some() && matches!(request.link_only, Some(LinkOnly::Except(_))) {
         let source = plan.source;
         context.reporter.info(&format!(

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::is_hosted;
 use super::values::{non_empty, optional_boolean};
-use super::{Architectures, Inputs, ToolsetName};
+use super::{Architectures, Inputs, Selection, ToolsetName};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
 use crate::base::text::as_boolean;
@@ -21,6 +21,9 @@ pub struct BuildOptions {
     pub patch_headers: Option<bool>,
     pub runtime_stubs: Option<bool>,
     pub cuda_architectures: Option<Architectures>,
+    /// Whether the components include the group `pytorch`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub for_pytorch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,7 +40,7 @@ pub enum HostCompiler {
 }
 
 impl BuildOptions {
-    pub fn new(inputs: &Inputs, vars: &Vars) -> Result<Self> {
+    pub fn new(inputs: &Inputs, selection: &Selection, vars: &Vars) -> Result<Self> {
         Ok(Self {
             host_compiler: non_empty(&inputs.host_compiler)
                 .map(HostCompiler::parse)
@@ -47,6 +50,7 @@ impl BuildOptions {
             cuda_architectures: non_empty(&inputs.cuda_architectures)
                 .map(|typed| Architectures::new(typed, vars))
                 .transpose()?,
+            for_pytorch: selection.wants_pytorch(),
         })
     }
 
@@ -57,6 +61,7 @@ impl BuildOptions {
             patch_headers: self.patch_headers.or(saved.patch_headers),
             runtime_stubs: self.runtime_stubs.or(saved.runtime_stubs),
             cuda_architectures: self.cuda_architectures.or(saved.cuda_architectures),
+            for_pytorch: self.for_pytorch || saved.for_pytorch,
         }
     }
 

@@ -91,7 +91,7 @@ impl Request {
         let lockfile = non_empty(&inputs.lockfile).map(|file| user_path("lockfile", file));
         let install_dir =
             non_empty(&inputs.install_dir).map(|dir| values::folder("install-dir", dir));
-        let build = BuildOptions::new(inputs, vars)?;
+        let build = BuildOptions::new(inputs, &selection, vars)?;
         build.check_platform(platform)?;
         let link_only = non_empty(&inputs.link_only).unwrap_or_default();
         Ok(Self {

@@ -117,6 +117,15 @@ impl Selection {
         self.left_out.iter().any(|name| name == id)
     }
 
+    /// Whether `id` itself is listed, and not also left out.
+    pub fn names(&self, id: &str) -> bool {
+        self.wanted.iter().any(|wanted| wanted.id == id) && !self.leaves_out(id)
+    }
+
+    pub fn wants_pytorch(&self) -> bool {
+        self.names("pytorch")
+    }
+
     /// Whether `id` itself is listed, and not as optional.
     pub fn requires(&self, id: &str) -> bool {
         self.wanted

@@ -156,6 +156,11 @@ pub fn read(path: &Path) -> Result<Lockfile> {
     })
 }
 
+/// The components that were asked for when the file was written.
+pub fn selection_in(path: &Path) -> Result<Selection> {
+    Ok(Selection::from_words(&read(path)?.components).unwrap_or_default())
+}
+
 /// The plan for the request's platform. The request's other inputs must agree with it.
 pub fn plan_for(path: &Path, request: &Request) -> Result<Plan> {
     let name = path.display();

@@ -7,6 +7,8 @@ mod redist;
 pub mod system;
 pub mod wheels;
 
+use std::collections::BTreeSet;
+
 use tracing::debug;
 
 pub use self::fill::{fill, fill_from_entry, fill_from_wheel};
@@ -27,6 +29,21 @@ pub struct Resolved {
 fn for_target(chosen: &Chosen) -> impl Iterator<Item = &String> {
     let ids = chosen.components.iter();
     ids.filter(|id| !components().get(id).tool)
+}
+
+/// The chosen components that this machine needs. When it cross-compiles, those are the compiler,
+/// the tools, and what these need.
+fn for_host(chosen: &Chosen, request: &Request) -> BTreeSet<String> {
+    let mut ids = chosen.components.clone();
+    if request.target.is_none() || request.platform.is_windows() {
+        return ids;
+    }
+    let mut needed = components().members("compiler").unwrap_or_default();
+    for id in ids.iter().filter(|id| components().get(id).tool) {
+        needed.extend(components().get(id).needs.iter().map(String::as_str));
+    }
+    ids.retain(|id| components().get(id).tool || needed.contains(&id.as_str()));
+    ids
 }
 
 pub fn resolve(request: &Request, source: Source, context: &Context) -> Result<Resolved> {

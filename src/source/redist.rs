@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tracing::debug;
 
-use super::{Resolved, for_target};
+use super::{Resolved, for_host, for_target};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::catalog::{components, pinned};
@@ -25,7 +25,10 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let chosen = available.choose(request)?;
 
     let mut packages = Vec::new();
-    for archive in chosen.components.iter().filter_map(|id| archives.get(id)) {
+    for archive in for_host(&chosen, request)
+        .iter()
+        .filter_map(|id| archives.get(id))
+    {
         packages.push(manifest::package(&manifest, archive, platform)?);
     }
     if let Some(target) = request.target {

@@ -4,6 +4,7 @@ mod adaptations;
 mod assemble;
 mod changes;
 mod claim;
+mod clang;
 mod compiler_wrapper;
 pub mod doctor;
 pub mod environment;

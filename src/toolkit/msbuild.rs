@@ -12,13 +12,19 @@ use crate::request::Context;
 
 const EXTENSIONS: &str = "extras/visual_studio_integration/MSBuildExtensions";
 
-pub fn register(toolkit: &Toolkit, context: &Context) {
+/// `toolset` is what CMake calls the chosen MSVC.
+pub fn register(toolkit: &Toolkit, toolset: Option<String>, context: &Context) {
     let mut extensions = files::children(&files::join(toolkit.dir(), EXTENSIONS));
     extensions.retain(|file| file.is_file());
     if extensions.is_empty() {
         return;
     }
-    let remedy = format!("Give CMake `-T \"cuda={}\"`.", toolkit.dir().display());
+    // `-T` replaces any toolset that a variable names.
+    let toolset = toolset.map(|name| name + ",").unwrap_or_default();
+    let remedy = format!(
+        "Give CMake `-T \"{toolset}cuda={}\"`.",
+        toolkit.dir().display()
+    );
     for studio in VisualStudio::all(context.vars) {
         for folder in studio.extension_folders() {
             if let Err(error) = copy_into(&folder, &extensions) {

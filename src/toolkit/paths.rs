@@ -83,6 +83,13 @@ impl Toolkit {
         if self.plan.has_link_only() && prefix == self.own_dir {
             return files::join(prefix, &runtime_dir(self.plan.platform));
         }
+        if self.plan.target.is_some() {
+            // There, `lib64` is the target's.
+            return files::join(
+                prefix,
+                &format!("targets/{}/lib", self.plan.platform.folder()),
+            );
+        }
         prefix.join("lib64")
     }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::finding::{Finding, Status};
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
-use super::{Toolkit, glibc, gpu, host_config, link_only, runnable};
+use super::{Toolkit, clang, glibc, gpu, host_config, link_only, runnable};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
@@ -26,6 +26,7 @@ pub struct Readiness {
     pub forward_compatibility: Option<PathBuf>,
     /// The GPUs that builds are told to compile for.
     pub architectures: Option<Architectures>,
+    pub for_pytorch: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -52,10 +53,19 @@ impl Readiness {
             runtime_stubs: false,
             forward_compatibility: None,
             architectures: request.build.cuda_architectures.clone(),
+            for_pytorch: request.build.for_pytorch,
         };
         readiness.findings.extend(link_only::check(&toolkit.plan));
+        if request.build.runtime_stubs() && toolkit.plan.platform.is_windows() {
+            readiness.findings.push(no_stubs_on_windows());
+        }
         if !toolkit.plan.platform.is_host() {
             return readiness;
+        }
+        if request.selection.names("clang") {
+            readiness
+                .findings
+                .extend(clang::check(&toolkit.plan, &request.settings.sysroot, vars));
         }
         readiness
             .findings
@@ -65,7 +75,7 @@ impl Readiness {
             .extend(runnable::check(toolkit, &request.settings.sysroot));
         readiness.check_driver(toolkit, vars);
         readiness.findings.extend(gpu::check(&toolkit.plan, vars));
-        if request.build.runtime_stubs() {
+        if request.build.runtime_stubs() && !toolkit.plan.platform.is_windows() {
             match why_no_runtime_stubs(toolkit, vars) {
                 Some(finding) => readiness.findings.push(finding),
                 None => readiness.runtime_stubs = true,
@@ -123,8 +133,16 @@ fn why_no_runtime_stubs(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
     Some(Finding::warning(
         "driver",
         "`runtime-stubs` is set, but this toolkit has none",
-        "they exist only on Linux, and come with the component `cudart`",
+        "they come with the component `cudart`",
     ))
+}
+
+fn no_stubs_on_windows() -> Finding {
+    Finding::warning(
+        "driver",
+        "`runtime-stubs` does nothing on Windows, which has no stub of nvcuda.dll",
+        "set it only on Linux; here, link with /DELAYLOAD:nvcuda.dll or load the DLL at run time",
+    )
 }
 
 fn too_old(driver: &Driver, cuda: &Version) -> Finding {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use testkit::visual_studio::{MSVC_14_29, MSVC_14_44, MSVC_14_51, VisualStudio};
 
+#[cfg(windows)]
+use crate::launcher::{has_launcher, passed_on};
 use crate::sandbox::*;
 
 const SELECTORS: [&str; 3] = [
@@ -90,6 +92,12 @@ fn selectors(step: &Step) -> [Option<&str>; 3] {
     SELECTORS.map(|name| step.env.get(name).map(String::as_str))
 }
 
+/// What `auto` exports for a toolset that is not the default. On Windows the launcher takes their
+/// place, and a toolkit that is made on another system has none.
+fn unless_launched(selectors: [&str; 3]) -> [Option<&str>; 3] {
+    selectors.map(|value| (!cfg!(windows)).then_some(value))
+}
+
 #[track_caller]
 fn assert_sets_up(step: &Step, studio: &VisualStudio, version: &str) {
     let compiler = studio.compiler(version);
@@ -130,9 +138,9 @@ fn each_release_gets_the_newest_toolset_that_passes_both_checks() {
         assert_sets_up(&step, &studio, version);
         assert_eq!(step.outputs["msvc-toolset"], name);
         let expected = [version, "Visual Studio 18 2026", name];
-        assert_eq!(selectors(&step), expected.map(Some));
+        assert_eq!(selectors(&step), unless_launched(expected));
         step.run
-            .says(&format!("builds will use MSVC {version}"))
+            .says(&format!("nvcc will use MSVC {version}"))
             .says("`host-compiler: none` leaves the choice")
             .omits("::warning");
     }
@@ -174,7 +182,7 @@ fn every_visual_studio_is_searched() {
     let step = set_up(&sandbox, "12.6.99", "");
     assert_sets_up(&step, &old, MSVC_14_44);
     let expected = [MSVC_14_44, "Visual Studio 17 2022", "v143"];
-    assert_eq!(selectors(&step), expected.map(Some));
+    assert_eq!(selectors(&step), unless_launched(expected));
 
     new.add_toolset(MSVC_14_44, [12, 4]);
     assert_sets_up(&set_up(&sandbox, "12.6.99", ""), &new, MSVC_14_44);
@@ -336,6 +344,7 @@ fn the_users_own_variables_are_followed() {
     assert!(!step.env.contains_key("NVCC_CCBIN"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_compiler_whose_path_has_a_space_reaches_an_old_nvcc_through_path() {
     let (sandbox, studio) = windows_latest();
@@ -352,7 +361,7 @@ fn a_compiler_whose_path_has_a_space_reaches_an_old_nvcc_through_path() {
 #[test]
 fn a_second_use_undoes_the_first() {
     let (mut sandbox, studio) = windows_latest();
-    let first = set_up(&sandbox, "11.4.99", "");
+    let first = set_up(&sandbox, "11.4.99", "14.29");
     carry_over(&mut sandbox, &first);
     // The default is named, since an emptied variable would hide every toolset from cargo.
     for (cuda, version, name) in [
@@ -360,7 +369,7 @@ fn a_second_use_undoes_the_first() {
         ("13.2.99", MSVC_14_51, "v145"),
         ("12.6.99", MSVC_14_44, "v143,version=14.44"),
     ] {
-        let step = set_up(&sandbox, cuda, "");
+        let step = set_up(&sandbox, cuda, version);
         assert_sets_up(&step, &studio, version);
         let expected = [version, "Visual Studio 18 2026", name];
         assert_eq!(selectors(&step), expected.map(Some));
@@ -377,7 +386,7 @@ fn a_second_use_undoes_the_first() {
 #[test]
 fn a_shell_that_is_opened_later_wins_and_survives_a_second_use() {
     let (mut sandbox, studio) = windows_latest();
-    let first = set_up(&sandbox, "12.6.99", "");
+    let first = set_up(&sandbox, "12.6.99", "14.44");
     // A runner keeps the folders of GITHUB_PATH in front of any PATH that a later step exports.
     assert!(first.path.iter().all(|dir| !dir.contains("MSVC")));
     carry_over(&mut sandbox, &first);
@@ -436,4 +445,95 @@ fn a_machine_without_msvc_is_told_so() {
     let step = set_up(&machine(), "12.6.99", "");
     assert_leaves_msvc_alone(&step);
     step.run.says("nvcc needs MSVC").says("add MSVC 14.44");
+}
+
+#[test]
+fn runtime_stubs_on_windows_are_not_ignored_in_silence() {
+    let inputs = [
+        ("cuda-version", "12.6.99"),
+        ("platform", "windows-x86_64"),
+        ("runtime-stubs", "true"),
+    ];
+    let run = machine().action("main", &inputs).run.ok();
+    run.says("::warning::`runtime-stubs` does nothing on Windows");
+}
+
+#[cfg(unix)]
+#[test]
+fn without_a_launcher_a_variable_asks_for_the_conforming_preprocessor() {
+    let (sandbox, _) = windows_latest();
+    let flags = |cuda| set_up(&sandbox, cuda, "").env.remove("NVCC_PREPEND_FLAGS");
+    assert_eq!(flags("13.2.99").unwrap(), "-Xcompiler /Zc:preprocessor");
+    assert_eq!(flags("12.6.99"), None);
+}
+
+#[cfg(windows)]
+#[test]
+fn the_launcher_asks_for_the_conforming_preprocessor_unless_the_caller_has_chosen() {
+    let (sandbox, _) = windows_latest();
+    let toolkit = PathBuf::from(&set_up(&sandbox, "13.2.99", "").outputs["cuda-path"]);
+    for (given, expected) in [
+        ("k.cu", "-Xcompiler /Zc:preprocessor k.cu"),
+        (
+            "-Xcompiler=-Zc:preprocessor-",
+            "-Xcompiler=-Zc:preprocessor-",
+        ),
+    ] {
+        let expected = format!("--use-local-env {expected}");
+        assert_eq!(passed_on(&sandbox, &toolkit, given), expected);
+    }
+    sandbox.start_job();
+    let left_alone = set_up(&sandbox, "13.2.99", "none");
+    assert!(!has_launcher(Path::new(&left_alone.outputs["cuda-path"])));
+}
+
+#[cfg(windows)]
+#[test]
+fn the_launcher_gives_nvcc_the_chosen_toolset_whatever_the_build_tool_took() {
+    let (mut sandbox, studio) = windows_latest();
+    let toolkit = PathBuf::from(&set_up(&sandbox, "12.6.99", "").outputs["cuda-path"]);
+    let [older, chosen, default] =
+        [MSVC_14_29, MSVC_14_44, MSVC_14_51].map(|version| studio.compiler(version));
+    let ccbin = |path: &Path| format!("-ccbin {}", text(path).replace(' ', "~"));
+    let include = text(&studio.in_toolset(MSVC_14_44, "include"));
+    let replaced = format!(
+        "--use-local-env -ccbin {} INCLUDE={include};",
+        text(&chosen)
+    );
+    sandbox
+        .set("STAND_IN_SHOWS", "INCLUDE")
+        .set("INCLUDE", "theirs");
+
+    let alone = passed_on(&sandbox, &toolkit, "");
+    assert!(
+        alone.starts_with(&format!("--use-local-env INCLUDE={include};")),
+        "{alone}"
+    );
+    assert!(alone.ends_with(";theirs"));
+    // MSBuild names a folder, cargo a file, and setuptools puts its choice on PATH.
+    for named in [default.parent().unwrap(), &default] {
+        assert!(passed_on(&sandbox, &toolkit, &ccbin(named)).starts_with(&replaced));
+    }
+    put_on_path(&mut sandbox, &default);
+    assert!(passed_on(&sandbox, &toolkit, "").starts_with(&replaced));
+    let allowed = passed_on(&sandbox, &toolkit, "-allow-unsupported-compiler");
+    assert_eq!(allowed, "-allow-unsupported-compiler INCLUDE=theirs");
+
+    sandbox.set("STAND_IN_SHOWS", "VCToolsVersion");
+    let expected = format!("-ccbin {} VCToolsVersion={MSVC_14_29}", text(&older));
+    assert_eq!(passed_on(&sandbox, &toolkit, &ccbin(&older)), expected);
+}
+
+#[test]
+fn a_program_that_links_libnvvm_finds_its_dll() {
+    let sandbox = machine();
+    let release = sandbox.mirror.release("cuda", "13.2.99", "windows-x86_64");
+    release.add(
+        "libnvvm",
+        "1",
+        Archive::of(&["nvvm/bin/x64/nvvm64_40_0.dll"]),
+    );
+    let step = set_up(&sandbox, "13.2.99", "");
+    let has_dll = |dir: &String| Path::new(dir).join("nvvm64_40_0.dll").exists();
+    assert!(step.path.iter().any(has_dll));
 }

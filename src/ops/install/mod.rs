@@ -10,9 +10,10 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
+use crate::library::nvjitlink;
 use crate::model::Plan;
 use crate::request::{Context, Request};
-use crate::select::{architectures, components_of};
+use crate::select::{architectures, components_of, lockfile};
 use crate::source;
 use crate::store::{Lease, Owner, Place};
 use crate::toolkit::host_compiler::{self, HostChoice};
@@ -47,6 +48,10 @@ impl Outcome {
 }
 
 pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
+    let request = &mut request.clone();
+    if let Some(file) = &request.lockfile {
+        request.build.for_pytorch |= lockfile::selection_in(file)?.wants_pytorch();
+    }
     let outcome = try_sources(request, context, |plan, context| {
         context.reporter.info(&describe(&plan));
         install_plan(plan, request, context)
@@ -89,7 +94,8 @@ fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outc
     };
     outcome.cache_hit &= !ran_package_manager;
     if outcome.toolkit.plan.platform.is_windows() {
-        toolkit::register_with_visual_studio(&outcome.toolkit, context);
+        let toolset = outcome.readiness.host_compiler.msvc_toolset();
+        toolkit::register_with_visual_studio(&outcome.toolkit, toolset, context);
     }
     standard_path::publish(&outcome.toolkit, &place, request, context);
     outcome.readiness.report(context.reporter);
@@ -105,7 +111,11 @@ fn predict(plan: Plan, request: &Request, context: &Context) -> Outcome {
 
 /// A folder that cannot be written, as in an image, may already hold the plan's packages.
 fn open_read_only(plan: &Plan, request: &Request, context: &Context) -> Result<(Outcome, Place)> {
-    let opened = find::open(Some(plan), request, context.vars, context.reporter)?;
+    let open = |plan| find::open(Some(plan), request, context.vars, context.reporter);
+    // An image may be older than the catalog, and so lack its newest nvJitLink.
+    let as_released = nvjitlink::without_newest(plan);
+    let opened = open(plan).or_else(|_| open(&as_released))?;
+    let plan = &opened.toolkit.plan.clone();
     let place = Place::of(&opened.toolkit.own_dir);
     let mut outcome = Outcome::of(opened.toolkit, opened.readiness);
     outcome.reports = Packages::new(plan, None, context).reports;

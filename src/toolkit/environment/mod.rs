@@ -7,13 +7,14 @@ mod exported;
 mod libraries;
 mod msvc;
 mod nvtx;
+mod pytorch;
 
 use std::path::{Path, PathBuf};
 
 use self::builder::{Builder, quoted};
 pub use self::builder::{Environment, is_plain_word, without_earlier};
 use super::Toolkit;
-use super::layout::{LINK_STUBS, RUNTIME_STUBS};
+use super::layout::{LINK_STUBS, LINKABLE, NEWEST_LIBRARIES, RUNTIME_STUBS};
 use super::readiness::Readiness;
 use crate::base::files;
 use crate::base::vars::Vars;
@@ -48,12 +49,19 @@ pub fn of(
         architectures::add(&mut builder, asked, &toolkit.plan.release);
     }
     compiler::add(&mut builder, toolkit, choice, launcher.as_ref());
+    if readiness.for_pytorch {
+        pytorch::add(&mut builder, &toolkit.plan, choice);
+    }
     if !toolkit.plan.platform.is_windows() {
         add_stubs(&mut builder, toolkit, readiness);
     }
     // A runner cannot unset a variable, and GCC takes an empty one for the current folder.
     if builder.is_emptied("LIBRARY_PATH") {
         builder.prepend("LIBRARY_PATH", std::slice::from_ref(&toolkit.own_dir));
+    }
+    // make takes an empty one for the compiler's name.
+    if builder.is_emptied("CXX") {
+        builder.set("CXX", "c++");
     }
     builder.finish()
 }
@@ -86,15 +94,18 @@ fn add_locations(builder: &mut Builder, toolkit: &Toolkit) {
 fn add_search_paths(builder: &mut Builder, toolkit: &Toolkit) {
     let platform = toolkit.plan.platform;
     if platform.is_windows() {
+        let nvvm = format!("nvvm/bin/{}", platform.folder());
+        builder.prepend("PATH", &in_each_prefix(toolkit, &["nvvm/bin", &nvvm]));
         builder.prepend("PATH", &program_folders(toolkit));
         let dlls = format!("bin/{}", platform.folder());
         builder.prepend("PATH", &in_each_prefix(toolkit, &["bin", &dlls]));
     } else {
         builder.prepend("PATH", &in_each_prefix(toolkit, &["bin"]));
-        let libraries: Vec<_> = prefixes(toolkit)
-            .into_iter()
-            .map(|prefix| toolkit.loader_folder(prefix))
-            .collect();
+        let mut libraries = vec![toolkit.own_dir.join(NEWEST_LIBRARIES)];
+        for prefix in prefixes(toolkit) {
+            libraries.push(toolkit.loader_folder(prefix));
+        }
+        libraries.push(files::join(toolkit.dir(), "nvvm/lib64"));
         builder.prepend("LD_LIBRARY_PATH", &libraries);
         builder.prepend("PKG_CONFIG_PATH", &in_each_prefix(toolkit, &["pkgconfig"]));
     }
@@ -128,8 +139,10 @@ fn in_each_prefix(toolkit: &Toolkit, folders: &[&str]) -> Vec<PathBuf> {
 }
 
 fn add_stubs(builder: &mut Builder, toolkit: &Toolkit, readiness: &Readiness) {
-    // Only the stubs: CMake leaves a folder in this list out of its RUNPATH.
-    builder.prepend("LIBRARY_PATH", toolkit.stubs().as_slice());
+    // Not lib64 itself: CMake leaves a folder in this list out of its RUNPATH.
+    let mut to_link = Vec::from_iter(toolkit.stubs());
+    to_link.push(toolkit.own_dir.join(LINKABLE));
+    builder.prepend("LIBRARY_PATH", &to_link);
     let link_stubs = files::join(&toolkit.own_dir, LINK_STUBS);
     if link_stubs.exists() {
         let rpath_link = format!("-rpath-link={}", builder.path_text(&link_stubs));

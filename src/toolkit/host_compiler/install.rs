@@ -19,6 +19,8 @@ pub struct CompilerPackages {
     manager: PackageManager,
     /// The best first. There are none if the toolkit states no limit.
     names: Vec<String>,
+    newest_gcc: Option<u32>,
+    target: Option<Platform>,
 }
 
 impl CompilerPackages {
@@ -35,12 +37,29 @@ impl CompilerPackages {
             });
         }
         let manager = if uses_dnf { Dnf } else { Apt };
-        Self { manager, names }
+        Self {
+            manager,
+            names,
+            newest_gcc,
+            target,
+        }
     }
 
     pub fn command_for_user(&self, vars: &Vars) -> String {
         let package = self.names.first().map_or("g++", String::as_str);
         format!("{} install {package}", self.manager.program(vars))
+    }
+
+    /// Advice that holds on any distribution: conda-forge keeps every GCC from 7 on.
+    pub fn without_package_manager(&self) -> String {
+        let Some(version) = self.newest_gcc.filter(|_| self.target.is_none()) else {
+            return "run the job in a container whose GCC fits".to_owned();
+        };
+        let folder = format!("$HOME/gcc-{version}");
+        format!(
+            "run `conda create -y -p {folder} -c conda-forge gxx={version}` before this step, \
+             and set `host-compiler: ~/gcc-{version}/bin/g++`"
+        )
     }
 
     /// Installs the best package that the machine's repositories have, and returns its name.

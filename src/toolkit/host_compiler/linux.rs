@@ -8,28 +8,52 @@ use tracing::debug;
 use super::install::CompilerPackages;
 use super::{CHECK, Chooser, ChosenBy, HostChoice, locate};
 use crate::base::error::Result;
-use crate::machine::Compiler;
+use crate::catalog::compatibility;
+use crate::machine::{Compiler, CompilerLimits};
 use crate::request::HostCompiler;
 use crate::toolkit::finding::Finding;
 
-const CMAKE_NOTE: &str = "CMake prefers the CUDAHOSTCXX that is now exported to a project's \
-    -DCMAKE_CUDA_HOST_COMPILER. `host-compiler: none` leaves the choice to the workflow.";
-
 pub fn choose(chooser: &Chooser) -> Result<HostChoice> {
-    let mut choice = if let HostCompiler::Named(name) = chooser.request.build.host_compiler() {
-        chooser.check_named(locate(name, chooser.vars)?, ChosenBy::Input)
-    } else if !chooser.plan.platform.is_host() {
-        HostChoice::default()
-    } else if let Some(path) = chooser.named_in_variable() {
-        chooser.follow_variable(path)
-    } else {
-        chooser.search()
-    };
-    let exports_it = matches!(choice.chosen_by, ChosenBy::Input | ChosenBy::Search);
-    if exports_it && chooser.request.exports.allows("CUDAHOSTCXX") {
-        choice.findings.push(Finding::note(CHECK, CMAKE_NOTE));
+    if let HostCompiler::Named(name) = chooser.request.build.host_compiler() {
+        return Ok(chooser.check_named(locate(name, chooser.vars)?, ChosenBy::Input));
     }
-    Ok(choice)
+    if !chooser.plan.platform.is_host() {
+        return Ok(HostChoice::default());
+    }
+    if let Some(path) = chooser.named_in_variable() {
+        return Ok(chooser.follow_variable(path));
+    }
+    if chooser.request.build.for_pytorch && chooser.plan.target.is_none() {
+        return Ok(search_for_pytorch(chooser));
+    }
+    Ok(chooser.search())
+}
+
+/// PyTorch checks the C++ compiler against a table of its own, which knows only GCC by its path.
+fn search_for_pytorch(chooser: &Chooser) -> HostChoice {
+    let newest = compatibility().newest_gcc_for_pytorch(&chooser.plan.release);
+    let stricter = Chooser {
+        limits: CompilerLimits {
+            newest_clang: Some(0),
+            ..chooser.limits.clone().with_gcc_up_to(newest)
+        },
+        wanted_by: "PyTorch with CUDA",
+        ..*chooser
+    };
+    let for_both = stricter.search();
+    if for_both.path.is_some() {
+        return for_both;
+    }
+    // nvcc may still have one, and older releases of PyTorch do not check.
+    let without_install = Chooser {
+        limits: chooser.limits.clone(),
+        system: None,
+        ..*chooser
+    };
+    HostChoice {
+        findings: for_both.findings,
+        ..without_install.search()
+    }
 }
 
 impl Chooser<'_> {
@@ -47,13 +71,13 @@ impl Chooser<'_> {
 
     /// A compiler that the user names is never replaced, even if it is unfit or unknown to us.
     fn check_named(&self, path: PathBuf, chosen_by: ChosenBy) -> HostChoice {
-        let mut finding = None;
         if self.plan.platform.is_host()
             && let Some(compiler) = Compiler::identify(&path, self.vars)
         {
-            finding = Some(self.judge(&compiler));
+            let finding = self.judge(&compiler);
+            return HostChoice::of(compiler, chosen_by, finding);
         }
-        HostChoice::new(path, chosen_by, finding)
+        HostChoice::new(path, chosen_by)
     }
 
     /// nvcc does not read `CUDAHOSTCXX`, nor `NVCC_CCBIN` before 12.6, so it may need our help.
@@ -74,7 +98,7 @@ impl Chooser<'_> {
             return Finding::ok(CHECK, format!("{compiler} works with CUDA {cuda}"));
         }
         let remedy = "name an older compiler, or leave the choice to `host-compiler: auto`";
-        let message = format!("{compiler} is too new for CUDA {cuda}");
+        let message = format!("{compiler} is too new for {} {cuda}", self.wanted_by);
         Finding::failure(CHECK, message, remedy)
     }
 
@@ -92,7 +116,7 @@ impl Chooser<'_> {
             Ok(other) => {
                 let note =
                     Finding::note(CHECK, format!("{problem}; nvcc and CMake will use {other}"));
-                HostChoice::new(other.path, ChosenBy::Search, Some(note))
+                HostChoice::of(other, ChosenBy::Search, note)
             }
             Err(remedy) => HostChoice::none(Finding::failure(CHECK, problem, remedy)),
         }
@@ -105,7 +129,7 @@ impl Chooser<'_> {
         } else {
             ChosenBy::Default
         };
-        HostChoice::new(compiler.path.clone(), chosen_by, Some(self.judge(compiler)))
+        HostChoice::of(compiler.clone(), chosen_by, self.judge(compiler))
     }
 
     /// An error is what the user can do about it.
@@ -115,10 +139,11 @@ impl Chooser<'_> {
         }
         let packages = CompilerPackages::new(self.limits.newest_gcc, self.plan.target, self.vars);
         let by_hand = packages.command_for_user(self.vars);
+        let from_conda = packages.without_package_manager();
         let Some(system) = self.system else {
             return Err(format!(
-                "set `host-compiler: install`, install one before this step (`{by_hand}`), \
-                 or use a runner image that has one"
+                "set `host-compiler: install`, or install one before this step (`{by_hand}`). \
+                 If this distribution has none, {from_conda}"
             ));
         };
         system
@@ -131,9 +156,7 @@ impl Chooser<'_> {
             },
             Err(error) => error.to_string(),
         };
-        Err(format!(
-            "install one before this step (`{by_hand}`), since that failed here: {why}"
-        ))
+        Err(format!("none could be installed ({why}), so {from_conda}"))
     }
 
     /// GCC before Clang, then the newest, then the first on `PATH`.

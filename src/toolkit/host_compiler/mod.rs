@@ -41,20 +41,21 @@ pub enum ChosenBy {
 }
 
 impl HostChoice {
-    fn new(path: PathBuf, chosen_by: ChosenBy, finding: Option<Finding>) -> Self {
+    fn new(path: PathBuf, chosen_by: ChosenBy) -> Self {
         Self {
             path: Some(path),
-            compiler: None,
             chosen_by,
-            findings: Vec::from_iter(finding),
-            msvc: None,
+            ..Self::default()
         }
     }
 
     fn of(compiler: Compiler, chosen_by: ChosenBy, finding: Finding) -> Self {
-        let mut choice = Self::new(compiler.path.clone(), chosen_by, Some(finding));
-        choice.compiler = Some(compiler);
-        choice
+        let path = compiler.path.clone();
+        Self {
+            compiler: Some(compiler),
+            findings: vec![finding],
+            ..Self::new(path, chosen_by)
+        }
     }
 
     /// No compiler, and why.
@@ -94,6 +95,8 @@ impl HostChoice {
 struct Chooser<'a> {
     plan: &'a Plan,
     limits: CompilerLimits,
+    /// Whose limits those are, for messages.
+    wanted_by: &'static str,
     request: &'a Request,
     vars: &'a Vars,
     /// `None` if no compiler may be installed.
@@ -114,6 +117,7 @@ pub fn choose(
     let chooser = Chooser {
         plan,
         limits: CompilerLimits::of(&plan.release, host_config),
+        wanted_by: "CUDA",
         request,
         vars,
         system,

@@ -104,7 +104,7 @@ impl MsvcChooser<'_> {
         }
         let shown = compiler.display();
         debug!("{shown} is in no toolset, so it is not checked");
-        HostChoice::new(compiler, ChosenBy::Default, None)
+        HostChoice::new(compiler, ChosenBy::Default)
     }
 
     fn follow_input(&self, name: &ToolsetName) -> Result<HostChoice> {

@@ -19,17 +19,22 @@ pub fn add(layout: &mut Layout, plan: &Plan) {
     if plan.platform.is_windows() {
         return;
     }
-    let include = format!("{}/include", target_dir(plan.platform));
-    let lib = format!("{}/lib", target_dir(plan.platform));
+    // In a toolkit that cross-compiles, every tool that looks here is to find the target's files.
+    let target = target_dir(plan.built_for());
+    let (include, lib) = (format!("{target}/include"), format!("{target}/lib"));
     layout.link_if_present("include", &include);
     layout.link_if_present("lib64", &lib);
     layout.link_if_present("lib", &lib);
+    if plan.target == Some(Platform::LinuxSbsa) {
+        // FindCUDA, and FindCUDAToolkit in older releases of CMake, know Arm only by this name.
+        layout.link_if_present(&target_dir(Platform::LinuxJetson), &target);
+    }
     if layout.has(&format!("{include}/cupti.h")) {
         layout.link_if_present("extras/CUPTI/include", &include);
         layout.link_if_present("extras/CUPTI/lib64", &lib);
     }
     add_unversioned_libraries(layout, &lib);
-    add_unversioned_libraries(layout, &format!("{}/lib", target_dir(plan.built_for())));
+    add_unversioned_libraries(layout, &format!("{}/lib", target_dir(plan.platform)));
     add_unversioned_libraries(layout, "nvvm/lib64");
     for name in ["libcuda.so", "libnvidia-ml.so"] {
         add_stub(layout, plan, LINK_STUBS, name, plan.built_for());

@@ -24,13 +24,13 @@ pub fn place(path: &str, package: &Package, plan: &Plan) -> Option<String> {
     if (top == "lib" || top == "lib64") && !is_pkg_config {
         return Some(format!("{target}/lib{rest}"));
     }
-    // Of a package for a `target`, only the headers and libraries are of use here.
-    if package.platform != plan.platform {
-        return None;
-    }
     if is_pkg_config {
         let (_, name) = rest.rsplit_once('/')?;
-        return Some(format!("pkgconfig/{name}"));
+        return (package.platform == plan.built_for()).then(|| format!("pkgconfig/{name}"));
+    }
+    // Of a package for a `target`, nothing else is of use here.
+    if package.platform != plan.platform {
+        return None;
     }
     Some(path.to_owned())
 }

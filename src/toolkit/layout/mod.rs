@@ -5,6 +5,7 @@
 
 mod generated;
 mod link_only;
+mod linkable;
 mod linux;
 mod particular;
 mod pkg_config;
@@ -15,17 +16,21 @@ mod windows;
 
 pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
 pub use self::link_only::runtime_dir;
+pub use self::linkable::LINKABLE;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::{FileRules, component_id, components, file_rules};
-use crate::model::{Package, Plan, Platform, Source};
+use crate::model::{Package, Plan, Platform, Product, Source};
 use crate::store::Entry;
 use crate::stubs;
 
 /// Raise this when the same packages would now be laid out differently.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
+
+/// The folder with libraries from a later release, for the loader alone.
+pub const NEWEST_LIBRARIES: &str = "newest-libraries";
 
 /// `entries` are those of the plan's packages, in order.
 pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
@@ -72,6 +77,9 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
     }
     particular::add(&mut layout, plan);
     generated::add(&mut layout, plan);
+    if !plan.platform.is_windows() {
+        linkable::add(&mut layout, plan);
+    }
     if has_stubs {
         link_only::add_runtime_dir(&mut layout, plan.platform);
         link_only::add_runtime_dir(&mut layout, plan.built_for());
@@ -94,6 +102,12 @@ impl Placer<'_> {
     fn place(&self, path: &str) -> Option<String> {
         let mut path = self.unwrapper.unwrap(path)?;
         let name = &self.package.name;
+        if self.package.product == Product::newest_nvjitlink() && !is_licence(&path) {
+            let library = path
+                .strip_prefix("lib/")
+                .filter(|name| name.contains(".so."))?;
+            return Some(format!("{NEWEST_LIBRARIES}/{library}"));
+        }
         if !is_licence(&path) {
             if let Some(own) = self.rules.in_own_folder(&path, self.package) {
                 // The archive's launchers expect the installer's paths, and are replaced.

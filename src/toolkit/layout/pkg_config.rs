@@ -65,7 +65,7 @@ pub fn add_missing(layout: &mut Layout, plan: &Plan) {
 /// Puts CCCL's folder in cudart's file, be that NVIDIA's or ours.
 fn add_cccl(layout: &mut Layout, plan: &Plan) {
     let path = cudart_file(plan);
-    if layout.has(&format!("{}/{CCCL}", target_dir(plan.platform)))
+    if layout.has(&format!("{}/{CCCL}", target_dir(plan.built_for())))
         && let Some(Item::Written(bytes, _)) = layout.items.get(&path)
         && let Some(text) = with_cccl(&String::from_utf8_lossy(bytes))
     {
@@ -88,7 +88,7 @@ fn with_cccl(text: &str) -> Option<String> {
 
 /// The file for a library, if the toolkit has that library.
 fn describe(library: &str, layout: &Layout, plan: &Plan) -> Option<String> {
-    let target = target_dir(plan.platform);
+    let target = target_dir(plan.built_for());
     let version = plan.release.major_minor();
     let mut dirs = ["lib", "lib/stubs"].into_iter();
     let dir = dirs.find(|dir| layout.has(&format!("{target}/{dir}/lib{library}.so")))?;

@@ -35,6 +35,15 @@ glibc:
   - {since: "2.41", cuda: "<13", functions: [sinpi, sinpif, cospi, cospif]}
   - {since: "2.42", cuda: "<=13.1", functions: [rsqrt, rsqrtf]}
 
+# From this glibc on, <math.h> for Arm uses vector types that these releases do not know.
+arm-vectors: {since: "2.38", cuda: "<12.6"}
+
+# Parts of <immintrin.h> that use built-in functions which these releases do not know. A GCC stands for the
+# later ones of its major version too.
+intrinsics:
+  - {cuda: "<12.6", platform: linux-x86_64, gcc: ["11.5", "12.4", "13.3"], headers: [amxtileintrin.h]}
+  - {cuda: ">=12.2 <12.8", platform: linux-x86_64, gcc: ["12.4"], headers: [avx512bf16intrin.h, avx512bf16vlintrin.h]}
+
 # The newest GCC that works, where host_config.h accepts a newer one.
 working-gcc:
   # They cannot parse GCC 11's <functional>.

@@ -4,13 +4,15 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::{Spec, Version};
+use crate::model::{Platform, Spec, Version};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Compatibility {
     pub drivers: Vec<KnownDriver>,
     pub glibc: Vec<GlibcClash>,
+    pub arm_vectors: ArmVectors,
+    pub intrinsics: Vec<IntrinsicsClash>,
     working_gcc: Vec<GccLimit>,
     pytorch_gcc: Vec<GccLimit>,
     clang: Vec<ClangNeed>,
@@ -31,6 +33,23 @@ pub struct GlibcClash {
     pub since: Version,
     pub cuda: Spec,
     pub functions: Vec<String>,
+}
+
+/// The glibc that declares vector functions for Arm, and the releases that cannot parse them.
+#[derive(Deserialize)]
+pub struct ArmVectors {
+    pub since: Version,
+    pub cuda: Spec,
+}
+
+/// Headers of GCC's that these releases cannot parse.
+#[derive(Deserialize)]
+pub struct IntrinsicsClash {
+    pub cuda: Spec,
+    pub platform: Platform,
+    /// Each stands for the later versions of its own major version too.
+    pub gcc: Vec<Version>,
+    pub headers: Vec<String>,
 }
 
 #[derive(Deserialize)]

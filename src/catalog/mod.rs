@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::architectures::{ArchitectureEra, architectures};
 pub use self::compat::compat;
-pub use self::compatibility::{GlibcClash, MsvcGeneration, compatibility};
+pub use self::compatibility::{GlibcClash, IntrinsicsClash, MsvcGeneration, compatibility};
 pub use self::components::{component_id, components, has_static_math, is_static_math};
 pub use self::libraries::{
     DebRepository, Debs, Legacy, libraries, library, library_of_package, publisher,

@@ -21,6 +21,7 @@ pub struct Compiler {
     pub path: PathBuf,
     pub family: Family,
     pub major: u32,
+    pub minor: u32,
     /// Its own line about its version.
     pub version: String,
     /// What it builds for, such as `aarch64`.
@@ -31,8 +32,8 @@ impl Compiler {
     /// `None` for any other compiler, even one that imitates GCC.
     pub fn identify(path: &Path, vars: &Vars) -> Option<Self> {
         let banner = process::output_of(path, &["-v"], vars)?;
-        let (version, name, major) =
-            regex_captures!(r"(?m)^(gcc|.*clang) version (\d+).*", &banner)?;
+        let (version, name, major, minor) =
+            regex_captures!(r"(?m)^(gcc|.*clang) version (\d+)\.?(\d*).*", &banner)?;
         Some(Self {
             path: path.to_owned(),
             family: if name == "gcc" {
@@ -41,6 +42,7 @@ impl Compiler {
                 Family::Clang
             },
             major: major.parse().ok()?,
+            minor: minor.parse().unwrap_or(0),
             version: version.to_owned(),
             processor: text::find(regex!(r"(?m)^Target: (\w+)"), &banner),
         })

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::host_compiler::HostChoice;
 use super::layout::Layout;
-use super::{Toolkit, compiler_wrapper, glibc, launcher};
+use super::{Toolkit, compiler_wrapper, headers, launcher};
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
@@ -32,7 +32,8 @@ impl Adaptations {
         Self {
             host_compiler: host_compiler.replacement().map(Path::to_owned),
             launcher: launcher::tasks(plan, host_compiler, &request.build),
-            patch_headers: may_patch && glibc::needs_patch(plan, &request.settings.sysroot, vars),
+            patch_headers: may_patch
+                && headers::need_patch(plan, host_compiler, &request.settings.sysroot, vars),
         }
     }
 
@@ -62,7 +63,7 @@ impl Adaptations {
     /// The option in `asked` that needs these adaptations, if `toolkit` has others and variables
     /// cannot make up for that.
     pub fn lacking_in(&self, toolkit: &Toolkit, asked: &BuildOptions) -> Option<&'static str> {
-        if asked.patch_headers.is_some() && self.patch_headers != glibc::is_patched(toolkit) {
+        if asked.patch_headers.is_some() && self.patch_headers != headers::is_patched(toolkit) {
             return Some("patch-headers");
         }
         if asked.host_compiler.is_some() && !self.has_compiler_in(toolkit) {
@@ -82,12 +83,7 @@ impl Adaptations {
 
     pub fn apply(&self, layout: &mut Layout, plan: &Plan) -> Result<()> {
         if self.patch_headers {
-            // There is one for this machine, and perhaps one for a target.
-            let mut headers: Vec<_> = layout.items.keys().cloned().collect();
-            headers.retain(|path| path.ends_with(glibc::HEADER));
-            for path in headers {
-                layout.edit_text(&path, |header| glibc::patched(header, &plan.release))?;
-            }
+            headers::patch(layout, plan)?;
         }
         if let Some(tasks) = &self.launcher {
             launcher::add(layout, tasks, plan)?;

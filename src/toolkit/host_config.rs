@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::model::{Check, Plan};
 use crate::store::{Entry, Journal, Owner, Place, Receipt, Store};
 
-const PATH: &str = "include/crt/host_config.h";
+pub const PATH: &str = "include/crt/host_config.h";
 
 /// From the machine's toolkit, or from any toolkit that was made of the same packages.
 pub fn from_disk(plan: &Plan, place: &Place, store: &Store) -> Option<String> {

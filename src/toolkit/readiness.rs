@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::finding::{Finding, Status};
 use super::host_compiler::{self, HostChoice};
 use super::layout::RUNTIME_STUBS;
-use super::{Toolkit, clang, glibc, gpu, host_config, link_only, runnable};
+use super::{Toolkit, clang, gpu, headers, host_config, link_only, runnable};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
@@ -67,12 +67,10 @@ impl Readiness {
                 .findings
                 .extend(clang::check(&toolkit.plan, &request.settings.sysroot, vars));
         }
-        readiness
-            .findings
-            .extend(glibc::check(toolkit, &request.settings.sysroot, vars));
-        readiness
-            .findings
-            .extend(runnable::check(toolkit, &request.settings.sysroot));
+        let sysroot = &request.settings.sysroot;
+        let about_headers = headers::check(toolkit, &readiness.host_compiler, sysroot, vars);
+        readiness.findings.extend(about_headers);
+        readiness.findings.extend(runnable::check(toolkit, sysroot));
         readiness.check_driver(toolkit, vars);
         readiness.findings.extend(gpu::check(&toolkit.plan, vars));
         if request.build.runtime_stubs() && !toolkit.plan.platform.is_windows() {

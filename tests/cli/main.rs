@@ -4,6 +4,8 @@ mod action;
 mod architectures;
 mod archives;
 mod bad_input;
+#[cfg(target_os = "linux")]
+mod build_tools;
 mod cache;
 mod cache_commands;
 mod cache_limits;

@@ -8,16 +8,21 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::Toolkit;
-use super::finding::Finding;
+use super::edit_each;
+use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::catalog::{GlibcClash, compatibility};
 use crate::machine;
 use crate::model::{Plan, Version};
+use crate::toolkit::Toolkit;
+use crate::toolkit::finding::Finding;
+use crate::toolkit::layout::Layout;
 
 const CHECK: &str = "glibc";
-pub const HEADER: &str = "include/crt/math_functions.h";
+const HEADER: &str = "include/crt/math_functions.h";
+/// Clang also compares the definitions in this one.
+const DEFINITIONS: &str = "include/crt/math_functions.hpp";
 /// With glibc's minor version after it, the macro that stands for the specifier.
 const MACRO: &str = "SETUP_CUDA_NOEXCEPT_SINCE_GLIBC_2_";
 
@@ -39,8 +44,17 @@ pub fn needs_patch(plan: &Plan, sysroot: &Path, vars: &Vars) -> bool {
     machine::glibc(sysroot, vars).is_some_and(|glibc| glibc >= *first_clash)
 }
 
-/// The header with every clash that is known for the release corrected.
-pub fn patched(header: &str, release: &Version) -> String {
+/// Corrects every clash that is known for the release.
+pub fn patch(layout: &mut Layout, release: &Version) -> Result<()> {
+    edit_each(layout, HEADER, |header| {
+        macros(release) + &with_specifiers(header, release)
+    })?;
+    edit_each(layout, DEFINITIONS, |header| {
+        with_specifiers(header, release)
+    })
+}
+
+fn macros(release: &Version) -> String {
     let mut text = "/* Changed by setup-cuda, to agree with the declarations of newer glibc. */\n\
                     #if defined(__linux__) && !defined(__CUDACC_RTC__)\n\
                     #include <features.h>\n\
@@ -56,17 +70,26 @@ pub fn patched(header: &str, release: &Version) -> String {
              #endif\n"
         );
     }
+    text
+}
+
+fn with_specifiers(header: &str, release: &Version) -> String {
+    let mut text = String::new();
     for line in header.split_inclusive('\n') {
-        let clash = clashes_of(release)
-            .find(|clash| clash.functions.iter().any(|name| declares(line, name)));
-        match clash {
+        let is_in_line = |name: &String| declares(line, name) || is_for_the_host(line, name);
+        match clashes_of(release).find(|clash| clash.functions.iter().any(is_in_line)) {
             Some(clash) => {
-                text += &line.replacen(");", &format!(") {MACRO}{};", clash.since.minor()), 1)
+                text += &line.replacen(')', &format!(") {MACRO}{}", clash.since.minor()), 1)
             }
             None => text += line,
         }
     }
     text
+}
+
+/// Whether the line belongs to CUDA's own version for the host: `__func__(double rsqrt(double a))`.
+fn is_for_the_host(line: &str, function: &str) -> bool {
+    line.starts_with("__func__(") && line.contains(&format!(" {function}(")) && line.contains("))")
 }
 
 /// Whether the line declares the C function with no exception specifier.
@@ -123,9 +146,9 @@ fn remedy(toolkit: &Toolkit, header: &Path, functions: &[&str]) -> String {
     }
     let names = functions.join("|");
     let header = header.to_string_lossy().replace('\'', r"'\''");
-    let script = format!(r"s/^(extern .* ({names})\([a-z ]+\));/\1 __THROW;/");
+    let script = format!(r"s/^((extern |__func__).* ({names})\([a-z ]+\))([;)])/\1 __THROW\4/");
     format!(
         "this toolkit is not ours to edit. Use `source: redist`, \
-         or run `sudo sed -i -E '{script}' '{header}'`"
+         or run `sudo sed -i -E '{script}' '{header}' '{header}pp'`"
     )
 }

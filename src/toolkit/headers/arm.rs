@@ -1,0 +1,66 @@
+//! Hides glibc's vector functions for Arm from releases that do not know their types.
+
+use std::path::Path;
+
+use crate::base::files;
+use crate::base::vars::Vars;
+use crate::catalog::compatibility;
+use crate::machine;
+use crate::model::{Plan, Platform};
+use crate::toolkit::Toolkit;
+use crate::toolkit::finding::Finding;
+use crate::toolkit::layout::{Item, Layout};
+
+const CHECK: &str = "glibc";
+/// nvcc searches the toolkit's folder before the system's.
+const HEADER: &str = "include/bits/math-vector.h";
+const TEXT: &str = "\
+/* Added by setup-cuda. This nvcc does not know the vector types in glibc's header of this name. */
+#pragma GCC system_header
+#if defined(__CUDACC__) && defined(__aarch64__)
+#include <bits/libm-simd-decl-stubs.h>
+#else
+#include_next <bits/math-vector.h>
+#endif
+";
+
+/// This machine's glibc does not count, since a cross compiler has its own.
+pub fn needs_patch(plan: &Plan) -> bool {
+    matches!(
+        plan.built_for(),
+        Platform::LinuxSbsa | Platform::LinuxJetson
+    ) && compatibility().arm_vectors.cuda.matches(&plan.release)
+}
+
+pub fn patch(layout: &mut Layout, plan: &Plan) {
+    let target = format!("targets/{}", plan.built_for().folder());
+    let has_headers = layout
+        .items
+        .contains_key(&format!("{target}/include/crt/host_config.h"));
+    if needs_patch(plan) && has_headers {
+        layout
+            .items
+            .insert(format!("{target}/{HEADER}"), Item::file(TEXT));
+    }
+}
+
+pub fn check(toolkit: &Toolkit, sysroot: &Path, vars: &Vars) -> Option<Finding> {
+    if !needs_patch(&toolkit.plan) || toolkit.nvcc().is_none() {
+        return None;
+    }
+    let since = &compatibility().arm_vectors.since;
+    if files::join(toolkit.dir(), HEADER).exists() {
+        let message = format!(
+            "For glibc {since} and later on Arm, the toolkit has a {HEADER} of its own. \
+             `patch-headers: false` turns this off."
+        );
+        return Some(Finding::note(CHECK, message));
+    }
+    let glibc = machine::glibc(sysroot, vars).filter(|glibc| glibc >= since)?;
+    let cuda = toolkit.plan.release.major_minor();
+    Some(Finding::warning(
+        CHECK,
+        format!("on Arm, the headers of glibc {glibc} are known to break CUDA {cuda}"),
+        "install it with `source: auto` and `patch-headers: true`, which are the defaults",
+    ))
+}

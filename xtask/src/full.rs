@@ -5,11 +5,15 @@ use anyhow::Result;
 use crate::fixtures::{self, Size};
 use crate::shell::Run;
 use crate::workspace::{Profile, repository};
-use crate::{cmd, cross, e2e, release};
+use crate::{cmd, cross, e2e, release, sweep};
 
 pub fn run() -> Result<()> {
     e2e::run(&e2e::Args {
         large: true,
+        profile: Profile::Release,
+        ..Default::default()
+    })?;
+    sweep::run(&sweep::Args {
         profile: Profile::Release,
         ..Default::default()
     })?;

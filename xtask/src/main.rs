@@ -13,6 +13,7 @@ mod fuzz;
 mod official_cache;
 mod release;
 mod shell;
+mod sweep;
 mod tools;
 mod workspace;
 
@@ -58,6 +59,8 @@ enum Task {
     },
     /// Install real binaries, and build real projects with them
     E2e(e2e::Args),
+    /// Compile with every real nvcc, for the compilers and headers of each Ubuntu image
+    Sweep(sweep::Args),
     /// Measure speed and memory against the baselines
     Bench(bench::Args),
     /// Run what is too slow or large for .ci/run
@@ -89,6 +92,7 @@ fn main() -> Result<()> {
         Task::CatalogWheels => catalog::wheels::run(),
         Task::Cross { target, cargo } => cross::run(&target, &cargo),
         Task::E2e(args) => e2e::run(&args),
+        Task::Sweep(args) => sweep::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Full => full::run(),
         Task::Fuzz { seconds } => fuzz::run(seconds),

@@ -228,6 +228,7 @@ jobs:
           - { os: ubuntu-24.04, cuda: 13.0.2, source: wheels }
           - { os: ubuntu-24.04, cuda: "12.6", source: installer }
           - { os: ubuntu-24.04, cuda: "12.8", source: packages }
+          - { os: ubuntu-24.04-arm, cuda: "12.4", source: redist }
           - { os: ubuntu-24.04-arm, cuda: "12.9", source: redist }
           - { os: ubuntu-24.04-arm, cuda: latest, source: redist }
           - { os: ubuntu-24.04, cuda: "11.2", source: auto, container: "ubuntu:20.04" }
@@ -303,8 +304,8 @@ jobs:
           link-standard-path: true
           cache: false
       - name: Compile a kernel
-        # From CUDA 13.2, Thrust refuses MSVC's traditional preprocessor.
-        run: nvcc -std=c++17 -Xcompiler /Zc:preprocessor tests/projects/kernel/kernel.cu -o kernel.exe
+        # It uses Thrust, which from CUDA 13.2 on needs the /Zc:preprocessor that setup-cuda supplies.
+        run: nvcc -std=c++17 tests/projects/kernel/kernel.cu -o kernel.exe
       # Each later check runs even if one before it has failed, so that one run shows them all.
       # Only Visual Studio's generator takes -A. Wheels lack the MSBuild files that it needs.
       - name: Build with CMake and Visual Studio
@@ -331,6 +332,32 @@ jobs:
         if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
         shell: bash
         run: cargo build --manifest-path tests/projects/rust/Cargo.toml
+      - name: nvcc does not run vcvars
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
+        shell: bash
+        run: |
+          nvcc --dryrun -c tests/projects/kernel/small.cu 2> steps.txt
+          grep -q cudafe steps.txt
+          if grep -i 'vcvars.*[.]bat' steps.txt; then exit 1; fi
+      - name: Build a project without CUDA, with the options that the cmake crate passes
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && runner.arch == 'X64' }}
+        run: |
+          $PSNativeCommandUseErrorActionPreference = $true
+          $generator = (cmake --help | Select-String '^\* (Visual Studio \d+ \d+)').Matches[0].Groups[1].Value
+          cmake -S tests/projects/plain -B build-plain -G $generator -Thost=x64
+          cmake --build build-plain
+      - name: Build with the toolkit named in -T
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
+        run: |
+          $PSNativeCommandUseErrorActionPreference = $true
+          cmake -S tests/projects/cmake -B build-named -T "cuda=$env:CUDA_PATH"
+          cmake --build build-named
+      - name: Asking for runtime stubs gives a warning
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
+        shell: bash
+        run: |
+          setup-cuda doctor --runtime-stubs > doctor.txt || true
+          grep 'does nothing on Windows' doctor.txt
       - name: Run doctor
         if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
         run: setup-cuda doctor

@@ -68,6 +68,14 @@ pub fn run(job: &Job) -> Result<()> {
     for release in ["12.6.99", "13.0.99"] {
         builds_with_every_glibc(job, release)?;
     }
+    let with_clang = r"
+        use 12.6.99 --host-compiler clang++-16
+        nvcc kernel/math.cu
+        ./a.out
+    ";
+    WITH_RSQRT
+        .script(job, with_clang)?
+        .assert_prints(&["CUDA 12060"])?;
     printed_remedy_works(job)
 }
 
@@ -103,6 +111,7 @@ fn printed_remedy_works(job: &Job) -> Result<()> {
         remedy=$(setup-cuda install --source system 2>&1 | sed -n 's/.*run `sudo \(.*\)`$/\1/p')
         eval "$remedy"
         theirs/bin/nvcc kernel/math.cu
+        theirs/bin/nvcc -ccbin clang++-16 -c kernel/math.cu
         setup-cuda install --source system 2> log
         grep 'is ready' log
         echo "warnings: $(grep -c warning log)"

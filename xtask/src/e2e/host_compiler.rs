@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::builds::BUILD_AND_RUN_CURAND;
+use super::builds::{BUILD_AND_RUN_CURAND, prepare_other_tools, with_cargo};
 use super::job::{AssertOutput, Job};
 use crate::tools;
 
@@ -18,10 +18,15 @@ pub fn install_gcc_14() -> Result<PathBuf> {
     Ok(tools::conda_env("gcc-14", &["gxx_impl_linux-64=14"])?.join("bin"))
 }
 
+pub fn prepare() -> Result<PathBuf> {
+    prepare_other_tools()?;
+    install_gcc_14()
+}
+
 /// With an unsupported GCC first on `PATH`, setup-cuda chooses the system's older one.
 pub fn choose(job: &Job) -> Result<()> {
     let gcc_14 = install_gcc_14()?;
-    for name in ["gcc", "g++"] {
+    for name in ["gcc", "g++", "c++"] {
         let compiler = gcc_14.join(format!("x86_64-conda-linux-gnu-{name}"));
         symlink(compiler, job.path("bin").join(name))?;
     }
@@ -41,7 +46,6 @@ pub fn choose(job: &Job) -> Result<()> {
     let chosen_by_setup_cuda = format!(
         r"
         use 12.6.99 --components curand
-        echo $CUDAHOSTCXX
         setup-cuda doctor
         {BUILD_AND_RUN_CURAND}
         "
@@ -49,9 +53,31 @@ pub fn choose(job: &Job) -> Result<()> {
     job.script(&chosen_by_setup_cuda)
         .assert_prints(&["/usr/bin/g++", "\nrandom\n"])?;
 
+    cargo_builds_though_it_names_the_default(job)?;
+    the_projects_own_choice_wins(job)?;
     holds_without_our_variables(job)?;
     clang_can_be_the_default(job)?;
     works_where_the_compiler_is_missing(job)
+}
+
+/// The `cc` crate passes `-ccbin=c++`.
+fn cargo_builds_though_it_names_the_default(job: &Job) -> Result<()> {
+    let script = r"
+        use 12.6.99
+        cd rust
+        PATH=$PATH:$HOST_PATH HOME=$HOST_HOME cargo run --offline --quiet
+    ";
+    with_cargo(job.script(script))?.assert_prints(&["CUDA 12060"])
+}
+
+fn the_projects_own_choice_wins(job: &Job) -> Result<()> {
+    let script = r"
+        use 12.6.99 --cuda-architectures 80
+        cmake -S architectures -B own -G Ninja -DCMAKE_CUDA_HOST_COMPILER=clang++-16
+        cmake --build own
+        readelf -p .comment $(find own -name small.cu.o)
+    ";
+    job.script(script).assert_prints(&["clang version 16"])
 }
 
 /// nvcc does not read the user's `CUDAHOSTCXX` either.

@@ -16,6 +16,7 @@ mod msvc;
 mod packages;
 mod platforms;
 mod products;
+mod pytorch;
 mod runfile;
 mod scenarios;
 mod self_hosted;

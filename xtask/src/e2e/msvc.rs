@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use testkit::visual_studio::{MSVC_14_29, MSVC_14_44, MSVC_14_51, VisualStudio};
 
 use super::job::{AssertOutput, Job};
@@ -40,23 +40,41 @@ set "INCLUDE=vcvars-%VCToolsVersion%;%INCLUDE%"
 /// `setup_cuda` gives a command for the Windows binary, whose root holds CUDA 13.0.
 pub fn check(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> {
     add_visual_studio(job)?;
-    let nvcc = |compiler: &str| -> Result<Command> {
+    let with_vswhere = || -> Result<Command> {
         let mut command = setup_cuda()?;
-        command
-            .env("WINEPATH", job.path("bin"))
-            .args(["exec", "--host-compiler", compiler, "--"])
-            .args(["cmd", "/c", "nvcc -E kernel/small.cu 2>&1"]);
+        command.env("WINEPATH", job.path("bin"));
         Ok(command)
     };
+    let install = |compiler: &str| -> Result<()> {
+        let arguments = ["install", "13.0.99", "--host-compiler", compiler];
+        with_vswhere()?.args(arguments).run_quietly()
+    };
+    let nvcc = |options: &[&str]| -> Result<Command> {
+        let mut command = with_vswhere()?;
+        command
+            .args(["exec", "--", "nvcc", "-E", "kernel/small.cu"])
+            .args(options);
+        Ok(command)
+    };
+    let default = VisualStudio(job.path(STUDIO)).compiler(MSVC_14_51);
+    let default = format!("Z:{}", default.display()).replace('/', r"\");
     for (compiler, toolset, msc_ver) in [("auto", MSVC_14_44, 1944), ("14.29", MSVC_14_29, 1929)] {
-        nvcc(compiler)?.assert_prints(&[&format!("__NV_MSC_VER {msc_ver}")])?;
-        cmd!("cat", job.path("include.txt")).assert_prints(&[
-            &format!("vcvars-{toolset}"),
-            &format!(r"{toolset}\include"),
-            "ucrt",
-        ])?;
+        install(compiler)?;
+        let expected = format!("__NV_MSC_VER {msc_ver}");
+        // The second is what MSBuild and cargo pass: the default toolset, which is too new.
+        for options in [&[][..], &["-ccbin", &default]] {
+            nvcc(options)?.assert_prints(&[&expected])?;
+            let include = fs::read_to_string(job.path("include.txt"))?;
+            let first = include.split(';').next().unwrap_or_default();
+            ensure!(first.ends_with(&format!(r"{toolset}\include")), "{include}");
+            ensure!(
+                include.contains("ucrt") && !include.contains("vcvars"),
+                "{include}"
+            );
+        }
     }
-    nvcc("none")?.assert_fails_with("Cannot find compiler 'cl.exe' in PATH")
+    install("none")?;
+    nvcc(&[])?.assert_fails_with("Cannot find compiler 'cl.exe' in PATH")
 }
 
 fn add_visual_studio(job: &Job) -> Result<()> {

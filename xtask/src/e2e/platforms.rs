@@ -61,7 +61,21 @@ pub fn arm_target(job: &Job) -> Result<()> {
         readelf -h a.out
         LD_LIBRARY_PATH= qemu-aarch64 -L /usr/aarch64-linux-gnu a.out
     ";
-    job.script(script).assert_prints(&["AArch64", "no device"])
+    job.script(script)
+        .assert_prints(&["AArch64", "no device"])?;
+
+    // Linking fails with any of this machine's libraries.
+    let other_tools = r#"
+        use 13.0.99 --target linux-sbsa
+        aarch64-linux-gnu-g++ cross/main.cpp $(pkg-config --cflags --libs cudart)
+        cmake -S cross -B build -G Ninja -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+            -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
+        cmake --build build
+        for program in a.out build/with-toolkit build/with-findcuda; do
+            readelf -h $program | grep -c AArch64
+        done
+    "#;
+    job.script(other_tools).assert_prints(&["\n1\n1\n1\n"])
 }
 
 /// Debian 13's HIP 5.7, the newest real headers that have the NVIDIA platform.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::job::Job;
 use super::{
     actions, builds, cache, first_build, glibc, host_compiler, hosted, link_only, packages,
-    platforms, products, runfile, self_hosted, wheels, workflows,
+    platforms, products, pytorch, runfile, self_hosted, wheels, workflows,
 };
 use crate::{cross, fixtures, official_cache};
 
@@ -32,11 +32,13 @@ pub const SCENARIOS: &[Scenario] = &[
         .prepare(builds::prepare_other_tools),
     Scenario::new("host-compiler", host_compiler::choose)
         .apt(&["g++", "cmake", "ninja-build", "clang-16"])
-        .prepare(host_compiler::install_gcc_14),
+        .prepare(host_compiler::prepare),
     Scenario::new("compiler-install", host_compiler::install)
         .with_network()
         .large(),
-    Scenario::new("glibc", glibc::run).prepare(glibc::prepare),
+    Scenario::new("glibc", glibc::run)
+        .apt(&["clang-16"])
+        .prepare(glibc::prepare),
     Scenario::new("first-build", first_build::all).apt(&[
         "g++",
         "cmake",
@@ -75,6 +77,9 @@ pub const SCENARIOS: &[Scenario] = &[
             "g++-aarch64-linux-gnu",
             "libc6-dev-arm64-cross",
             "qemu-user",
+            "cmake",
+            "ninja-build",
+            "pkg-config",
         ])
         .large(),
     Scenario::new("hip", platforms::hip)
@@ -89,6 +94,13 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("products", products::all)
         .apt(CMAKE)
         .prepare(fixtures::products::build)
+        .large(),
+    Scenario::new("pytorch", pytorch::all)
+        .apt(&["g++", "ninja-build"])
+        .with_network()
+        .large(),
+    Scenario::new("clang", first_build::clang_with_cuda_13)
+        .prepare(first_build::install_newer_clang)
         .large(),
     Scenario::new("hosted", hosted::workflow)
         .apt(&["git"])

@@ -1,0 +1,73 @@
+//! pip's real PyTorch, beside a toolkit from real wheels.
+
+use std::env;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::job::{AssertOutput, Job};
+use crate::files::cached_dir;
+use crate::shell::Run;
+use crate::{cmd, tools};
+
+pub fn all(job: &Job) -> Result<()> {
+    imports_beside_an_older_cuda(job)?;
+    the_recipe_builds_where_the_default_gcc_is_too_new(job)
+}
+
+fn install_torch(version: &str) -> Result<PathBuf> {
+    cached_dir(&format!("torch-{version}"), |dir| {
+        cmd!("python3", "-m", "venv", dir).run()?;
+        let torch = format!("torch=={version}");
+        let packages = [
+            "install",
+            "-q",
+            "--no-cache-dir",
+            "--no-compile",
+            &torch,
+            "setuptools",
+        ];
+        cmd!(dir.join("bin/pip")).args(packages).run()
+    })
+}
+
+/// A script that has that PyTorch's `python`, and reaches pip's index.
+fn with_torch(job: &Job, version: &str, script: &str) -> Result<Command> {
+    let mut command = job.script(&format!("PATH=$TORCH/bin:$PATH\n{script}"));
+    let ours = ["PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"];
+    command.envs(env::vars().filter(|(name, _)| !ours.contains(&name.as_str())));
+    command.env("TORCH", install_torch(version)?);
+    Ok(command)
+}
+
+/// This PyTorch is for CUDA 12.4, and its cuSPARSE needs at least that nvJitLink.
+fn imports_beside_an_older_cuda(job: &Job) -> Result<()> {
+    let script = r#"
+        use 12.1.1 --source wheels --components "-compiler cusparse"
+        echo 'int cusparseGetProperty(int, int *);
+              int main(void) { int major; return cusparseGetProperty(0, &major); }' > sparse.c
+        gcc sparse.c -lcusparse
+        ./a.out
+        python -c 'import torch; print("torch for", torch.version.cuda)'
+        LD_LIBRARY_PATH=$CUDA_PATH/lib64 python -c 'import torch' 2>&1 || true
+    "#;
+    with_torch(job, "2.5.1", script)?.assert_prints(&["torch for 12.4", "symbol: __nvJitLink"])
+}
+
+fn the_recipe_builds_where_the_default_gcc_is_too_new(job: &Job) -> Result<()> {
+    let gcc_16 = tools::conda_env("gcc-16", &["gxx_impl_linux-64=16"])?.join("bin");
+    for name in ["gcc", "g++", "c++"] {
+        let compiler = gcc_16.join(format!("x86_64-conda-linux-gnu-{name}"));
+        symlink(compiler, job.path("bin").join(name))?;
+    }
+    let script = r#"
+        use 13.0.2 --source wheels --components pytorch --cuda-architectures 8.0
+        cd pytorch
+        (unset CXX; python setup.py build_ext --inplace 2>&1 || true)
+        python setup.py build_ext --inplace >&2
+        python -c 'import torch, twice; print("cuBLAS", twice.cublas_major())'
+    "#;
+    with_torch(job, "2.11.0", script)?.assert_prints(&["greater than the maximum", "cuBLAS 13"])
+}

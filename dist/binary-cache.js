@@ -103,7 +103,12 @@ function makeFolder(folder) {
 function inheritOwner(entry) {
   if (process.getuid?.() !== 0) return;
   const { uid, gid } = fs.statSync(path.dirname(entry));
-  if (uid !== 0) fs.lchownSync(entry, uid, gid);
+  if (uid === 0) return;
+  try {
+    fs.lchownSync(entry, uid, gid);
+  } catch {
+    // Root may lack CAP_CHOWN, and some file systems have no owners. The binary still runs.
+  }
 }
 
 module.exports = { FILE_NAME, find, store };

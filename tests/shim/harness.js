@@ -60,9 +60,10 @@ class Job {
     this.setRelease({ version: '1.2.3', binaries });
   }
 
-  /** Runs an entry point. `signal` is sent to it once the stand-in has started. */
-  async run(entry, env = {}, { signal, ...options } = {}) {
-    const child = spawn(process.execPath, [this.path(`action/dist/${entry}.js`)], {
+  /** Runs an entry point, after the words of `wrapper`. It gets `signal` once the stand-in has started. */
+  async run(entry, env = {}, { signal, wrapper = [], ...options } = {}) {
+    const [program, ...args] = [...wrapper, process.execPath, this.path(`action/dist/${entry}.js`)];
+    const child = spawn(program, args, {
       cwd: this.path('workspace'),
       stdio: ['ignore', 'pipe', 'inherit'],
       env: {

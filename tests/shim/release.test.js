@@ -119,6 +119,16 @@ test("root leaves what it creates to the tool cache's owner", { skip: notRoot },
   assert.deepEqual(owners, [NOBODY, NOBODY, NOBODY, NOBODY]);
 });
 
+test('root that may not change owners still gets the binary', { skip: notRoot }, async (t) => {
+  const { job } = await releasedJob(t);
+  for (const folder of ['tools', 'temp']) fs.chownSync(job.path(folder), NOBODY, NOBODY);
+  const wrapper = ['/usr/bin/setpriv', '--bounding-set=-chown', '--inh-caps=-chown'];
+  const { code, ran } = await job.run('main', {}, { wrapper });
+  assert.equal(code, 0);
+  assert.ok(ran.file.startsWith(job.path('tools')));
+  assert.equal(fs.statSync(ran.file).uid, 0);
+});
+
 test('names the supported platforms on another one', async (t) => {
   const job = new Job(t);
   job.pin('unused', 'plan9-mips');

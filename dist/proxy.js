@@ -1,4 +1,4 @@
-// Which proxy a URL goes through, by the same rules as the runner's own downloads.
+// Which proxy a URL goes through, by the same rules as in the binary.
 'use strict';
 
 const { exempts } = require('./no-proxy.js');
@@ -10,7 +10,8 @@ const { PermanentError } = require('./retry.js');
  * @returns {URL | undefined}
  */
 function proxyFor(url, env) {
-  const name = url.protocol === 'https:' ? 'https_proxy' : 'http_proxy';
+  const nameForScheme = url.protocol === 'https:' ? 'https_proxy' : 'http_proxy';
+  const name = readVariable(env, nameForScheme) ? nameForScheme : 'all_proxy';
   const proxy = readVariable(env, name);
   if (!proxy || exempts(readVariable(env, 'no_proxy'), url)) return undefined;
   const address = proxy.includes('://') ? proxy : `http://${proxy}`;
@@ -27,7 +28,7 @@ function proxyFor(url, env) {
  * @param {string} name
  */
 function readVariable(env, name) {
-  return env[name] || env[name.toUpperCase()] || '';
+  return env[name]?.trim() || env[name.toUpperCase()]?.trim() || '';
 }
 
 module.exports = { proxyFor };

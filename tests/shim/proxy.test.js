@@ -30,6 +30,14 @@ test('chooses by scheme, lower case first', () => {
   assert.equal(proxyHostFor('http://a.invalid', { https_proxy: 'lower:1' }), undefined);
 });
 
+test('all_proxy serves a scheme that has no proxy of its own', () => {
+  const env = { http_proxy: 'plain:1', https_proxy: ' ', all_proxy: 'lower:2', ALL_PROXY: 'upper:2' };
+  assert.equal(proxyHostFor('http://a.invalid', env), 'plain:1');
+  assert.equal(proxyHostFor('https://a.invalid', env), 'lower:2');
+  assert.equal(proxyHostFor('https://a.invalid', { ALL_PROXY: 'upper:2' }), 'upper:2');
+  assert.equal(proxyHostFor('https://a.invalid', { ...env, no_proxy: 'a.invalid' }), undefined);
+});
+
 test('no_proxy follows the same cases as in the binary', () => {
   for (const [list, url, route] of require('../no_proxy.json')) {
     const env = { http_proxy: 'proxy', https_proxy: 'proxy', no_proxy: list };

@@ -9,13 +9,19 @@ const { digestOfFile } = require('./digest.js');
 const { readRelease, releasedBinary } = require('./release.js');
 const { annotate, messageOf, saveState } = require('./runner.js');
 
+/**
+ * The runner reads this file from its own disk. When the job runs in a pod that shares no volume
+ * with the runner, only the action's folder is on both.
+ */
+const MATCHER = path.join(__dirname, 'matcher.json');
+
 /** @param {'main' | 'compat'} action */
 async function install(action) {
   try {
     const binary = await chooseBinary();
     saveState('shim_binary', binary.file);
     saveState('shim_sha256', binary.sha256);
-    process.exitCode = await run(binary.file, ['action', action]);
+    process.exitCode = await run(binary.file, ['action', action, MATCHER]);
   } catch (error) {
     annotate('error', messageOf(error));
     process.exitCode = 1;

@@ -9,7 +9,7 @@ mod post;
 mod summary;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -20,9 +20,9 @@ use tracing::debug;
 use self::file_commands::FileCommands;
 use self::log::Log;
 use crate::base::error::Result;
+use crate::base::log as debug_log;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
-use crate::base::{files, log as debug_log};
 use crate::ops::install::{self, Outcome, outputs};
 use crate::request::{Context, Folder, Request};
 use crate::toolkit::Toolkit;
@@ -32,6 +32,8 @@ use crate::toolkit::environment::{self, Environment};
 #[derive(Parser)]
 struct ActionArgs {
     step: Step,
+    /// The problem matcher's file, in the action's folder
+    matcher: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -42,7 +44,7 @@ enum Step {
 }
 
 pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode {
-    let step = ActionArgs::parse_from(arguments).step;
+    let ActionArgs { step, matcher } = ActionArgs::parse_from(arguments);
     if debug_log::is_requested(vars) {
         debug_log::start(vars);
     }
@@ -50,7 +52,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode 
         post::run(vars);
         return ExitCode::SUCCESS;
     }
-    match set_up(step, vars) {
+    match set_up(step, matcher.as_deref(), vars) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             Log.error(&error);
@@ -60,7 +62,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>, vars: &Vars) -> ExitCode 
     }
 }
 
-fn set_up(step: Step, vars: &Vars) -> Result<()> {
+fn set_up(step: Step, matcher: Option<&Path>, vars: &Vars) -> Result<()> {
     let start = Instant::now();
     let inputs = if step == Step::Compat {
         compat::translate(&inputs::read(vars)?)?
@@ -81,7 +83,9 @@ fn set_up(step: Step, vars: &Vars) -> Result<()> {
     if !request.dry_run {
         post::prepare(&outcome, &runner)?;
         export(&environment(step, &outcome, &request, &context), &runner)?;
-        add_problem_matcher(vars);
+        if let Some(file) = matcher {
+            Log.add_problem_matcher(file);
+        }
     }
     let mut outputs = outputs::of(&outcome, &context);
     if step == Step::Compat {
@@ -149,18 +153,6 @@ fn export(environment: &Environment, runner: &FileCommands) -> Result<()> {
         runner.prepend_path(dir)?;
     }
     Ok(())
-}
-
-/// The file goes in `RUNNER_TEMP`, where the runner can read it even from a container job.
-fn add_problem_matcher(vars: &Vars) {
-    let Some(dir) = vars.path("RUNNER_TEMP") else {
-        return;
-    };
-    let file = dir.join("setup-cuda-matcher.json");
-    match files::write_atomic(&file, include_bytes!("matcher.json")) {
-        Ok(()) => Log.add_problem_matcher(&file),
-        Err(error) => debug!("there is no problem matcher: {error}"),
-    }
 }
 
 fn output_text(value: &Value) -> String {

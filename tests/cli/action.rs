@@ -17,7 +17,7 @@ fn the_action_writes_variables_outputs_a_log_and_a_summary() {
         .ok()
         .says("::group::")
         .says("::endgroup::")
-        .says("::add-matcher::");
+        .omits("::add-matcher::");
     let toolkit = &step.outputs["cuda-path"];
     for name in [
         "CUDA_PATH",
@@ -75,6 +75,19 @@ fn a_dry_run_and_update_environment_false_export_nothing() {
         let step = sandbox.action("main", &[("cuda-version", "13.0.99"), (input, value)]);
         assert!(step.env.is_empty() && step.path.is_empty());
         assert_eq!(Path::new(&step.outputs["nvcc-path"]).exists(), installs);
+    }
+}
+
+#[test]
+fn an_install_adds_the_problem_matcher_that_the_shim_names() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    for (front, version) in [("main", "cuda-version"), ("compat", "cuda")] {
+        let arguments = format!("{front} /my~action/matcher.json");
+        let install = sandbox.action(&arguments, &[(version, "13.0.99")]).run;
+        install.ok().says("::add-matcher::/my action/matcher.json\n");
+        let inputs = [(version, "13.0.99"), ("dry-run", "true")];
+        let dry_run = sandbox.action(&arguments, &inputs).run;
+        dry_run.ok().omits("::add-matcher::");
     }
 }
 
@@ -203,7 +216,7 @@ fn text_from_outside_stays_text() {
 #[test]
 fn the_problem_matcher_reads_nvccs_messages() {
     let matcher: serde_json::Value =
-        serde_json::from_str(include_str!("../../src/action/matcher.json")).unwrap();
+        serde_json::from_str(include_str!("../../dist/matcher.json")).unwrap();
     let pattern = lazy_regex::Regex::new(
         matcher["problemMatcher"][0]["pattern"][0]["regexp"]
             .as_str()

@@ -21,10 +21,12 @@ async function jobWithPendingWork(t) {
 }
 
 for (const entry of ['main', 'compat']) {
-  test(`${entry} starts the binary with its inputs`, async (t) => {
-    const { binary, run } = jobWithBinary(t);
+  test(`${entry} starts the binary with its inputs and the matcher in the action's folder`, async (t) => {
+    const { job, binary, run } = jobWithBinary(t);
     const { code, ran } = await run(entry, { 'INPUT_CUDA-VERSION': '12.6' });
-    assert.deepEqual([code, ran], [0, { file: binary, args: ['action', entry], version: '12.6' }]);
+    const matcher = job.path('action/dist/matcher.json');
+    assert.deepEqual([code, ran], [0, { file: binary, args: ['action', entry, matcher], version: '12.6' }]);
+    assert.ok(JSON.parse(fs.readFileSync(matcher, 'utf8')).problemMatcher.length > 0);
   });
 }
 

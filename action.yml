@@ -56,6 +56,9 @@ inputs:
     description: 'false exports no variables. A list such as "-LD_LIBRARY_PATH" exports all but those. Default: true.'
   dry-run:
     description: "Choose the versions and set the outputs, but install nothing. Default: false."
+  job-status:
+    description: Do not set this. It tells the post step whether the run was cancelled.
+    default: ${{ job.status }}
 
 outputs:
   cuda-version:

@@ -72,6 +72,9 @@ inputs:
     description: As in the main action.
   dry-run:
     description: As in the main action.
+  job-status:
+    description: Do not set this. It tells the post step whether the run was cancelled.
+    default: ${{ job.status }}
 
 outputs:
   cuda-version:

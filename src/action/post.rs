@@ -43,12 +43,21 @@ pub fn run(vars: &Vars) {
         return;
     };
     match &pending.unsaved {
+        Some(_) if is_cancelled(vars) => {
+            Log.info("Not saving to the Actions cache: the run was cancelled");
+        }
         Some(unsaved) => save(unsaved, vars),
         None => debug!("there is nothing to save to the Actions cache"),
     }
     if let Some(lease) = &pending.lease {
         end_lease(lease);
     }
+}
+
+/// The runner evaluates an input's default again for the post step. `post-if` could skip the whole
+/// step instead, but the lease must end in a cancelled run too.
+fn is_cancelled(vars: &Vars) -> bool {
+    vars.get("INPUT_JOB-STATUS") == Some("cancelled")
 }
 
 fn save(unsaved: &PendingSave, vars: &Vars) {

@@ -419,3 +419,20 @@ fn a_matrix_saves_each_package_once_and_a_lagging_finalize_is_retried() {
     sibling.assert_logged("another job is saving the same");
     assert_eq!(jobs.saved_count(), 2);
 }
+
+#[test]
+fn a_cancelled_run_saves_nothing_and_still_ends_its_lease() {
+    let mut jobs = Jobs::new(Protocol::V2, SMALL);
+    for (status, saved) in [("cancelled", 0), ("failure", 2)] {
+        let step = jobs.start("");
+        let pending: serde_json::Value = serde_json::from_str(&step.state["pending"]).unwrap();
+        let lease = Path::new(pending["lease"].as_str().unwrap());
+        assert!(lease.exists());
+
+        jobs.sandbox.set("INPUT_JOB-STATUS", status);
+        let log = jobs.finish(step).log;
+        assert_eq!(jobs.saved_count(), saved, "{log}");
+        assert_eq!(log.contains("the run was cancelled"), saved == 0, "{log}");
+        assert!(!lease.exists());
+    }
+}

@@ -14,6 +14,9 @@ const COMMAND_LINE_PAGE: &str = include_str!("../../docs/command-line.md");
 const COMPONENTS_PAGE: &str = include_str!("../../docs/components.md");
 const MIGRATING_PAGE: &str = include_str!("../../docs/migrating.md");
 
+/// The input that only the runner sets.
+const JOB_STATUS: &str = "job-status";
+
 fn keys_of(object: &Value) -> BTreeSet<String> {
     object.as_object().unwrap().keys().cloned().collect()
 }
@@ -22,6 +25,12 @@ fn keys_of(object: &Value) -> BTreeSet<String> {
 fn declared(action: &str, section: &str) -> BTreeSet<String> {
     let action: Value = serde_yaml::from_str(action).unwrap();
     keys_of(&action[section])
+}
+
+fn inputs_for_users(action: &str) -> BTreeSet<String> {
+    let mut inputs = declared(action, "inputs");
+    inputs.remove(JOB_STATUS);
+    inputs
 }
 
 /// The names in the first column of the table under a heading.
@@ -63,12 +72,21 @@ fn every_input_is_a_flag_and_is_documented() {
     // This skips the flags with a short form, `--help` and `--verbose`, which are no inputs.
     let mut flags = captured(r"(?m)^ {6}--([a-z0-9-]+)", &help);
     flags.remove("json");
-    assert_eq!(declared(MAIN_ACTION, "inputs"), flags);
+    assert_eq!(inputs_for_users(MAIN_ACTION), flags);
     assert_eq!(documented(ACTION_PAGE, "Inputs"), flags);
     assert_eq!(
         documented(MIGRATING_PAGE, "Inputs"),
-        declared(COMPAT_ACTION, "inputs")
+        inputs_for_users(COMPAT_ACTION)
     );
+}
+
+#[test]
+fn both_post_steps_always_run_and_learn_the_jobs_status() {
+    for action in [MAIN_ACTION, COMPAT_ACTION] {
+        let action: Value = serde_yaml::from_str(action).unwrap();
+        assert_eq!(action["runs"]["post-if"], "always()");
+        assert_eq!(action["inputs"][JOB_STATUS]["default"], "${{ job.status }}");
+    }
 }
 
 #[test]

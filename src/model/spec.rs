@@ -58,8 +58,14 @@ impl Spec {
         Ok(Self { bounds })
     }
 
-    /// Like [`Self::parse`], and also takes the CUDA from a version of PyTorch: `2.8.0+cu128`.
+    /// Like [`Self::parse`], and also takes the CUDA from a version of PyTorch, `2.8.0+cu128`, or
+    /// as the names of NVIDIA's packages and variables spell it: `12-4` and `V12_4`.
     pub fn parse_cuda(typed: &str) -> Result<Self> {
+        // The minor version has one digit, since `11-12` more likely means a range.
+        let without_dots = regex!(r"(?i)^(?:cuda[-_ ]?(?:toolkit-)?|v)?(\d+[-_]\d(?:[-_]\d+)?)$");
+        if let Some(numbers) = text::find::<String>(without_dots, text::unquoted(typed)) {
+            return Self::parse(&numbers.replace(['-', '_'], "."), "CUDA");
+        }
         let wheel_version =
             regex!(r"(?i)^(?:[a-z_-]+ *==? *)?v?\d[a-z\d.]*\+(cu\d+)(?:\.[a-z].*)?$");
         match text::find::<String>(wheel_version, text::unquoted(typed)) {
@@ -305,7 +311,9 @@ mod tests {
             "12.1.1",
             &["2.1.0.dev1+cu121", "2.1.0+cu121.with.pypi.cudnn"],
         );
-        assert_picks("12.6.0", &["12.6.0"]);
+        assert_picks("12.4.1", &["12-4", " '12-4' ", "12_4", "V12_4"]);
+        assert_picks("12.4.1", &["cuda-12-4", "cuda-toolkit-12-4"]);
+        assert_picks("12.6.0", &["12.6.0", "12-6-0"]);
         assert_picks("10.2.89", &["10.2.89", "cu102"]);
         assert_picks("9.2.148", &["cu92"]);
         assert_picks("none", &["12.10", ">13.0", "1"]);
@@ -327,6 +335,9 @@ mod tests {
             "cué",
             "+12",
             "12 13",
+            "12-",
+            "11-12",
+            "12.4-12.6",
             "2.8.0+cpu",
             "2.8.0+rocm6.4",
             "2.8.0+cu",

@@ -69,7 +69,9 @@ fn add_repository(url: &str, distribution: &Distribution, context: &Context) -> 
     let key = key::fetch(distribution, context)?;
     let keyring = system.path("usr/share/keyrings/setup-cuda-nvidia.gpg");
     system.write_file(&keyring, &key.binary)?;
-    let line = format!("deb [signed-by={}] {url} /\n", keyring.display());
+    // `./` is the same folder as the `/` in NVIDIA's entry, but apt counts it as another
+    // repository. So a later step can still add that entry, with any keyring or none.
+    let line = format!("deb [signed-by={}] {url} ./\n", keyring.display());
     system.write_file(&our_list, line.as_bytes())
 }
 

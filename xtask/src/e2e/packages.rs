@@ -80,6 +80,7 @@ pub fn apt(job: &Job) -> Result<()> {
     check_install(job, HOLD_DPKG_LOCK)?;
     env_runs_no_package_manager(job)?;
     an_existing_entry_is_used(job)?;
+    a_later_entry_does_not_stop_apt(job)?;
     https_works_without_certificates(job)
 }
 
@@ -137,6 +138,27 @@ fn an_existing_entry_is_used(job: &Job) -> Result<()> {
         install_afresh(job, &server, prepare).assert_prints(&["\ncuda-nvcc-12-6\n"])?;
     }
     Ok(())
+}
+
+/// cuda-keyring names a keyring in its entry, and add-apt-repository names none.
+fn a_later_entry_does_not_stop_apt(job: &Job) -> Result<()> {
+    let server = Server::folder(&job.path("served"));
+    install_afresh(job, &server, "").run_quietly()?;
+    let script = r#"
+        export APT_CONFIG=system/etc/apt/setup-cuda.conf
+        mkdir -p system/etc/apt/trusted.gpg.d
+        cp theirs.gpg system/etc/apt/trusted.gpg.d
+        for options in "[signed-by=$HOME/theirs.gpg]" ""; do
+            echo "deb $options $REPOSITORY/ /" > system/etc/apt/sources.list.d/cuda.list
+            apt-get update -o APT::Update::Error-Mode=any
+        done
+        apt-get install -y cuda-nvcc-12-6=12.6.85-1
+        echo has $(cat system/usr/local/cuda-12.6/cuda-nvcc-12-6)
+    "#;
+    let repository = format!("{}/compute/cuda/repos/debian12/x86_64", server.url());
+    job.script(script)
+        .env("REPOSITORY", repository)
+        .assert_prints(&["has 12.6.85\n"])
 }
 
 fn https_works_without_certificates(job: &Job) -> Result<()> {

@@ -14,6 +14,18 @@ groups:
 # `static-libraries: false` keeps the static libraries whose names start with these.
 linked-by-nvcc: [libcudart, libcudadevrt, libculibos, libnvptxcompiler, libnvrtc, libnvJitLink]
 
+# What people look for in the toolkit, and NVIDIA publishes apart from it.
+elsewhere:
+  - names: [nvcuvid, cuvid, nvdec, nvenc, nvcuvenc, nvencodeapi, nvidia_encode, nvidia_decode, video_codec_sdk]
+    comes-from: NVIDIA's Video Codec SDK has its headers and stubs, and the driver has the libraries
+    hint: get the SDK from https://developer.nvidia.com/video-codec-sdk
+  - names: [optix, nvoptix]
+    comes-from: NVIDIA's OptiX SDK has its headers, and the driver has the library
+    hint: get the headers from https://github.com/NVIDIA/optix-dev
+  - names: [opticalflow, optical_flow, nvidia_opticalflow]
+    comes-from: NVIDIA's Optical Flow SDK has its headers, and the driver has the library
+    hint: get the SDK from https://developer.nvidia.com/opticalflow/download
+
 components:
   nvcc: {manifest: cuda_nvcc, needs: [cudart, crt, nvvm], tool: true, shows: [bin/nvcc]}
   crt: {manifest: cuda_crt, held-by: nvcc, needs: [cudart], shows: [include/crt/host_config.h]}

@@ -14,7 +14,17 @@ use crate::model::{Package, Product};
 pub struct Vocabulary {
     pub groups: BTreeMap<String, Vec<String>>,
     pub linked_by_nvcc: Vec<String>,
+    elsewhere: Vec<SeparateSdk>,
     pub components: BTreeMap<String, Component>,
+}
+
+/// Something that no source of CUDA has.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct SeparateSdk {
+    names: Vec<String>,
+    pub comes_from: String,
+    pub hint: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -75,6 +85,11 @@ impl Vocabulary {
     pub fn get(&self, id: &str) -> &Component {
         static UNKNOWN: LazyLock<Component> = LazyLock::new(Component::default);
         self.components.get(id).unwrap_or(&UNKNOWN)
+    }
+
+    pub fn separate_sdk(&self, id: &str) -> Option<&SeparateSdk> {
+        let mut sdks = self.elsewhere.iter();
+        sdks.find(|sdk| sdk.names.iter().any(|name| name == id))
     }
 
     /// The components of a group, or `None` if `id` is no group.

@@ -83,6 +83,14 @@ impl Selection {
             optional: word.contains('?'),
             version: None,
         };
+        if let Some(sdk) = components().separate_sdk(&wanted.id) {
+            // No toolkit has it, so there is nothing to leave out, or to take where it exists.
+            if wanted.optional || word.starts_with('-') {
+                return Ok(());
+            }
+            let error = Error::request(format!("`{name}` is not part of the CUDA toolkit"));
+            return Err(error.detail(&sdk.comes_from).hint(&sdk.hint));
+        }
         if let Some((product, major)) = library_of_package(name) {
             wanted.id = product.name().to_owned();
             wanted.version = major.map(|major| Spec::of(Op::Is, Version::new(&[major])));

@@ -95,3 +95,26 @@ fn a_signed_url_in_pips_output_is_masked() {
     assert!(step.summary.contains("b.whl") && !step.summary.contains("s3cret"));
     step.run.says("https://a.test/b.whl?***").omits("s3cret");
 }
+
+#[test]
+fn a_name_from_another_sdk_gets_its_origin() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    for (name, origin) in [
+        ("nvcuvid", "Video Codec SDK"),
+        ("libnvidia-encode-550", "Video Codec SDK"),
+        ("NVENC", "Video Codec SDK"),
+        ("optix", "OptiX SDK"),
+        ("libnvidia-opticalflow", "Optical Flow SDK"),
+    ] {
+        sandbox
+            .run(&format!("install 13.0.99 --components {name}"))
+            .exits(2)
+            .says(&format!("`{name}` is not part of the CUDA toolkit"))
+            .says(origin);
+    }
+    let inputs = [("cuda", "13.0.99"), ("sub-packages", r#"["nvcuvid"]"#)];
+    let compat = sandbox.action("compat", &inputs).run;
+    compat.exits(2).says("Video Codec SDK");
+    let plan = sandbox.plan("13.0.99 --components nvcuvid?,-optix");
+    assert_eq!(names(&plan), names(&sandbox.plan("13.0.99")));
+}

@@ -3,6 +3,9 @@
 # Earlier manifests hold no toolkit.
 first-redist: 11.4.2
 
+# JetPack 7, which is Jetson Linux 38 with CUDA 13, moved Jetsons to the packages for Arm servers.
+jetson-on-sbsa: {cuda: "13", jetson-linux: 38}
+
 first-wheels-with-nvcc: "13"
 wheels-without-programs: [cuxxfilt]
 

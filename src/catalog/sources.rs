@@ -11,10 +11,19 @@ use crate::model::Version;
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Sources {
     pub first_redist: Version,
+    pub jetson_on_sbsa: JetsonOnSbsa,
     pub first_wheels_with_nvcc: Version,
     pub wheels_without_programs: Vec<String>,
     pub driver_libraries: Vec<DriverLibrary>,
     pub hip: Hip,
+}
+
+/// The first releases with which a Jetson takes the packages of `linux-sbsa`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct JetsonOnSbsa {
+    pub cuda: Version,
+    pub jetson_linux: u32,
 }
 
 /// A library that comes with the driver, and whose stub wheels lack.

@@ -9,6 +9,7 @@ mod libc;
 mod mount;
 mod msvc;
 mod package_manager;
+mod platform;
 mod system;
 mod visual_studio;
 
@@ -22,5 +23,6 @@ pub use self::libc::{glibc, is_musl};
 pub use self::mount::is_noexec;
 pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell, msc_ver};
 pub use self::package_manager::{APT_CONFIG, PackageManager};
+pub use self::platform::platform;
 pub use self::system::System;
 pub use self::visual_studio::VisualStudio;

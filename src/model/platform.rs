@@ -4,7 +4,6 @@
 
 use std::env::consts::{ARCH, OS};
 use std::fmt;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,10 +42,10 @@ impl Platform {
         Self::WindowsArm64,
     ];
 
+    /// By its system and processor alone. `machine::platform` also recognises a Jetson.
     pub fn host() -> Result<Self> {
         match (OS, ARCH) {
             ("linux", "x86_64") => Ok(Self::LinuxX64),
-            ("linux", "aarch64") if is_jetson() => Ok(Self::LinuxJetson),
             ("linux", "aarch64") => Ok(Self::LinuxSbsa),
             ("linux", "powerpc64") => Ok(Self::LinuxPower),
             ("windows", "x86_64") => Ok(Self::WindowsX64),
@@ -58,8 +57,13 @@ impl Platform {
         }
     }
 
+    /// Whether this machine can run the platform's programs.
     pub fn is_host(self) -> bool {
-        Self::host().is_ok_and(|host| host == self)
+        match Self::host() {
+            Ok(Self::LinuxSbsa) => matches!(self, Self::LinuxSbsa | Self::LinuxJetson),
+            Ok(host) => host == self,
+            Err(_) => false,
+        }
     }
 
     pub fn parse(typed: &str) -> Result<Self> {
@@ -151,10 +155,6 @@ impl Platform {
             name.to_owned()
         }
     }
-}
-
-fn is_jetson() -> bool {
-    Path::new("/etc/nv_tegra_release").exists()
 }
 
 impl fmt::Display for Platform {

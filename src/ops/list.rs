@@ -10,6 +10,7 @@ use crate::base::error::{ErrorKind, Result};
 use crate::base::files;
 use crate::catalog::{component_id, downloads, pinned};
 use crate::index::{self, manifest};
+use crate::machine;
 use crate::model::{Platform, Product, Source, Spec, Version};
 use crate::request::Context;
 use crate::source;
@@ -47,7 +48,7 @@ pub fn releases(query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>>
 }
 
 fn releases_of(source: Source, query: &ReleaseQuery, context: &Context) -> Result<Vec<Version>> {
-    let platform = || query.platform.map_or_else(Platform::host, Ok);
+    let platform = || query.platform.map_or_else(machine::platform, Ok);
     match source {
         Source::Auto => with_online(index::releases::catalogued(), query, context),
         Source::Redist => with_online(pinned::releases(), query, context),

@@ -36,7 +36,7 @@ use crate::base::files::user_path;
 use crate::base::text::{self, words};
 use crate::base::vars::Vars;
 use crate::catalog;
-use crate::machine::{Driver, compute_capabilities};
+use crate::machine::{self, Driver, compute_capabilities};
 use crate::model::{Op, Platform, Product, Source, Spec};
 
 #[derive(Clone)]
@@ -87,6 +87,8 @@ impl Request {
             let error = Error::request("a toolkit has one `platform`");
             return Err(error.hint("to cross-compile, add a `target`"));
         };
+        let version = version(inputs, vars)?;
+        let platform = published_as(platform, version.as_ref());
         let mut selection = Selection::parse(&inputs.components.join(","))?;
         let lockfile = non_empty(&inputs.lockfile).map(|file| user_path("lockfile", file));
         let install_dir =
@@ -95,7 +97,8 @@ impl Request {
         build.check_platform(platform)?;
         let link_only = non_empty(&inputs.link_only).unwrap_or_default();
         Ok(Self {
-            version: version(inputs, vars)?,
+            target: target(inputs, platform, version.as_ref())?,
+            version,
             check_latest: boolean("check-latest", &inputs.check_latest, false)?,
             cudnn: Cudnn::new(inputs, &mut selection)?,
             hip: VersionChoice::new(&Product::Hip, "ROCm", &inputs.hip, &mut selection)?,
@@ -106,7 +109,6 @@ impl Request {
             build,
             lockfile: lockfile.transpose()?,
             platform,
-            target: target(inputs, platform)?,
             install_dir: install_dir.transpose()?,
             link_standard_path: boolean("link-standard-path", &inputs.link_standard_path, false)?,
             folder: Folder::PerSelection,
@@ -124,6 +126,8 @@ impl Request {
             inputs.platform = vec![platform.to_string()];
             requests.push(Self::new(&inputs, vars)?);
         }
+        // From CUDA 13 on, a Jetson's request is the same as an Arm server's.
+        requests.dedup_by_key(|request| request.platform);
         Ok(requests)
     }
 
@@ -149,18 +153,34 @@ fn platforms(inputs: &Inputs) -> Result<Vec<Platform>> {
         platforms.push(Platform::parse(name)?);
     }
     if platforms.is_empty() {
-        platforms.push(Platform::host()?);
+        platforms.push(machine::platform()?);
     }
     platforms.sort();
     platforms.dedup();
     Ok(platforms)
 }
 
-fn target(inputs: &Inputs, platform: Platform) -> Result<Option<Platform>> {
+/// The platform under which NVIDIA publishes this CUDA for `platform`. A range that includes the
+/// older releases stays with them, since a Jetson before JetPack 7 can run no others.
+fn published_as(platform: Platform, version: Option<&Spec>) -> Platform {
+    let (Platform::LinuxJetson, Some(spec)) = (platform, version) else {
+        return platform;
+    };
+    let first = &catalog::sources().jetson_on_sbsa.cuda;
+    let releases = catalog::pinned::releases();
+    let older = releases.iter().filter(|release| *release < first);
+    if spec.reaches(first) && spec.newest(older).is_none() {
+        debug!("a Jetson takes CUDA {spec} from {}", Platform::LinuxSbsa);
+        return Platform::LinuxSbsa;
+    }
+    platform
+}
+
+fn target(inputs: &Inputs, platform: Platform, version: Option<&Spec>) -> Result<Option<Platform>> {
     let Some(typed) = non_empty(&inputs.target) else {
         return Ok(None);
     };
-    let target = Platform::parse(typed)?;
+    let target = published_as(Platform::parse(typed)?, version);
     if target == platform {
         return Ok(None);
     }

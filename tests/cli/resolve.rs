@@ -256,3 +256,29 @@ fn list_feeds_a_matrix() {
         .ok()
         .says("static-libraries");
 }
+
+#[test]
+fn a_jetson_takes_cuda_13_from_the_arm_servers_packages() {
+    let sandbox = Sandbox::new();
+    let runtime_url = |arguments: &str| {
+        let plan = sandbox.plan(arguments);
+        component(&plan, "cuda_cudart")["url"].to_string()
+    };
+    for (version, platform) in [
+        ("13", "/linux-sbsa/"),
+        ("13.0.2", "/linux-sbsa/"),
+        (">=13", "/linux-sbsa/"),
+        ("12.6", "/linux-aarch64/"),
+        (">=12.6", "/linux-aarch64/"),
+    ] {
+        let url = runtime_url(&format!("{version} --platform linux-aarch64"));
+        assert!(url.contains(platform), "{version}: {url}");
+    }
+    let cross = |target| sandbox.plan(&format!("13.0 --platform linux-x86_64 --target {target}"));
+    assert_eq!(cross("linux-aarch64"), cross("linux-sbsa"));
+
+    let both = "lock 13.0 --platform linux-aarch64,linux-sbsa";
+    sandbox.run(both).ok();
+    let lockfile = read(sandbox.path("work/cuda.lock"));
+    assert_eq!(lockfile.matches("/cuda_cudart/linux-sbsa/").count(), 1);
+}

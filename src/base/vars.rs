@@ -84,6 +84,15 @@ impl Vars {
         let current_dir = env::current_dir().unwrap_or_default();
         which::which_in(program, self.os_string("PATH"), current_dir).ok()
     }
+
+    /// Like [`Self::which`], with every match in the order of `PATH`.
+    pub fn which_all(&self, program: &str) -> Vec<PathBuf> {
+        let current_dir = env::current_dir().unwrap_or_default();
+        match which::which_in_all(program, self.os_string("PATH"), current_dir) {
+            Ok(found) => found.collect(),
+            Err(_) => Vec::new(),
+        }
+    }
 }
 
 impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Vars {

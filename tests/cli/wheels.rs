@@ -274,3 +274,33 @@ fn windows_gets_import_libraries_with_or_without_the_dlls() {
     assert!(library(&whole, "nvml.lib").contains("nvmlErrorString\0nvml.dll"));
     assert_eq!(stubbed.join("bin/x64").read_dir().unwrap().count(), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_broken_pip_is_passed_over() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for (script, fault) in [
+        ("#!/removed/python\n", "cannot run"),
+        (
+            "#!/bin/sh\necho \"No module named 'pip'\"; exit 1",
+            "does not start pip | No module named 'pip'",
+        ),
+        (
+            "#!/bin/sh\n[ $1 = --version ] && echo pip 20.0.2 from x",
+            "pip 20.0 is too old",
+        ),
+    ] {
+        let mut sandbox = with_index();
+        let broken = sandbox.path("broken");
+        write(broken.join("pip"), script);
+        fs::set_permissions(broken.join("pip"), fs::Permissions::from_mode(0o755)).unwrap();
+        sandbox.set("PATH", broken.display());
+        let alone = sandbox.run("install 13.99").exits(1);
+        alone.says("found none that works").says(fault);
+
+        let both = format!("{}:{}", broken.display(), sandbox.path("bin").display());
+        let toolkit = sandbox.set("PATH", both).install("13.99");
+        assert!(toolkit.join("bin/nvcc").exists());
+    }
+}

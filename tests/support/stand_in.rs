@@ -59,6 +59,9 @@ fn beat() -> ! {
 /// Serves the files `<project>-<version>.whl` in STAND_IN_WHEELS.
 fn pip(arguments: &[String]) {
     let index = PathBuf::from(var("STAND_IN_WHEELS").unwrap());
+    if arguments == ["--version"] {
+        return println!("pip 25.0 from a stand-in");
+    }
     if let Ok(message) = var("STAND_IN_PIP_ERROR") {
         eprintln!("{message}");
         exit(1);

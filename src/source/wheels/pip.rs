@@ -8,14 +8,19 @@ use std::{env, fs};
 use lazy_regex::regex;
 use tracing::debug;
 
-use crate::base::error::{Error, HTTP_NOT_FOUND, IoResult, Result};
+use crate::base::error::{Error, ErrorKind, HTTP_NOT_FOUND, IoResult, Result};
 use crate::base::process::{self, Finished};
+use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::{Platform, Version};
 use crate::request::Context;
 use crate::store::Reuse;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
+/// For `pip --version`.
+const START_LIMIT: Duration = Duration::from_secs(60);
+/// The first with `pip index`.
+const OLDEST_PIP: [u32; 2] = [21, 2];
 
 const HINT: &str = "check pip's index and proxy settings; pip must be 21.2 or later";
 const HTTP_UNAUTHORIZED: u16 = 401;
@@ -32,8 +37,6 @@ const NEWEST_GLIBC_MINOR: u32 = 39;
 /// What pip's output says. Its exit code is the same for every failure.
 #[derive(Debug, PartialEq)]
 enum PipAnswer {
-    /// The launcher exists, but has no pip.
-    NoPip,
     /// A list that is separated by commas.
     Versions(String),
     WrongDigest,
@@ -43,10 +46,6 @@ enum PipAnswer {
 }
 
 fn answer_in(output: &str) -> PipAnswer {
-    // The second is from the stub that Windows has in place of Python.
-    if output.contains("No module named pip") || output.contains("Python was not found") {
-        return PipAnswer::NoPip;
-    }
     if let Some(versions) = text::find(regex!(r"Available versions: (.*)"), output) {
         return PipAnswer::Versions(versions);
     }
@@ -204,7 +203,7 @@ pub fn is_wheel_of(project: &str, file: &Path) -> bool {
     name.starts_with(&start) && name.ends_with(".whl")
 }
 
-/// Runs pip through the first launcher that has it. Its temporary files go in `dir`.
+/// Runs pip through the first launcher that works. Its temporary files go in `dir`.
 fn run(
     arguments: &[&str],
     platform: Platform,
@@ -213,42 +212,73 @@ fn run(
     context: &Context,
 ) -> Result<Run> {
     let log = dir.join("pip.log");
-    let mut last_attempt = None;
-    for launcher in LAUNCHERS {
-        let Some(mut command) = command(launcher, arguments, platform, context) else {
-            continue;
-        };
-        command.env("PIP_LOG", &log).env("TMPDIR", dir);
-        let finished = process::run_until(command, TIME_LIMIT, is_done)?;
-        if answer_in(&finished.output) != PipAnswer::NoPip {
-            let log = fs::read(&log).unwrap_or_default();
-            return Ok(Run {
-                finished,
-                index_fault: index_fault_in(&String::from_utf8_lossy(&log)),
-            });
-        }
-        debug!("passing over {launcher}, which has no pip");
-        last_attempt = Some(finished);
-    }
-    let error = Error::unreachable("the `wheels` source needs pip, and this machine has none")
+    let mut error = Error::unreachable("the `wheels` source needs pip, and found none that works")
         .hint("install pip 21.2 or later, or use `source: redist`");
-    match last_attempt {
-        Some(finished) => Err(finished.explain(error)),
-        None => Err(error),
+    for launcher in launchers(context.vars) {
+        let mut command = command(&launcher, arguments, platform, context.vars);
+        command.env("PIP_LOG", &log).env("TMPDIR", dir);
+        let outcome = process::run_until(command, TIME_LIMIT, is_done);
+        // Starting pip is slow, so it is asked for its version only after a failure.
+        if may_be_broken(&outcome)
+            && let Some(fault) = fault_of(&launcher, context.vars)
+        {
+            debug!("passing over {}: {fault}", launcher.display());
+            error = error.detail(format!("{}: {fault}", launcher.display()));
+            continue;
+        }
+        let log = fs::read(&log).unwrap_or_default();
+        return Ok(Run {
+            finished: outcome?,
+            index_fault: index_fault_in(&String::from_utf8_lossy(&log)),
+        });
+    }
+    Err(error)
+}
+
+/// A broken one may hide another of its name, later on `PATH`.
+fn launchers(vars: &Vars) -> impl Iterator<Item = PathBuf> {
+    LAUNCHERS.into_iter().flat_map(|name| vars.which_all(name))
+}
+
+/// Whether a run failed in a way that no working pip is known to.
+fn may_be_broken(outcome: &Result<Finished>) -> bool {
+    match outcome {
+        Ok(finished) => {
+            let has_failed = finished.status.is_some_and(|status| !status.success());
+            has_failed && answer_in(&finished.output) == PipAnswer::Other
+        }
+        Err(error) => error.kind != ErrorKind::Exhausted,
     }
 }
 
-/// `None` if the machine lacks the launcher.
-fn command(
-    launcher: &str,
-    arguments: &[&str],
-    platform: Platform,
-    context: &Context,
-) -> Option<Command> {
-    let mut command = process::command(context.vars.which(launcher)?, context.vars);
-    if launcher.starts_with("python") {
+/// Why a launcher is of no use, if it is not: its Python may be gone, or have no pip or an old one.
+fn fault_of(launcher: &Path, vars: &Vars) -> Option<String> {
+    let mut command = bare_command(launcher, vars);
+    command.arg("--version");
+    let output = match process::run(command, START_LIMIT) {
+        Ok(finished) => finished.output,
+        Err(error) => return Some(error.message),
+    };
+    match text::find::<Version>(regex!(r"(?m)^pip (\d+\.\d+)"), &output) {
+        Some(version) if version.at_least(&OLDEST_PIP) => None,
+        Some(version) => Some(format!("pip {version} is too old")),
+        None => {
+            let last_line = process::last_lines(&output).pop().unwrap_or_default();
+            Some(format!("it does not start pip {last_line}"))
+        }
+    }
+}
+
+fn bare_command(launcher: &Path, vars: &Vars) -> Command {
+    let mut command = process::command(launcher, vars);
+    if files::name_of(launcher).starts_with("python") {
         command.args(["-m", "pip"]);
     }
+    command
+}
+
+fn command(launcher: &Path, arguments: &[&str], platform: Platform, vars: &Vars) -> Command {
+    let mut command = bare_command(launcher, vars);
     command.args(arguments);
     command.args([
         "--only-binary=:all:",
@@ -263,7 +293,7 @@ fn command(
         .env("PIP_QUIET", "0")
         .env("PIP_REQUIRE_VIRTUALENV", "0")
         .env("NO_COLOR", "1");
-    Some(command)
+    command
 }
 
 fn platform_tags(platform: Platform) -> Vec<String> {

@@ -304,3 +304,15 @@ fn a_broken_pip_is_passed_over() {
         assert!(toolkit.join("bin/nvcc").exists());
     }
 }
+
+#[test]
+fn pips_settings_for_the_jobs_own_packages_do_not_apply() {
+    let mut sandbox = with_index();
+    sandbox
+        .set("PIP_CONSTRAINT", "constraints.txt")
+        .set("PIP_REQUIREMENT", "requirements.txt")
+        .set("PIP_REQUIRE_HASHES", "1")
+        .set("PIP_JSON", "1");
+    let report = sandbox.run("install 13.99 --json").json();
+    assert_eq!(report["cuda-version"], "13.99.2");
+}

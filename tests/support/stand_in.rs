@@ -66,6 +66,11 @@ fn pip(arguments: &[String]) {
         eprintln!("{message}");
         exit(1);
     }
+    // Each of these makes the real pip fail, or answer in another form.
+    for name in ["CONSTRAINT", "REQUIREMENT", "REQUIRE_HASHES", "JSON"] {
+        let value = var(format!("PIP_{name}")).unwrap_or_default();
+        assert!(["", "0", "/dev/null", "nul"].contains(&&*value), "{name}");
+    }
     if arguments[0] == "index" {
         return pip_versions(&index, &arguments[2]);
     }

@@ -31,6 +31,21 @@ const SAVED: &str = "saved";
 /// The programs that may start pip, in the order in which they are tried.
 const LAUNCHERS: [&str; 4] = ["pip", "pip3", "python3", "python"];
 
+const EMPTY_FILE: &str = if cfg!(windows) { "nul" } else { "/dev/null" };
+/// These replace settings that are meant for the job's own Python packages, or that change pip's
+/// output. Removing a variable would not do, since pip's files can have the same setting.
+const OWN_SETTINGS: [(&str, &str); 8] = [
+    ("PIP_CONSTRAINT", EMPTY_FILE),
+    ("PIP_REQUIREMENT", EMPTY_FILE),
+    ("PIP_REQUIRE_HASHES", "0"),
+    ("PIP_REQUIRE_VIRTUALENV", "0"),
+    // pip adds this to the platforms in its arguments, and prefers it. "any" is always accepted.
+    ("PIP_PLATFORM", "any"),
+    ("PIP_JSON", "0"),
+    ("PIP_QUIET", "0"),
+    ("NO_COLOR", "1"),
+];
+
 /// A wheel may need up to glibc 2.39.
 const NEWEST_GLIBC_MINOR: u32 = 39;
 
@@ -288,11 +303,7 @@ fn command(launcher: &Path, arguments: &[&str], platform: Platform, vars: &Vars)
     for tag in platform_tags(platform) {
         command.arg(format!("--platform={tag}"));
     }
-    // The user's settings could hide the output, or forbid work outside a virtualenv.
-    command
-        .env("PIP_QUIET", "0")
-        .env("PIP_REQUIRE_VIRTUALENV", "0")
-        .env("NO_COLOR", "1");
+    command.envs(OWN_SETTINGS);
     command
 }
 

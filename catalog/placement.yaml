@@ -15,7 +15,13 @@ nsight_systems:
     windows-x86_64: [target-windows-x64/nsys.exe]
     windows-arm64: [target-windows-armv8/nsys.exe]
 
+# From CUDA 13.2.1 on, the wheel has all but the headers in a folder, whose name changed with 13.3.
+cccl:
+  wheel-moves: {cuda_cccl/lib: lib, cccl/lib: lib, cccl/LICENSE: LICENSE-CCCL}
+
 sanitizer:
+  # cupti has other headers of the same names.
+  wheel-moves: {include: compute-sanitizer/include}
   programs:
     windows: [compute-sanitizer/compute-sanitizer.exe]
 

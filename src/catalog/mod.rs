@@ -23,7 +23,7 @@ pub use self::libraries::{
     DebRepository, Debs, Legacy, libraries, library, library_of_package, publisher,
 };
 pub use self::native::{Runfile, native};
-pub use self::placement::{FileRules, file_rules, first_rule};
+pub use self::placement::{FileRules, file_rules, first_rule, moved_in_wheel};
 pub use self::sources::{DriverLibrary, sources};
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";

@@ -16,23 +16,47 @@ pub struct FileRules {
     /// By the start of a platform's name.
     programs: BTreeMap<String, Vec<String>>,
     moves: BTreeMap<String, String>,
+    wheel_moves: BTreeMap<String, String>,
     pub left_out: Vec<String>,
     pub left_out_when_link_only: Vec<String>,
     pub flat_on_windows: bool,
     pub cmake_needs_dlls: bool,
 }
 
-/// The rules are empty for a package with nothing particular.
+static NO_RULES: LazyLock<FileRules> = LazyLock::new(FileRules::default);
+
+/// The rules are empty for a package with nothing particular, and for one that is no archive.
 pub fn file_rules(package: &Package) -> &'static FileRules {
-    static NONE: LazyLock<FileRules> = LazyLock::new(FileRules::default);
+    if package.recipe != Recipe::Archive {
+        return &NO_RULES;
+    }
+    rules_by_name(package)
+}
+
+/// Where a wheel's file goes. `path` is below the folder that has `bin`, `include` and `lib`.
+pub fn moved_in_wheel(package: &Package, path: &str) -> String {
+    apply_moves(&rules_by_name(package).wheel_moves, path)
+}
+
+fn rules_by_name(package: &Package) -> &'static FileRules {
     static ALL: LazyLock<BTreeMap<String, FileRules>> =
         LazyLock::new(|| load(include_str!("../../catalog/placement.yaml")));
     let rules = match &package.product {
-        _ if package.recipe != Recipe::Archive => None,
         Product::Cuda => ALL.get(&component_id(package)),
         product => ALL.get(product.name()),
     };
-    rules.unwrap_or(&NONE)
+    rules.unwrap_or(&NO_RULES)
+}
+
+fn apply_moves(moves: &BTreeMap<String, String>, path: &str) -> String {
+    for (from, to) in moves {
+        if let Some(rest) = path.strip_prefix(from)
+            && (rest.is_empty() || rest.starts_with('/'))
+        {
+            return format!("{to}{rest}").trim_start_matches('/').to_owned();
+        }
+    }
+    path.to_owned()
 }
 
 /// The value of a rule that adds nothing to a package's key.
@@ -60,14 +84,7 @@ impl FileRules {
     }
 
     pub fn moved(&self, path: &str) -> String {
-        for (from, to) in &self.moves {
-            if let Some(rest) = path.strip_prefix(from)
-                && (rest.is_empty() || rest.starts_with('/'))
-            {
-                return format!("{to}{rest}").trim_start_matches('/').to_owned();
-            }
-        }
-        path.to_owned()
+        apply_moves(&self.moves, path)
     }
 
     /// Where a file of a package with a folder of its own goes. `None` for any other package.

@@ -316,3 +316,45 @@ fn pips_settings_for_the_jobs_own_packages_do_not_apply() {
     let report = sandbox.run("install 13.99 --json").json();
     assert_eq!(report["cuda-version"], "13.99.2");
 }
+
+/// Replaces CUDA 13.99.2 with a release of only these projects.
+fn publish_only(sandbox: &Sandbox, projects: Vec<(&str, Archive)>) {
+    let mut metadata = String::new();
+    for (project, files) in projects {
+        metadata += &format!("Requires-Dist: {project}==1.5.*; extra == 'all'\n");
+        add_wheel(sandbox, &format!("{project}-1.5"), files.under("nvidia/cu13"));
+    }
+    let toolkit = Archive::new().file("x.dist-info/METADATA", metadata);
+    add_wheel(sandbox, "cuda-toolkit-13.99.2.0", toolkit);
+}
+
+#[test]
+fn cupti_and_the_sanitizer_each_keep_their_headers() {
+    let sandbox = with_index();
+    let header = |text| Archive::new().file("include/generated_cuda_meta.h", text);
+    let projects = vec![
+        ("nvidia-cuda-cupti", header("cupti")),
+        ("nvidia-cuda-sanitizer-api", header("sanitizer")),
+    ];
+    publish_only(&sandbox, projects);
+    let toolkit = sandbox.install("13.99 --components -compiler,tools");
+    let text_in = |dir| read(toolkit.join(dir).join("generated_cuda_meta.h"));
+    assert_eq!(text_in("include"), "cupti");
+    assert_eq!(text_in("compute-sanitizer/include"), "sanitizer");
+}
+
+#[test]
+fn cccls_cmake_package_is_in_lib_wherever_its_wheel_has_it() {
+    for folder in ["", "cuda_cccl/", "cccl/"] {
+        let sandbox = with_index();
+        let files = Archive::of(&[
+            &format!("{folder}lib/cmake/cccl/cccl-config.cmake"),
+            &format!("{folder}.metadata/commit.txt"),
+        ]);
+        publish_only(&sandbox, vec![("nvidia-cuda-cccl", files)]);
+        let toolkit = sandbox.install("13.99 --components -compiler,cccl");
+        assert!(toolkit.join("lib/cmake/cccl/cccl-config.cmake").is_file());
+        let paths = tree_of(&toolkit).into_keys().collect::<String>();
+        assert!(!paths.contains(".metadata"), "{paths}");
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::catalog::component_id;
+use crate::catalog::{component_id, moved_in_wheel};
 use crate::model::{Listing, Package, Product, Recipe, Version};
 
 pub struct Unwrapper<'a> {
@@ -107,10 +107,10 @@ impl<'a> Unwrapper<'a> {
             // The next folder is the project's or the release's: `cublas`, `cu13`.
             rest = rest.split_once('/')?.1;
         }
-        if rest.starts_with(".metadata/") || name == "__init__.py" {
+        if path.contains("/.metadata/") || name == "__init__.py" {
             return None;
         }
-        let rest = rest.replace("bin/x86_64/", "bin/x64/");
+        let rest = moved_in_wheel(self.package, rest).replace("bin/x86_64/", "bin/x64/");
         if self.is_nvvm && !rest.starts_with("nvvm/") {
             return Some(format!(
                 "nvvm/{}",

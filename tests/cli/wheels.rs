@@ -358,3 +358,23 @@ fn cccls_cmake_package_is_in_lib_wherever_its_wheel_has_it() {
         assert!(!paths.contains(".metadata"), "{paths}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn nvcc_looks_in_the_targets_folders_whichever_profile_its_wheel_has() {
+    let profile = |top: &str| {
+        format!(
+            "LD_LIBRARY_PATH += $(TOP)/lib:\n\
+             INCLUDES += \"-I{top}/include\" \"-isystem\" \"{top}/include/cccl\"\n\
+             LIBRARIES =+ \"-L{top}/lib/stubs\" \"-L{top}/lib\"\n"
+        )
+    };
+    let of_a_toolkit = profile("$(TOP)/$(_TARGET_DIR_)");
+    for text in [&profile("$(TOP)"), &of_a_toolkit] {
+        let sandbox = with_index();
+        let nvcc = Archive::of(&["bin/nvcc"]).file("bin/nvcc.profile", text.as_str());
+        publish_only(&sandbox, vec![("nvidia-cuda-nvcc", nvcc)]);
+        let toolkit = sandbox.install("13.99");
+        assert_eq!(read(toolkit.join("bin/nvcc.profile")), of_a_toolkit);
+    }
+}

@@ -129,15 +129,17 @@ impl Layout {
         }
     }
 
-    /// Replaces a package's text file with an edited copy, if the layout has that file.
+    /// Replaces a text file with an edited copy, if the layout has that file.
     pub fn edit_text(&mut self, path: &str, edit: impl FnOnce(&str) -> String) -> Result<()> {
-        if let Some(Item::Stored(file, _)) = self.items.get(path) {
-            let bytes = std::fs::read(file).cannot("read", file)?;
-            let text = String::from_utf8_lossy(&bytes);
-            let edited = edit(&text);
-            if edited != text {
-                self.items.insert(path.to_owned(), Item::file(edited));
-            }
+        let bytes = match self.items.get(path) {
+            Some(Item::Stored(file, _)) => std::fs::read(file).cannot("read", file)?,
+            Some(Item::Written(bytes, _)) => bytes.clone(),
+            Some(Item::Link(_)) | None => return Ok(()),
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        let edited = edit(&text);
+        if edited != text {
+            self.items.insert(path.to_owned(), Item::file(edited));
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! What a linker needs and wheels lack: the driver's stubs, and Windows' import libraries.
+//! What a linker needs and wheels lack: the driver's stubs, Windows' import libraries, and the
+//! paths of a target's files.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -18,6 +19,18 @@ use crate::stubs::{self, Interface, StubOutcome, SymbolBody};
 /// Captures `nvrtc` in `nvrtc64_130_0.dll`. It does not match `nvrtc64_130_0.alt.dll`.
 static DLL_NAME: Lazy<Regex> = lazy_regex!(r"^([\w-]+?)(?:64)?(?:_[\d._]+)?\.dll$");
 const STUB_TEXT: &str = "this is a stub, not the driver's library";
+
+/// From CUDA 13.2.1 on, the profile in nvcc's wheel names `include` and `lib`, which hold the
+/// host's files. This gives it the paths that it has in a toolkit, which follow the target.
+pub fn restore_target_paths(layout: &mut Layout, platform: Platform) -> Result<()> {
+    if platform.is_windows() {
+        return Ok(());
+    }
+    layout.edit_text("bin/nvcc.profile", |text| {
+        text.replace("$(TOP)/include", "$(TOP)/$(_TARGET_DIR_)/include")
+            .replace("-L$(TOP)/lib", "-L$(TOP)/$(_TARGET_DIR_)/lib")
+    })
+}
 
 /// Gives each DLL of a wheel an import library, unless it has one. `place` maps the wheel's paths.
 pub fn add_import_libraries(

@@ -63,6 +63,7 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
         }
     }
     if plan.source == Source::Wheels {
+        wheels::restore_target_paths(&mut layout, plan.platform)?;
         wheels::add_driver_stubs(&mut layout, plan.platform)?;
         wheels::add_driver_stubs(&mut layout, plan.built_for())?;
     }

@@ -84,7 +84,9 @@ fn an_install_adds_the_problem_matcher_that_the_shim_names() {
     for (front, version) in [("main", "cuda-version"), ("compat", "cuda")] {
         let arguments = format!("{front} /my~action/matcher.json");
         let install = sandbox.action(&arguments, &[(version, "13.0.99")]).run;
-        install.ok().says("::add-matcher::/my action/matcher.json\n");
+        install
+            .ok()
+            .says("::add-matcher::/my action/matcher.json\n");
         let inputs = [(version, "13.0.99"), ("dry-run", "true")];
         let dry_run = sandbox.action(&arguments, &inputs).run;
         dry_run.ok().omits("::add-matcher::");

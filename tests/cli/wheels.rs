@@ -322,7 +322,11 @@ fn publish_only(sandbox: &Sandbox, projects: Vec<(&str, Archive)>) {
     let mut metadata = String::new();
     for (project, files) in projects {
         metadata += &format!("Requires-Dist: {project}==1.5.*; extra == 'all'\n");
-        add_wheel(sandbox, &format!("{project}-1.5"), files.under("nvidia/cu13"));
+        add_wheel(
+            sandbox,
+            &format!("{project}-1.5"),
+            files.under("nvidia/cu13"),
+        );
     }
     let toolkit = Archive::new().file("x.dist-info/METADATA", metadata);
     add_wheel(sandbox, "cuda-toolkit-13.99.2.0", toolkit);

@@ -5,6 +5,7 @@ pub mod cache_service;
 pub mod dll;
 pub mod fuzz_seed;
 mod http;
+pub mod matcher;
 pub mod mirror;
 pub mod repository;
 mod server;

@@ -214,32 +214,3 @@ fn text_from_outside_stays_text() {
             && !step.summary.contains("[a](b)")
     );
 }
-
-#[test]
-fn the_problem_matcher_reads_nvccs_messages() {
-    let matcher: serde_json::Value =
-        serde_json::from_str(include_str!("../../dist/matcher.json")).unwrap();
-    let pattern = lazy_regex::Regex::new(
-        matcher["problemMatcher"][0]["pattern"][0]["regexp"]
-            .as_str()
-            .unwrap(),
-    )
-    .unwrap();
-    let fields = |line| {
-        pattern
-            .captures(line)
-            .map(|found| [1, 2, 3, 5].map(|group| found[group].to_owned()).join("|"))
-    };
-    assert_eq!(
-        fields("src/k.cu(3): error: identifier \"x\" is undefined").unwrap(),
-        "src/k.cu|3|error|identifier \"x\" is undefined"
-    );
-    assert_eq!(
-        fields("1>C:\\a (b)\\k.cu(12): warning #177-D: unused").unwrap(),
-        "C:\\a (b)\\k.cu|12|warning|unused"
-    );
-    assert_eq!(
-        fields("1 error detected in the compilation of \"k.cu\"."),
-        None
-    );
-}

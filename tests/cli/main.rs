@@ -29,6 +29,7 @@ mod libraries;
 mod link_only;
 mod lockfile;
 mod manual;
+mod matcher;
 mod mirror;
 mod msvc;
 mod network;

@@ -1,0 +1,2 @@
+// The host's preprocessor refuses line 2.
+#error this is not supported

@@ -1,0 +1,2 @@
+// The host's preprocessor refuses line 2.
+#include "absent.h"

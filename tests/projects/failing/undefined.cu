@@ -1,0 +1,2 @@
+// nvcc's front end refuses line 2.
+__global__ void kernel(int *out) { *out = nowhere; }

@@ -61,6 +61,29 @@ pub fn linux(job: &Job) -> Result<()> {
     compare_stub(&toolkit, "libnvidia-ml.so", NVIDIAS_NVML_STUB, &undeclared)
 }
 
+/// From CUDA 13.2.1 on, the wheels of CCCL and nvcc have another layout.
+pub fn newer_layout(job: &Job) -> Result<()> {
+    // In this release, the sanitizer's headers still clash with cupti's.
+    let native = "13.2.2 --source wheels --components tools";
+    let cross = "13.5.0 --source wheels --target linux-sbsa";
+    installed(job, native)?;
+    installed(job, cross)?;
+    let script = format!(
+        r"
+        mkdir cccl
+        echo 'cmake_minimum_required(VERSION 3.18)
+              project(cccl CXX)
+              find_package(CCCL CONFIG REQUIRED)' > cccl/CMakeLists.txt
+        (use {native}; cmake -S cccl -B build -G Ninja)
+        use {cross}
+        nvcc kernel/small.cu
+        readelf -h a.out
+        "
+    );
+    job.script(&script)
+        .assert_prints(&["Found CCCL", "AArch64"])
+}
+
 /// Ours has all of NVIDIA's symbols, except those with an `undeclared` prefix.
 fn compare_stub(toolkit: &Path, name: &str, package: &str, undeclared: &[&str]) -> Result<()> {
     let ours = symbols_of(&toolkit.join("lib64/stubs").join(name))?;

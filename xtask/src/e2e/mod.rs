@@ -12,6 +12,7 @@ mod host_compiler;
 mod hosted;
 mod job;
 mod link_only;
+mod matcher;
 mod msvc;
 mod packages;
 mod platforms;

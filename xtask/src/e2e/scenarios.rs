@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, first_build, glibc, host_compiler, hosted, link_only, packages,
-    platforms, products, runfile, self_hosted, wheels, workflows,
+    actions, builds, cache, first_build, glibc, host_compiler, hosted, link_only, matcher,
+    packages, platforms, products, runfile, self_hosted, wheels, workflows,
 };
 use crate::{cross, fixtures, official_cache};
 
@@ -22,6 +22,11 @@ pub const SCENARIOS: &[Scenario] = &[
         .apt(&["lld", "g++-mingw-w64-x86-64-win32"])
         .prepare(cross::build_windows_test_binary)
         .with_network(),
+    Scenario::new("newer-wheels", wheels::newer_layout)
+        .apt(&["g++", "cmake", "ninja-build", "g++-aarch64-linux-gnu"])
+        .with_network()
+        .large(),
+    Scenario::new("matcher", matcher::annotates_failures).apt(&["g++", "clang-16"]),
     Scenario::new("index-faults", wheels::index_faults),
     Scenario::new("link-only", link_only::builds)
         .apt(&["g++", "cmake", "ninja-build", "pkg-config", "lld"])

@@ -10,6 +10,7 @@ mod limits;
 mod mount;
 mod msvc;
 mod package_manager;
+mod platform;
 mod system;
 mod visual_studio;
 
@@ -24,5 +25,6 @@ pub use self::limits::CompilerLimits;
 pub use self::mount::is_noexec;
 pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell};
 pub use self::package_manager::{APT_CONFIG, PackageManager};
+pub use self::platform::platform;
 pub use self::system::System;
 pub use self::visual_studio::VisualStudio;

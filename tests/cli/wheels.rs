@@ -274,3 +274,111 @@ fn windows_gets_import_libraries_with_or_without_the_dlls() {
     assert!(library(&whole, "nvml.lib").contains("nvmlErrorString\0nvml.dll"));
     assert_eq!(stubbed.join("bin/x64").read_dir().unwrap().count(), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_broken_pip_is_passed_over() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for (script, fault) in [
+        ("#!/removed/python\n", "cannot run"),
+        (
+            "#!/bin/sh\necho \"No module named 'pip'\"; exit 1",
+            "does not start pip | No module named 'pip'",
+        ),
+        (
+            "#!/bin/sh\n[ $1 = --version ] && echo pip 20.0.2 from x",
+            "pip 20.0 is too old",
+        ),
+    ] {
+        let mut sandbox = with_index();
+        let broken = sandbox.path("broken");
+        write(broken.join("pip"), script);
+        fs::set_permissions(broken.join("pip"), fs::Permissions::from_mode(0o755)).unwrap();
+        sandbox.set("PATH", broken.display());
+        let alone = sandbox.run("install 13.99").exits(1);
+        alone.says("found none that works").says(fault);
+
+        let both = format!("{}:{}", broken.display(), sandbox.path("bin").display());
+        let toolkit = sandbox.set("PATH", both).install("13.99");
+        assert!(toolkit.join("bin/nvcc").exists());
+    }
+}
+
+#[test]
+fn pips_settings_for_the_jobs_own_packages_do_not_apply() {
+    let mut sandbox = with_index();
+    sandbox
+        .set("PIP_CONSTRAINT", "constraints.txt")
+        .set("PIP_REQUIREMENT", "requirements.txt")
+        .set("PIP_REQUIRE_HASHES", "1")
+        .set("PIP_JSON", "1");
+    let report = sandbox.run("install 13.99 --json").json();
+    assert_eq!(report["cuda-version"], "13.99.2");
+}
+
+/// Replaces CUDA 13.99.2 with a release of only these projects.
+fn publish_only(sandbox: &Sandbox, projects: Vec<(&str, Archive)>) {
+    let mut metadata = String::new();
+    for (project, files) in projects {
+        metadata += &format!("Requires-Dist: {project}==1.5.*; extra == 'all'\n");
+        add_wheel(
+            sandbox,
+            &format!("{project}-1.5"),
+            files.under("nvidia/cu13"),
+        );
+    }
+    let toolkit = Archive::new().file("x.dist-info/METADATA", metadata);
+    add_wheel(sandbox, "cuda-toolkit-13.99.2.0", toolkit);
+}
+
+#[test]
+fn cupti_and_the_sanitizer_each_keep_their_headers() {
+    let sandbox = with_index();
+    let header = |text| Archive::new().file("include/generated_cuda_meta.h", text);
+    let projects = vec![
+        ("nvidia-cuda-cupti", header("cupti")),
+        ("nvidia-cuda-sanitizer-api", header("sanitizer")),
+    ];
+    publish_only(&sandbox, projects);
+    let toolkit = sandbox.install("13.99 --components -compiler,tools");
+    let text_in = |dir| read(toolkit.join(dir).join("generated_cuda_meta.h"));
+    assert_eq!(text_in("include"), "cupti");
+    assert_eq!(text_in("compute-sanitizer/include"), "sanitizer");
+}
+
+#[test]
+fn cccls_cmake_package_is_in_lib_wherever_its_wheel_has_it() {
+    for folder in ["", "cuda_cccl/", "cccl/"] {
+        let sandbox = with_index();
+        let files = Archive::of(&[
+            &format!("{folder}lib/cmake/cccl/cccl-config.cmake"),
+            &format!("{folder}.metadata/commit.txt"),
+        ]);
+        publish_only(&sandbox, vec![("nvidia-cuda-cccl", files)]);
+        let toolkit = sandbox.install("13.99 --components -compiler,cccl");
+        assert!(toolkit.join("lib/cmake/cccl/cccl-config.cmake").is_file());
+        let paths = tree_of(&toolkit).into_keys().collect::<String>();
+        assert!(!paths.contains(".metadata"), "{paths}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn nvcc_looks_in_the_targets_folders_whichever_profile_its_wheel_has() {
+    let profile = |top: &str| {
+        format!(
+            "LD_LIBRARY_PATH += $(TOP)/lib:\n\
+             INCLUDES += \"-I{top}/include\" \"-isystem\" \"{top}/include/cccl\"\n\
+             LIBRARIES =+ \"-L{top}/lib/stubs\" \"-L{top}/lib\"\n"
+        )
+    };
+    let of_a_toolkit = profile("$(TOP)/$(_TARGET_DIR_)");
+    for text in [&profile("$(TOP)"), &of_a_toolkit] {
+        let sandbox = with_index();
+        let nvcc = Archive::of(&["bin/nvcc"]).file("bin/nvcc.profile", text.as_str());
+        publish_only(&sandbox, vec![("nvidia-cuda-nvcc", nvcc)]);
+        let toolkit = sandbox.install("13.99");
+        assert_eq!(read(toolkit.join("bin/nvcc.profile")), of_a_toolkit);
+    }
+}

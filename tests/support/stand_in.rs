@@ -76,9 +76,17 @@ fn beat() -> ! {
 /// Serves the files `<project>-<version>.whl` in STAND_IN_WHEELS.
 fn pip(arguments: &[String]) {
     let index = PathBuf::from(var("STAND_IN_WHEELS").unwrap());
+    if arguments == ["--version"] {
+        return println!("pip 25.0 from a stand-in");
+    }
     if let Ok(message) = var("STAND_IN_PIP_ERROR") {
         eprintln!("{message}");
         exit(1);
+    }
+    // Each of these makes the real pip fail, or answer in another form.
+    for name in ["CONSTRAINT", "REQUIREMENT", "REQUIRE_HASHES", "JSON"] {
+        let value = var(format!("PIP_{name}")).unwrap_or_default();
+        assert!(["", "0", "/dev/null", "nul"].contains(&&*value), "{name}");
     }
     if arguments[0] == "index" {
         return pip_versions(&index, &arguments[2]);

@@ -71,7 +71,7 @@ impl<'a> Cache<'a> {
             if context.settings.cache_is_auto {
                 debug!(
                     "not using the Actions cache: `cache: auto` uses it only on GitHub-hosted \
-                     runners, and never for a tag, release, pull_request_target or workflow_run"
+                     runners, for the events that are known to be safe, and never for a tag"
                 );
             } else {
                 debug!("not using the Actions cache: `cache` turns it off");

@@ -10,9 +10,9 @@ use std::env;
 
 pub use self::download::download_each;
 pub use self::versions::releases;
-use super::{Resolved, for_target};
+use super::{Resolved, for_host, for_target};
 use crate::base::error::{Error, IoResult, Result};
-use crate::catalog::wheels::{self as pinned, Wheel};
+use crate::catalog::wheels::{self as pinned, TOOLKIT, Wheel};
 use crate::catalog::{self, components, sources};
 use crate::model::{
     Download, Package, Plan, Platform, Product, Recipe, Source, VerifiedBy, Version,
@@ -20,9 +20,6 @@ use crate::model::{
 use crate::request::{Context, Request, Selection};
 use crate::select::{Available, Chosen, LibraryRequest};
 use crate::store::Reuse;
-
-/// The project whose requirements list the wheels of a release.
-const TOOLKIT: &str = "cuda-toolkit";
 
 pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     let platform = request.platform;
@@ -41,7 +38,7 @@ pub fn resolve(request: &Request, context: &Context) -> Result<Resolved> {
     say_what_is_lacking(&chosen, request, context);
 
     let mut packages = Vec::new();
-    for id in &chosen.components {
+    for id in &for_host(&chosen, request) {
         if let Some(wheel) = wheels.get(id) {
             packages.push(component_package(id, wheel, platform));
         }

@@ -6,8 +6,8 @@ use lazy_regex::regex;
 
 use super::Launcher;
 use super::call::{ALLOW_UNSUPPORTED, CCBIN, NvccCall};
+use crate::base::text;
 use crate::base::vars::Vars;
-use crate::base::{files, text};
 use crate::machine::{Compiler, Family};
 
 pub fn replace_if_refused(call: &mut NvccCall, launcher: &Launcher) {
@@ -25,7 +25,7 @@ fn replacement(asked: &Path, launcher: &Launcher, vars: &Vars) -> Option<PathBuf
         Some(compiler) if compiler.path.exists() => compiler.path.clone(),
         _ => vars.which("g++")?,
     };
-    if files::is_same(&asked, &ours) || is_fitting_clang(&asked, launcher) {
+    if asked == ours || is_fitting_clang(&asked, launcher) {
         return None;
     }
     let asked = Compiler::identify(&asked, vars)?;

@@ -199,7 +199,7 @@ fn it_has_each_child_process_and_why_a_host_compiler_was_chosen() {
 
     let run = sandbox.run("-v install 13.0.99").ok();
     for line in [
-        "base: running ...g++-12 --version",
+        "base: running ...g++-12 -v",
         "base: ...g++-12 ended after TIME with exit status: 0",
         "toolkit: passing over GCC 13 ..., which is too new",
         "toolkit: the host compiler is ...g++-12, ...",

@@ -106,14 +106,14 @@ fn the_options_of_an_install_last_until_they_are_given_again() {
     sandbox.install("13.0.99 --runtime-stubs --host-compiler g++-11");
 
     let env = |arguments: &str| sandbox.run(&format!("env {arguments}")).ok();
-    env("").says("g++-11'").says("stubs/runtime");
-    sandbox.run("exec -- print CUDAHOSTCXX").ok().says("g++-11");
+    // Without the saved compiler, these would name the newer one to the launcher.
+    env("").omits("NVCC_CCBIN").says("stubs/runtime");
     sandbox
         .run("exec -- print LD_LIBRARY_PATH")
         .ok()
         .says("stubs/runtime");
     env("--runtime-stubs=false")
-        .says("g++-11'")
+        .omits("NVCC_CCBIN")
         .omits("stubs/runtime");
     env("--host-compiler g++-12")
         .says("g++-12'")

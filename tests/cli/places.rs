@@ -58,7 +58,7 @@ fn a_second_use_keeps_the_options_and_the_lock_of_the_first_wherever_it_is() {
         let second = set_up(&sandbox, &format!("components=curand {place}"));
         assert_eq!(second.env["CUDAARCHS"], first.env["CUDAARCHS"]);
         if cfg!(unix) {
-            assert!(second.env["NVCC_CCBIN"].ends_with("g++-11"));
+            assert!(second.outputs["host-compiler"].ends_with("g++-11"));
             assert!(second.env["LD_LIBRARY_PATH"].ends_with("stubs/runtime"));
         }
         end_job(&sandbox, &[&first, &second]);
@@ -74,7 +74,7 @@ fn a_second_use_keeps_the_options_and_the_lock_of_the_first_wherever_it_is() {
 #[test]
 fn a_running_job_keeps_what_it_has_in_an_install_dir_or_the_newcomer_is_warned() {
     let (mut sandbox, _) = Sandbox::with_cuda();
-    let inputs = "install-dir=own components=cublas cuda-architectures=90";
+    let inputs = "install-dir=own components=cublas runtime-stubs=true";
     let cublas =
         dir_of(&set_up(sandbox.set("RUNNER_NAME", "a"), inputs)).join("include/cublas_v2.h");
     sandbox.start_job();
@@ -82,11 +82,18 @@ fn a_running_job_keeps_what_it_has_in_an_install_dir_or_the_newcomer_is_warned()
         sandbox.set("RUNNER_NAME", "b"),
         "install-dir=own components=curand",
     );
-    assert!(cublas.exists() && !adding.env.contains_key("CUDAARCHS"));
+    assert!(cublas.exists());
+    assert!(
+        adding
+            .env
+            .values()
+            .all(|value| !value.contains("stubs/runtime"))
+    );
     adding.run.omits("Another job");
-    set_up(&sandbox, "install-dir=own components=-cublas")
-        .run
-        .says("::warning::Another job is using");
+    for conflicting in ["cuda-architectures=90", "components=-cublas"] {
+        let step = set_up(&sandbox, &format!("install-dir=own {conflicting}"));
+        step.run.says("::warning::Another job is using");
+    }
 }
 
 #[test]

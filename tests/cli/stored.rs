@@ -174,6 +174,7 @@ fn a_bundle_of_format_1() {
 fn saved_inputs_of_format_1() {
     let (sandbox, _) = Sandbox::with_cuda();
     sandbox.stand_in("bin/g++-11", Some("gcc version 11.1.0"));
+    sandbox.stand_in("bin/g++", Some("gcc version 12.1.0"));
     let saved = sandbox.install("13.0.99").join(".setup-cuda/inputs.json");
     write(&saved, include_str!("../stored/inputs-1.json"));
     sandbox
@@ -246,4 +247,36 @@ fn a_journal_of_format_1() {
         include_str!("../stored/journal-1.json"),
     );
     assert_eq!(tree_of(&sandbox.install("13.0.99 --install-dir d")), clean);
+}
+
+#[test]
+fn a_launcher_of_format_1() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.stand_in("bin/g++", Some("gcc version 12.1.0"));
+    sandbox.install("13.0.99 --host-compiler /bin/sh --install-dir old");
+    write(
+        sandbox.path("sample"),
+        include_bytes!("../stored/launcher-1.bin"),
+    );
+    let old = sandbox.path("work/old");
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args([
+        "-c",
+        r#"rm -f "$2"/bin/*launcher; cat "$0" "$1" > "$2/bin/nvcc""#,
+        BINARY,
+    ]);
+    assert!(
+        shell
+            .arg(sandbox.path("sample"))
+            .arg(&old)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let passed_on = crate::launcher::passed_on(&sandbox, &old, "-arch=native");
+    assert_eq!(passed_on, "-arch sm_86 -ccbin /bin/sh");
+    sandbox
+        .run("env --install-dir old")
+        .ok()
+        .omits("NVCC_CCBIN");
 }

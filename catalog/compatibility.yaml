@@ -38,6 +38,11 @@ glibc:
 # From this glibc on, <math.h> for Arm uses vector types that these releases do not know.
 arm-vectors: {since: "2.38", cuda: "<12.6"}
 
+# The releases that cannot parse <arm_neon.h>, from some GCC on. Nothing cures that.
+neon:
+  clashes: [{cuda: "<12.8", since-gcc: 0}, {cuda: "<13.2", since-gcc: 12}]
+  works-from: "13.2"
+
 # Parts of <immintrin.h> that use built-in functions which these releases do not know. A GCC stands for the
 # later ones of its major version too.
 intrinsics:

@@ -12,6 +12,7 @@ pub struct Compatibility {
     pub drivers: Vec<KnownDriver>,
     pub glibc: Vec<GlibcClash>,
     pub arm_vectors: ArmVectors,
+    pub neon: Neon,
     pub intrinsics: Vec<IntrinsicsClash>,
     working_gcc: Vec<GccLimit>,
     pytorch_gcc: Vec<GccLimit>,
@@ -40,6 +41,27 @@ pub struct GlibcClash {
 pub struct ArmVectors {
     pub since: Version,
     pub cuda: Spec,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Neon {
+    clashes: Vec<NeonClash>,
+    pub works_from: Version,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct NeonClash {
+    cuda: Spec,
+    since_gcc: u32,
+}
+
+impl Neon {
+    pub fn breaks(&self, release: &Version, gcc: u32) -> bool {
+        let mut clashes = self.clashes.iter();
+        clashes.any(|clash| clash.cuda.matches(release) && gcc >= clash.since_gcc)
+    }
 }
 
 /// Headers of GCC's that these releases cannot parse.

@@ -5,10 +5,11 @@ use std::path::Path;
 use crate::base::files;
 use crate::base::vars::Vars;
 use crate::catalog::compatibility;
-use crate::machine;
+use crate::machine::{self, Family};
 use crate::model::{Plan, Platform};
 use crate::toolkit::Toolkit;
 use crate::toolkit::finding::Finding;
+use crate::toolkit::host_compiler::HostChoice;
 use crate::toolkit::layout::{Item, Layout};
 
 const CHECK: &str = "glibc";
@@ -24,12 +25,16 @@ const TEXT: &str = "\
 #endif
 ";
 
-/// This machine's glibc does not count, since a cross compiler has its own.
-pub fn needs_patch(plan: &Plan) -> bool {
+fn is_for_arm(plan: &Plan) -> bool {
     matches!(
         plan.built_for(),
         Platform::LinuxSbsa | Platform::LinuxJetson
-    ) && compatibility().arm_vectors.cuda.matches(&plan.release)
+    )
+}
+
+/// This machine's glibc does not count, since a cross compiler has its own.
+pub fn needs_patch(plan: &Plan) -> bool {
+    is_for_arm(plan) && compatibility().arm_vectors.cuda.matches(&plan.release)
 }
 
 pub fn patch(layout: &mut Layout, plan: &Plan) {
@@ -51,7 +56,7 @@ pub fn check(toolkit: &Toolkit, sysroot: &Path, vars: &Vars) -> Option<Finding> 
     let since = &compatibility().arm_vectors.since;
     if files::join(toolkit.dir(), HEADER).exists() {
         let message = format!(
-            "For glibc {since} and later on Arm, the toolkit has a {HEADER} of its own. \
+            "For glibc {since} and later on Arm, the toolkit has its own {HEADER}. \
              `patch-headers: false` turns this off."
         );
         return Some(Finding::note(CHECK, message));
@@ -63,4 +68,23 @@ pub fn check(toolkit: &Toolkit, sysroot: &Path, vars: &Vars) -> Option<Finding> 
         format!("on Arm, the headers of glibc {glibc} are known to break CUDA {cuda}"),
         "install it with `source: auto` and `patch-headers: true`, which are the defaults",
     ))
+}
+
+/// It is no warning, since few CUDA files include that header and nothing could silence one.
+pub fn check_neon(plan: &Plan, choice: &HostChoice) -> Option<Finding> {
+    let gcc = choice
+        .compiler
+        .as_ref()
+        .filter(|one| one.family == Family::Gcc)?;
+    let neon = &compatibility().neon;
+    if !is_for_arm(plan) || !neon.breaks(&plan.release, gcc.major) {
+        return None;
+    }
+    let message = format!(
+        "CUDA {} cannot parse <arm_neon.h> of {gcc}. Include it only in C and C++ files, \
+         or use CUDA {} or later.",
+        plan.release.major_minor(),
+        neon.works_from
+    );
+    Some(Finding::note("intrinsics", message))
 }

@@ -36,6 +36,7 @@ pub fn check(toolkit: &Toolkit, choice: &HostChoice, sysroot: &Path, vars: &Vars
     let findings = [
         glibc::check(toolkit, sysroot, vars),
         arm::check(toolkit, sysroot, vars),
+        arm::check_neon(&toolkit.plan, choice),
         intrinsics::check(toolkit, choice),
     ];
     findings.into_iter().flatten().collect()

@@ -7,6 +7,8 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 float twice(float value) { return _mm_cvtss_f32(_mm_add_ss(_mm_set_ss(value), _mm_set_ss(value))); }
+#elif defined(NEON_IN_ANOTHER_FILE)
+float twice(float value);
 #else
 #include <arm_neon.h>
 float twice(float value) { return vaddv_f32(vdup_n_f32(value)); }

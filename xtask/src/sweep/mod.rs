@@ -129,11 +129,20 @@ impl Cell<'_> {
             marks += ", installed";
         }
         ensure!(!installed.log.contains("warning"), "{}", installed.log);
-        self.compile(&path)?;
+        if installed.log.contains("arm_neon.h") {
+            let log = self.compile(&path)?.read_failure()?;
+            ensure!(log.contains("arm_neon.h("), "{log}");
+            self.compile(&path)?
+                .arg("-DNEON_IN_ANOTHER_FILE")
+                .run_quietly()?;
+        } else {
+            self.compile(&path)?.run_quietly()?;
+        }
         for (sign, mark) in [
             ("noexcept", ", G"),
             ("math-vector.h", ", V"),
             ("immintrin.h", ", I"),
+            ("arm_neon.h", ", N"),
         ] {
             if installed.log.contains(sign) {
                 marks += mark;
@@ -149,7 +158,7 @@ impl Cell<'_> {
         ensure!(log.contains(&package), "{log}");
         let compiler = tools::conda_env(&format!("gxx-{major}"), &[&package])?.join("bin/g++");
         self.install(path, &compiler.to_string_lossy())?;
-        self.compile(path)
+        self.compile(path)?.run_quietly()
     }
 
     fn setup_cuda(&self, path: &[PathBuf]) -> Result<Command> {
@@ -195,11 +204,12 @@ impl Cell<'_> {
     }
 
     /// With the toolkit that was installed last.
-    fn compile(&self, path: &[PathBuf]) -> Result<()> {
-        self.setup_cuda(path)?
+    fn compile(&self, path: &[PathBuf]) -> Result<Command> {
+        let mut command = self.setup_cuda(path)?;
+        command
             .args(["exec", self.target(), "--", "nvcc", "-std=c++17", "-c"])
-            .arg(repository().join("tests/projects/kernel/sweep.cu"))
-            .run_quietly()
+            .arg(repository().join("tests/projects/kernel/sweep.cu"));
+        Ok(command)
     }
 }
 

@@ -52,7 +52,11 @@ impl Release {
             return Ok(vec![version.to_owned(), "--source=wheels".to_owned()]);
         }
         // A real label's pins would refuse the archive.
-        let label = format!("{}.99", self.name);
+        let mut label = format!("{}.99", self.name);
+        if self.name == "11.2" {
+            // It is older than all redist archives, and the catalog has the same rules for 11.4.
+            label = "11.4.99".to_owned();
+        }
         let mirror = cached_dir(&format!("sweep/mirror-{label}"), |mirror| {
             self.publish(&label, &mirror.join("compute/cuda/redist"))
         })?;

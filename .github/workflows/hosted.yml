@@ -336,7 +336,7 @@ jobs:
         if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
         shell: bash
         run: |
-          nvcc --dryrun -c tests/projects/kernel/small.cu 2> steps.txt
+          nvcc --dryrun -c tests/projects/kernel/small.cu > steps.txt 2>&1
           grep -q cudafe steps.txt
           if grep -i 'vcvars.*[.]bat' steps.txt; then exit 1; fi
       - name: Build a project without CUDA, with the options that the cmake crate passes

@@ -38,6 +38,10 @@ glibc:
 # From this glibc on, <math.h> for Arm uses vector types that these releases do not know.
 arm-vectors: {since: "2.38", cuda: "<12.6"}
 
+# The releases that fail on `__s128` in the kernel's <linux/types.h>. 11.2 does and 11.8 does not; the correction
+# does those between them no harm.
+kernel-types: "<11.8"
+
 # The releases that cannot parse <arm_neon.h>, from some GCC on. Nothing cures that.
 neon:
   clashes: [{cuda: "<12.8", since-gcc: 0}, {cuda: "<13.2", since-gcc: 12}]

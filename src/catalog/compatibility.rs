@@ -12,6 +12,7 @@ pub struct Compatibility {
     pub drivers: Vec<KnownDriver>,
     pub glibc: Vec<GlibcClash>,
     pub arm_vectors: ArmVectors,
+    pub kernel_types: Spec,
     pub neon: Neon,
     pub intrinsics: Vec<IntrinsicsClash>,
     working_gcc: Vec<GccLimit>,

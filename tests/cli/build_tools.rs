@@ -256,3 +256,22 @@ fn an_old_release_for_arm_gets_a_header_in_place_of_glibcs() {
         );
     }
 }
+
+#[test]
+fn an_old_release_gets_a_header_in_place_of_a_new_kernels() {
+    for (label, types, is_added) in [
+        ("11.4.99", "typedef __signed__ __int128 __s128;", true),
+        ("11.4.99", "", false),
+        ("11.8.99", "typedef __signed__ __int128 __s128;", false),
+    ] {
+        let sandbox = with_gcc_up_to_14(label);
+        write(sandbox.path("system/usr/include/linux/types.h"), types);
+        assert_eq!(
+            sandbox
+                .install(label)
+                .join("include/linux/types.h")
+                .exists(),
+            is_added
+        );
+    }
+}

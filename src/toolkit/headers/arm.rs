@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::add_in_front;
 use crate::base::files;
 use crate::base::vars::Vars;
 use crate::catalog::compatibility;
@@ -10,10 +11,9 @@ use crate::model::{Plan, Platform};
 use crate::toolkit::Toolkit;
 use crate::toolkit::finding::Finding;
 use crate::toolkit::host_compiler::HostChoice;
-use crate::toolkit::layout::{Item, Layout};
+use crate::toolkit::layout::Layout;
 
 const CHECK: &str = "glibc";
-/// nvcc searches the toolkit's folder before the system's.
 const HEADER: &str = "include/bits/math-vector.h";
 const TEXT: &str = "\
 /* Added by setup-cuda. This nvcc does not know the vector types in glibc's header of this name. */
@@ -38,14 +38,8 @@ pub fn needs_patch(plan: &Plan) -> bool {
 }
 
 pub fn patch(layout: &mut Layout, plan: &Plan) {
-    let target = format!("targets/{}", plan.built_for().folder());
-    let has_headers = layout
-        .items
-        .contains_key(&format!("{target}/include/crt/host_config.h"));
-    if needs_patch(plan) && has_headers {
-        layout
-            .items
-            .insert(format!("{target}/{HEADER}"), Item::file(TEXT));
+    if needs_patch(plan) {
+        add_in_front(layout, plan, HEADER, TEXT);
     }
 }
 
@@ -66,7 +60,7 @@ pub fn check(toolkit: &Toolkit, sysroot: &Path, vars: &Vars) -> Option<Finding> 
     Some(Finding::warning(
         CHECK,
         format!("on Arm, the headers of glibc {glibc} are known to break CUDA {cuda}"),
-        "install it with `source: auto` and `patch-headers: true`, which are the defaults",
+        super::REMEDY,
     ))
 }
 

@@ -6,6 +6,7 @@
 mod arm;
 mod glibc;
 mod intrinsics;
+mod kernel;
 
 use std::path::Path;
 
@@ -13,14 +14,19 @@ pub use self::glibc::is_patched;
 use super::Toolkit;
 use super::finding::Finding;
 use super::host_compiler::HostChoice;
-use super::layout::Layout;
+use super::host_config;
+use super::layout::{Item, Layout};
 use crate::base::error::Result;
 use crate::base::vars::Vars;
 use crate::model::Plan;
 
+const REMEDY: &str =
+    "install it with `source: auto` and `patch-headers: true`, which are the defaults";
+
 pub fn need_patch(plan: &Plan, choice: &HostChoice, sysroot: &Path, vars: &Vars) -> bool {
     glibc::needs_patch(plan, sysroot, vars)
         || arm::needs_patch(plan)
+        || kernel::needs_patch(plan, sysroot)
         || !intrinsics::clashing_headers(plan, choice).is_empty()
 }
 
@@ -28,6 +34,7 @@ pub fn patch(layout: &mut Layout, plan: &Plan) -> Result<()> {
     glibc::patch(layout, &plan.release)?;
     intrinsics::patch(layout, plan)?;
     arm::patch(layout, plan);
+    kernel::patch(layout, plan);
     Ok(())
 }
 
@@ -36,6 +43,7 @@ pub fn check(toolkit: &Toolkit, choice: &HostChoice, sysroot: &Path, vars: &Vars
     let findings = [
         glibc::check(toolkit, sysroot, vars),
         arm::check(toolkit, sysroot, vars),
+        kernel::check(toolkit, sysroot),
         arm::check_neon(&toolkit.plan, choice),
         intrinsics::check(toolkit, choice),
     ];
@@ -50,4 +58,17 @@ fn edit_each(layout: &mut Layout, header: &str, edit: impl Fn(&str) -> String) -
         layout.edit_text(&path, &edit)?;
     }
     Ok(())
+}
+
+/// Gives nvcc a header in place of the system's, since it searches the toolkit's folder first.
+fn add_in_front(layout: &mut Layout, plan: &Plan, header: &str, text: &str) {
+    let target = format!("targets/{}", plan.built_for().folder());
+    if layout
+        .items
+        .contains_key(&format!("{target}/{}", host_config::PATH))
+    {
+        layout
+            .items
+            .insert(format!("{target}/{header}"), Item::file(text));
+    }
 }

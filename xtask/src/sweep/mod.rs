@@ -141,6 +141,7 @@ impl Cell<'_> {
         for (sign, mark) in [
             ("noexcept", ", G"),
             ("math-vector.h", ", V"),
+            ("linux/types.h", ", K"),
             ("immintrin.h", ", I"),
             ("arm_neon.h", ", N"),
         ] {

@@ -53,6 +53,9 @@ intrinsics:
   - {cuda: "<12.6", platform: linux-x86_64, gcc: ["11.5", "12.4", "13.3"], headers: [amxtileintrin.h]}
   - {cuda: ">=12.2 <12.8", platform: linux-x86_64, gcc: ["12.4"], headers: [avx512bf16intrin.h, avx512bf16vlintrin.h]}
 
+# Their libcu++ defines `_Float16` as a macro, which breaks an <immintrin.h> that is included after it.
+half-macro: {cuda: ">=12 <12.2", since-gcc: 12}
+
 # The newest GCC that works, where host_config.h accepts a newer one.
 working-gcc:
   # They cannot parse GCC 11's <functional>.

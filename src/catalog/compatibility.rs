@@ -13,6 +13,7 @@ pub struct Compatibility {
     pub glibc: Vec<GlibcClash>,
     pub arm_vectors: ArmVectors,
     pub kernel_types: Spec,
+    pub half_macro: GccClash,
     pub neon: Neon,
     pub intrinsics: Vec<IntrinsicsClash>,
     working_gcc: Vec<GccLimit>,
@@ -47,21 +48,27 @@ pub struct ArmVectors {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Neon {
-    clashes: Vec<NeonClash>,
+    clashes: Vec<GccClash>,
     pub works_from: Version,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct NeonClash {
+pub struct GccClash {
     cuda: Spec,
     since_gcc: u32,
+}
+
+impl GccClash {
+    pub fn breaks(&self, release: &Version, gcc: u32) -> bool {
+        self.cuda.matches(release) && gcc >= self.since_gcc
+    }
 }
 
 impl Neon {
     pub fn breaks(&self, release: &Version, gcc: u32) -> bool {
         let mut clashes = self.clashes.iter();
-        clashes.any(|clash| clash.cuda.matches(release) && gcc >= clash.since_gcc)
+        clashes.any(|clash| clash.breaks(release, gcc))
     }
 }
 

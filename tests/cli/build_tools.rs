@@ -275,3 +275,20 @@ fn an_old_release_gets_a_header_in_place_of_a_new_kernels() {
         );
     }
 }
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_macro_of_thrusts_is_hidden_from_gcc_12s_intrinsics() {
+    for (label, gcc, is_added) in [
+        ("12.1.99", "12.2.0", true),
+        ("12.1.99", "11.4.0", false),
+        ("12.2.99", "12.2.0", false),
+    ] {
+        let sandbox = with_gcc_up_to_14(label);
+        add_gcc(&sandbox, "g++", gcc);
+        assert_eq!(
+            sandbox.install(label).join("include/immintrin.h").exists(),
+            is_added
+        );
+    }
+}

@@ -5,6 +5,7 @@
 
 mod arm;
 mod glibc;
+mod half;
 mod intrinsics;
 mod kernel;
 
@@ -26,6 +27,7 @@ const REMEDY: &str =
 pub fn need_patch(plan: &Plan, choice: &HostChoice, sysroot: &Path, vars: &Vars) -> bool {
     glibc::needs_patch(plan, sysroot, vars)
         || arm::needs_patch(plan)
+        || half::needs_patch(plan, choice)
         || kernel::needs_patch(plan, sysroot)
         || !intrinsics::clashing_headers(plan, choice).is_empty()
 }
@@ -34,6 +36,7 @@ pub fn patch(layout: &mut Layout, plan: &Plan) -> Result<()> {
     glibc::patch(layout, &plan.release)?;
     intrinsics::patch(layout, plan)?;
     arm::patch(layout, plan);
+    half::patch(layout, plan);
     kernel::patch(layout, plan);
     Ok(())
 }
@@ -44,6 +47,7 @@ pub fn check(toolkit: &Toolkit, choice: &HostChoice, sysroot: &Path, vars: &Vars
         glibc::check(toolkit, sysroot, vars),
         arm::check(toolkit, sysroot, vars),
         kernel::check(toolkit, sysroot),
+        half::check(toolkit, choice),
         arm::check_neon(&toolkit.plan, choice),
         intrinsics::check(toolkit, choice),
     ];

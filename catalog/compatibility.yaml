@@ -44,8 +44,8 @@ kernel-types: "<11.8"
 
 # The releases that cannot parse <arm_neon.h>, from some GCC on. Nothing cures that.
 neon:
-  clashes: [{cuda: "<12.8", since-gcc: 0}, {cuda: "<13.2", since-gcc: 12}]
-  works-from: "13.2"
+  clashes: [{cuda: "<12.8", since-gcc: 0}, {cuda: "<13.1", since-gcc: 12}]
+  works-from: "13.1"
 
 # Parts of <immintrin.h> that use built-in functions which these releases do not know. A GCC stands for the
 # later ones of its major version too.

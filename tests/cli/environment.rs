@@ -68,7 +68,7 @@ fn lists_keep_the_users_entries_and_a_second_toolkit_replaces_the_first() {
     assert_eq!(
         printed,
         format!(
-            "{second}/lib64::/mine::/mine\n{second}/lib64/stubs:{second}/linkable\nunset\n{first}\n-s\n{second}/bin\n"
+            "{second}/lib64::/mine::/mine\n{second}/lib64/stubs:{second}/linkable/lib\nunset\n{first}\n-s\n{second}/bin\n"
         )
     );
     sandbox.run("env").ok().omits("##[");

@@ -33,6 +33,8 @@ pub fn add(
     if let Some(target) = toolkit.plan.target
         && !target.is_windows()
     {
+        // When it cross-compiles, CMake's FindCUDA reads only this one.
+        builder.set_path("CUDA_TOOLKIT_ROOT", toolkit.dir());
         builder.add_flags(
             "NVCC_APPEND_FLAGS",
             &format!("-target-dir {}", target.folder()),

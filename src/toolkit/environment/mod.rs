@@ -141,7 +141,7 @@ fn in_each_prefix(toolkit: &Toolkit, folders: &[&str]) -> Vec<PathBuf> {
 fn add_stubs(builder: &mut Builder, toolkit: &Toolkit, readiness: &Readiness) {
     // Not lib64 itself: CMake leaves a folder in this list out of its RUNPATH.
     let mut to_link = Vec::from_iter(toolkit.stubs());
-    to_link.push(toolkit.own_dir.join(LINKABLE));
+    to_link.push(files::join(&toolkit.own_dir, LINKABLE));
     builder.prepend("LIBRARY_PATH", &to_link);
     let link_stubs = files::join(&toolkit.own_dir, LINK_STUBS);
     if link_stubs.exists() {

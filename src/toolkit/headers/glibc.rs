@@ -146,7 +146,7 @@ fn remedy(toolkit: &Toolkit, header: &Path, functions: &[&str]) -> String {
     }
     let names = functions.join("|");
     let header = header.to_string_lossy().replace('\'', r"'\''");
-    let script = format!(r"s/^((extern |__func__).* ({names})\([a-z ]+\))([;)])/\1 __THROW\4/");
+    let script = format!(r"s/^((extern |__func__).* ({names})\([a-z ]+\))([;)])/\1 noexcept\4/");
     format!(
         "this toolkit is not ours to edit. Use `source: redist`, \
          or run `sudo sed -i -E '{script}' '{header}' '{header}pp'`"

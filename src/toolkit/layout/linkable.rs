@@ -5,7 +5,9 @@ use super::tree::{Item, Layout};
 use crate::base::{files, paths};
 use crate::model::Plan;
 
-pub const LINKABLE: &str = "linkable";
+/// It is nested, since GCC also searches `../lib` from each folder of that list, and CMake would then
+/// leave the toolkit's own `lib` out of a program's RUNPATH.
+pub const LINKABLE: &str = "linkable/lib";
 
 pub fn add(layout: &mut Layout, plan: &Plan) {
     if let Some(external) = &plan.external {

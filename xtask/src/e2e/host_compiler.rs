@@ -26,7 +26,7 @@ pub fn prepare() -> Result<PathBuf> {
 /// With an unsupported GCC first on `PATH`, setup-cuda chooses the system's older one.
 pub fn choose(job: &Job) -> Result<()> {
     let gcc_14 = install_gcc_14()?;
-    for name in ["gcc", "g++", "c++"] {
+    for name in ["gcc", "g++"] {
         let compiler = gcc_14.join(format!("x86_64-conda-linux-gnu-{name}"));
         symlink(compiler, job.path("bin").join(name))?;
     }
@@ -64,6 +64,8 @@ pub fn choose(job: &Job) -> Result<()> {
 fn cargo_builds_though_it_names_the_default(job: &Job) -> Result<()> {
     let script = r"
         use 12.6.99
+        mkdir for-cargo && ln -s ../bin/g++ for-cargo/c++
+        PATH=$PWD/for-cargo:$PATH
         cd rust
         PATH=$PATH:$HOST_PATH HOME=$HOST_HOME cargo run --offline --quiet
     ";

@@ -36,6 +36,8 @@ inputs:
     description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1, or it copies the stubs into your wheel. Default: false."
   cuda-architectures:
     description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. The action exports them for CMake, PyTorch and candle.'
+  compiler-cache:
+    description: "Keep what nvcc compiles, and reuse it in later runs when nothing has changed. Default: false."
   cache:
     description: "Whether to use the Actions cache: auto, true, false or restore-only. Default: auto."
   lockfile:
@@ -59,6 +61,9 @@ inputs:
   job-status:
     description: Do not set this. It tells the post step whether the run was cancelled.
     default: ${{ job.status }}
+  job-matrix:
+    description: Do not set this. It gives each row of a matrix its own compiler cache.
+    default: ${{ toJSON(matrix) }}
 
 outputs:
   cuda-version:

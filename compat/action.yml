@@ -52,6 +52,8 @@ inputs:
     description: As in the main action.
   runtime-stubs:
     description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1. Default: true where Jimver/cuda-toolkit would have installed the driver's libraries with apt."
+  compiler-cache:
+    description: As in the main action.
   cache:
     description: As in the main action. It overrides use-github-cache and cache-toolkit.
   lockfile:
@@ -75,6 +77,9 @@ inputs:
   job-status:
     description: Do not set this. It tells the post step whether the run was cancelled.
     default: ${{ job.status }}
+  job-matrix:
+    description: Do not set this. It gives each row of a matrix its own compiler cache.
+    default: ${{ toJSON(matrix) }}
 
 outputs:
   cuda-version:

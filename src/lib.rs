@@ -12,6 +12,7 @@ mod base;
 mod cache;
 mod catalog;
 mod cli;
+mod compiler_cache;
 mod fetch;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

@@ -17,6 +17,8 @@ pub fn read<T: DeserializeOwned>(vars: &Vars) -> Result<T> {
     for (variable, value) in vars.iter() {
         if let Some(name) = variable.strip_prefix("INPUT_")
             && !value.trim().is_empty()
+            // The runner fills this in, with whatever the workflow's matrix has.
+            && name != "JOB-MATRIX"
         {
             check_input(&name.to_lowercase(), value)?;
             pairs.push((name.to_owned(), value.to_owned()));

@@ -23,6 +23,7 @@ use crate::base::error::Result;
 use crate::base::log as debug_log;
 use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
+use crate::ops::compiler_cache;
 use crate::ops::install::{self, Outcome, outputs};
 use crate::request::{Context, Folder, Request};
 use crate::toolkit::Toolkit;
@@ -81,7 +82,8 @@ fn set_up(step: Step, matcher: Option<&Path>, vars: &Vars) -> Result<()> {
 
     let runner = FileCommands::new(vars);
     if !request.dry_run {
-        post::prepare(&outcome, &runner)?;
+        let build = compiler_cache::start(&outcome.toolkit, &context);
+        post::prepare(&outcome, build, &runner)?;
         export(&environment(step, &outcome, &request, &context), &runner)?;
         if let Some(file) = matcher {
             Log.add_problem_matcher(file);

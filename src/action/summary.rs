@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::base::error::Error;
 use crate::base::text;
 use crate::base::vars::Vars;
+use crate::compiler_cache::CacheReport;
 use crate::ops::install::Outcome;
 use crate::request::Request;
 use crate::toolkit::{Status, link_only_suggestion};
@@ -55,6 +56,21 @@ pub fn of_failure(error: &Error, warnings: &[String]) -> String {
         page += &format!("Hint: {}\n\n", escaped(hint));
     }
     page + &section("Warnings", warnings)
+}
+
+pub fn of_compiler_cache(report: &CacheReport) -> String {
+    let mut page = "### The compiler cache\n\n".to_owned();
+    for line in report.sentences() {
+        page += &format!("- {}\n", escaped(&line));
+    }
+    if !report.slowest.is_empty() {
+        page += "\n| Slowest files | Time to compile | Peak memory |\n|---|--:|--:|\n";
+    }
+    for file in &report.slowest {
+        let (source, seconds) = (escaped(&file.source), file.cost.seconds);
+        page += &format!("| {source} | {seconds:.1} s | {} |\n", file.memory());
+    }
+    page + "\n"
 }
 
 fn notes(outcome: &Outcome) -> Vec<String> {

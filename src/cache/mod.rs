@@ -6,6 +6,7 @@
 mod answer;
 mod budget;
 pub mod bundle;
+pub mod compiled;
 pub mod format;
 mod key;
 mod pack;

@@ -1,6 +1,7 @@
 //! Lists and deletes our cache entries through GitHub's REST API. It never lists anyone else's.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::time::{Instant, SystemTime};
 
 use octocrab::models::actions::{ActionsCacheItem, ActionsCacheList};
@@ -9,6 +10,7 @@ use reqwest::StatusCode;
 use tokio::time::timeout;
 use tracing::debug;
 
+use super::compiled::CompiledEntry;
 use super::{format, key};
 use crate::base::error::{Error, Result};
 use crate::base::vars::Vars;
@@ -42,6 +44,8 @@ pub struct CacheEntry {
     pub last_used: SystemTime,
     /// Whether this release reads its format.
     pub is_readable: bool,
+    /// Whether its job has since saved other results of nvcc on the same ref.
+    pub is_superseded: bool,
 }
 
 impl<'a> RepositoryCache<'a> {
@@ -84,6 +88,7 @@ impl<'a> RepositoryCache<'a> {
                 break;
             }
         }
+        mark_superseded(&mut entries);
         entries.sort_by_key(|entry| Reverse(entry.last_used));
         Ok(entries)
     }
@@ -151,6 +156,16 @@ impl Call {
     }
 }
 
+/// `entries` must have the oldest first.
+fn mark_superseded(entries: &mut [CacheEntry]) {
+    let mut seen = HashSet::new();
+    for entry in entries.iter_mut().rev() {
+        if let Some(name) = CompiledEntry::name_in(&entry.key) {
+            entry.is_superseded = !seen.insert((name.to_owned(), entry.git_ref.clone()));
+        }
+    }
+}
+
 /// `None` unless `repository` is `OWNER/NAME`.
 fn caches_path_of(repository: &str) -> Option<String> {
     let (owner, name) = text::unquoted(repository).split_once('/')?;
@@ -179,6 +194,7 @@ impl CacheEntry {
             size,
             last_used: files::timestamp(last_used),
             is_readable: format == format::VERSION,
+            is_superseded: false,
         })
     }
 }

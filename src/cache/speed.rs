@@ -44,6 +44,13 @@ impl Speed {
         }
     }
 
+    pub fn for_slow_origin(settings: &Settings) -> Self {
+        Self {
+            useful_rate: USEFUL_RATE,
+            ..Self::new(settings)
+        }
+    }
+
     /// Counts restored bytes, and fails from the first window that had too few.
     pub fn check(&self, bytes: u64) -> Result<()> {
         let now = self.clock.elapsed();

@@ -36,8 +36,8 @@ pub struct CacheArgs {
 enum CacheCommand {
     /// List setup-cuda's entries
     List,
-    /// Delete some of setup-cuda's entries
-    #[command(group = clap::ArgGroup::new("rule").required(true).multiple(true))]
+    /// Delete superseded compiler caches, and the entries that the options name
+    #[command(group = clap::ArgGroup::new("rule").multiple(true))]
     Prune {
         #[command(flatten)]
         limits: LimitArgs,

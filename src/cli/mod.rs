@@ -2,6 +2,7 @@
 
 mod args;
 mod cache;
+mod compiler_cache;
 mod doctor;
 mod env;
 mod exec;
@@ -53,6 +54,8 @@ enum Command {
     List(list::ListArgs),
     /// Check that a build will work
     Doctor(doctor::DoctorArgs),
+    /// Show the compiler cache's hits and misses, and the slowest files
+    CompilerCache(compiler_cache::CompilerCacheArgs),
     /// Write a lockfile for one or more platforms
     Lock(lock::LockArgs),
     /// Copy releases into a folder that can serve as a mirror
@@ -103,6 +106,7 @@ fn run(command: Command, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
         Command::Install(args) => install::run(&args, vars, terminal)?,
         Command::Env(args) => env::run(&args, vars, terminal)?,
         Command::List(args) => list::run(&args, vars, terminal)?,
+        Command::CompilerCache(args) => compiler_cache::run(&args, vars)?,
         Command::Lock(args) => lock::run(&args, vars, terminal)?,
         Command::Mirror(args) => mirror::run(&args, vars, terminal)?,
         Command::Uninstall(args) => prune::uninstall(&args, vars, terminal)?,

@@ -76,6 +76,9 @@ fn print_report(report: &PruneReport, mode: Mode, terminal: &Terminal) -> Result
     for name in &report.removed {
         print_text(name)?;
     }
+    if report.compiled > 0 {
+        terminal.info(&format!("Files of the compiler cache: {}", report.compiled));
+    }
     let verb = match mode {
         Mode::Remove => "Freed",
         Mode::DryRun => "Would free",

@@ -25,6 +25,20 @@ pub const ALLOW_UNSUPPORTED: NvccOption = NvccOption::flag(
     "-allow-unsupported-compiler",
     "--allow-unsupported-compiler",
 );
+/// These write a file that holds code for one architecture.
+pub const SINGLE_OUTPUTS: [NvccOption; 4] = [
+    NvccOption::flag("-ptx", "--ptx"),
+    NvccOption::flag("-cubin", "--cubin"),
+    NvccOption::flag("-optix-ir", "--optix-ir"),
+    NvccOption::flag("-ltoir", "--ltoir"),
+];
+/// These compile for any number of architectures, and link nothing.
+pub const WITHOUT_LINKING: [NvccOption; 4] = [
+    NvccOption::flag("-c", "--compile"),
+    NvccOption::flag("-dc", "--device-c"),
+    NvccOption::flag("-dw", "--device-w"),
+    NvccOption::flag("-fatbin", "--fatbin"),
+];
 const OPTIONS_FILE: NvccOption = NvccOption::with_value("-optf", "--options-file");
 
 impl NvccOption {
@@ -150,6 +164,12 @@ impl<'a> NvccCall<'a> {
         self.values(option).pop()
     }
 
+    /// The short name of the first of these options that it has.
+    pub fn first_of(&self, options: &[NvccOption]) -> Option<&'static str> {
+        let found = options.iter().find(|option| self.has(**option))?;
+        Some(found.names[0])
+    }
+
     /// Whether `text` is anywhere in it, as within the value of `-Xcompiler`.
     pub fn mentions(&self, text: &str) -> bool {
         let mut words = self.lists().into_iter().flatten().chain(&self.in_files);
@@ -179,11 +199,31 @@ impl<'a> NvccCall<'a> {
         self.new_variables.push((name, value.into()));
     }
 
-    pub fn into_command(self, nvcc: &Path) -> Command {
+    /// Every word of its options, wherever it was given.
+    pub fn words(&self) -> Vec<OsString> {
+        [&self.lists().concat()[..], &self.in_files].concat()
+    }
+
+    /// Whether it has options that [`Self::words`] lacks, as those in a pipe or a nested file.
+    pub fn has_hidden_options(&self) -> bool {
+        let is_file = |name: &str| Path::new(name).is_file();
+        let is_readable = |list: &OsString| list.to_string_lossy().split(',').all(is_file);
+        !self.values(OPTIONS_FILE).iter().all(is_readable)
+            || !OPTIONS_FILE.uses_in(&self.in_files).is_empty()
+            || self
+                .words()
+                .iter()
+                .any(|word| word.as_encoded_bytes().starts_with(b"@"))
+    }
+
+    pub fn command(&self, nvcc: &Path) -> Command {
         let mut command = Command::new(nvcc);
-        command.args(self.arguments);
-        command.envs(self.new_variables);
-        for variable in [self.prepended, self.appended] {
+        // It finds its toolkit by this name.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::arg0(&mut command, nvcc.with_file_name("nvcc"));
+        command.args(&self.arguments);
+        command.envs(self.new_variables.iter().cloned());
+        for variable in [&self.prepended, &self.appended] {
             if variable.is_changed {
                 command.env(variable.name, variable.words.join(" ".as_ref()));
             }

@@ -3,6 +3,7 @@
 //! It adjusts the call, and hands over to NVIDIA's nvcc, which lies beside it unchanged. Whatever it
 //! does not understand is passed on.
 
+mod cached;
 mod call;
 mod gcc;
 mod hand_over;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 
 pub use self::call::READS_FLAG_VARIABLES;
 use self::call::{CCBIN, NvccCall};
-pub use self::settings::{DefaultCompiler, Launcher, ReadyMsvc, Tasks};
+pub use self::settings::{CacheTask, DefaultCompiler, Launcher, ReadyMsvc, Tasks};
 use crate::base::error::Error;
 use crate::base::vars::Vars;
 
@@ -49,7 +50,10 @@ pub fn main(vars: &Vars) -> Option<ExitCode> {
     adjust(&mut call, &launcher, &bin);
 
     let nvcc = bin.join(NVIDIAS_NVCC);
-    let cause = hand_over::run(call.into_command(&nvcc), &bin.join("nvcc"));
+    let cause = match &launcher.tasks.cache {
+        Some(task) => cached::run(&call, &nvcc, task),
+        None => hand_over::run(call.command(&nvcc)),
+    };
     let hint = "keep the files of the toolkit's `bin` together, or run `setup-cuda install` again";
     for line in Error::io("run", &nvcc, cause).hint(hint).lines() {
         eprintln!("nvcc: {line}");

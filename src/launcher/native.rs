@@ -3,26 +3,13 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::Path;
 
-use super::call::{NvccCall, NvccOption};
+use super::call::{NvccCall, NvccOption, SINGLE_OUTPUTS, WITHOUT_LINKING};
 use crate::base::vars::Vars;
 use crate::base::{process, text};
 use crate::model::{Architecture, Code};
 
 const ARCH: NvccOption = NvccOption::with_value("-arch", "--gpu-architecture");
 const LTO: NvccOption = NvccOption::flag("-dlto", "--dlink-time-opt");
-/// These write a file that holds code for one architecture.
-const SINGLE_OUTPUTS: [NvccOption; 4] = [
-    NvccOption::flag("-ptx", "--ptx"),
-    NvccOption::flag("-cubin", "--cubin"),
-    NvccOption::flag("-optix-ir", "--optix-ir"),
-    NvccOption::flag("-ltoir", "--ltoir"),
-];
-const WITHOUT_LINKING: [NvccOption; 3] = [
-    NvccOption::flag("-c", "--compile"),
-    NvccOption::flag("-dc", "--device-c"),
-    NvccOption::flag("-fatbin", "--fatbin"),
-];
-
 /// `saved` are the architectures of the install.
 pub fn resolve(call: &mut NvccCall, saved: &[String], bin: &Path) {
     if call.value(ARCH).is_none_or(|value| value != "native") {
@@ -34,12 +21,12 @@ pub fn resolve(call: &mut NvccCall, saved: &[String], bin: &Path) {
     let Some(list) = list.filter(|_| !has_gpu(bin, call.vars)) else {
         return;
     };
-    if list.len() == 1 || SINGLE_OUTPUTS.iter().any(|option| call.has(*option)) {
+    if list.len() == 1 || call.first_of(&SINGLE_OUTPUTS).is_some() {
         return call.set(ARCH, format!("sm_{}", list[0]));
     }
     call.remove(ARCH);
     // nvcc refuses `-dlto` beside `-gencode`, except when it links.
-    let is_lto = call.has(LTO) && WITHOUT_LINKING.iter().any(|option| call.has(*option));
+    let is_lto = call.has(LTO) && call.first_of(&WITHOUT_LINKING).is_some();
     if is_lto {
         call.remove(LTO);
     }

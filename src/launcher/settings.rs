@@ -38,6 +38,18 @@ pub struct Tasks {
     pub msvc_options: Vec<String>,
     /// What `-arch=native` means where there is no GPU, as CMake spells it.
     pub architectures: Vec<String>,
+    pub cache: Option<CacheTask>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct CacheTask {
+    /// The root that has the results, as the install saw it.
+    pub root: PathBuf,
+    /// The name of this toolkit's log of calls.
+    pub log: String,
+    /// Whether results from the Actions cache may be used.
+    pub uses_restored: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -61,6 +73,7 @@ impl Tasks {
             || self.msvc.is_some()
             || !self.msvc_options.is_empty()
             || !self.architectures.is_empty()
+            || self.cache.is_some()
     }
 }
 

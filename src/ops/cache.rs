@@ -6,7 +6,7 @@ use super::prune::{Limits, Mode};
 use crate::base::error::Result;
 use crate::cache::rest::{CacheEntry, RepositoryCache};
 
-/// An entry is deleted if any of the rules applies to it.
+/// An entry is deleted if any of the rules applies to it, or if no job would restore it.
 pub struct Rules {
     pub limits: Limits,
     /// Delete the entries in a format that this release cannot read.
@@ -30,6 +30,11 @@ fn choose(entries: Vec<CacheEntry>, rules: &Rules) -> Vec<CacheEntry> {
     let mut unwanted = Vec::new();
     let mut total_size = 0u64;
     for entry in entries {
+        if entry.is_superseded {
+            debug!("{} is superseded", entry.key);
+            unwanted.push(entry);
+            continue;
+        }
         let age = entry.last_used.elapsed().unwrap_or_default();
         if rules.limits.max_age.is_some_and(|max| age >= max) {
             debug!("{} is too old", entry.key);

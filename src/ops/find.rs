@@ -102,6 +102,7 @@ pub fn open(
             &toolkit.plan,
             &readiness.host_compiler,
             &full,
+            &place,
             &original_vars,
         );
         if let Some(option) = needed.lacking_in(&toolkit, &request.build) {

@@ -1,6 +1,7 @@
 //! What a user can ask for. Both fronts translate their arguments into one of these.
 
 pub mod cache;
+pub mod compiler_cache;
 pub mod doctor;
 pub mod find;
 pub mod install;

@@ -21,6 +21,8 @@ pub struct BuildOptions {
     pub patch_headers: Option<bool>,
     pub runtime_stubs: Option<bool>,
     pub cuda_architectures: Option<Architectures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler_cache: Option<bool>,
     /// Whether the components include the group `pytorch`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub for_pytorch: bool,
@@ -50,6 +52,7 @@ impl BuildOptions {
             cuda_architectures: non_empty(&inputs.cuda_architectures)
                 .map(|typed| Architectures::new(typed, vars))
                 .transpose()?,
+            compiler_cache: optional_boolean("compiler-cache", &inputs.compiler_cache)?,
             for_pytorch: selection.wants_pytorch(),
         })
     }
@@ -61,6 +64,7 @@ impl BuildOptions {
             patch_headers: self.patch_headers.or(saved.patch_headers),
             runtime_stubs: self.runtime_stubs.or(saved.runtime_stubs),
             cuda_architectures: self.cuda_architectures.or(saved.cuda_architectures),
+            compiler_cache: self.compiler_cache.or(saved.compiler_cache),
             for_pytorch: self.for_pytorch || saved.for_pytorch,
         }
     }
@@ -91,6 +95,10 @@ impl BuildOptions {
 
     pub fn patch_headers(&self) -> bool {
         self.patch_headers.unwrap_or(true)
+    }
+
+    pub fn compiler_cache(&self) -> bool {
+        self.compiler_cache.unwrap_or(false)
     }
 
     pub fn runtime_stubs(&self) -> bool {

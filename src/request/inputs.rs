@@ -75,6 +75,10 @@ pub struct Inputs {
     #[arg(long, value_name = "LIST")]
     pub cuda_architectures: Option<String>,
 
+    /// Keep what nvcc compiles, and reuse it when nothing has changed [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub compiler_cache: Option<String>,
+
     /// Whether to use the Actions cache: auto, true, false or restore-only [env: SETUP_CUDA_CACHE]
     #[arg(long, value_name = "MODE")]
     pub cache: Option<String>,

@@ -75,6 +75,11 @@ impl Job {
         dir.starts_with(&self.temp)
     }
 
+    /// A path for the job's steps to share, even where `RUNNER_TEMP` has an earlier job's files.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.temp.join(format!("{TOKEN_FILE}-{}-{name}", self.id))
+    }
+
     /// Makes the job's steps take turns at `task`, as they may run at the same time.
     pub fn take_turn(&self, task: &str) -> Result<Lock> {
         let file = self.temp.join(format!("{TOKEN_FILE}-{task}.lock"));

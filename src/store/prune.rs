@@ -14,6 +14,7 @@ use super::root::Store;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::reporter::Reporter;
+use crate::compiler_cache::{CacheFile, ResultFolder};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -39,6 +40,8 @@ pub struct PruneReport {
     pub in_use: Vec<String>,
     /// What has files that this user may not delete.
     pub left: Vec<PathBuf>,
+    /// The number of files of the compiler cache.
+    pub compiled: usize,
     pub freed: u64,
 }
 
@@ -49,6 +52,8 @@ pub struct Pruner<'a> {
     toolkits: Vec<InstalledToolkit>,
     /// The entries that remain, by key.
     entry_sizes: BTreeMap<String, u64>,
+    /// The sizes of the compiler cache's files that remain, together.
+    compiled_size: u64,
     pub report: PruneReport,
     _root_lock: Lock,
 }
@@ -65,6 +70,8 @@ struct Candidate {
 enum Kind {
     Entry,
     Toolkit,
+    /// A file of the compiler cache, with its size.
+    Compiled(u64),
 }
 
 impl<'a> Pruner<'a> {
@@ -95,6 +102,7 @@ impl<'a> Pruner<'a> {
             mode,
             entry_sizes: store.own_entries(),
             toolkits: list_toolkits(),
+            compiled_size: 0,
             report,
             _root_lock: root_lock,
         })
@@ -122,7 +130,9 @@ impl<'a> Pruner<'a> {
     /// Removes what was not used for `max_age`, then the least recently used until the entries
     /// fit in `max_size`.
     pub fn prune(&mut self, max_age: Option<Duration>, max_size: Option<u64>) -> Result<()> {
-        for candidate in self.least_recently_used_first() {
+        let compiled = ResultFolder::in_root(self.store.root()).files();
+        self.compiled_size = compiled.iter().map(|file| file.size).sum();
+        for candidate in self.least_recently_used_first(compiled) {
             let idle = candidate.last_used.elapsed().unwrap_or_default();
             let is_too_old = max_age.is_some_and(|max_age| idle >= max_age);
             let needs_room = max_size.is_some_and(|max_size| self.exceeds(max_size));
@@ -132,13 +142,31 @@ impl<'a> Pruner<'a> {
             match candidate.kind {
                 Kind::Toolkit => self.remove_toolkit(&candidate.dir)?,
                 Kind::Entry => self.remove_entry(&files::name_of(&candidate.dir))?,
+                Kind::Compiled(size) => self.remove_compiled(candidate.dir, size),
             }
         }
         Ok(())
     }
 
-    fn least_recently_used_first(&self) -> Vec<Candidate> {
+    /// A running compile that loses its result only misses.
+    fn remove_compiled(&mut self, file: PathBuf, size: u64) {
+        if self.mode == Mode::Remove && !files::remove_what_can_be(&file) {
+            return self.report.left.push(file);
+        }
+        self.compiled_size -= size;
+        self.report.compiled += 1;
+        self.report.freed += size;
+    }
+
+    fn least_recently_used_first(&self, compiled: Vec<CacheFile>) -> Vec<Candidate> {
         let mut candidates = Vec::new();
+        for file in compiled {
+            candidates.push(Candidate {
+                last_used: file.last_used,
+                dir: file.path,
+                kind: Kind::Compiled(file.size),
+            });
+        }
         for key in self.entry_sizes.keys() {
             candidates.push(self.candidate(self.store.entry_dir(key), Kind::Entry));
         }
@@ -165,7 +193,7 @@ impl<'a> Pruner<'a> {
             .iter()
             .map(|toolkit| toolkit.copied_size)
             .sum();
-        max_size == 0 || entries + copies > max_size
+        max_size == 0 || entries + copies + self.compiled_size > max_size
     }
 
     /// Removes an entry, unless a remaining toolkit needs it or it is already gone.

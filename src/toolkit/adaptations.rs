@@ -27,11 +27,17 @@ pub struct Adaptations {
 }
 
 impl Adaptations {
-    pub fn new(plan: &Plan, host_compiler: &HostChoice, request: &Request, vars: &Vars) -> Self {
+    pub fn new(
+        plan: &Plan,
+        host_compiler: &HostChoice,
+        request: &Request,
+        place: &Place,
+        vars: &Vars,
+    ) -> Self {
         let may_patch = request.build.patch_headers() && plan.external.is_none();
         Self {
             host_compiler: host_compiler.replacement().map(Path::to_owned),
-            launcher: launcher::tasks(plan, host_compiler, &request.build),
+            launcher: launcher::tasks(plan, host_compiler, request, place),
             patch_headers: may_patch
                 && headers::need_patch(plan, host_compiler, &request.settings.sysroot, vars),
         }
@@ -68,6 +74,13 @@ impl Adaptations {
         }
         if asked.host_compiler.is_some() && !self.has_compiler_in(toolkit) {
             return Some("host-compiler");
+        }
+        let has_cache = self
+            .launcher
+            .as_ref()
+            .is_some_and(|tasks| tasks.cache.is_some());
+        if asked.compiler_cache.is_some() && has_cache != toolkit.compiler_cache().is_some() {
+            return Some("compiler-cache");
         }
         None
     }

@@ -9,11 +9,14 @@ use super::layout::{Item, Layout};
 use crate::base::error::{IoResult, Result};
 use crate::base::{files, text};
 use crate::catalog::compatibility;
-use crate::launcher::{DefaultCompiler, Launcher, NVIDIAS_NVCC, PROBE, ReadyMsvc, Tasks};
+use crate::launcher::{
+    CacheTask, DefaultCompiler, Launcher, NVIDIAS_NVCC, PROBE, ReadyMsvc, Tasks,
+};
 use crate::machine::CompilerLimits;
 use crate::model::{Architecture, Plan};
-use crate::request::{BuildOptions, HostCompiler};
+use crate::request::{HostCompiler, Request};
 use crate::select::{architectures, components_of};
+use crate::store::Place;
 
 /// The released binary needs no C library, and so runs in any container. One that is built from
 /// source does, and then lies behind a script.
@@ -21,7 +24,8 @@ const RUNS_ANYWHERE: bool = cfg!(any(windows, target_feature = "crt-static"));
 const BEHIND_SCRIPT: &str = "nvcc-setup-cuda-launcher";
 
 /// `None` if the toolkit needs no launcher, or this program cannot be it.
-pub fn tasks(plan: &Plan, choice: &HostChoice, build: &BuildOptions) -> Option<Tasks> {
+pub fn tasks(plan: &Plan, choice: &HostChoice, request: &Request, place: &Place) -> Option<Tasks> {
+    let build = &request.build;
     if plan.external.is_some() || !plan.platform.is_host() || !components_of(plan).contains("nvcc")
     {
         return None;
@@ -51,6 +55,13 @@ pub fn tasks(plan: &Plan, choice: &HostChoice, build: &BuildOptions) -> Option<T
     if let Some(asked) = &build.cuda_architectures {
         let list = architectures::expand(asked, &plan.release);
         tasks.architectures = list.iter().map(Architecture::for_cmake).collect();
+    }
+    if build.compiler_cache() {
+        tasks.cache = Some(CacheTask {
+            root: request.settings.root.clone(),
+            log: text::fingerprint(&place.dir.to_string_lossy()),
+            uses_restored: request.settings.trusts_cache,
+        });
     }
     tasks.need_launcher().then_some(tasks)
 }
@@ -106,6 +117,10 @@ exec "${{self%/*}}/{NVIDIAS_NVCC}" "$@"
 }
 
 impl Toolkit {
+    pub fn compiler_cache(&self) -> Option<CacheTask> {
+        self.launcher_tasks()?.cache
+    }
+
     /// What its launcher does, if it has one.
     pub fn launcher_tasks(&self) -> Option<Tasks> {
         let bin = files::join(&self.own_dir, "bin");

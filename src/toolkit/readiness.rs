@@ -59,6 +59,9 @@ impl Readiness {
         if request.build.runtime_stubs() && toolkit.plan.platform.is_windows() {
             readiness.findings.push(no_stubs_on_windows());
         }
+        if request.build.compiler_cache() && toolkit.compiler_cache().is_none() {
+            readiness.findings.push(no_compiler_cache());
+        }
         if !toolkit.plan.platform.is_host() {
             return readiness;
         }
@@ -133,6 +136,15 @@ fn why_no_runtime_stubs(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
         "`runtime-stubs` is set, but this toolkit has none",
         "they come with the component `cudart`",
     ))
+}
+
+fn no_compiler_cache() -> Finding {
+    Finding::warning(
+        "compiler-cache",
+        "`compiler-cache` does nothing, since setup-cuda has not installed this toolkit's nvcc \
+         for this machine",
+        "use `source: auto`, without `-compiler` or another `platform`",
+    )
 }
 
 fn no_stubs_on_windows() -> Finding {

@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::sandbox::*;
 
 /// An Enterprise host with 250 entries of 1 MB. Number 0 was used last, 1 is in another format,
-/// 2 is another action's, and from 200 on they are years old.
+/// 2 is another action's, 3 to 5 are one job's compiler caches, and from 200 on they are years old.
 fn github() -> (Sandbox, Server) {
     let server = Server::new(|request| {
         if request.header("authorization") != Some("Bearer gh-token") {
@@ -22,13 +22,22 @@ fn github() -> (Sandbox, Server) {
         let entry = |id: usize| {
             let key = match id {
                 2 => "setup-cuda-toolkit-linux-x64-ubuntu-24.04-12.6.3-network".to_owned(),
+                3..=5 => format!(
+                    "setup-cuda-1-compiled1-13.0.2-linux-x86_64-{:032x}-{id:08x}",
+                    0
+                ),
                 _ => format!("setup-cuda-{}-libx-1-{id:032x}-0000000a", u8::from(id != 1)),
             };
             let used = format!(
                 "{}-01-01T00:00:00Z",
                 if id < 200 { 2100 - id / 100 } else { 2020 }
             );
-            json!({ "id": id, "ref": "refs/heads/main", "key": key, "version": "v", "last_accessed_at": used, "created_at": used, "size_in_bytes": 1_000_000 })
+            let git_ref = if id == 5 {
+                "refs/pull/1/merge"
+            } else {
+                "refs/heads/main"
+            };
+            json!({ "id": id, "ref": git_ref, "key": key, "version": "v", "last_accessed_at": used, "created_at": used, "size_in_bytes": 1_000_000 })
         };
         let (page, size): (usize, usize) = (
             request.query["page"].parse().unwrap(),
@@ -100,9 +109,12 @@ fn pruning_goes_by_age_size_or_format() {
             .map(|request| request.path.rsplit('/').next().unwrap().parse().unwrap())
             .collect()
     };
-    assert_eq!(deleted("--unreadable"), [1]);
-    assert_eq!(deleted("--older-than 30d"), Vec::from_iter(200..250));
-    assert_eq!(deleted("--max-size 247MB"), [248, 249]);
+    assert_eq!(deleted("--unreadable"), [1, 3]);
+    assert_eq!(
+        deleted("--older-than 30d"),
+        [vec![3], Vec::from_iter(200..250)].concat()
+    );
+    assert_eq!(deleted("--max-size 246MB"), [3, 248, 249]);
     assert_eq!(deleted("--max-size 0 --dry-run"), [0; 0]);
-    sandbox.run("cache prune").exits(2);
+    assert_eq!(deleted(""), [3]);
 }

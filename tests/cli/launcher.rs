@@ -3,7 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use crate::sandbox::*;
@@ -85,6 +85,11 @@ fn nvcc_ends_when_the_launcher_is_killed() {
     sandbox.set("STAND_IN_MODE", "hang");
     let mut nvcc = sandbox.command_of(Command::new(nvcc_in(&toolkit)), "");
     let mut child = nvcc.stdin(Stdio::null()).spawn().unwrap();
+    assert_nvcc_ends_with(&mut child, &sandbox);
+}
+
+/// Kills the launcher once its nvcc has begun to hang.
+pub fn assert_nvcc_ends_with(child: &mut Child, sandbox: &Sandbox) {
     let beats = || {
         sandbox
             .path("calls.beats")

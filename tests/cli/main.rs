@@ -12,6 +12,8 @@ mod cache_limits;
 mod command_line;
 mod compat;
 mod compat_inputs;
+mod compiler_cache;
+mod compiler_cache_jobs;
 mod debug_log;
 mod environment;
 mod finding;

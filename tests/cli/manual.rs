@@ -14,8 +14,9 @@ const COMMAND_LINE_PAGE: &str = include_str!("../../docs/command-line.md");
 const COMPONENTS_PAGE: &str = include_str!("../../docs/components.md");
 const MIGRATING_PAGE: &str = include_str!("../../docs/migrating.md");
 
-/// The input that only the runner sets.
+/// The inputs that only the runner sets.
 const JOB_STATUS: &str = "job-status";
+const JOB_MATRIX: &str = "job-matrix";
 
 fn keys_of(object: &Value) -> BTreeSet<String> {
     object.as_object().unwrap().keys().cloned().collect()
@@ -30,6 +31,7 @@ fn declared(action: &str, section: &str) -> BTreeSet<String> {
 fn inputs_for_users(action: &str) -> BTreeSet<String> {
     let mut inputs = declared(action, "inputs");
     inputs.remove(JOB_STATUS);
+    inputs.remove(JOB_MATRIX);
     inputs
 }
 
@@ -86,6 +88,10 @@ fn both_post_steps_always_run_and_learn_the_jobs_status() {
         let action: Value = serde_yaml::from_str(action).unwrap();
         assert_eq!(action["runs"]["post-if"], "always()");
         assert_eq!(action["inputs"][JOB_STATUS]["default"], "${{ job.status }}");
+        assert_eq!(
+            action["inputs"][JOB_MATRIX]["default"],
+            "${{ toJSON(matrix) }}"
+        );
     }
 }
 

@@ -29,7 +29,9 @@ fn main() {
         std::fs::read_to_string(program.with_file_name(format!("{name}.says"))),
     ) {
         (_, Ok(text)) => println!("{text}"),
+        ("nvcc-setup-cuda-original", _) if var("STAND_IN_COMPILES").is_ok() => compile(&arguments),
         ("nvcc-setup-cuda-original", _) => nvcc(&arguments),
+        ("cpp", _) => print!("{}", preprocess(arguments.last().unwrap())),
         ("pip", _) => pip(&arguments),
         ("print", _) => println!("{}", var(&arguments[0]).unwrap_or_else(|_| exit(7))),
         ("installer" | "network-installer", _) => installer(&arguments),
@@ -51,6 +53,50 @@ fn nvcc(arguments: &[String]) {
         beat();
     }
     exit(var("STAND_IN_STATUS").map_or(0, |status| status.parse().unwrap()))
+}
+
+/// Compiles `NAME.cu` to `NAME.ptx`, which is its preprocessed text, and writes `NAME.d`. The source
+/// can order it to `fail`, to `hang`, or to `edit` a file meanwhile.
+fn compile(arguments: &[String]) {
+    let Some(source) = arguments.iter().find(|word| word.ends_with(".cu")) else {
+        return;
+    };
+    let (output, dependencies) = (source.replace(".cu", ".ptx"), source.replace(".cu", ".d"));
+    if arguments.contains(&"--dryrun".to_owned()) {
+        let temporary = format!("/tmp/tmpxft_{:08x}_00000000-1.ii", std::process::id());
+        eprintln!("#$ cpp -E -Ifirst -Isecond {source} -o {temporary}");
+        eprintln!("#$ -- Filter Dependencies -- > {dependencies}");
+        eprintln!("#$ cicc {temporary} -o {output}");
+        return;
+    }
+    let text = preprocess(source);
+    for line in text.lines() {
+        match line.split_once(' ').unwrap_or((line, "")) {
+            ("fail", _) => exit(3),
+            ("hang", _) => beat(),
+            ("edit", file) => append(file, "edited\n"),
+            _ => {}
+        }
+    }
+    std::fs::write(&output, preprocess(source)).unwrap();
+    std::fs::write(dependencies, format!("{output}: {source}\n")).unwrap();
+    println!("compiled {source}");
+    eprintln!("a warning");
+}
+
+/// A line `include FILE` stands for `first/FILE`, or else for `second/FILE`.
+fn preprocess(file: &str) -> String {
+    let mut text = format!("# 1 {file:?}\n");
+    for line in std::fs::read_to_string(file).unwrap().lines() {
+        match line.strip_prefix("include ") {
+            Some(name) if Path::new("first").join(name).exists() => {
+                text += &preprocess(&format!("first/{name}"));
+            }
+            Some(name) => text += &preprocess(&format!("second/{name}")),
+            None => text += &format!("{line}\n"),
+        }
+    }
+    text
 }
 
 fn append(path: &str, text: &str) {

@@ -10,6 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::{files, text};
 use crate::cache::{Cache, PendingSave};
+use crate::compiler_cache::ResultFolder;
 use crate::library::nvjitlink;
 use crate::model::Plan;
 use crate::request::{Context, Request};
@@ -98,6 +99,13 @@ fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outc
         toolkit::register_with_visual_studio(&outcome.toolkit, toolset, context);
     }
     standard_path::publish(&outcome.toolkit, &place, request, context);
+    if let Some(task) = outcome.toolkit.compiler_cache()
+        && let Err(error) = ResultFolder::in_root(&task.root).create()
+    {
+        context
+            .reporter
+            .warn(&format!("nvcc's results will not be cached: {error}"));
+    }
     outcome.readiness.report(context.reporter);
     Ok(outcome)
 }
@@ -105,7 +113,8 @@ fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outc
 /// The outcome of a dry run. It chooses no host compiler, since that takes the toolkit's header.
 fn predict(plan: Plan, request: &Request, context: &Context) -> Outcome {
     let mut place = usual_place(&plan, request, context);
-    Adaptations::new(&plan, &HostChoice::default(), request, context.vars).rename(&mut place);
+    Adaptations::new(&plan, &HostChoice::default(), request, &place, context.vars)
+        .rename(&mut place);
     Outcome::of(Toolkit::planned(plan, &place.dir), Readiness::default())
 }
 
@@ -146,7 +155,7 @@ fn claim_and_fill(plan: &Plan, request: &Request, context: &Context) -> Result<(
             .then_some(&context.system);
         compiler = host_compiler::choose(&plan, &host_config, request, &vars, system)?;
     }
-    let adaptations = Adaptations::new(&plan, &compiler, request, &vars);
+    let adaptations = Adaptations::new(&plan, &compiler, request, &claim.place, &vars);
     adaptations.rename(&mut claim.place);
     let is_new = !claim.place.dir.exists();
     let receipt = toolkit::assemble(&claim, &adaptations, || packages.entries(), context)?;

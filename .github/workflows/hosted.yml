@@ -116,6 +116,21 @@ jobs:
         run: test "$HIT" = true
       - run: nvcc tests/projects/cmake/main.cpp -lcurand -o main
 
+  compile:
+    name: The compiler cache misses
+    needs: build
+    uses: ./.github/workflows/compile.yml
+    with:
+      expected: "Hits: 0. Misses: 1."
+
+  compile-again:
+    name: The compiler cache hits
+    needs: [build, compile]
+    if: ${{ !cancelled() && needs.build.result == 'success' }}
+    uses: ./.github/workflows/compile.yml
+    with:
+      expected: "Hits: 1. Misses: 0."
+
   compat:
     name: compat, ${{ matrix.cuda }}, ${{ matrix.method }}, ${{ matrix.os }}
     needs: build

@@ -13,6 +13,14 @@ pub fn run() -> Result<()> {
         profile: Profile::Release,
         ..Default::default()
     })?;
+    cmd!(
+        std::env::current_exe()?,
+        "e2e",
+        "cached-changes",
+        "--profile=release"
+    )
+    .envs([("CACHE_SEED", "2"), ("CACHE_STEPS", "100")])
+    .run()?;
     sweep::run(&sweep::Args {
         profile: Profile::Release,
         ..Default::default()

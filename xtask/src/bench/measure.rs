@@ -14,9 +14,9 @@ use crate::shell::Run;
 use crate::{cmd, cross};
 
 pub struct Bench {
-    binary: PathBuf,
+    pub binary: PathBuf,
     scratch: TempDir,
-    runs: usize,
+    pub runs: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -127,7 +127,7 @@ impl Bench {
     }
 }
 
-fn summarise(mut samples: Vec<Measurement>) -> Measurement {
+pub fn summarise(mut samples: Vec<Measurement>) -> Measurement {
     samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let median = samples[samples.len() / 2];
     let peak_mib = samples.iter().map(|sample| sample.peak_mib).max();

@@ -3,6 +3,7 @@
 //! docs/performance.md describes the method and the baselines.
 
 mod cache;
+mod compiler_cache;
 mod install;
 mod job;
 mod measure;
@@ -36,7 +37,7 @@ struct Part {
     run: fn(&Bench, &mut Report) -> Result<()>,
 }
 
-const PARTS: [Part; 10] = [
+const PARTS: [Part; 12] = [
     Part {
         name: "install",
         run: install::unlimited,
@@ -77,10 +78,18 @@ const PARTS: [Part; 10] = [
         name: "scale",
         run: scale::run,
     },
+    Part {
+        name: "launcher",
+        run: compiler_cache::launcher,
+    },
+    Part {
+        name: "compiler-cache",
+        run: compiler_cache::run,
+    },
 ];
 
 pub fn run(args: &Args) -> Result<()> {
-    apt::install(&["curl", "python3", "time"])?;
+    apt::install(&["curl", "make", "python3", "time"])?;
     let bench = Bench::new(args.runs)?;
     let mut report = Report::start();
     for part in PARTS {

@@ -66,12 +66,24 @@ impl Report {
                 .push(format!("{case} against {}", baseline.name));
         }
         println!(
-            "| {case} | {} | {} MiB | {}, {} | {ratio} | {goal} |",
+            "| {case} | {} | {} | {}, {} | {ratio} | {goal} |",
             format_time(ours.seconds),
-            ours.peak_mib,
+            format_memory(ours.peak_mib),
             baseline.name,
             format_time(baseline.seconds)
         );
+    }
+
+    /// The times are in seconds.
+    pub fn extra_time_row(&mut self, case: &str, ours: Measurement, plain: f64, limit: f64) {
+        let mut goal = format!("at most {} more", format_time(limit));
+        if ours.seconds - plain > limit {
+            goal += " **missed**";
+            self.missed_goals.push(case.to_owned());
+        }
+        let times = [ours.seconds, plain, ours.seconds - plain];
+        let [ours, plain, extra] = times.map(format_time);
+        println!("| {case} | {ours} | | plain nvcc, {plain} | {extra} more | {goal} |");
     }
 
     pub fn memory_row(&mut self, case: &str, ours: Measurement, limit_mib: u64) {
@@ -99,6 +111,14 @@ impl Report {
         ensure!(missed.is_empty(), "goals missed: {}", missed.join("; "));
         Ok(())
     }
+}
+
+/// Zero is a figure that was not measured.
+fn format_memory(mib: u64) -> String {
+    if mib == 0 {
+        return String::new();
+    }
+    format!("{mib} MiB")
 }
 
 fn format_time(seconds: f64) -> String {

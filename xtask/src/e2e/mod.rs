@@ -6,6 +6,7 @@
 mod actions;
 mod builds;
 mod cache;
+mod compiler_cache;
 mod first_build;
 mod glibc;
 mod host_compiler;
@@ -32,6 +33,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::compiler_cache::KNOBS;
 use self::job::Job;
 use self::scenarios::{SCENARIOS, Scenario};
 use crate::fixtures::{self, Size};

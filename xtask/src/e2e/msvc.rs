@@ -14,13 +14,26 @@ use crate::shell::Run;
 const STUDIO: &str = "Visual Studio";
 
 /// Answers nvcc's question about the compiler's version, with that of the folder it is in. It also
-/// records the `INCLUDE` that it gets.
-const CL: &str = r#"
+/// records the `INCLUDE` that it gets. It copies cached.cu in place of preprocessing it, and writes
+/// what it is to compile as the object.
+const CL: &str = r##"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <windows.h>
-int main(void) {
+void copy(const char *name, FILE *to) {
+    FILE *from = fopen(name, "r");
+    for (int c; (c = fgetc(from)) != EOF;) fputc(c, to);
+}
+int main(int count, char **words) {
+    char *source = words[count - 1];
+    for (int i = 1; i < count; i++) {
+        if (strncmp(words[i], "-Fo", 3) == 0) return copy(source, fopen(words[i] + 3, "w")), 0;
+    }
+    if (strstr(source, "cached.cu") || strstr(source, "later-headers")) {
+        printf("#line 1 \"%s\"\n", strstr(source, ".cu") ? "cached.cu" : "later.cpp");
+        return copy(source, stdout), 0;
+    }
     char path[MAX_PATH];
     GetModuleFileNameA(NULL, path, sizeof path);
     int version = 1900 + atoi(strstr(path, "14.") + 3);
@@ -28,7 +41,7 @@ int main(void) {
     printf("__NV_CPLUSPLUS 199711\n__NV_MSVC_LANG 201402\n");
     fputs(getenv("INCLUDE"), fopen("include.txt", "w"));
 }
-"#;
+"##;
 
 /// Like the real one, it takes the default toolset unless `VCToolsVersion` names another.
 const VCVARS: &str = r#"@echo off
@@ -73,8 +86,46 @@ pub fn check(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> 
             );
         }
     }
+    caches(job, with_vswhere)?;
     install("none")?;
     nvcc(&[])?.assert_fails_with("Cannot find compiler 'cl.exe' in PATH")
+}
+
+/// NVIDIA's tools really compile a kernel that needs no header.
+fn caches(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> {
+    setup_cuda()?
+        .args(["install", "13.0.99", "--compiler-cache"])
+        .run_quietly()?;
+    for (mode, value) in [
+        ("--ptx", 41),
+        ("--ptx", 41),
+        ("--ptx", 42),
+        ("-c", 42),
+        ("-c", 42),
+    ] {
+        let kernel =
+            format!("extern \"C\" __declspec(__global__) void set(int *to) {{ *to = {value}; }}\n");
+        write(&job.path("cached.cu"), kernel)?;
+        setup_cuda()?
+            .args([
+                "exec",
+                "--",
+                "nvcc",
+                mode,
+                "cached.cu",
+                "-o",
+                "cached.out",
+                "-Xcompiler",
+                "/EHsc,/Fdx.pdb,/FS",
+            ])
+            .run_quietly()?;
+        let output = fs::read_to_string(job.path("cached.out"))?;
+        ensure!(output.contains(&format!(" {value};")), "{output}");
+        fs::remove_file(job.path("cached.out"))?;
+    }
+    setup_cuda()?
+        .arg("compiler-cache")
+        .assert_prints(&["Hits: 2. Misses: 3. Not cached: 0."])
 }
 
 fn add_visual_studio(job: &Job) -> Result<()> {

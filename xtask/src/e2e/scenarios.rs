@@ -6,14 +6,18 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, first_build, glibc, host_compiler, hosted, link_only, matcher,
-    packages, platforms, products, pytorch, runfile, self_hosted, wheels, workflows,
+    actions, builds, cache, compiler_cache, first_build, glibc, host_compiler, hosted, link_only,
+    matcher, packages, platforms, products, pytorch, runfile, self_hosted, wheels, workflows,
 };
 use crate::{cross, fixtures, official_cache};
 
 const CMAKE: &[&str] = &["g++", "cmake", "ninja-build"];
 
 pub const SCENARIOS: &[Scenario] = &[
+    Scenario::new("cached-changes", compiler_cache::random_changes).apt(&["g++"]),
+    Scenario::new("cached-builds", compiler_cache::builds)
+        .apt(&["g++", "cmake", "ninja-build", "make", "clang-16"])
+        .prepare(builds::prepare_other_tools),
     Scenario::new("redist", builds::from_redist).apt(CMAKE),
     Scenario::new("wheels", wheels::linux)
         .apt(CMAKE)

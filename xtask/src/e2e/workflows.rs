@@ -18,7 +18,7 @@ pub fn install_sccache() -> Result<PathBuf> {
 }
 
 /// Runs `steps` with the functions of tests/projects/runner.sh.
-fn workflow(job: &Job, steps: &str) -> Command {
+pub fn workflow(job: &Job, steps: &str) -> Command {
     job.script(&format!(". ./runner.sh\n{steps}"))
 }
 
@@ -76,6 +76,7 @@ pub fn edits(job: &Job) -> Result<()> {
 
 /// The recipe of docs/recipes.md. The second job has one more component than the first.
 pub fn compiler_caches(job: &Job) -> Result<()> {
+    ours_beside_ccache(job)?;
     std::os::unix::fs::symlink(install_sccache()?, job.path("bin/sccache"))?;
     let steps = r#"
         build() {
@@ -238,4 +239,23 @@ fn as_runner(job: &Job, sudoers: &str, steps: &str) -> Command {
         .env("SUDOERS", sudoers)
         .env("STEPS", format!(". ./runner.sh\n{steps}"));
     command
+}
+
+/// The manual's recipe.
+fn ours_beside_ccache(job: &Job) -> Result<()> {
+    let steps = r#"
+        export CCACHE_DIR=$PWD/ccache-beside-ours
+        for components in curand curand,nvtx; do
+            (
+                start_job
+                uses main CUDA-VERSION=13.0.99 COMPONENTS=$components COMPILER-CACHE=true
+                cmake -S cmake -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+                cmake --build build && build/main
+                end_job
+                rm -rf build
+            )
+        done
+        ccache --print-stats
+    "#;
+    workflow(job, steps).assert_prints(&["Hits: 1. Misses: 0.", "direct_cache_hit\t1\n"])
 }

@@ -19,12 +19,12 @@ pub struct ProcessGroup {
 
 impl ProcessGroup {
     pub fn spawn(command: Command) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let command = ending_with_us(command, rustix::process::Signal::KILL);
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(wrap::ProcessGroup::leader());
-        // With these, the child dies even if we are killed outright, which no handler sees.
-        #[cfg(target_os = "linux")]
-        command.wrap(wrap::PropagateThreadDeath::new(libc::SIGKILL)?);
+        // The child dies even if we are killed outright, which no handler sees.
         #[cfg(windows)]
         command.wrap(wrap::KillOnDrop).wrap(wrap::JobObject);
 
@@ -49,6 +49,27 @@ impl Drop for ProcessGroup {
     fn drop(&mut self) {
         replace_in_running(self.leader.id(), FREE_SLOT);
     }
+}
+
+/// The child gets `signal` when the thread that starts it ends, even by a kill that no handler
+/// sees. process-wrap's own way to do this does not compile for musl.
+#[cfg(target_os = "linux")]
+pub fn ending_with_us(mut command: Command, signal: rustix::process::Signal) -> Command {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::process::{getpid, getppid, set_parent_process_death_signal};
+
+    let us = getpid();
+    let watch_us = move || {
+        set_parent_process_death_signal(Some(signal))?;
+        if getppid() != Some(us) {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        Ok(())
+    };
+    // SAFETY: it makes only system calls.
+    unsafe { command.pre_exec(watch_us) };
+    command
 }
 
 /// Writes `new` into the first slot that holds `old`, if any does.

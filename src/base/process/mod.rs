@@ -13,6 +13,8 @@ use tracing::debug;
 
 use self::group::ProcessGroup;
 pub use self::group::end_children_on_signals;
+#[cfg(target_os = "linux")]
+pub use self::group::ending_with_us;
 use self::output::OutputCollector;
 use super::error::{Error, Result};
 use super::vars::Vars;

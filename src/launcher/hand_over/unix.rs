@@ -40,11 +40,7 @@ pub fn run(mut nvcc: Command) -> io::Error {
 pub fn spawn(mut nvcc: Command) -> io::Result<(Child, impl FnOnce() -> u64)> {
     restore_sigpipe(&mut nvcc);
     #[cfg(target_os = "linux")]
-    {
-        use rustix::process::{Signal, set_parent_process_death_signal};
-        // SAFETY: it makes one system call.
-        unsafe { nvcc.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
-    }
+    let mut nvcc = crate::base::process::ending_with_us(nvcc, rustix::process::Signal::TERM);
     Ok((nvcc.spawn()?, peak_memory))
 }
 

@@ -32,7 +32,8 @@ const KEY_LENGTH: usize = 2 * blake3::OUT_LEN;
 pub struct CompiledEntry(String);
 
 impl CompiledEntry {
-    pub fn of(plan: &Plan, vars: &Vars) -> Self {
+    /// `number` tells apart a job's toolkits of one release.
+    pub fn of(plan: &Plan, number: u32, vars: &Vars) -> Self {
         let get = |name| vars.get(name).unwrap_or_default();
         // This names the workflow's file, and after the `@` its branch.
         let workflow = vars
@@ -40,7 +41,10 @@ impl CompiledEntry {
             .unwrap_or(get("GITHUB_WORKFLOW"));
         let workflow = workflow.split("@refs/").next().unwrap_or_default();
         let (job, row) = (get("GITHUB_JOB"), get("INPUT_JOB-MATRIX"));
-        let hash = text::fingerprint(&format!("{workflow}\n{job}\n{row}\n{}", plan.built_for()));
+        let hash = text::fingerprint(&format!(
+            "{workflow}\n{job}\n{row}\n{number}\n{}",
+            plan.built_for()
+        ));
         Self(format!("{STEM}-{}-{}-{hash}", plan.release, plan.platform))
     }
 
@@ -171,7 +175,7 @@ pub fn to_save(
     if !has_missed && keys.iter().all(|key| restored_keys.contains(key)) {
         return None;
     }
-    if !has_succeeded || !was_whole_build(&used, restored, folder) {
+    if !has_succeeded || !was_whole_build(calls, restored, folder) {
         keys.extend_from_slice(restored);
     }
     let mut seen = HashSet::new();
@@ -180,9 +184,8 @@ pub fn to_save(
 }
 
 /// A build that had kept its build folder compiles only a few files, and tells nothing of the rest.
-fn was_whole_build(used: &[&CallRecord], restored: &[String], folder: &ResultFolder) -> bool {
+fn was_whole_build(calls: &[CallRecord], restored: &[String], folder: &ResultFolder) -> bool {
     let name_of = |source: &str| files::name_of(Path::new(source));
-    let compiled: BTreeSet<_> = used.iter().map(|call| name_of(&call.source)).collect();
     let mut known = BTreeSet::new();
     for key in restored {
         known.extend(
@@ -190,6 +193,17 @@ fn was_whole_build(used: &[&CallRecord], restored: &[String], folder: &ResultFol
                 .header(Shelf::Restored, key)
                 .map(|header| name_of(&header.source)),
         );
+    }
+    let mut compiled = BTreeSet::new();
+    for call in calls
+        .iter()
+        .filter(|call| known.contains(&name_of(&call.source)))
+    {
+        // The job succeeds all the same if the step has `continue-on-error`.
+        if matches!(call.outcome, CallOutcome::Failed) {
+            return false;
+        }
+        compiled.insert(name_of(&call.source));
     }
     2 * compiled.len() > known.len()
 }

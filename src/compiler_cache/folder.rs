@@ -1,4 +1,4 @@
-//! The folder of results in a root. It needs no lock: each file appears whole, and may go at any time.
+//! The folder of results in a root. Each file appears whole, and may go at any time.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -83,6 +83,12 @@ impl ResultFolder {
         CallLog::at(self.dir.join(OTHERS).join(format!("{name}.nvcc-calls")))
     }
 
+    /// The file to lock while a call writes `output`.
+    pub fn lock_file(&self, output: &Path) -> PathBuf {
+        let name = text::fingerprint(&output.to_string_lossy());
+        self.dir.join(OTHERS).join(format!("{name}.nvcc-lock"))
+    }
+
     /// An intact result, and its file, which is marked as used.
     pub fn find(&self, shelves: &[Shelf], key: &str) -> Option<(StoredResult, PathBuf)> {
         for shelf in shelves {
@@ -131,8 +137,9 @@ impl ResultFolder {
             .flat_map(|dir| files::children(dir))
         {
             let name = files::name_of(&path);
-            let is_ours = regex_is_match!(r"^[0-9a-f]{32,64}\.nvcc-(result|calls|tool)$", &name)
-                || name.ends_with(Draft::SUFFIX);
+            let is_ours =
+                regex_is_match!(r"^[0-9a-f]{32,64}\.nvcc-(result|calls|tool|lock)$", &name)
+                    || name.ends_with(Draft::SUFFIX);
             if is_ours && let Ok(metadata) = fs::symlink_metadata(&path) {
                 all.push(CacheFile {
                     last_used: metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH),

@@ -1,6 +1,6 @@
 //! Examines a call, and gives it a key that covers all that can change its result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,7 +11,7 @@ use blake3::Hasher;
 use lazy_regex::regex_is_match;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{Change, InputWatch, digest_of};
+use super::inputs::{Change, InputWatch, Stamp, digest_of};
 use super::steps::Steps;
 use super::{ResultFolder, Uncacheable, options, preprocess, tools};
 use crate::base::text;
@@ -23,10 +23,11 @@ const WRITING_VARIABLES: [&str; 3] = ["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIE
 
 /// One call of NVIDIA's nvcc.
 pub struct Invocation<'a> {
-    /// A new command for it, each time.
-    pub command: &'a dyn Fn() -> Command,
+    /// Gives a command that lists its steps.
+    pub dry_run: &'a dyn Fn() -> Command,
     /// All its options, those in variables and files too.
     pub options: Vec<OsString>,
+    pub options_files: Vec<PathBuf>,
 }
 
 /// The parts are kept apart, so that a report can say which differed.
@@ -66,20 +67,21 @@ impl fmt::Display for ResultKey {
 
 pub fn examine(call: &Invocation, folder: &ResultFolder) -> Result<Examined, Uncacheable> {
     let started = SystemTime::now();
-    let command = (call.command)();
-    let steps = list_steps((call.command)())?;
+    let mut dry_run = (call.dry_run)();
+    let steps = list_steps(&mut dry_run)?;
+    let nvcc = Path::new(dry_run.get_program());
     check_files(&steps)?;
     options::check(&steps)?;
     let variables = variables_of(&steps)?;
 
     let mut tools = Hasher::new();
     let mut inputs = tools::files_of(&steps, &mut tools)?;
-    inputs.insert(command.get_program().into());
+    inputs.extend([nvcc.to_owned(), nvcc.with_file_name("nvcc.profile")]);
     for tool in &inputs {
         tools.update(format!("{:?}", folder.digest_of_tool(tool)?).as_bytes());
     }
     let mut sources = preprocess::run_all(&steps)?;
-    inputs.extend(sources.files.iter().cloned());
+    inputs.extend(sources.files.iter().chain(&call.options_files).cloned());
     let watch = InputWatch::new(started, &inputs, &steps);
     // Comments never reach the preprocessor's output, but diagnostics and debug information do.
     for file in &sources.files {
@@ -112,8 +114,34 @@ pub fn examine(call: &Invocation, folder: &ResultFolder) -> Result<Examined, Unc
 }
 
 impl Examined {
+    /// In a fixed order.
+    pub fn outputs(&self) -> BTreeSet<PathBuf> {
+        let paths = self.dependency_file.iter().chain([&self.output]);
+        paths
+            .filter_map(|path| std::path::absolute(path).ok())
+            .collect()
+    }
+
+    /// Taken before a compile, they show afterwards whether it has written its outputs.
+    pub fn output_stamps(&self) -> Vec<Option<Stamp>> {
+        self.outputs().iter().map(|path| Stamp::of(path)).collect()
+    }
+
     /// Fails unless what nvcc has just compiled is what the key stands for, and all that it wrote.
-    pub fn confirm(&self, call: &Invocation, folder: &ResultFolder) -> Result<(), Uncacheable> {
+    pub fn confirm(
+        &self,
+        earlier_outputs: &[Option<Stamp>],
+        call: &Invocation,
+        folder: &ResultFolder,
+    ) -> Result<(), Uncacheable> {
+        if self
+            .output_stamps()
+            .iter()
+            .zip(earlier_outputs)
+            .any(|(now, before)| now == before)
+        {
+            return Err(Uncacheable::since("it did not write its output"));
+        }
         options::check(&self.steps)?;
         let is_unchanged = match self.watch.change() {
             Change::None => true,
@@ -131,8 +159,8 @@ fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_string()
 }
 
-fn list_steps(mut nvcc: Command) -> Result<Steps, Uncacheable> {
-    let answer = nvcc.arg("--dryrun").stdin(Stdio::null()).output()?;
+fn list_steps(nvcc: &mut Command) -> Result<Steps, Uncacheable> {
+    let answer = nvcc.stdin(Stdio::null()).output()?;
     if !answer.status.success() {
         return Err(Uncacheable::since("nvcc did not list its steps"));
     }
@@ -156,7 +184,10 @@ fn check_files(steps: &Steps) -> Result<(), Uncacheable> {
     let is_special = |path: &Path| {
         path == Path::new("-") || fs::symlink_metadata(path).is_ok_and(|found| !found.is_file())
     };
-    let is_stream = steps.source.starts_with("/dev") || !steps.source.is_file();
+    let is_stream = ["/dev/stdin", "/dev/fd"]
+        .iter()
+        .any(|path| steps.source.starts_with(path))
+        || !steps.source.is_file();
     if is_stream
         || is_special(&steps.output)
         || steps.dependency_file.as_deref().is_some_and(is_special)

@@ -70,7 +70,7 @@ fn is_safe_for_gcc(option: &str) -> bool {
         let touches_files = regex_is_match!(
             r"(?x) profile | coverage | plugin | dump | module | pch | stack-usage | callgraph
             | opt-info | optimization-record | time-(trace|report) | list | branch-probabilities
-            | sarif | diagnostics-(format|add|set) | deps | embed | thin | compare-debug | proc-stat",
+            | syntax-only | sarif | diagnostics-(format|add|set) | deps | embed | thin | compare-debug | proc-stat",
             option
         );
         return !touches_files && (option.contains("-prefix-map=") || !names_a_file(option));

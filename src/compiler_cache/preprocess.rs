@@ -138,21 +138,19 @@ fn octal(digits: &[u8]) -> Option<u8> {
     u8::from_str_radix(digits.to_str().ok()?, 8).ok()
 }
 
-/// `.incbin` and `.include` in an `asm` string, in any letter case. A macro may have put the name
-/// of the first in a string of its own.
+/// `.incbin` and `.include` in an `asm` string, in any letter case. Macros often piece the first
+/// together from several strings.
 fn has_assembler_include(line: &[u8]) -> bool {
     if line.find_byte(b'"').is_none() && line.len() < LONGEST_PIECE as usize {
         return false;
     }
-    let line = line.to_ascii_lowercase();
-    let directives = [
-        "incbin",
-        ".include ",
-        ".include\\",
-        ".include\"",
-        ".include\t",
-    ];
-    directives.iter().any(|word| line.contains_str(word))
+    let mut line = line.to_ascii_lowercase();
+    let includes = [".include ", ".include\\", ".include\"", ".include\t"];
+    if includes.iter().any(|word| line.contains_str(word)) {
+        return true;
+    }
+    line.retain(|byte| !b"\" ".contains(byte));
+    line.contains_str("incbin")
 }
 
 #[cfg(test)]
@@ -173,7 +171,7 @@ mod tests {
     fn a_file_for_the_assembler_is_noticed_anywhere() {
         let long = "x".repeat(LONGEST_PIECE as usize - 9) + r#"asm(".incbin \"x\"");"#;
         for line in [
-            r#"asm(".INCBIN \"x\"");"#,
+            r#"asm(".INC" "BIN \"x\"");"#,
             r#"asm(".include \"x\"");"#,
             &long,
         ] {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use blake3::Hasher;
+use lazy_regex::regex_is_match;
 
 use super::steps::{NvccStep, StepKind, Steps};
 use super::{Uncacheable, words};
@@ -62,6 +63,8 @@ fn behind_the_driver(
     let mut query = command_for(compile, steps)?;
     let options = compile.arguments.split_last().map(|(_, options)| options);
     query.args(options.unwrap_or_default());
+    // GCC would print these, which change nothing in a compile and differ from job to job.
+    query.env_remove("MAKEFLAGS").env_remove("LIBRARY_PATH");
     // With a pipe, it names no temporary file.
     let answer = query
         .args(["-###", "-pipe", "/dev/null", "-o", "/dev/null"])
@@ -72,6 +75,11 @@ fn behind_the_driver(
     for line in String::from_utf8_lossy(&answer.stderr).lines() {
         // Only its commands are indented, apart from a remark of Clang's in brackets.
         if line.starts_with(' ') && !line.starts_with(" (") {
+            if touches_other_files(line) {
+                return Err(Uncacheable::since(
+                    "the host compiler adds an option that touches other files",
+                ));
+            }
             let start = line.split(" -").next().unwrap_or_default();
             let first_word = words::split(start).unwrap_or_default().into_iter().next();
             programs.push(locate(&first_word.unwrap_or_default(), steps)?);
@@ -83,4 +91,16 @@ fn behind_the_driver(
         ));
     }
     Ok(programs)
+}
+
+/// A wrapper, a specs file or a variable may add options that nvcc's steps do not show.
+fn touches_other_files(command: &str) -> bool {
+    regex_is_match!(
+        r#"(?x) \s"?-(
+            ftest-coverage | fprofile-(arcs|use|generate|instr|sample) | fauto-profile | fplugin | load"
+          | gsplit-dwarf | split-dwarf- | fdump- | fstack-usage | stack-usage-file | ftime-trace
+          | MM?D\s | dependency-file | fsyntax-only
+        )"#,
+        command
+    )
 }

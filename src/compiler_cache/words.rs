@@ -4,7 +4,7 @@
 const ACTIVE: [&str; 2] = if cfg!(windows) {
     ["%&|<^", "%"]
 } else {
-    ["$`;&|<>()*?'#", "$`"]
+    ["$`;&|<>()*?#", "$`"]
 };
 
 /// `None` if a shell would do more than split it, since the words then do not tell what runs.
@@ -19,7 +19,11 @@ pub fn split(line: &str) -> Option<Vec<String>> {
             continue;
         }
         rest = &rest[c.len_utf8()..];
-        if ACTIVE[usize::from(is_quoted)].contains(c) {
+        if c == '\'' && !is_quoted && cfg!(unix) {
+            let (literal, after) = rest.split_once('\'')?;
+            word.get_or_insert_default().push_str(literal);
+            rest = after;
+        } else if ACTIVE[usize::from(is_quoted)].contains(c) {
             return None;
         } else if c == '"' {
             is_quoted = !is_quoted;
@@ -73,6 +77,16 @@ mod tests {
         let words = split(r#" cc  -D "X=\"a b\"" -I"c d"/e "" "f\g" "#).unwrap();
         assert_eq!(words, ["cc", "-D", r#"X="a b""#, "-Ic d/e", "", r"f\g"]);
         assert_eq!(split(r#""-Ia\\" b"#).unwrap(), [r"-Ia\", "b"]);
+    }
+
+    /// PyTorch passes such quotes to nvcc.
+    #[cfg(unix)]
+    #[test]
+    fn single_quotes_are_undone_too() {
+        assert_eq!(
+            split(r#"'-fPIC' -D'X="$ y"'"#).unwrap(),
+            ["-fPIC", r#"-DX="$ y""#]
+        );
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::compiler_cache::{
     CallOutcome, CallRecord, Cost, Examined, Invocation, ResultFolder, Shelf, StoredResult,
     Uncacheable, examine,
 };
+use crate::store::{Access, Lock};
 
 /// nvcc acts on these itself, so its list of steps does not show them.
 const OUTSIDE_THE_STEPS: [NvccOption; 7] = [
@@ -43,9 +44,11 @@ pub fn run(call: &NvccCall, nvcc: &Path, task: &CacheTask) -> io::Error {
     }
     let cached = CachedCall {
         call,
+        nvcc,
         invocation: Invocation {
-            command: &|| call.command(nvcc),
+            dry_run: &|| call.dry_run(nvcc),
             options: call.words(),
+            options_files: call.options_files(),
         },
         folder,
         task,
@@ -82,8 +85,23 @@ fn find_folder(task: &CacheTask, nvcc: &Path) -> Option<ResultFolder> {
     folders.find(ResultFolder::exists)
 }
 
+struct OutputLock {
+    file: PathBuf,
+    _lock: Lock,
+}
+
+impl Drop for OutputLock {
+    fn drop(&mut self) {
+        // On Windows, nobody could open a file that is waiting to be deleted.
+        if cfg!(unix) {
+            let _ = std::fs::remove_file(&self.file);
+        }
+    }
+}
+
 struct CachedCall<'a> {
     call: &'a NvccCall<'a>,
+    nvcc: &'a Path,
     invocation: Invocation<'a>,
     folder: ResultFolder,
     task: &'a CacheTask,
@@ -96,6 +114,7 @@ impl CachedCall<'_> {
             Ok(examined) => examined,
             Err(reason) => return self.compile_uncached(reason),
         };
+        let _locks = self.lock_outputs(&examined);
         match self.deliver(&examined) {
             Some(cost) => {
                 let outcome = CallOutcome::Hit {
@@ -123,6 +142,19 @@ impl CachedCall<'_> {
         examine(&self.invocation, &self.folder)
     }
 
+    /// Two calls that write one file take turns, or one could store the other's result.
+    fn lock_outputs(&self, examined: &Examined) -> Vec<OutputLock> {
+        let mut locks = Vec::new();
+        for output in examined.outputs() {
+            let file = self.folder.lock_file(&output);
+            // Where there can be no lock, nothing can be stored either.
+            if let Ok(_lock) = Lock::wait(&file, Access::Exclusive, &|| ()) {
+                locks.push(OutputLock { file, _lock });
+            }
+        }
+        locks
+    }
+
     /// Returns the cost of the compile that a stored result has replaced.
     fn deliver(&self, examined: &Examined) -> Option<Cost> {
         let mut shelves = vec![Shelf::Compiled];
@@ -139,22 +171,25 @@ impl CachedCall<'_> {
     }
 
     fn compile_uncached(&self, reason: Uncacheable) -> io::Result<(ExitStatus, CallRecord)> {
-        let compile = hand_over::measure((self.invocation.command)())?;
+        let compile = hand_over::measure(self.call.command(self.nvcc))?;
         let mut outcome = CallOutcome::Uncached(reason.0);
         if !compile.status.success() {
             outcome = CallOutcome::Failed;
         }
-        let mut words = self.invocation.options.iter().map(Path::new);
-        let source = words.find(|word| word.extension().is_some_and(|end| end == "cu"));
-        let source = source.unwrap_or(Path::new(""));
-        Ok((compile.status, record(outcome, source, compile.cost)))
+        let source = self.call.source().unwrap_or_default();
+        Ok((compile.status, record(outcome, &source, compile.cost)))
     }
 
     fn compile_and_store(&self, examined: &Examined) -> io::Result<(ExitStatus, CallRecord)> {
-        let compile = hand_over::measure_and_keep((self.invocation.command)())?;
+        let earlier_outputs = examined.output_stamps();
+        let compile = hand_over::measure_and_keep(self.call.command(self.nvcc))?;
+        let confirm_and_store = || {
+            examined.confirm(&earlier_outputs, &self.invocation, &self.folder)?;
+            self.store(examined, &compile)
+        };
         let outcome = if !compile.status.success() {
             CallOutcome::Failed
-        } else if let Err(reason) = self.store(examined, &compile) {
+        } else if let Err(reason) = confirm_and_store() {
             CallOutcome::Uncached(reason.0)
         } else {
             CallOutcome::Miss {
@@ -172,7 +207,6 @@ impl CachedCall<'_> {
         let Some(diagnostics) = &compile.diagnostics else {
             return Err(Uncacheable::since("it prints too much"));
         };
-        examined.confirm(&self.invocation, &self.folder)?;
         let stored = self
             .folder
             .add(Shelf::Compiled, &examined.key.to_string(), |file| {

@@ -3,10 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bstr::ByteSlice;
+use lazy_regex::regex_is_match;
 
 use crate::base::vars::Vars;
 use crate::model::Version;
@@ -131,14 +132,10 @@ impl<'a> NvccCall<'a> {
             in_files: Vec::new(),
             new_variables: Vec::new(),
         };
-        for list in call.values(OPTIONS_FILE) {
-            // Reading a pipe, as in `-optf <(...)`, would leave nothing for nvcc.
-            for file in list.to_string_lossy().split(',') {
-                if Path::new(file).is_file() {
-                    let text = fs::read(file).unwrap_or_default().replace("\"", "");
-                    call.in_files.extend(split(&text));
-                }
-            }
+        // Reading a pipe, as in `-optf <(...)`, would leave nothing for nvcc.
+        for file in call.options_files().iter().filter(|file| file.is_file()) {
+            let text = fs::read(file).unwrap_or_default().replace("\"", "");
+            call.in_files.extend(split(&text));
         }
         call
     }
@@ -204,16 +201,42 @@ impl<'a> NvccCall<'a> {
         [&self.lists().concat()[..], &self.in_files].concat()
     }
 
+    pub fn options_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for list in self.values(OPTIONS_FILE) {
+            files.extend(list.to_string_lossy().split(',').map(PathBuf::from));
+        }
+        files
+    }
+
     /// Whether it has options that [`Self::words`] lacks, as those in a pipe or a nested file.
     pub fn has_hidden_options(&self) -> bool {
-        let is_file = |name: &str| Path::new(name).is_file();
-        let is_readable = |list: &OsString| list.to_string_lossy().split(',').all(is_file);
-        !self.values(OPTIONS_FILE).iter().all(is_readable)
+        !self.options_files().iter().all(|file| file.is_file())
             || !OPTIONS_FILE.uses_in(&self.in_files).is_empty()
             || self
                 .words()
                 .iter()
                 .any(|word| word.as_encoded_bytes().starts_with(b"@"))
+    }
+
+    /// Lists the steps as they would run on one thread. With more, each has names that are new
+    /// every time, and some releases stop half way.
+    pub fn dry_run(&self, nvcc: &Path) -> Command {
+        let mut command = self.command(nvcc);
+        command.arg("--dryrun");
+        let names_threads =
+            |word: &OsString| regex_is_match!(r"^(-t[=\d]*|--threads.*)$", &word.to_string_lossy());
+        if self.words().iter().any(names_threads) {
+            let words = [&self.appended.words[..], &["--threads=1".into()]].concat();
+            command.env(self.appended.name, words.join(" ".as_ref()));
+        }
+        command
+    }
+
+    /// The first word that names a CUDA file.
+    pub fn source(&self) -> Option<PathBuf> {
+        let mut words = self.words().into_iter().map(PathBuf::from);
+        words.find(|word| word.extension().is_some_and(|end| end == "cu"))
     }
 
     pub fn command(&self, nvcc: &Path) -> Command {

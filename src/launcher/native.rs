@@ -21,12 +21,14 @@ pub fn resolve(call: &mut NvccCall, saved: &[String], bin: &Path) {
     let Some(list) = list.filter(|_| !has_gpu(bin, call.vars)) else {
         return;
     };
-    if list.len() == 1 || call.first_of(&SINGLE_OUTPUTS).is_some() {
+    // nvcc refuses `-dlto` beside `-gencode`, except when it only links.
+    let links = call.first_of(&WITHOUT_LINKING).is_none();
+    let is_lto_in_one_call = call.has(LTO) && links && call.source().is_some();
+    if list.len() == 1 || is_lto_in_one_call || call.first_of(&SINGLE_OUTPUTS).is_some() {
         return call.set(ARCH, format!("sm_{}", list[0]));
     }
     call.remove(ARCH);
-    // nvcc refuses `-dlto` beside `-gencode`, except when it links.
-    let is_lto = call.has(LTO) && call.first_of(&WITHOUT_LINKING).is_some();
+    let is_lto = call.has(LTO) && !links;
     if is_lto {
         call.remove(LTO);
     }

@@ -12,6 +12,7 @@ use crate::base::{files, text};
 use crate::cache::compiled::{self, CompiledEntry};
 use crate::compiler_cache::{CacheReport, CallLog, ResultFolder};
 use crate::launcher::CacheTask;
+use crate::model::Plan;
 use crate::request::{CacheMode, Context, Request, RunnerPermissions};
 use crate::store::Job;
 use crate::toolkit::Toolkit;
@@ -39,7 +40,11 @@ pub fn start(toolkit: &Toolkit, context: &Context) -> Option<CachedBuild> {
     let folder = ResultFolder::in_root(&task.root);
     let _ = folder.log(&task.log).reset();
 
-    let entry = CompiledEntry::of(&toolkit.plan, context.vars);
+    let entry = CompiledEntry::of(
+        &toolkit.plan,
+        take_number(&toolkit.plan, &job),
+        context.vars,
+    );
     let mut restored = Vec::new();
     if task.uses_restored {
         let result = entry.restore(&folder, &mut restored, context);
@@ -64,6 +69,15 @@ pub fn start(toolkit: &Toolkit, context: &Context) -> Option<CachedBuild> {
         entry: may_save.then_some(entry),
         restored: list,
     })
+}
+
+/// Counts the job's toolkits of this release.
+fn take_number(plan: &Plan, job: &Job) -> u32 {
+    let file = job.file(&format!("{}.toolkits", plan.release));
+    let earlier = std::fs::read_to_string(&file).unwrap_or_default();
+    let number = earlier.parse::<u32>().unwrap_or(0).saturating_add(1);
+    let _ = files::write_atomic(&file, number.to_string().as_bytes());
+    number
 }
 
 impl CachedBuild {

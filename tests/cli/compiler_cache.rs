@@ -192,6 +192,19 @@ fn a_failed_killed_or_disturbed_compile_stores_nothing() {
         );
     }
 
+    write(sandbox.path("work/a.cu"), "edit options");
+    write(sandbox.path("work/options"), "-O1");
+    compiles(&sandbox, &toolkit, "a.cu -optf options");
+    assert_eq!(figures(&sandbox)["misses"], 0);
+
+    // The last compile's output is still there.
+    write(sandbox.path("work/a.cu"), "skip");
+    compiles(&sandbox, &toolkit, "a.cu");
+    assert_eq!(
+        figures(&sandbox)["uncached"]["it did not write its output"],
+        1
+    );
+
     write(sandbox.path("work/a.cu"), "hang");
     let mut child = nvcc(&sandbox, &toolkit, "a.cu")
         .stdin(Stdio::null())

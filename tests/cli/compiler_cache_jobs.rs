@@ -234,6 +234,30 @@ fn a_second_use_in_a_job_neither_restores_nor_saves_again() {
 }
 
 #[test]
+fn two_toolkits_of_one_release_have_an_entry_each() {
+    let mut workflow = Workflow::new(true);
+    let first = workflow.start();
+    workflow.sandbox.set("INPUT_INSTALL-DIR", "own");
+    for step in [workflow.use_action(), first] {
+        compiles(
+            &workflow.sandbox,
+            Path::new(&step.outputs["cuda-path"]),
+            "a.cu",
+        );
+        workflow.sandbox.post(&step).says("Saved 1 of");
+    }
+    assert_eq!(workflow.entries(), 2);
+}
+
+#[test]
+fn a_job_that_builds_other_files_drops_nothing() {
+    let mut workflow = Workflow::new(true);
+    workflow.run("a");
+    workflow.run("b");
+    assert_eq!(workflow.run("a b").compiled, "");
+}
+
+#[test]
 fn a_damaged_entry_or_a_failing_service_costs_only_compiles() {
     let mut workflow = Workflow::new(true);
     workflow.run("a b");

@@ -208,6 +208,10 @@ fn without_a_gpu_native_means_the_architectures_input() {
         ),
         ("-dc -dlto -arch native", format!("{} -dc", all("lto"))),
         ("-dlto -arch native", format!("{} -dlto", all("sm"))),
+        (
+            "-dlto -arch native k.cu",
+            "-arch sm_80 -dlto k.cu".to_owned(),
+        ),
         ("--cubin -arch=native", "-arch sm_80 --cubin".to_owned()),
     ] {
         assert_eq!(passed_on(&sandbox, &toolkit, given), expected);

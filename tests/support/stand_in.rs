@@ -56,7 +56,7 @@ fn nvcc(arguments: &[String]) {
 }
 
 /// Compiles `NAME.cu` to `NAME.ptx`, which is its preprocessed text, and writes `NAME.d`. The source
-/// can order it to `fail`, to `hang`, or to `edit` a file meanwhile.
+/// can order it to `fail`, to `hang`, to `skip` writing, or to `edit` a file meanwhile.
 fn compile(arguments: &[String]) {
     let Some(source) = arguments.iter().find(|word| word.ends_with(".cu")) else {
         return;
@@ -74,6 +74,7 @@ fn compile(arguments: &[String]) {
         match line.split_once(' ').unwrap_or((line, "")) {
             ("fail", _) => exit(3),
             ("hang", _) => beat(),
+            ("skip", _) => return,
             ("edit", file) => append(file, "edited\n"),
             _ => {}
         }

@@ -139,6 +139,8 @@ impl<'a> Walk<'a> {
 pub fn builds(job: &Job) -> Result<()> {
     serves_every_build_tool(job)?;
     passes_on_what_it_cannot_prove(job)?;
+    usual_variations_still_hit(job)?;
+    two_compiles_to_one_file_keep_their_own_results(job)?;
     works_in_a_container(job)?;
     a_full_disk_fails_no_build(job)
 }
@@ -182,7 +184,7 @@ fn passes_on_what_it_cannot_prove(job: &Job) -> Result<()> {
         nvcc -c one.cu -o /dev/null
         nvcc -c one.cu
         nvcc -c one.cu
-        setup-cuda compiler-cache
+        setup-cuda compiler-cache --reset
     "#;
     job.script(script).assert_prints(&[
         "Hits: 1. Misses: 1. Not cached: 6.",
@@ -193,6 +195,40 @@ fn passes_on_what_it_cannot_prove(job: &Job) -> Result<()> {
         "`--options-file` may read or write other files: 1",
         "not an ordinary file: 1",
     ])
+}
+
+/// PyTorch passes those quotes, and GCC repeats `MAKEFLAGS` when it is asked what it runs.
+fn usual_variations_still_hit(job: &Job) -> Result<()> {
+    let script = r#"
+        use 12.6.99 --compiler-cache
+        for flags in -j2 '-j3 -- VERSION=2'; do
+            MAKEFLAGS=$flags nvcc -c kernel/small.cu -MD --threads 4 --compiler-options "'-fPIC'"
+        done
+        printf '#!/bin/sh\nexec g++ --coverage "$@"\n' > covering-g++
+        chmod +x covering-g++
+        nvcc -c kernel/small.cu -ccbin ./covering-g++
+        setup-cuda compiler-cache --reset
+    "#;
+    job.script(script)
+        .assert_prints(&["Hits: 1. Misses: 1.", "the host compiler adds an option"])
+}
+
+fn two_compiles_to_one_file_keep_their_own_results(job: &Job) -> Result<()> {
+    let script = r#"
+        use 12.6.99 --compiler-cache
+        echo 'int main() { return VALUE; }' > returns.cu
+        nvcc -c returns.cu -DVALUE=3 &
+        nvcc -c returns.cu -DVALUE=4
+        wait
+        for value in 3 4; do
+            nvcc -c returns.cu -DVALUE=$value
+            nvcc returns.o
+            ./a.out || echo "$value gives $?"
+        done
+        setup-cuda compiler-cache --reset
+    "#;
+    job.script(script)
+        .assert_prints(&["3 gives 3", "4 gives 4", "Hits: 2. Misses: 2."])
 }
 
 /// As in cibuildwheel's: the runner's files are below /host, and no variable of ours is set.

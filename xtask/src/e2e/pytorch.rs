@@ -63,11 +63,18 @@ fn the_recipe_builds_where_the_default_gcc_is_too_new(job: &Job) -> Result<()> {
         symlink(compiler, job.path("bin").join(name))?;
     }
     let script = r#"
-        use 13.0.2 --source wheels --components pytorch --cuda-architectures 8.0
+        use 13.0.2 --source wheels --components pytorch --cuda-architectures 8.0 --compiler-cache
         cd pytorch
         (unset CXX; python setup.py build_ext --inplace 2>&1 || true)
         python setup.py build_ext --inplace >&2
+        rm -rf build *.so
+        python setup.py build_ext --inplace >&2
+        setup-cuda compiler-cache
         python -c 'import torch, twice; print("cuBLAS", twice.cublas_major())'
     "#;
-    with_torch(job, "2.11.0", script)?.assert_prints(&["greater than the maximum", "cuBLAS 13"])
+    with_torch(job, "2.11.0", script)?.assert_prints(&[
+        "greater than the maximum",
+        "Hits: 1. Misses: 1.",
+        "cuBLAS 13",
+    ])
 }

@@ -102,8 +102,8 @@ fn every_input_that_both_actions_declare_passes_through() {
     let compat: Value = serde_yaml::from_str(include_str!("../../compat/action.yml")).unwrap();
     let mut inputs = Vec::new();
     for name in main["inputs"].as_object().unwrap().keys() {
-        // Only the post step reads `job-status`.
-        if compat["inputs"].get(name).is_some() && name != "job-status" {
+        // The runner fills in the `job-` inputs, and they are not options of the install.
+        if compat["inputs"].get(name).is_some() && !name.starts_with("job-") {
             inputs.push((name.as_str(), "linux-sbsa"));
         }
     }

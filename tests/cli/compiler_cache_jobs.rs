@@ -289,6 +289,7 @@ fn an_entry_and_a_log_of_format_1() {
     let build = workflow.run("a");
     assert!(build.log.contains("Saved 2 of") && build.log.contains("Nearly everything"));
 
+    workflow.start();
     let records = workflow.sandbox.listed("compiler-cache/v1/records");
     let log = records
         .iter()

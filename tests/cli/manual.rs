@@ -121,7 +121,7 @@ fn every_output_is_declared_and_documented() {
 fn every_command_is_documented() {
     let help = Sandbox::new().run("--help").ok().stdout;
     // Commands are the only indented lines that start with a letter.
-    let mut commands = captured(r"(?m)^  ([a-z]+) ", &help);
+    let mut commands = captured(r"(?m)^  ([a-z][a-z-]*) ", &help);
     commands.remove("help");
     assert_eq!(documented(COMMAND_LINE_PAGE, "Commands"), commands);
 }

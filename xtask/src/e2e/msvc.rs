@@ -14,25 +14,28 @@ use crate::shell::Run;
 const STUDIO: &str = "Visual Studio";
 
 /// Answers nvcc's question about the compiler's version, with that of the folder it is in. It also
-/// records the `INCLUDE` that it gets. It copies cached.cu in place of preprocessing it, and writes
-/// what it is to compile as the object.
+/// records the `INCLUDE` that it gets. It copies cached.cu in place of preprocessing or compiling it.
 const CL: &str = r##"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <windows.h>
-void copy(const char *name, FILE *to) {
-    FILE *from = fopen(name, "r");
+int copy_source(FILE *to) {
+    FILE *from = fopen("cached.cu", "r");
     for (int c; (c = fgetc(from)) != EOF;) fputc(c, to);
+    return 0;
 }
 int main(int count, char **words) {
-    char *source = words[count - 1];
+    static char options[32768];
+    strcpy(options, GetCommandLineA());
     for (int i = 1; i < count; i++) {
-        if (strncmp(words[i], "-Fo", 3) == 0) return copy(source, fopen(words[i] + 3, "w")), 0;
+        if (words[i][0] == '@') fread(strchr(options, 0), 1, 16000, fopen(words[i] + 1, "r"));
     }
-    if (strstr(source, "cached.cu") || strstr(source, "later-headers")) {
-        printf("#line 1 \"%s\"\n", strstr(source, ".cu") ? "cached.cu" : "later.cpp");
-        return copy(source, stdout), 0;
+    if (strstr(options, "-Fo")) return copy_source(fopen("cached.out", "w"));
+    if (strstr(options, "later-headers")) return 0;
+    if (strstr(options, "\"cached.cu\"") || strstr(options, " cached.cu")) {
+        puts("#line 1 \"cached.cu\"");
+        return copy_source(stdout);
     }
     char path[MAX_PATH];
     GetModuleFileNameA(NULL, path, sizeof path);
@@ -93,8 +96,10 @@ pub fn check(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> 
 
 /// NVIDIA's tools really compile a kernel that needs no header.
 fn caches(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> {
+    // A call whose paths are not ASCII, as those in the root are here, is not cached.
+    const OWN: &str = "--install-dir=own";
     setup_cuda()?
-        .args(["install", "13.0.99", "--compiler-cache"])
+        .args(["install", "13.0.99", "--compiler-cache", OWN])
         .run_quietly()?;
     for (mode, value) in [
         ("--ptx", 41),
@@ -109,6 +114,7 @@ fn caches(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> {
         setup_cuda()?
             .args([
                 "exec",
+                OWN,
                 "--",
                 "nvcc",
                 mode,
@@ -124,7 +130,7 @@ fn caches(job: &Job, setup_cuda: impl Fn() -> Result<Command>) -> Result<()> {
         fs::remove_file(job.path("cached.out"))?;
     }
     setup_cuda()?
-        .arg("compiler-cache")
+        .args(["compiler-cache", OWN])
         .assert_prints(&["Hits: 2. Misses: 3. Not cached: 0."])
 }
 

@@ -54,8 +54,14 @@ modes=("-c $both" "-dc $both" "-dc -dlto -arch=sm_90" "--ptx -arch=sm_90" "--cub
 # shellcheck disable=SC2086
 ${LAUNCHER-} "$bin/$2" ${modes[MODE]} -Ifirst -Isecond "-DDEFINED=$DEFINE" -MD -MF k.d k.cu -o k.out >out 2>err
 
-# nvcc's process ID is in its temporary names, and ptxas reports its time.
 export LC_ALL=C
+if [[ ${modes[MODE]} == *" -g "* ]]; then
+  # GCC orders its debug strings by their hashes, which depend on nvcc's temporary names.
+  readelf --wide --debug-dump=info,decodedline k.out | sed -E 's/offset: (0x[0-9a-f]+|0)//' >debug
+  objcopy --strip-debug k.out
+  cat debug >>k.out
+fi
+# nvcc's process ID is in its temporary names, and ptxas reports its time.
 sed -i -E 's/tmpxft_[0-9a-f]{8}/tmpxft_00000000/g; s/Compile time = .*//' k.out k.d out err
 sha256sum k.out k.d
 cat out err

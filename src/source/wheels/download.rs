@@ -99,15 +99,21 @@ impl<'a> AwaitedWheel<'a> {
     }
 }
 
-/// One run is for one platform, and fetches its largest wheel first.
+/// One run is for one platform, and fetches its largest wheel first. pip refuses two versions of a
+/// project, so a second one, as of nvJitLink, goes to another run.
 fn split_into_runs<'a>(wheels: &'a [AwaitedWheel<'a>]) -> Vec<Vec<&'a AwaitedWheel<'a>>> {
-    let mut by_platform: BTreeMap<Platform, Vec<_>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Platform, usize), Vec<_>> = BTreeMap::new();
+    let mut versions_so_far: BTreeMap<(Platform, &str), usize> = BTreeMap::new();
     for wheel in wheels {
         let platform = wheel.package.platform;
-        by_platform.entry(platform).or_default().push(wheel);
+        let earlier = versions_so_far
+            .entry((platform, wheel.project))
+            .or_default();
+        groups.entry((platform, *earlier)).or_default().push(wheel);
+        *earlier += 1;
     }
     let mut runs = Vec::new();
-    for group in by_platform.into_values() {
+    for group in groups.into_values() {
         runs.extend(split_evenly(group, |wheel| wheel.likely_size()));
     }
     runs
@@ -161,6 +167,27 @@ fn run_pip(wheels: &[&AwaitedWheel], dir: &Path, first_failure: &FirstFailure, c
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{Download, Product};
+
+    #[test]
+    fn no_run_has_two_versions_of_a_project() {
+        let packages = ["nvjitlink", "cudart", "nvjitlink"].map(|project| {
+            let recipe = Recipe::Wheel(project.to_owned());
+            let download = Download {
+                size: Some(1),
+                ..Download::default()
+            };
+            Package::new(&Product::Cuda, Platform::LinuxX64, recipe, download)
+        });
+        let wheels = Vec::from_iter(packages.iter().map(AwaitedWheel::new));
+        let projects = |run: &Vec<&AwaitedWheel>| {
+            Vec::from_iter(run.iter().map(|wheel| wheel.project.to_owned()))
+        };
+        assert_eq!(
+            Vec::from_iter(split_into_runs(&wheels).iter().map(projects)),
+            [&["nvjitlink", "cudart"][..], &["nvjitlink"]]
+        );
+    }
 
     #[test]
     fn there_are_only_as_many_runs_as_can_gain_time() {

@@ -42,6 +42,7 @@ const CHANGES: [(&str, &str); 5] = [
     ("HIDING_HEADER", "a hiding header"),
     ("MODE", "-dlto"),
 ];
+const RIGHT: &str = "right after every change";
 const CALLS: u32 = 20;
 
 struct Lab<'a> {
@@ -82,6 +83,8 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         Goal::FasterBy(25.0),
     );
 
+    let uncached = lab.verdict("", "toolkit")?;
+    ensure!(uncached == RIGHT, "plain nvcc seems to be {uncached}");
     let case = format!("ten kernels, all hits; {}", lab.verdict("", "cached")?);
     for (peer, goal) in [("sccache", Goal::AtMost(0.5)), ("ccache", Goal::None)] {
         let build = format!(r#"build NVCC="{peer} $PWD/toolkit/bin/nvcc""#);
@@ -251,7 +254,7 @@ impl<'a> Lab<'a> {
             }
         }
         if faults.is_empty() {
-            return Ok("right after every change".to_owned());
+            return Ok(RIGHT.to_owned());
         }
         Ok(faults.join(", "))
     }

@@ -12,6 +12,7 @@ use lazy_regex::regex_is_match;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Change, InputWatch, Stamp, digest_of};
+use super::preprocess::{Depth, Preprocessed};
 use super::steps::Steps;
 use super::{ResultFolder, Uncacheable, options, preprocess, tools};
 use crate::base::text;
@@ -48,6 +49,7 @@ pub struct Examined {
     /// Whether its paths have a folder that pip or uv made for this one build.
     pub is_isolated: bool,
     steps: Steps,
+    sources: Preprocessed,
     watch: InputWatch,
 }
 
@@ -65,7 +67,11 @@ impl fmt::Display for ResultKey {
     }
 }
 
-pub fn examine(call: &Invocation, folder: &ResultFolder) -> Result<Examined, Uncacheable> {
+pub fn examine(
+    call: &Invocation,
+    folder: &ResultFolder,
+    depth: Depth,
+) -> Result<Examined, Uncacheable> {
     let started = SystemTime::now();
     let mut dry_run = (call.dry_run)();
     let steps = list_steps(&mut dry_run)?;
@@ -80,7 +86,7 @@ pub fn examine(call: &Invocation, folder: &ResultFolder) -> Result<Examined, Unc
     for tool in &inputs {
         tools.update(format!("{:?}", folder.digest_of_tool(tool)?).as_bytes());
     }
-    let mut sources = preprocess::run_all(&steps)?;
+    let mut sources = preprocess::run_all(&steps, depth)?;
     inputs.extend(sources.files.iter().chain(&call.options_files).cloned());
     let watch = InputWatch::new(started, &inputs, &steps);
     // Comments never reach the preprocessor's output, but diagnostics and debug information do.
@@ -109,11 +115,17 @@ pub fn examine(call: &Invocation, folder: &ResultFolder) -> Result<Examined, Unc
             &paths
         ),
         steps,
+        sources,
         watch,
     })
 }
 
 impl Examined {
+    /// Whether a result may be stored under its key. It can take a while to tell.
+    pub fn is_complete(&self) -> bool {
+        self.sources.decides_the_output(&self.steps)
+    }
+
     /// In a fixed order.
     pub fn outputs(&self) -> BTreeSet<PathBuf> {
         let paths = self.dependency_file.iter().chain([&self.output]);
@@ -145,7 +157,7 @@ impl Examined {
         options::check(&self.steps)?;
         let is_unchanged = match self.watch.change() {
             Change::None => true,
-            Change::Possible => examine(call, folder)?.key == self.key,
+            Change::Possible => examine(call, folder, self.sources.depth)?.key == self.key,
             Change::Certain => false,
         };
         if !is_unchanged {

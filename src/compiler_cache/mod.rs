@@ -7,6 +7,7 @@ mod folder;
 mod inputs;
 mod key;
 mod log;
+mod macros;
 mod options;
 mod preprocess;
 mod report;
@@ -18,6 +19,7 @@ mod words;
 pub use self::folder::{CacheFile, ResultFolder, Shelf};
 pub use self::key::{Examined, Invocation, ResultKey, examine};
 pub use self::log::{CallLog, CallOutcome, CallRecord, Cost};
+pub use self::preprocess::Depth;
 pub use self::report::CacheReport;
 pub use self::result::{Diagnostics, StoredResult};
 

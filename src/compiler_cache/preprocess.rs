@@ -1,4 +1,7 @@
 //! Runs every preprocessor pass of a call, and hashes what each produces.
+//!
+//! Three quarters of GCC's time there goes to expanding macros. So a key comes from passes that only
+//! follow the directives, if a check before the first compile shows that they leave nothing out.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -9,6 +12,7 @@ use blake3::Hasher;
 use bstr::ByteSlice;
 
 use super::Uncacheable;
+use super::macros::{self, MacroUse};
 use super::steps::{NvccStep, StepKind, Steps};
 use super::tools::command_for;
 
@@ -19,32 +23,82 @@ const LATER_NAME: &str = "setup-cuda-later-headers.cpp";
 const LONGEST_PIECE: u64 = 1 << 20;
 const OVERLAP: usize = 16;
 
+/// It saves time, and Clang refuses it. Only GCC is known to follow directives as described above.
+const ONLY_FOR_GCC: &str = "-ftrack-macro-expansion=0";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Depth {
+    /// As nvcc runs the passes.
+    #[default]
+    Whole,
+    /// Each `#include` and `#if` is followed, and the text between them is left as it is.
+    Directives,
+}
+
 #[derive(Default)]
 pub struct Preprocessed {
+    pub depth: Depth,
     pub hasher: Hasher,
     /// Every file that a pass has read.
     pub files: BTreeSet<PathBuf>,
+    /// The same, in order and with repeats.
+    includes: Vec<PathBuf>,
+    macros: MacroUse,
 }
 
-pub fn run_all(steps: &Steps) -> Result<Preprocessed, Uncacheable> {
+/// Where the compiler cannot stop at `depth`, the passes are whole.
+pub fn run_all(steps: &Steps, depth: Depth) -> Result<Preprocessed, Uncacheable> {
+    if depth == Depth::Directives
+        && cfg!(unix)
+        && let Ok(found) = run_with(steps, &[ONLY_FOR_GCC, "-fdirectives-only"])
+    {
+        return Ok(Preprocessed { depth, ..found });
+    }
+    run_with(steps, &[])
+}
+
+fn run_with(steps: &Steps, options: &[&str]) -> Result<Preprocessed, Uncacheable> {
     let mut all = Preprocessed::default();
     for step in steps.of_kind(StepKind::Preprocess) {
         let mut command = command_for(step, steps)?;
-        command.args(&step.arguments);
+        command.args(&step.arguments).args(options);
         all.add(command)?;
     }
     for step in steps.of_kind(StepKind::HostCompile) {
-        all.add_later_headers(step, steps)?;
+        let mut command = command_for(step, steps)?;
+        command.args(options);
+        all.add_later_headers(step, command)?;
     }
     Ok(all)
 }
 
 impl Preprocessed {
-    fn add_later_headers(&mut self, compile: &NvccStep, steps: &Steps) -> Result<(), Uncacheable> {
+    /// Whether the same hash and the same files always mean the same output of the whole passes.
+    pub fn decides_the_output(&self, steps: &Steps) -> bool {
+        if self.depth == Depth::Whole {
+            return true;
+        }
+        if self.macros.may_restore_a_macro() {
+            return false;
+        }
+        let marks = macros::options_that_mark_the_clock();
+        let mut options = vec![ONLY_FOR_GCC];
+        options.extend(marks.iter().map(String::as_str));
+        run_with(steps, &options).is_ok_and(|whole| {
+            !whole.macros.reads_the_clock
+                && whole.includes == self.includes
+                && whole.files.is_subset(&self.files)
+        })
+    }
+
+    fn add_later_headers(
+        &mut self,
+        compile: &NvccStep,
+        mut command: Command,
+    ) -> Result<(), Uncacheable> {
         let dir = tempfile::tempdir()?;
         let file = dir.path().join(LATER_NAME);
         std::fs::File::create(&file)?.write_all(INCLUDED_LATER.as_bytes())?;
-        let mut command = command_for(compile, steps)?;
         let options = compile.arguments.split_last().map(|(_, options)| options);
         for option in options.unwrap_or_default() {
             command.arg(if option == "-c" { "-E" } else { option });
@@ -86,21 +140,37 @@ impl Preprocessed {
             // That file's folder is new each time.
             if !name.is_some_and(|name| name.ends_with_str(LATER_NAME)) {
                 unhashed.extend_from_slice(&line);
+                if let Some(name) = name.filter(|_| enters_a_file(&line)) {
+                    self.includes.push(unescaped(name));
+                }
                 if let Some(name) = name.filter(|name| *name != last_name) {
                     self.files.insert(unescaped(name));
                     last_name = name.to_owned();
                 }
             }
             if unhashed.len() >= 1 << 16 {
-                self.hasher.update(&unhashed);
+                self.take_in(&unhashed);
                 unhashed.clear();
             }
             let kept = if line.ends_with(b"\n") { 0 } else { OVERLAP };
             line.drain(..line.len().saturating_sub(kept));
         }
-        self.hasher.update(&unhashed).update(b"\0");
+        self.take_in(&unhashed);
+        self.hasher.update(b"\0");
         Ok(())
     }
+
+    fn take_in(&mut self, lines: &[u8]) {
+        self.hasher.update(lines);
+        self.macros.read(lines);
+    }
+}
+
+/// GCC's marker then has the flag 1.
+fn enters_a_file(marker: &[u8]) -> bool {
+    marker
+        .rsplit_once_str("\"")
+        .is_some_and(|(_, flags)| flags.starts_with(b" 1"))
 }
 
 /// The name in `# 12 "file" 3`, or in MSVC's `#line 12 "file"`.
@@ -165,6 +235,7 @@ mod tests {
         found.scan(output.as_bytes()).unwrap();
         let expected = ["a.h", r"C:\b c.h", "grün.h"].map(PathBuf::from);
         assert_eq!(found.files, BTreeSet::from(expected));
+        assert_eq!(found.includes, [PathBuf::from("a.h")]);
     }
 
     #[test]

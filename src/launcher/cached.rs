@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::call::{NvccCall, NvccOption, SINGLE_OUTPUTS, WITHOUT_LINKING};
 use super::{CacheTask, hand_over};
 use crate::compiler_cache::{
-    CallOutcome, CallRecord, Cost, Examined, Invocation, ResultFolder, Shelf, StoredResult,
+    CallOutcome, CallRecord, Cost, Depth, Examined, Invocation, ResultFolder, Shelf, StoredResult,
     Uncacheable, examine,
 };
 use crate::store::{Access, Lock};
@@ -110,27 +110,32 @@ struct CachedCall<'a> {
 impl CachedCall<'_> {
     fn serve(&self) -> io::Result<(ExitStatus, CallRecord)> {
         let start = Instant::now();
-        let examined = match self.examine() {
-            Ok(examined) => examined,
-            Err(reason) => return self.compile_uncached(reason),
-        };
-        let _locks = self.lock_outputs(&examined);
-        match self.deliver(&examined) {
-            Some(cost) => {
+        let mut depth = Depth::Directives;
+        // It takes a second round only if the quicker key would leave something out.
+        loop {
+            let examined = match self.examine(depth) {
+                Ok(examined) => examined,
+                Err(reason) => return self.compile_uncached(reason),
+            };
+            let _locks = self.lock_outputs(&examined);
+            if let Some(cost) = self.deliver(&examined) {
                 let outcome = CallOutcome::Hit {
                     key: examined.key.clone(),
                     seconds_saved: (cost.seconds - start.elapsed().as_secs_f64()).max(0.0),
                 };
-                Ok((
+                return Ok((
                     ExitStatus::default(),
                     record(outcome, &examined.source, cost),
-                ))
+                ));
             }
-            None => self.compile_and_store(&examined),
+            if examined.is_complete() {
+                return self.compile_and_store(&examined);
+            }
+            depth = Depth::Whole;
         }
     }
 
-    fn examine(&self) -> Result<Examined, Uncacheable> {
+    fn examine(&self, depth: Depth) -> Result<Examined, Uncacheable> {
         if let Some(option) = self.call.first_of(&OUTSIDE_THE_STEPS) {
             return Err(Uncacheable(format!("it has `{option}`")));
         }
@@ -139,7 +144,7 @@ impl CachedCall<'_> {
                 "it has options in a pipe, or in a nested or `@` file",
             ));
         }
-        examine(&self.invocation, &self.folder)
+        examine(&self.invocation, &self.folder, depth)
     }
 
     /// Two calls that write one file take turns, or one could store the other's result.

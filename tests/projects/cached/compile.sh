@@ -11,6 +11,9 @@ cd work
 cat >k.cu <<END
 #include <value.h>
 #include <searched.h>
+#if __has_include(<optional.h>)
+int has_the_option = 1;
+#endif
 #ifndef __CUDA_ARCH__
 #include <host.h>
 int on_the_host() { return HOST + $HOST_CODE; }
@@ -19,7 +22,7 @@ __global__ void kernel(float *out) {
 #if __CUDA_ARCH__ >= 900
     out[1] = $SECOND_GPU + 0.5f;
 #endif
-    out[0] = out[2] / (VALUE + 10 * SEARCHED + 100 * DEFINED + 1000 * APPENDED + 7);
+    out[0] = out[2] / (VALUE + 10 * SEARCHED + 100 * DEFINED + 1000 * APPENDED + 10);
 }
 #warning a remark // $COMMENT
 END
@@ -27,6 +30,9 @@ echo "#define HOST ${HOST_HEADER}0" >second/host.h
 echo '#define VALUE 1' >second/value.h
 if ((HIDING_HEADER)); then
   echo '#define VALUE 2' >first/value.h
+fi
+if ((OPTIONAL_HEADER)); then
+  touch first/optional.h
 fi
 if ((LATER_HEADER)); then
   # Only nvcc's generated code includes this one.

@@ -13,11 +13,12 @@ use crate::shell::Run;
 
 const RELEASES: [&str; 2] = ["12.6.99", "13.0.99"];
 /// Each is a variable of tests/projects/cached/compile.sh, with its number of values.
-pub const KNOBS: [(&str, u32); 13] = [
+pub const KNOBS: [(&str, u32); 14] = [
     ("HOST_CODE", 2),
     ("HOST_HEADER", 2),
     ("SECOND_GPU", 2),
     ("HIDING_HEADER", 2),
+    ("OPTIONAL_HEADER", 2),
     ("LATER_HEADER", 2),
     ("COMMENT", 2),
     ("DEFINE", 2),
@@ -140,6 +141,7 @@ pub fn builds(job: &Job) -> Result<()> {
     serves_every_build_tool(job)?;
     passes_on_what_it_cannot_prove(job)?;
     usual_variations_still_hit(job)?;
+    sees_what_only_expanding_a_macro_shows(job)?;
     two_compiles_to_one_file_keep_their_own_results(job)?;
     works_in_a_container(job)?;
     a_full_disk_fails_no_build(job)
@@ -211,6 +213,33 @@ fn usual_variations_still_hit(job: &Job) -> Result<()> {
     "#;
     job.script(script)
         .assert_prints(&["Hits: 1. Misses: 1.", "the host compiler adds an option"])
+}
+
+/// No file's content changes here, and the directives alone give the same output each time.
+fn sees_what_only_expanding_a_macro_shows(job: &Job) -> Result<()> {
+    let script = r#"
+        use 12.6.99 --compiler-cache
+        printf '%s\n' '#define JOIN(a, b) a##b' \
+            '__device__ char stamp[] = JOIN(__TIME, STAMP__);' > stamp.cu
+        printf '%s\n' '#define ON' '#pragma push_macro("ON")' '#undef ON' \
+            '_Pragma("pop_macro(\"ON\")")' '#ifdef ON' '#if __has_include("late.h")' \
+            '__device__ int found;' '#endif' '#endif' > popped.cu
+        printf '%s\n' '#define TEXT(a) #a' '#define JOIN(a, b) TEXT(a##b)' \
+            'asm("." JOIN(inc, bin) " \"stamp.cu\"");' > pieced.cu
+        for year in 2001 2002 2002; do
+            touch -d $year-01-01 stamp.cu
+            nvcc --ptx stamp.cu
+            nvcc --ptx popped.cu
+            echo "$year: $(grep -c '50, 48, 48, 50' stamp.ptx) $(grep -c found popped.ptx)"
+            touch late.h
+        done
+        nvcc -c pieced.cu
+        setup-cuda compiler-cache --reset
+    "#;
+    job.script(script).assert_prints(&[
+        "2001: 0 0\n2002: 1 1\n2002: 1 1\n",
+        "Hits: 2. Misses: 4. Not cached: 1.",
+    ])
 }
 
 fn two_compiles_to_one_file_keep_their_own_results(job: &Job) -> Result<()> {

@@ -24,9 +24,15 @@ const OUTSIDE_THE_STEPS: [NvccOption; 7] = [
     NvccOption::flag("-fdevice-time-trace", "--fdevice-time-trace"),
 ];
 const DEVICE_LINK: NvccOption = NvccOption::flag("-dlink", "--device-link");
+const PREPROCESS: NvccOption = NvccOption::flag("-E", "--preprocess");
 
 /// Returns only if nvcc cannot start.
 pub fn run(call: &NvccCall, nvcc: &Path, task: &CacheTask) -> io::Error {
+    // ccache would key a result on this output, which is for one architecture alone. When it gets
+    // none, it hands over the compile itself. Meson puts ccache in front of nvcc unasked.
+    if call.has(PREPROCESS) && is_child_of_ccache() {
+        std::process::exit(1);
+    }
     let Some(folder) = find_folder(task, nvcc) else {
         return hand_over::run(call.command(nvcc));
     };
@@ -61,6 +67,17 @@ pub fn run(call: &NvccCall, nvcc: &Path, task: &CacheTask) -> io::Error {
         // That may be for want of a thread or a pipe, which plain nvcc does not need.
         Err(_) => hand_over::run(call.command(nvcc)),
     }
+}
+
+#[cfg(unix)]
+fn is_child_of_ccache() -> bool {
+    let parent = std::os::unix::process::parent_id();
+    std::fs::read_link(format!("/proc/{parent}/exe")).is_ok_and(|path| path.ends_with("ccache"))
+}
+
+#[cfg(windows)]
+fn is_child_of_ccache() -> bool {
+    false
 }
 
 /// A container may see the root elsewhere, or all the runner's files below a folder such as /host.

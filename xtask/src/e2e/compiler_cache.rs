@@ -142,6 +142,7 @@ pub fn builds(job: &Job) -> Result<()> {
     passes_on_what_it_cannot_prove(job)?;
     usual_variations_still_hit(job)?;
     sees_what_only_expanding_a_macro_shows(job)?;
+    ccache_in_front_returns_nothing_stale(job)?;
     two_compiles_to_one_file_keep_their_own_results(job)?;
     works_in_a_container(job)?;
     a_full_disk_fails_no_build(job)
@@ -240,6 +241,22 @@ fn sees_what_only_expanding_a_macro_shows(job: &Job) -> Result<()> {
         "2001: 0 0\n2002: 1 1\n2002: 1 1\n",
         "Hits: 2. Misses: 4. Not cached: 1.",
     ])
+}
+
+fn ccache_in_front_returns_nothing_stale(job: &Job) -> Result<()> {
+    let script = r#"
+        use 12.6.99 --compiler-cache
+        for value in 3 4 4; do
+            printf '#ifndef __CUDA_ARCH__\nint main() { return %s; }\n#endif\n' $value > host.cu
+            CCACHE_DIR=$PWD/ccache ccache nvcc -c host.cu
+            nvcc host.o
+            ./a.out || echo "$value gives $?"
+        done
+        ccache nvcc -E host.cu > host.ii
+        setup-cuda compiler-cache --reset
+    "#;
+    job.script(script)
+        .assert_prints(&["3 gives 3\n4 gives 4\n4 gives 4", "Hits: 1. Misses: 2."])
 }
 
 fn two_compiles_to_one_file_keep_their_own_results(job: &Job) -> Result<()> {

@@ -16,7 +16,7 @@ const CMAKE: &[&str] = &["g++", "cmake", "ninja-build"];
 pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("cached-changes", compiler_cache::random_changes).apt(&["g++"]),
     Scenario::new("cached-builds", compiler_cache::builds)
-        .apt(&["g++", "cmake", "ninja-build", "make", "clang-16"])
+        .apt(&["g++", "cmake", "ninja-build", "make", "clang-16", "ccache"])
         .prepare(builds::prepare_other_tools),
     Scenario::new("redist", builds::from_redist).apt(CMAKE),
     Scenario::new("wheels", wheels::linux)

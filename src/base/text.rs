@@ -226,7 +226,7 @@ mod tests {
             ("http://a.test,http://u:pw@b.test", "http://***@b.test"),
             ("via u:pw@proxy.test:8080", "via ***@proxy.test:8080"),
             ("token@a.test/b", "***@a.test/b"),
-            ("/work/https:/u:pw@a.test", "***@a.test"),
+            ("/project/https:/u:pw@a.test", "***@a.test"),
             ("/blob/1?sig=x", "/blob/1?***"),
             ("/blob/1?sig=x&next=http://a.test", "/blob/1?***"),
         ] {

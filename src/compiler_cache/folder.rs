@@ -172,7 +172,10 @@ impl ResultFolder {
             .as_ref()
             .is_some_and(|stamp| stamp.is_settled_at(SystemTime::now()));
         let digest = digest_of(tool)?;
-        if let Some(digest) = digest.filter(|_| is_settled && Stamp::of(tool) == stamp) {
+        if let Some(digest) = digest
+            && is_settled
+            && Stamp::of(tool) == stamp
+        {
             let fill = |file: &mut File| file.write_all(digest.to_hex().as_bytes());
             let _ = Draft::beside(&memo, fill).and_then(Draft::finish);
         }

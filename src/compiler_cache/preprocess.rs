@@ -140,7 +140,9 @@ impl Preprocessed {
             // That file's folder is new each time.
             if !name.is_some_and(|name| name.ends_with_str(LATER_NAME)) {
                 unhashed.extend_from_slice(&line);
-                if let Some(name) = name.filter(|_| enters_a_file(&line)) {
+                if let Some(name) = name
+                    && enters_a_file(&line)
+                {
                     self.includes.push(unescaped(name));
                 }
                 if let Some(name) = name.filter(|name| *name != last_name) {

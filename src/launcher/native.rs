@@ -18,9 +18,12 @@ pub fn resolve(call: &mut NvccCall, saved: &[String], bin: &Path) {
     // `exec` and `env` may have been given others since.
     let exported = text::words(call.vars.get("CUDAARCHS").unwrap_or_default());
     let list = parse(exported).or_else(|| parse(saved.iter().map(String::as_str)));
-    let Some(list) = list.filter(|_| !has_gpu(bin, call.vars)) else {
+    let Some(list) = list else {
         return;
     };
+    if has_gpu(bin, call.vars) {
+        return;
+    }
     // nvcc refuses `-dlto` beside `-gencode`, except when it only links.
     let links = call.first_of(&WITHOUT_LINKING).is_none();
     let is_lto_in_one_call = call.has(LTO) && links && call.source().is_some();

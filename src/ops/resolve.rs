@@ -77,7 +77,10 @@ fn work_on<T>(
         Err(error) => error,
     };
     let may_be_stale = error.kind == ErrorKind::Integrity || error.is_not_found();
-    let Some(context) = &context.without_remembered().filter(|_| may_be_stale) else {
+    if !may_be_stale {
+        return Err(error);
+    }
+    let Some(context) = &context.without_remembered() else {
         return Err(error);
     };
     debug!("resolving again with nothing remembered, after: {error}");
@@ -118,7 +121,10 @@ fn work_on_fresh_indexes<T>(
     work: &mut impl FnMut(Plan, &Context) -> Result<T>,
 ) -> Result<T> {
     let is_missing = error.kind == ErrorKind::Unavailable || error.is_not_found();
-    let Some(context) = &context.without_remembered().filter(|_| is_missing) else {
+    if !is_missing {
+        return Err(error);
+    }
+    let Some(context) = &context.without_remembered() else {
         return Err(error);
     };
     debug!("resolving again without remembered indexes, after: {error}");

@@ -103,7 +103,10 @@ impl Lockfile {
     pub fn inputs(&self) -> BTreeMap<String, String> {
         let mut inputs = self.request.clone();
         inputs.retain(|name, _| RECORDED_INPUTS.contains(&name.as_str()));
-        let Some(plan) = self.plans.first().filter(|_| inputs.is_empty()) else {
+        if !inputs.is_empty() {
+            return inputs;
+        }
+        let Some(plan) = self.plans.first() else {
             return inputs;
         };
         let mut set = |name: &str, value: String| inputs.insert(name.to_owned(), value);

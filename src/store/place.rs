@@ -35,7 +35,10 @@ impl Place {
 
     /// The root that holds it.
     pub fn root(&self) -> Option<Store> {
-        Store::around(&self.dir).filter(|_| self.owner != Owner::User)
+        if self.owner == Owner::User {
+            return None;
+        }
+        Store::around(&self.dir)
     }
 
     pub fn leases(&self) -> Leases {

@@ -45,10 +45,10 @@ fn avoidable_size(plan: &Plan, listing: &Listing) -> u64 {
 
 /// A line for a job that has not thought of `link-only`, and has no GPU to run much on.
 pub fn suggestion(toolkit: &Toolkit, request: &Request, vars: &Vars) -> Option<String> {
-    let listing = toolkit
-        .listing
-        .as_ref()
-        .filter(|_| !toolkit.plan.has_link_only())?;
+    if toolkit.plan.has_link_only() {
+        return None;
+    }
+    let listing = toolkit.listing.as_ref()?;
     suggestion_for(avoidable_size(&toolkit.plan, listing), request, vars)
 }
 

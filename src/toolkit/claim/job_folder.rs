@@ -50,8 +50,10 @@ impl<'a> JobFolders<'a> {
     }
 
     fn wanted_standard(&self) -> Option<&Place> {
-        let is_wanted = self.request.folder == Folder::Standard;
-        self.standard.as_ref().filter(|_| is_wanted)
+        if self.request.folder != Folder::Standard {
+            return None;
+        }
+        self.standard.as_ref()
     }
 
     fn sibling(&self, number: u32) -> Place {

@@ -52,10 +52,15 @@ impl<'a> Earlier<'a> {
         for info in listing.files.values() {
             *names.entry(info.blake3).or_default() += 1;
         }
+        let verified_at = if JobRecord::is_written_for(dir) {
+            JobRecord::time(dir)
+        } else {
+            None
+        };
         Ok(Self {
             dir,
             listing,
-            verified_at: JobRecord::time(dir).filter(|_| JobRecord::is_written_for(dir)),
+            verified_at,
             names,
         })
     }

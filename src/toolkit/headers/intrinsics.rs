@@ -71,7 +71,10 @@ fn guard_of(header: &str) -> String {
 /// Few CUDA files include these, so it is no warning.
 pub fn check(toolkit: &Toolkit, choice: &HostChoice) -> Option<Finding> {
     let headers = clashing_headers(&toolkit.plan, choice);
-    let compiler = choice.compiler.as_ref().filter(|_| !headers.is_empty())?;
+    if headers.is_empty() {
+        return None;
+    }
+    let compiler = choice.compiler.as_ref()?;
     let cuda = toolkit.plan.release.major_minor();
     let problem = format!(
         "CUDA {cuda} cannot parse {} of {compiler}",

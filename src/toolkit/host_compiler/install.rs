@@ -52,7 +52,7 @@ impl CompilerPackages {
 
     /// Advice that holds on any distribution: conda-forge keeps every GCC from 7 on.
     pub fn without_package_manager(&self) -> String {
-        let Some(version) = self.newest_gcc.filter(|_| self.target.is_none()) else {
+        let (Some(version), None) = (self.newest_gcc, &self.target) else {
             return "run the job in a container whose GCC fits".to_owned();
         };
         let folder = format!("$HOME/gcc-{version}");

@@ -17,7 +17,9 @@ pub fn with_sources() -> Sandbox {
     let archive = Archive::new().program(&format!("top/bin/nvcc{EXE_SUFFIX}"), nvcc);
     release.add_bytes("cuda_nvcc", "1", &archive.pack(Format::Tar));
     sandbox.set("STAND_IN_COMPILES", 1);
-    sandbox.stand_in("bin/cpp", None);
+    std::fs::create_dir_all(sandbox.path("bin")).unwrap();
+    // Not a link: another test's link would alter its change time, and so spoil a result.
+    copy_program(&stand_in(), &sandbox.path(&format!("bin/cpp{EXE_SUFFIX}")));
     write(sandbox.path("work/second/h"), "header");
     std::fs::create_dir(sandbox.path("work/first")).unwrap();
     copy_program(&stand_in(), &sandbox.path(&format!("bin/cicc{EXE_SUFFIX}")));

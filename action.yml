@@ -33,7 +33,7 @@ inputs:
   patch-headers:
     description: "false keeps NVIDIA's headers as they are, even where this machine's glibc clashes with them. Default: true."
   runtime-stubs:
-    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1, or it copies the stubs into your wheel. Default: false."
+    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Default: false."
   cuda-architectures:
     description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. The action exports them for CMake, PyTorch and candle.'
   compiler-cache:

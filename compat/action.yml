@@ -51,7 +51,7 @@ inputs:
   cuda-architectures:
     description: As in the main action.
   runtime-stubs:
-    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Give auditwheel --exclude libcuda.so.1 --exclude libnvidia-ml.so.1. Default: true where Jimver/cuda-toolkit would have installed the driver's libraries with apt."
+    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Default: true where Jimver/cuda-toolkit would have installed the driver's libraries with apt."
   compiler-cache:
     description: As in the main action.
   cache:

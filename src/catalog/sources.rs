@@ -35,7 +35,7 @@ pub struct DriverLibrary {
     pub import_library: String,
     pub headers: Vec<String>,
     pub marker: String,
-    pub stub_status: u16,
+    pub stub_status: i16,
     pub returns_text: Option<String>,
 }
 

@@ -10,9 +10,19 @@ pub struct Interface {
     pub machine: u16,
     pub os_abi: u8,
     pub flags: u32,
-    /// Whether `dlopen` accepts the stub.
-    pub is_loadable: bool,
+    pub purpose: StubPurpose,
     pub symbols: Vec<Symbol>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum StubPurpose {
+    /// `dlopen` refuses such a stub.
+    Linking,
+    /// Programs may load and call it. A copy under another name gives way to the real library.
+    Loading {
+        /// What the first call prints.
+        notice: Option<String>,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -33,7 +43,7 @@ pub struct SymbolVersion {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SymbolBody {
-    ReturnsNumber(u16),
+    ReturnsNumber(i16),
     ReturnsText(&'static str),
     /// A program that uses a variable reserves its `size`. The `kind` is an `STT_` constant.
     Variable {
@@ -44,7 +54,32 @@ pub enum SymbolBody {
     Absolute(u64),
 }
 
+impl SymbolBody {
+    pub fn is_function(self) -> bool {
+        matches!(self, Self::ReturnsNumber(_) | Self::ReturnsText(_))
+    }
+}
+
 impl Interface {
+    /// The same symbols, for programs to load. `result_of` says what each function returns. `None`
+    /// for a machine whose code we do not write.
+    pub fn into_loadable(
+        mut self,
+        notice: Option<String>,
+        result_of: impl Fn(&str) -> SymbolBody,
+    ) -> Option<Self> {
+        if !matches!(self.machine, elf::EM_X86_64 | elf::EM_AARCH64) {
+            return None;
+        }
+        self.purpose = StubPurpose::Loading { notice };
+        for symbol in &mut self.symbols {
+            if symbol.body.is_function() {
+                symbol.body = result_of(&String::from_utf8_lossy(&symbol.name));
+            }
+        }
+        Some(self)
+    }
+
     /// A library of unversioned functions, which programs can load and call. `None` for a platform
     /// whose machine code we do not write.
     pub fn of_functions(
@@ -71,7 +106,7 @@ impl Interface {
             machine,
             os_abi: elf::ELFOSABI_NONE,
             flags: 0,
-            is_loadable: true,
+            purpose: StubPurpose::Loading { notice: None },
             symbols,
         })
     }

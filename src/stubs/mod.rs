@@ -1,12 +1,14 @@
-//! Stand-ins for libraries, which give a linker all that it needs and hold no kernels: ELF stubs
-//! on Linux, and import libraries on Windows.
+//! Stand-ins for libraries, which give a linker or a loader all that it needs and hold no kernels:
+//! ELF stubs on Linux, and import libraries and stub DLLs on Windows.
 
+mod arm64;
 mod excerpts;
 mod header;
 mod import_library;
 mod interface;
 mod read_elf;
 mod write_elf;
+mod x64;
 
 use std::io::{self, Read};
 
@@ -15,7 +17,7 @@ pub use self::header::functions_in;
 use self::import_library::DllHeaders;
 pub use self::import_library::of_functions as import_library_of;
 pub use self::interface::{Interface, SymbolBody};
-pub use self::read_elf::soname;
+pub use self::read_elf::interface_of;
 pub use self::write_elf::write as write_elf;
 use crate::base::stream::Stream;
 

@@ -11,7 +11,7 @@ use object::{LittleEndian, ReadRef};
 
 use super::StubError;
 use super::excerpts::Excerpts;
-use super::interface::{Interface, Symbol, SymbolBody, SymbolVersion};
+use super::interface::{Interface, StubPurpose, Symbol, SymbolBody, SymbolVersion};
 use crate::base::budget::MIB;
 use crate::base::stream::Stream;
 
@@ -22,7 +22,7 @@ const MAX_TABLES_SIZE: u64 = 32 * MIB as u64;
 const MAX_SYMBOLS: usize = 200_000;
 
 /// "Not initialised" in nearly all of NVIDIA's libraries.
-const FAILURE_STATUS: u16 = 1;
+const FAILURE_STATUS: i16 = 1;
 
 /// All of NVIDIA's platforms are 64-bit and little-endian.
 type ElfHeader = FileHeader64<LittleEndian>;
@@ -39,19 +39,27 @@ pub fn read(
     content: &mut dyn Stream,
 ) -> Result<Interface, StubError> {
     excerpts.keep(possible_tables(&excerpts)?, content)?;
-    let data = &excerpts;
+    interface_in(file_name, &excerpts)
+}
+
+/// The interface of a library that is small enough to be in memory, such as a stub.
+pub fn interface_of(file_name: &str, library: &[u8]) -> Result<Interface, StubError> {
+    interface_in(file_name, library)
+}
+
+fn interface_in<'a, R: ReadRef<'a>>(file_name: &str, data: R) -> Result<Interface, StubError> {
     let header = ElfHeader::parse(data)?;
     let sections = header.sections(ENDIAN, data)?;
     if sections.is_empty() {
         return Err(StubError::Unusual("it has no section headers".into()));
     }
-    let soname = soname_in(&sections, data)?.unwrap_or(file_name.as_bytes());
+    let soname = soname_in(&sections, data)?;
     Ok(Interface {
-        soname: soname.to_vec(),
+        soname: soname.map_or(file_name.into(), Vec::from),
         machine: header.e_machine(ENDIAN),
         os_abi: header.e_ident.os_abi,
         flags: header.e_flags(ENDIAN),
-        is_loadable: false,
+        purpose: StubPurpose::Linking,
         symbols: exported_symbols(&sections, data)?,
     })
 }
@@ -82,13 +90,6 @@ fn range(start: u64, length: u64) -> Range<u64> {
     start..start.saturating_add(length)
 }
 
-/// The name by which programs ask the loader for a library.
-pub fn soname(library: &[u8]) -> Option<String> {
-    let sections = ElfHeader::parse(library).ok()?.sections(ENDIAN, library);
-    let soname = soname_in(&sections.ok()?, library).ok()??;
-    String::from_utf8(soname.to_vec()).ok()
-}
-
 fn soname_in<'a, R: ReadRef<'a>>(
     sections: &SectionTable<'a, ElfHeader, R>,
     data: R,
@@ -105,9 +106,9 @@ fn soname_in<'a, R: ReadRef<'a>>(
     Ok(None)
 }
 
-fn exported_symbols<'a>(
-    sections: &SectionTable<'a, ElfHeader, &'a Excerpts>,
-    data: &'a Excerpts,
+fn exported_symbols<'a, R: ReadRef<'a>>(
+    sections: &SectionTable<'a, ElfHeader, R>,
+    data: R,
 ) -> Result<Vec<Symbol>, StubError> {
     let table = sections.symbols(ENDIAN, data, elf::SHT_DYNSYM)?;
     let versions = sections.versions(ENDIAN, data)?.unwrap_or_default();

@@ -7,8 +7,8 @@ use object::build::elf::{
 };
 use object::{Endianness, elf};
 
-use super::StubError;
-use super::interface::{Interface, Symbol, SymbolBody};
+use super::interface::{Interface, StubPurpose, Symbol, SymbolBody};
+use super::{StubError, arm64, x64};
 
 /// The largest page of any platform.
 const PAGE_SIZE: u64 = 64 * 1024;
@@ -45,6 +45,7 @@ pub fn write(interface: &Interface) -> Result<Vec<u8>, StubError> {
             symbol.st_value += builder.sections.get(section).sh_addr;
         }
     }
+    locate_flag(&mut builder, interface, &homes);
 
     let mut bytes = Vec::new();
     match builder.write(&mut bytes) {
@@ -149,12 +150,18 @@ fn dynamic_entries(interface: &Interface, has_versions: bool) -> Vec<Dynamic<'_>
     for tag in computed {
         entries.push(Dynamic::Auto { tag });
     }
-    if !interface.is_loadable {
-        entries.push(Dynamic::Integer {
+    entries.push(match interface.purpose {
+        StubPurpose::Linking => Dynamic::Integer {
             tag: elf::DT_FLAGS_1,
             val: elf::DF_1_NOOPEN.into(),
-        });
-    }
+        },
+        // The loader prefers the symbols of this library, if it finds one. Until the stub is
+        // renamed, as auditwheel renames what it copies, it finds only the stub itself.
+        StubPurpose::Loading { .. } => Dynamic::String {
+            tag: elf::DT_AUXILIARY,
+            val: interface.soname.as_slice().into(),
+        },
+    });
     entries
 }
 
@@ -165,8 +172,13 @@ fn add_symbols<'a>(
     versions: &HashMap<&[u8], VersionId>,
     homes: &Homes,
 ) {
-    let mut code = Vec::new();
-    let mut variables_size = 0;
+    // The routine that prints the notice comes first in the code, and its flag in the variables.
+    let mut code = print_once(interface, 0);
+    let (exit, mut variables_size) = if code.is_empty() {
+        (None, 0)
+    } else {
+        (Some(0), VARIABLE_ALIGNMENT)
+    };
     for Symbol {
         name,
         binding,
@@ -185,7 +197,7 @@ fn add_symbols<'a>(
         }
         match *body {
             SymbolBody::ReturnsNumber(_) | SymbolBody::ReturnsText(_) => {
-                let function = machine_code(interface.machine, *body);
+                let function = function(interface.machine, code.len() as u64, *body, exit);
                 symbol.set_st_info(*binding, elf::STT_FUNC);
                 symbol.section = Some(homes.code);
                 symbol.st_value = code.len() as u64;
@@ -210,38 +222,43 @@ fn add_symbols<'a>(
     builder.sections.get_mut(homes.variables).data = SectionData::UninitializedData(variables_size);
 }
 
-/// A function's code, with its text behind it. On other machines it is only zeros.
-fn machine_code(machine: u16, body: SymbolBody) -> Vec<u8> {
-    const ARM_RET: u32 = 0xd65f_03c0;
-    let mut code = Vec::new();
-    match (machine, body) {
-        (elf::EM_X86_64, SymbolBody::ReturnsNumber(number)) => {
-            // mov eax, number; ret
-            code.push(0xb8);
-            code.extend(u32::from(number).to_le_bytes());
-            code.push(0xc3);
-        }
-        (elf::EM_X86_64, SymbolBody::ReturnsText(text)) => {
-            // lea rax, [rip + 1]; ret
-            code.extend([0x48, 0x8d, 0x05, 1, 0, 0, 0, 0xc3]);
-            code.extend(text.bytes());
-        }
-        (elf::EM_AARCH64, SymbolBody::ReturnsNumber(number)) => {
-            // mov w0, number; ret
-            code.extend((0x5280_0000 | (u32::from(number) << 5)).to_le_bytes());
-            code.extend(ARM_RET.to_le_bytes());
-        }
-        (elf::EM_AARCH64, SymbolBody::ReturnsText(text)) => {
-            // adr x0, . + 8; ret
-            code.extend(0x1000_0040_u32.to_le_bytes());
-            code.extend(ARM_RET.to_le_bytes());
-            code.extend(text.bytes());
-        }
-        _ => {}
-    }
-    // At least one zero, which ends the text.
+/// On other machines, a function is only zeros.
+fn function(machine: u16, start: u64, body: SymbolBody, exit: Option<u64>) -> Vec<u8> {
+    padded(match machine {
+        elf::EM_X86_64 => x64::function(start, body, exit),
+        elf::EM_AARCH64 => arm64::function(start, body, exit),
+        _ => Vec::new(),
+    })
+}
+
+/// It is empty for a stub without a notice. `flag` is counted from the start of the code.
+fn print_once(interface: &Interface, flag: u64) -> Vec<u8> {
+    let StubPurpose::Loading {
+        notice: Some(notice),
+    } = &interface.purpose
+    else {
+        return Vec::new();
+    };
+    padded(match interface.machine {
+        elf::EM_AARCH64 => arm64::print_once(notice, flag),
+        _ => x64::print_once(notice, flag),
+    })
+}
+
+/// Adds at least one zero, which ends any text.
+fn padded(mut code: Vec<u8>) -> Vec<u8> {
     code.resize((code.len() + 1).next_multiple_of(FUNCTION_ALIGNMENT), 0);
     code
+}
+
+/// Writes the routine that prints the notice again, now that its flag has an address.
+fn locate_flag(builder: &mut Builder, interface: &Interface, homes: &Homes) {
+    let variables = builder.sections.get(homes.variables).sh_addr;
+    let code = builder.sections.get_mut(homes.code);
+    let routine = print_once(interface, variables - code.sh_addr);
+    if let SectionData::Data(bytes) = &mut code.data {
+        bytes.to_mut().splice(..routine.len(), routine);
+    }
 }
 
 /// Gives the sections their offsets and addresses.

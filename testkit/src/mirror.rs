@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::archive::{Archive, Format};
-use crate::{sha256, write};
+use crate::{elf, sha256, write};
 
 /// The compiler checks in `crt/host_config.h`. They admit any GCC.
 const HOST_CONFIG: &str = "\
@@ -79,7 +79,7 @@ fn runtime(platform: &str, major_minor: &str) -> Archive {
     let pkg_config =
         format!("cudaroot=/usr/local/cuda-{major_minor}\nlibdir=${{cudaroot}}/lib64\n");
     archive
-        .file("lib/stubs/libcuda.so", "stub")
+        .file("lib/stubs/libcuda.so", elf::exporting(&["cuInit"]))
         .file(&format!("pkg-config/cudart-{major_minor}.pc"), pkg_config)
 }
 

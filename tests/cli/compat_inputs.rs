@@ -76,7 +76,7 @@ fn runtime_stubs_are_left_to_the_user_who_sets_them_and_are_off_on_windows() {
 fn the_network_method_puts_a_driver_stub_on_the_loaders_path() {
     let (sandbox, _) = Sandbox::with_cuda();
     let step = sandbox.action("compat", &[("cuda", "13.0.99"), ("method", "network")]);
-    step.run.ok().says("--exclude libcuda.so.1");
+    step.run.ok().says("`runtime-stubs` is on");
     let mut dirs = std::env::split_paths(&step.env["LD_LIBRARY_PATH"]);
     assert!(dirs.any(|dir| dir.join("libcuda.so.1").exists()));
 }

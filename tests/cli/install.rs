@@ -12,7 +12,6 @@ fn the_layout_is_the_installers_and_survives_a_move() {
     for (file, content) in [
         ("include/cublas_v2.h", "include/cublas_v2.h"),
         ("lib/libcublas.so", "lib/libcublas.so.1"),
-        ("stubs/link/libcuda.so.1", "stub"),
         ("licenses/libcublas/LICENSE", "the licence of libcublas"),
         ("pkgconfig/cudart.pc", "cudaroot=${pcfiledir}/..\n"),
         ("pkgconfig/cublas-13.0.pc", "-lcublas"),
@@ -20,6 +19,7 @@ fn the_layout_is_the_installers_and_survives_a_move() {
     ] {
         assert!(read(moved.join(file)).contains(content), "{file}");
     }
+    assert!(moved.join("stubs/link/libcuda.so.1").is_file());
     assert!(
         !read(moved.join(".setup-cuda/receipt.json")).contains(sandbox.path("").to_str().unwrap())
     );

@@ -42,7 +42,10 @@ fn runtime_stubs_are_only_the_drivers_and_never_hide_a_real_one() {
     release.add(
         "cuda_nvml_dev",
         "1",
-        Archive::of(&["lib/stubs/libnvidia-ml.so", "lib/stubs/libcublas.so"]),
+        Archive::of(&["lib/stubs/libcublas.so"]).file(
+            "lib/stubs/libnvidia-ml.so",
+            testkit::elf::exporting(&["nvmlInit"]),
+        ),
     );
     let loaded = || {
         sandbox

@@ -247,6 +247,38 @@ fn the_drivers_stubs_for_wheels_link_load_and_report_failure() {
 }
 
 #[test]
+fn a_renamed_copy_of_the_drivers_stub_gives_way_to_the_real_driver() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    let toolkit = sandbox.install("13.0.99");
+    let stub = fs::read(toolkit.join("stubs/runtime/libcuda.so.1")).unwrap();
+    write(sandbox.path("work/wheel/cuda.so.1"), renamed(stub));
+    let script = r#"
+        mkdir driver
+        echo 'int cuInit(void) { return 0; }' | cc -shared -xc - -o driver/libcuda.so.1
+        echo 'int cuInit(void); int main(void) { return cuInit(); }' > main.c
+        cc main.c "$CUDA_PATH/stubs/runtime/libcuda.so.1" -o main
+        ./main || echo "stub $?"
+
+        cc main.c wheel/cuda.so.1 -o repaired
+        readelf -d repaired | grep -o '\[cuda.so.1]'
+        LD_LIBRARY_PATH=wheel ./repaired || echo "no driver $?"
+        LD_LIBRARY_PATH=wheel:driver ./repaired && echo "driver 0"
+    "#;
+    with_toolkit(&sandbox, "13.0.99 --runtime-stubs", script)
+        .says("stub 34\n[cuda.so.1]\nno driver 34\ndriver 0\n");
+}
+
+/// Drops `lib` from a stub's soname, by moving the start of that text. This needs no patchelf.
+fn renamed(mut stub: Vec<u8>) -> Vec<u8> {
+    const DT_SONAME: [u8; 8] = 14_u64.to_le_bytes();
+    const DT_SYMENT: [u8; 8] = 11_u64.to_le_bytes();
+    let is_soname = |bytes: &[u8]| bytes.starts_with(&DT_SONAME) && bytes.ends_with(&DT_SYMENT);
+    let entry = stub.windows(24).position(is_soname).unwrap();
+    stub[entry + 8] += 3;
+    stub
+}
+
+#[test]
 fn the_system_source_never_takes_our_stubs_for_the_library() {
     let (mut sandbox, _, _) = with_cublas();
     let first = crate::jobs::set_up(&sandbox, "components=cublas link-only=true");

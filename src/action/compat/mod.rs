@@ -20,9 +20,7 @@ use crate::toolkit::Toolkit;
 use crate::toolkit::environment::Environment;
 
 const STUBS_NOTICE: &str = "`runtime-stubs` is on, because apt would have installed the driver's \
-    libraries for these inputs. auditwheel copies such a stub into a wheel, which then never \
-    finds a real driver: give it `--exclude libcuda.so.1 --exclude libnvidia-ml.so.1`. \
-    Set `runtime-stubs` to true or false to silence this notice.";
+    libraries for these inputs. Set `runtime-stubs` to true or false to silence this notice.";
 
 /// The replaced actions' inputs that still matter.
 #[derive(Default, Deserialize)]

@@ -9,8 +9,6 @@ use crate::model::{Plan, Platform};
 
 /// A folder with stubs under their sonames, for the linker to resolve what a library needs.
 pub const LINK_STUBS: &str = "stubs/link";
-/// A folder with only the driver's libraries, for the loader.
-pub const RUNTIME_STUBS: &str = "stubs/runtime";
 
 pub fn add(layout: &mut Layout, plan: &Plan) {
     if plan.external.is_none() {
@@ -37,8 +35,7 @@ pub fn add(layout: &mut Layout, plan: &Plan) {
     add_unversioned_libraries(layout, &format!("{}/lib", target_dir(plan.platform)));
     add_unversioned_libraries(layout, "nvvm/lib64");
     for name in ["libcuda.so", "libnvidia-ml.so"] {
-        add_stub(layout, plan, LINK_STUBS, name, plan.built_for());
-        add_stub(layout, plan, RUNTIME_STUBS, name, plan.platform);
+        add_link_stub(layout, plan, name);
     }
     pkg_config::add_missing(layout, plan);
 }
@@ -54,11 +51,14 @@ fn add_unversioned_libraries(layout: &mut Layout, dir: &str) {
     }
 }
 
-/// Gives one of the driver's stubs its soname, in `dir`.
-fn add_stub(layout: &mut Layout, plan: &Plan, dir: &str, name: &str, platform: Platform) {
-    let path = format!("{dir}/{name}.1");
+/// Gives one of the driver's stubs its soname.
+fn add_link_stub(layout: &mut Layout, plan: &Plan, name: &str) {
+    let path = format!("{LINK_STUBS}/{name}.1");
     let Some(external) = &plan.external else {
-        layout.link_if_present(&path, &format!("{}/lib/stubs/{name}", target_dir(platform)));
+        layout.link_if_present(
+            &path,
+            &format!("{}/lib/stubs/{name}", target_dir(plan.built_for())),
+        );
         return;
     };
     if let Ok(bytes) = std::fs::read(external.dir.join("lib64/stubs").join(name)) {

@@ -55,15 +55,20 @@ fn place_stub(layout: &mut Layout, path: &str, stub: Item, plan: &Plan) -> Resul
     let (Item::Stored(file, _), Some((dir, name))) = (&stub, path.rsplit_once('/')) else {
         return Ok(());
     };
-    let soname = stubs::soname(&std::fs::read(file).cannot("read", file)?);
+    let bytes = std::fs::read(file).cannot("read", file)?;
+    let interface = stubs::interface_of(name.trim_end_matches(stubs::SUFFIX), &bytes).ok();
     let name = unversioned(name);
     let stub_path = format!("{dir}/stubs/{name}");
     layout.add_if_absent(stub_path.clone(), stub);
 
-    // The soname is text from outside, and is about to be a file's name.
-    let Some(soname) = soname.filter(|soname| text::is_plain_name(soname)) else {
+    let Some(interface) = interface else {
         return Ok(());
     };
+    let soname = String::from_utf8_lossy(&interface.soname).into_owned();
+    // The soname is text from outside, and is about to be a file's name.
+    if !text::is_plain_name(&soname) {
+        return Ok(());
+    }
     // A program's RUNPATH often names `lib`.
     if soname != name {
         layout.link_if_present(&format!("{dir}/{name}"), &stub_path);

@@ -3,6 +3,7 @@
 //! Paths go through two steps: `unwrap` removes the packaging, and `linux` or `windows` places
 //! what is left. Nothing here writes to the disk.
 
+mod driver;
 mod generated;
 mod link_only;
 mod linkable;
@@ -14,7 +15,8 @@ mod unwrap;
 mod wheels;
 mod windows;
 
-pub use self::generated::{LINK_STUBS, RUNTIME_STUBS};
+pub use self::driver::RUNTIME_STUBS;
+pub use self::generated::LINK_STUBS;
 pub use self::link_only::runtime_dir;
 pub use self::linkable::LINKABLE;
 pub use self::tree::{Item, Layout};
@@ -27,7 +29,7 @@ use crate::store::Entry;
 use crate::stubs;
 
 /// Raise this when the same packages would now be laid out differently.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 
 /// The folder with libraries from a later release, for the loader alone.
 pub const NEWEST_LIBRARIES: &str = "newest-libraries";
@@ -69,8 +71,8 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
     }
     if plan.source == Source::Wheels {
         wheels::restore_target_paths(&mut layout, plan.platform)?;
-        wheels::add_driver_stubs(&mut layout, plan.platform)?;
-        wheels::add_driver_stubs(&mut layout, plan.built_for())?;
+        driver::add_link_stubs(&mut layout, plan.platform)?;
+        driver::add_link_stubs(&mut layout, plan.built_for())?;
     }
     let has_stubs = plan.has_link_only() && !plan.platform.is_windows();
     if has_stubs {
@@ -78,6 +80,7 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
     }
     particular::add(&mut layout, plan);
     generated::add(&mut layout, plan);
+    driver::add_runtime_stubs(&mut layout, plan)?;
     if !plan.platform.is_windows() {
         linkable::add(&mut layout, plan);
     }

@@ -130,12 +130,19 @@ impl Layout {
         }
     }
 
+    /// A file's content, if the layout has that file.
+    pub(super) fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        match self.items.get(path) {
+            Some(Item::Stored(file, _)) => std::fs::read(file).cannot("read", file).map(Some),
+            Some(Item::Written(bytes, _)) => Ok(Some(bytes.clone())),
+            Some(Item::Link(_)) | None => Ok(None),
+        }
+    }
+
     /// Replaces a text file with an edited copy, if the layout has that file.
     pub fn edit_text(&mut self, path: &str, edit: impl FnOnce(&str) -> String) -> Result<()> {
-        let bytes = match self.items.get(path) {
-            Some(Item::Stored(file, _)) => std::fs::read(file).cannot("read", file)?,
-            Some(Item::Written(bytes, _)) => bytes.clone(),
-            Some(Item::Link(_)) | None => return Ok(()),
+        let Some(bytes) = self.read(path)? else {
+            return Ok(());
         };
         let text = String::from_utf8_lossy(&bytes);
         let edited = edit(&text);

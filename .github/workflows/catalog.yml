@@ -30,6 +30,7 @@ jobs:
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           cargo xtask catalog-update > "$RUNNER_TEMP/report.md"
           cargo xtask catalog-wheels >> "$RUNNER_TEMP/report.md"
+          cargo xtask catalog-headers >> "$RUNNER_TEMP/report.md"
           tee "$GITHUB_STEP_SUMMARY" < "$RUNNER_TEMP/report.md"
           git diff --quiet || echo changed=true >> "$GITHUB_OUTPUT"
       - name: Open or refresh the pull request

@@ -47,8 +47,19 @@ enum Task {
         #[arg(long, default_value = catalog::update::NVIDIA)]
         base: String,
     },
+    /// Compare catalog/headers.yaml with the wheels that NVIDIA's server has now, by ranges
+    CatalogAuditHeaders {
+        /// The URL that holds <project>/<wheel>
+        #[arg(long, default_value = catalog::audit_headers::SERVER)]
+        base: String,
+    },
     /// Pin the wheels that pip's index lists and catalog/ lacks
     CatalogWheels,
+    /// Pin the headers and symbols of the newest wheels that serve link-only
+    CatalogHeaders {
+        /// Only these releases of catalog/wheels.yaml, such as cuda-toolkit==12.6.3
+        releases: Vec<String>,
+    },
     /// Run a cargo command for Windows or musl, preparing the tools that it needs
     Cross {
         #[arg(value_parser = [cross::WINDOWS, cross::MUSL_X64, cross::MUSL_ARM64])]
@@ -89,7 +100,9 @@ fn main() -> Result<()> {
         Task::Catalog { data, check: false } => catalog::regenerate(&data),
         Task::CatalogUpdate { base } => catalog::update::run(&base),
         Task::CatalogAudit { base } => catalog::audit::run(&base),
+        Task::CatalogAuditHeaders { base } => catalog::audit_headers::run(&base),
         Task::CatalogWheels => catalog::wheels::run(),
+        Task::CatalogHeaders { releases } => catalog::headers::run(&releases),
         Task::Cross { target, cargo } => cross::run(&target, &cargo),
         Task::E2e(args) => e2e::run(&args),
         Task::Sweep(args) => sweep::run(&args),

@@ -26,7 +26,11 @@ pub fn run(base: &str) -> Result<()> {
     for name in ["installers.yaml", "cudnn-legacy.yaml", "tensorrt.yaml"] {
         faults.extend(audit_rows(&fs::read_to_string(catalog_path(name))?, base)?);
     }
-    for fault in &faults {
+    finish(&faults)
+}
+
+pub fn finish(faults: &[String]) -> Result<()> {
+    for fault in faults {
         println!("::error::{fault}");
     }
     let count = faults.len();
@@ -76,7 +80,7 @@ fn audit_rows(file: &str, base: &str) -> Result<Vec<String>> {
 }
 
 /// Where curl failed, this is its own message.
-fn last_line(error: &anyhow::Error) -> String {
+pub fn last_line(error: &anyhow::Error) -> String {
     let text = error.to_string();
     text.trim_end()
         .lines()
@@ -90,7 +94,7 @@ fn field<'a>(row: &'a str, name: &str) -> Option<&'a str> {
     Some(rest.split([',', '}']).next()?.trim_matches('"'))
 }
 
-fn size_on_server(url: &str) -> Result<String> {
+pub fn size_on_server(url: &str) -> Result<String> {
     let size = cmd!(
         "curl",
         "--head",

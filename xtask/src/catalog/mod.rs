@@ -1,10 +1,14 @@
 //! Generates the pinned half of catalog/. The format is described in catalog/README.md.
 
 pub mod audit;
+pub mod audit_headers;
+pub mod headers;
 mod manifests;
+mod symbols;
 mod tables;
 pub mod update;
 mod verify;
+mod wheel_contents;
 pub mod wheels;
 
 use std::collections::BTreeMap;
@@ -30,7 +34,7 @@ struct GeneratedFile {
 
 /// Releases are sorted by these fields, in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct SortKey {
+pub struct SortKey {
     product: String,
     label: Vec<u64>,
 }

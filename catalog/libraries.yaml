@@ -46,6 +46,7 @@ nccl:
   linux-only: true
   link-only: [nccl]
   wheel: nvidia-nccl
+  pkg-config: true
   partly-pinned: "*"
   version-macros: [NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH]
   headers: [nccl.h]

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds a program against each of COMPONENTS, and runs it unless LINK_ONLY is true.
+# Builds a program against each of COMPONENTS, and runs it. With LINK_ONLY it must reach a stub.
 set -euo pipefail
 cd "$(mktemp -d)"
 
@@ -15,14 +15,13 @@ for library in $COMPONENTS; do
   nvcc -std=c++17 main.cpp "-l$name" -o main
   if [[ $LINK_ONLY != true ]]; then
     ./main
-  elif ./main 2> /dev/null; then
-    echo "::error::A program ran, though $library should be only stubs."
-    exit 1
+  else
+    ./main 2> errors.txt || true
+    grep 'is a stub' errors.txt
   fi
   echo "ok: $library"
 done
 
-# On Windows it needs the driver's DLL, which has no stub.
-if [[ $COMPONENTS == *tensorrt* && $LINK_ONLY != true && $RUNNER_OS == Linux ]]; then
+if [[ $COMPONENTS == *tensorrt* && $LINK_ONLY != true ]]; then
   trtexec --help > /dev/null
 fi

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Checks one assumption about a real archive: origin.sh ranges|blocks|stubs RELEASE PACKAGE
+# `blocks` only counts, unless `one` or `several` follows.
 set -euo pipefail
-check=$1 release=$2 package=$3
+check=$1 release=$2 package=$3 expected=${4:-}
 
 fail() {
   echo "::error::$1"
@@ -25,8 +26,10 @@ case $check in
   blocks)
     download
     blocks=$(xz --robot --list "$file" | awk '$1 == "file" { print $3 }')
-    if ((blocks < 2)); then
+    if [[ $expected == several ]] && ((blocks < 2)); then
       fail "$url is one xz block. Installs work, but the single-block rows of docs/performance.md apply, and link-only saves less time."
+    elif [[ $expected == one ]] && ((blocks > 1)); then
+      fail "$url has $blocks xz blocks. Installs are faster than docs/performance.md says, so correct it."
     fi
     echo "$url has $blocks xz blocks."
     ;;

@@ -57,6 +57,7 @@ jobs:
           cuda-version: "12.6"
           components: cublas nvrtc
           cudnn: "9"
+          link-only: true
       - run: nvcc kernel.cu -lcublas -lcudnn
         working-directory: tests/projects/kernel
 
@@ -195,9 +196,9 @@ jobs:
           components: ${{ matrix.components }}
           link-only: ${{ matrix.link-only }}
           static-libraries: false
-          runtime-stubs: ${{ runner.os == 'Linux' }}
+          runtime-stubs: true
           cache: false
-      - name: Link against each library, and run the program unless it has only stubs
+      - name: Link against each library, and run the program
         shell: bash
         env:
           COMPONENTS: ${{ matrix.components }}
@@ -218,9 +219,15 @@ jobs:
       - uses: ./.github/actions/use-build
       - name: The server answers a request for a range with that range
         run: .github/scripts/origin.sh ranges 13.0 libnvvm
-      - name: A large archive has several xz blocks
+      - name: A large archive of CUDA 13 has several xz blocks
         if: ${{ !cancelled() }}
-        run: .github/scripts/origin.sh blocks 13.0 libnvvm
+        run: .github/scripts/origin.sh blocks 13.0 libnvvm several
+      - name: A large archive of CUDA 12 has one xz block
+        if: ${{ !cancelled() }}
+        run: .github/scripts/origin.sh blocks 12.6 libcurand one
+      - name: Count the xz blocks of cuDNN
+        if: ${{ !cancelled() }}
+        run: .github/scripts/origin.sh blocks 12.6 cudnn
       - name: A math library's archive has NVIDIA's stubs
         if: ${{ !cancelled() }}
         run: .github/scripts/origin.sh stubs 13.0 libcurand
@@ -229,6 +236,9 @@ jobs:
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           cargo xtask catalog-audit
+      - name: The server of wheels serves ranges, and has the headers that the catalog pins
+        if: ${{ !cancelled() }}
+        run: cargo xtask catalog-audit-headers
 
   linux:
     name: ${{ matrix.cuda }}, ${{ matrix.source }}, ${{ matrix.container || matrix.os }}
@@ -367,12 +377,13 @@ jobs:
           $PSNativeCommandUseErrorActionPreference = $true
           cmake -S tests/projects/cmake -B build-named -T "cuda=$env:CUDA_PATH"
           cmake --build build-named
-      - name: Asking for runtime stubs gives a warning
-        if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
+      - name: A program that imports the driver starts with its stub
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && runner.arch == 'X64' }}
         shell: bash
         run: |
-          setup-cuda doctor --runtime-stubs > doctor.txt || true
-          grep 'does nothing on Windows' doctor.txt
+          printf '#include <cuda.h>\nint main() { return cuInit(0) != 34; }\n' > driver.cpp
+          nvcc driver.cpp -lcuda -o driver.exe
+          setup-cuda exec --runtime-stubs -- ./driver.exe
       - name: Run doctor
         if: ${{ !cancelled() && steps.cuda.outcome == 'success' }}
         run: setup-cuda doctor

@@ -17,7 +17,7 @@ pub fn of_success(
     warnings: &[String],
     vars: &Vars,
 ) -> String {
-    let plan = &outcome.toolkit.plan;
+    let plan = &outcome.toolkit.as_fetched;
     let state = if request.dry_run { "Planned" } else { "Ready" };
     let time = seconds(time);
     let dir = escaped(&outcome.toolkit.dir().to_string_lossy());

@@ -22,6 +22,8 @@ pub struct Library {
     pub linux_only: bool,
     pub link_only: Vec<String>,
     pub wheel: Option<String>,
+    /// Whether its archive has a pkg-config file, which its other packages lack.
+    pub pkg_config: bool,
     pub version_macros: Vec<String>,
     pub headers: Vec<String>,
     pub variables: Variables,

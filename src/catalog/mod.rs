@@ -5,12 +5,14 @@ mod compat;
 mod compatibility;
 mod components;
 pub mod downloads;
+pub mod headers;
 mod libraries;
 pub mod link_only;
 mod native;
 pub mod pinned;
 mod placement;
 mod sources;
+mod stubs;
 pub mod wheels;
 
 use serde::de::DeserializeOwned;
@@ -25,6 +27,7 @@ pub use self::libraries::{
 pub use self::native::{Runfile, native};
 pub use self::placement::{FileRules, file_rules, first_rule, moved_in_wheel};
 pub use self::sources::{DriverLibrary, sources};
+pub use self::stubs::stub_results;
 
 pub const NVIDIA: &str = "https://developer.download.nvidia.com";
 

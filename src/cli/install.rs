@@ -34,7 +34,7 @@ pub fn run(args: &InstallArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
         cache::save(unsaved, &context);
     }
 
-    let plan = &outcome.toolkit.plan;
+    let plan = &outcome.toolkit.as_fetched;
     if !request.dry_run {
         terminal.info(&format!(
             "CUDA {} is ready ({:.1} s). `setup-cuda env` prints its variables.",

@@ -145,14 +145,14 @@ fn toolkit_row(toolkit: &ToolkitSummary) -> ListRow {
         "size": toolkit.size,
         "last-used": last_used,
         "components": toolkit.components,
+        "link-only": toolkit.link_only,
     });
+    let mut components = toolkit.components.join(" ");
+    if !toolkit.link_only.is_empty() {
+        components += &format!(" (link-only: {})", toolkit.link_only.join(" "));
+    }
     let size = text::size(toolkit.size);
-    let line = toolkit_line(
-        &toolkit.name,
-        &size,
-        &last_used,
-        &toolkit.components.join(" "),
-    );
+    let line = toolkit_line(&toolkit.name, &size, &last_used, &components);
     ListRow { json, line }
 }
 

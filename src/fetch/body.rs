@@ -99,6 +99,7 @@ pub struct Body<'a> {
     piece: Bytes,
     opening: Opening,
     bytes_read: u64,
+    has_ranges: bool,
 }
 
 /// A range that a background task is downloading. Dropping it stops the task.
@@ -166,6 +167,7 @@ impl<'a> Body<'a> {
             piece: Bytes::new(),
             opening: options.opening,
             bytes_read: 0,
+            has_ranges,
         };
         if let Some(end) = wanted.end
             && has_ranges
@@ -182,6 +184,11 @@ impl<'a> Body<'a> {
 
     pub fn file_size(&self) -> Option<u64> {
         self.file.size
+    }
+
+    /// Whether the server answered with the range that it was asked for.
+    pub(super) fn has_ranges(&self) -> bool {
+        self.has_ranges
     }
 
     /// Starts as many of the next ranges as the limits allow.

@@ -55,7 +55,7 @@ impl Location {
     }
 
     /// The error for a failed read. If `cause` only wraps one of our errors, it is that error.
-    pub(super) fn read_failure(&self, cause: io::Error) -> Error {
+    pub fn read_failure(&self, cause: io::Error) -> Error {
         let cause = match cause.downcast::<Error>() {
             Ok(ours) => return ours,
             Err(cause) => cause,

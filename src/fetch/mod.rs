@@ -12,6 +12,7 @@ mod pace;
 mod range;
 mod remote_file;
 mod retry;
+mod seekable;
 mod traffic;
 
 use std::fs::File;
@@ -31,6 +32,7 @@ pub use self::location::{Location, Remote};
 pub use self::mirror::Mirror;
 pub use self::remote_file::Route;
 pub use self::retry::RetryPolicy;
+pub use self::seekable::SeekableDownload;
 pub use self::traffic::Traffic;
 use crate::base::budget::locked;
 use crate::base::error::{Error, IoResult, Result};

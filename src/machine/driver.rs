@@ -55,8 +55,12 @@ impl Driver {
         })
     }
 
-    /// The libcuda.so.1 that a program would load, unless it is a stub.
+    /// The libcuda.so.1 or nvcuda.dll that a program would load, unless it is a stub.
     pub fn library(vars: &Vars) -> Option<PathBuf> {
+        if cfg!(windows) {
+            let library = files::join(&vars.path("SYSTEMROOT")?, "System32/nvcuda.dll");
+            return library.exists().then_some(library);
+        }
         let sysroot = vars.path("SETUP_CUDA_SYSROOT").unwrap_or("/".into());
         let mut dirs = vars.paths("LD_LIBRARY_PATH");
         dirs.extend(loader_folders(&sysroot));

@@ -41,6 +41,9 @@ pub enum VerifiedBy {
     Lockfile,
     Input,
     Pip,
+    /// The catalog's digest of the files that are taken from a wheel. No stored plan has this.
+    #[serde(skip_deserializing)]
+    Headers,
     #[default]
     None,
 }

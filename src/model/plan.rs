@@ -3,6 +3,7 @@
 //! It is plain data. `--dry-run` prints it, a lockfile saves it, and store and cache keys derive
 //! from it. Resolving reads manifests and indexes, and touches no toolkit file.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -73,6 +74,12 @@ impl Plan {
 
     pub fn has_link_only(&self) -> bool {
         self.packages.iter().any(Package::is_link_only)
+    }
+
+    /// The components and products whose libraries are replaced by stubs.
+    pub fn link_only(&self) -> BTreeSet<&String> {
+        let packages = self.packages.iter();
+        packages.flat_map(|package| &package.link_only).collect()
     }
 
     /// The version of a separately versioned product, if the plan has it.

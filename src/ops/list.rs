@@ -148,6 +148,8 @@ pub struct ToolkitSummary {
     pub size: u64,
     pub last_used: SystemTime,
     pub components: Vec<String>,
+    /// Those whose libraries are stubs.
+    pub link_only: Vec<String>,
 }
 
 /// The toolkits in the root that match, the most recently used first.
@@ -163,6 +165,7 @@ pub fn toolkits(spec: &Spec, platform: Option<Platform>, context: &Context) -> V
         }
         toolkits.push(ToolkitSummary {
             name: files::name_of(&dir),
+            link_only: plan.link_only().into_iter().cloned().collect(),
             release: plan.release,
             platform: plan.platform,
             source: plan.source,

@@ -3,6 +3,7 @@
 pub mod architectures;
 mod components;
 mod contents;
+mod headers;
 mod library;
 pub mod lockfile;
 mod merge;
@@ -13,6 +14,7 @@ pub mod trim;
 
 pub use self::components::{Available, Chosen};
 pub use self::contents::components_of;
+pub use self::headers::{HeaderWheel, expected_downloads, has_unwanted_headers};
 pub use self::library::LibraryRequest;
 pub use self::merge::merge;
 pub use self::own_archive::own_archive;

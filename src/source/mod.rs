@@ -1,6 +1,7 @@
 //! The sources. Each turns a request into a plan, and a planned package into files.
 
 mod fill;
+pub mod headers;
 pub mod installer;
 pub mod packages;
 mod redist;

@@ -1,20 +1,24 @@
-//! Writes the `.lib` file through which a Windows program links to a DLL.
+//! Writes and reads the `.lib` file through which a Windows program links to a DLL.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Cursor;
 
 use ar_archive_writer::{COFFShortExport, MachineTypes, write_import_library};
 use object::pe::{self, ImageDosHeader, ImageNtHeaders64};
+use object::read::archive::ArchiveFile;
+use object::read::coff::{ImportFile, ImportName};
 use object::read::pe::{ExportTable, ImageNtHeaders, SectionTable};
 use object::{LittleEndian, ReadRef};
 
 use super::StubError;
 use super::excerpts::Excerpts;
+use super::interface::Symbol;
 use crate::base::budget::MIB;
 use crate::base::stream::Stream;
 use crate::model::Platform;
 
 /// An archive's symbol table numbers its members with 16 bits, and three of those are no exports.
-const MAX_EXPORTS: usize = 65_000;
+pub const MAX_EXPORTS: usize = 65_000;
 const MAX_NAME_BYTES: usize = 4 * MIB;
 
 /// What a DLL's headers say.
@@ -90,12 +94,46 @@ pub fn of_functions(
     platform: Platform,
     names: impl IntoIterator<Item = String>,
 ) -> Result<Vec<u8>, StubError> {
-    let machine = match platform {
+    let exports: Vec<_> = names.into_iter().map(function).collect();
+    write(dll_name, machine_of(platform), &exports)
+}
+
+pub fn of_symbols(
+    dll_name: &str,
+    platform: Platform,
+    symbols: &[Symbol],
+) -> Result<Vec<u8>, StubError> {
+    let mut exports = Vec::new();
+    for symbol in symbols {
+        exports.push(COFFShortExport {
+            data: !symbol.body.is_function(),
+            ..function(String::from_utf8_lossy(&symbol.name).into_owned())
+        });
+    }
+    write(dll_name, machine_of(platform), &exports)
+}
+
+/// The names that a program may import through an import library, for each DLL.
+pub fn imports_in(library: &[u8]) -> Result<BTreeMap<String, BTreeSet<String>>, StubError> {
+    let mut by_dll: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for member in ArchiveFile::parse(library)?.members() {
+        // The other members are ordinary objects.
+        if let Ok(import) = ImportFile::parse(member?.data(library)?)
+            && let ImportName::Name(name) = import.import()
+        {
+            let dll = String::from_utf8_lossy(import.dll()).into_owned();
+            let name = String::from_utf8_lossy(name).into_owned();
+            by_dll.entry(dll).or_default().insert(name);
+        }
+    }
+    Ok(by_dll)
+}
+
+fn machine_of(platform: Platform) -> MachineTypes {
+    match platform {
         Platform::WindowsArm64 => MachineTypes::ARM64,
         _ => MachineTypes::AMD64,
-    };
-    let exports: Vec<_> = names.into_iter().map(function).collect();
-    write(dll_name, machine, &exports)
+    }
 }
 
 fn function(name: String) -> COFFShortExport {

@@ -6,7 +6,9 @@ mod excerpts;
 mod header;
 mod import_library;
 mod interface;
+mod listed;
 mod read_elf;
+mod write_dll;
 mod write_elf;
 mod x64;
 
@@ -15,9 +17,11 @@ use std::io::{self, Read};
 use self::excerpts::Excerpts;
 pub use self::header::functions_in;
 use self::import_library::DllHeaders;
-pub use self::import_library::of_functions as import_library_of;
+pub use self::import_library::{imports_in, of_functions as import_library_of};
 pub use self::interface::{Interface, SymbolBody};
+pub use self::listed::SymbolList;
 pub use self::read_elf::interface_of;
+pub use self::write_dll::write as write_dll;
 pub use self::write_elf::write as write_elf;
 use crate::base::stream::Stream;
 

@@ -22,7 +22,7 @@ const MAX_TABLES_SIZE: u64 = 32 * MIB as u64;
 const MAX_SYMBOLS: usize = 200_000;
 
 /// "Not initialised" in nearly all of NVIDIA's libraries.
-const FAILURE_STATUS: i16 = 1;
+pub const FAILURE_STATUS: i16 = 1;
 
 /// All of NVIDIA's platforms are 64-bit and little-endian.
 type ElfHeader = FileHeader64<LittleEndian>;

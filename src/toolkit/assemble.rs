@@ -10,6 +10,7 @@ use super::{Adaptations, layout, name_of};
 use crate::base::error::Result;
 use crate::base::{files, text};
 use crate::request::Context;
+use crate::select::has_unwanted_headers;
 use crate::store::{Entry, Journal, Owner, Provenance, Receipt};
 
 /// Returns the folder's receipt. `entries` gives those of the plan's packages, and is not called
@@ -31,6 +32,7 @@ pub fn assemble<'a>(
     if let Some(receipt) = &mut earlier
         && receipt.name == name
         && (context.settings.trusts_cache || !receipt.from_cache)
+        && !has_unwanted_headers(&receipt.downloads, plan)
         && !Journal::exists_in(dir)
         && keep_if_whole(receipt, claim, context)?
         && let Some(receipt) = earlier

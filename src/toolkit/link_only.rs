@@ -1,7 +1,5 @@
 //! Says which libraries cannot run here, or that `link-only` would pay.
 
-use std::collections::BTreeSet;
-
 use super::Toolkit;
 use super::finding::Finding;
 use crate::base::text;
@@ -14,16 +12,17 @@ use crate::select::link_only_ids;
 
 const WORTH_SUGGESTING_BYTES: u64 = 1_000_000_000;
 
-pub fn check(plan: &Plan) -> Option<Finding> {
-    let stubbed: BTreeSet<_> = plan
-        .packages
-        .iter()
-        .flat_map(|package| &package.link_only)
-        .collect();
+pub fn check(plan: &Plan, has_runtime_stubs: bool) -> Option<Finding> {
+    let stubbed = plan.link_only();
     let example = stubbed.first()?;
+    let effect = if has_runtime_stubs {
+        "Programs that link against these start here, but every call to them fails."
+    } else {
+        "Programs link against these, but cannot run them here. \
+         Without a GPU, `runtime-stubs: true` lets such a program start."
+    };
     let message = format!(
-        "Link-only: {}. Programs link against these, but cannot run them here. \
-         `link-only: -{example}` would keep that one whole.",
+        "Link-only: {}. {effect} `link-only: -{example}` would keep that one whole.",
         text::list(&stubbed)
     );
     Some(Finding::note("link-only", message))

@@ -37,14 +37,17 @@ pub use self::msbuild::register as register_with_visual_studio;
 pub use self::readiness::Readiness;
 use self::saved_inputs::SavedInputs;
 use crate::base::text;
-use crate::model::{Listing, Plan};
-use crate::select::key_of;
+use crate::model::{Download, Listing, Observed, Plan};
+use crate::select::{HeaderWheel, expected_downloads, key_of};
 use crate::store::Receipt;
 
 /// Where a toolkit's parts are. It has no means to change them.
 #[derive(Clone)]
 pub struct Toolkit {
     pub plan: Plan,
+    /// The plan with what was really fetched, where a wheel's headers took an archive's place. It is
+    /// only for showing.
+    pub as_fetched: Plan,
     /// What we assemble: the toolkit itself, or the side prefix of one that is not ours.
     pub own_dir: PathBuf,
     /// `None` until it is installed. Its paths are then those that an install would give.
@@ -54,6 +57,7 @@ pub struct Toolkit {
 impl Toolkit {
     pub fn planned(plan: Plan, own_dir: &Path) -> Self {
         Self {
+            as_fetched: expected_downloads(&plan),
             plan,
             own_dir: own_dir.to_owned(),
             listing: None,
@@ -63,21 +67,37 @@ impl Toolkit {
     /// `plan` is the receipt's, or one for the same files. It gains what only a download could
     /// tell, and loses the patches that were left out.
     pub fn installed(mut plan: Plan, own_dir: &Path, receipt: Receipt) -> Self {
-        for (package, observed) in plan.packages.iter_mut().zip(&receipt.downloads) {
-            let planned = std::mem::take(&mut package.downloads);
-            for (mut download, observed) in planned.into_iter().zip(observed) {
-                if let Some(observed) = observed {
-                    download.sha256 = Some(observed.sha256);
-                    download.size = Some(observed.size);
-                    package.downloads.push(download);
-                }
+        let mut as_fetched = plan.clone();
+        let packages = plan.packages.iter_mut().zip(&mut as_fetched.packages);
+        for ((package, fetched), observed) in packages.zip(&receipt.downloads) {
+            if let Some(wheel) = HeaderWheel::behind(observed, package, &plan.release) {
+                fetched.downloads = wheel.package.downloads;
+            } else {
+                package.downloads = as_observed(&package.downloads, observed);
+                fetched.downloads = package.downloads.clone();
             }
         }
         Self {
+            plan,
+            as_fetched,
+            own_dir: own_dir.to_owned(),
             listing: Some(receipt.listing),
-            ..Self::planned(plan, own_dir)
         }
     }
+}
+
+fn as_observed(planned: &[Download], observed: &[Option<Observed>]) -> Vec<Download> {
+    let mut downloads = Vec::new();
+    for (download, observed) in planned.iter().zip(observed) {
+        if let Some(observed) = observed {
+            downloads.push(Download {
+                sha256: Some(observed.sha256),
+                size: Some(observed.size),
+                ..download.clone()
+            });
+        }
+    }
+    downloads
 }
 
 /// Another selection is another toolkit, so the name hashes all that shapes it.

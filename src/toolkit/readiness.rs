@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::finding::{Finding, Status};
 use super::host_compiler::{self, HostChoice};
-use super::layout::RUNTIME_STUBS;
+use super::layout::{LIBRARY_STUBS, RUNTIME_STUBS};
 use super::{Toolkit, clang, gpu, headers, host_config, link_only, runnable};
 use crate::base::error::Result;
 use crate::base::files;
@@ -20,7 +20,7 @@ use crate::request::{Architectures, Request};
 #[derive(Default)]
 pub struct Readiness {
     pub host_compiler: HostChoice,
-    /// Whether the driver's stubs go on the loader's path.
+    /// Whether the stubs of the driver and of link-only libraries go on the loader's path.
     pub runtime_stubs: bool,
     /// The folder with a newer user-mode driver, where the machine's is too old.
     pub forward_compatibility: Option<PathBuf>,
@@ -55,10 +55,14 @@ impl Readiness {
             architectures: request.build.cuda_architectures.clone(),
             for_pytorch: request.build.for_pytorch,
         };
-        readiness.findings.extend(link_only::check(&toolkit.plan));
-        if request.build.runtime_stubs() && toolkit.plan.platform.is_windows() {
-            readiness.findings.push(no_stubs_on_windows());
+        if request.build.runtime_stubs() && toolkit.plan.platform.is_host() {
+            match why_no_runtime_stubs(toolkit, vars) {
+                Some(finding) => readiness.findings.push(finding),
+                None => readiness.runtime_stubs = true,
+            }
         }
+        let about_stubs = link_only::check(&toolkit.plan, readiness.runtime_stubs);
+        readiness.findings.extend(about_stubs);
         if request.build.compiler_cache() && toolkit.compiler_cache().is_none() {
             readiness.findings.push(no_compiler_cache());
         }
@@ -76,12 +80,6 @@ impl Readiness {
         readiness.findings.extend(runnable::check(toolkit, sysroot));
         readiness.check_driver(toolkit, vars);
         readiness.findings.extend(gpu::check(&toolkit.plan, vars));
-        if request.build.runtime_stubs() && !toolkit.plan.platform.is_windows() {
-            match why_no_runtime_stubs(toolkit, vars) {
-                Some(finding) => readiness.findings.push(finding),
-                None => readiness.runtime_stubs = true,
-            }
-        }
         readiness
     }
 
@@ -128,13 +126,14 @@ fn why_no_runtime_stubs(toolkit: &Toolkit, vars: &Vars) -> Option<Finding> {
         let message = format!("no runtime stubs: the driver is at {}", real.display());
         return Some(Finding::note("driver", message));
     }
-    if files::join(&toolkit.own_dir, RUNTIME_STUBS).exists() {
+    let has_some = |folder| files::join(&toolkit.own_dir, folder).exists();
+    if has_some(RUNTIME_STUBS) || has_some(LIBRARY_STUBS) {
         return None;
     }
     Some(Finding::warning(
         "driver",
         "`runtime-stubs` is set, but this toolkit has none",
-        "they come with the component `cudart`",
+        "they come with the component `cudart`, on Linux and on x64 Windows",
     ))
 }
 
@@ -144,14 +143,6 @@ fn no_compiler_cache() -> Finding {
         "`compiler-cache` does nothing, since setup-cuda has not installed this toolkit's nvcc \
          for this machine",
         "use `source: auto`, without `-compiler` or another `platform`",
-    )
-}
-
-fn no_stubs_on_windows() -> Finding {
-    Finding::warning(
-        "driver",
-        "`runtime-stubs` does nothing on Windows, which has no stub of nvcuda.dll",
-        "set it only on Linux; here, link with /DELAYLOAD:nvcuda.dll or load the DLL at run time",
     )
 }
 

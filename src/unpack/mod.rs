@@ -19,7 +19,7 @@ pub use self::error::{damaged, refused};
 pub use self::folder::{Originals, import};
 pub use self::tree::{Filter, Treatment, TreeWriter};
 pub use self::xz::Checksums;
-pub use self::zip::extract as extract_zip;
+pub use self::zip::{extract as extract_zip, extract_some as extract_from_zip};
 use crate::base::budget::Chunk;
 use crate::base::error::{IoResult, Result};
 use crate::base::files;

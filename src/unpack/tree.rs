@@ -188,6 +188,11 @@ impl TreeWriter {
         Ok(())
     }
 
+    /// What has been written so far.
+    pub fn listing(&self) -> Listing {
+        locked(&self.state).listing.clone()
+    }
+
     pub fn finish(self) -> Listing {
         mem::take(&mut locked(&self.state).listing)
     }

@@ -1,7 +1,7 @@
 //! Unpacks a zip archive, with the entries spread over all cores, the largest first.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -45,6 +45,34 @@ pub fn extract(path: &Path, tree: &TreeWriter) -> Result<()> {
         locked(&idle_archives).push(archive);
         Ok(())
     })?;
+    Ok(())
+}
+
+/// Writes only the files to which `rename` gives a path, and reads no others. Together they may
+/// unpack to `limit` bytes.
+pub fn extract_some(
+    input: impl Read + Seek,
+    tree: &TreeWriter,
+    limit: u64,
+    rename: impl Fn(&str) -> Option<String>,
+) -> Result<()> {
+    let mut archive = ZipArchive::new(input).map_err(damaged_zip)?;
+    let mut total_size: u64 = 0;
+    for index in 0..archive.len() {
+        let listed = archive.by_index_data(index).map_err(damaged_zip)?;
+        let name = String::from_utf8_lossy(listed.name_raw()).into_owned();
+        let Some(path) = rename(&name) else {
+            continue;
+        };
+        let mut entry = archive.by_index(index).map_err(damaged_zip)?;
+        let size = entry.size();
+        total_size = total_size.saturating_add(size);
+        if total_size > limit {
+            return Err(refused(format!("`{name}` is larger than expected")));
+        }
+        let mtime = entry.last_modified().map_or(0, unix_seconds);
+        tree.file(&path, size, mtime, false, &mut Sequential(&mut entry))?;
+    }
     Ok(())
 }
 

@@ -139,6 +139,19 @@ fn a_library_that_is_named_without_the_flag_is_preferred_whole() {
 }
 
 #[test]
+fn the_list_of_toolkits_says_which_libraries_are_stubs() {
+    let (sandbox, _) = with_libraries();
+    install(&sandbox, "--components cublas,nvrtc");
+    sandbox.run("list --installed").ok().omits("link-only");
+    install(&sandbox, "--components cublas,nvrtc --link-only=-nvrtc");
+    sandbox.run("list --installed").says("(link-only: cublas)");
+    let listed = sandbox.run("list --installed --json").json();
+    let mut marks = [0, 1].map(|index| listed[index]["link-only"].to_string());
+    marks.sort();
+    assert_eq!(marks, [r#"["cublas"]"#, "[]"]);
+}
+
+#[test]
 fn a_job_keeps_whole_what_any_of_its_steps_wants_whole() {
     let (sandbox, _) = with_libraries();
     let set_up = |components, link_only| {

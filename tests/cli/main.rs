@@ -23,6 +23,7 @@ mod fleet;
 mod forward_compatibility;
 #[cfg(unix)]
 mod glibc;
+mod headers;
 #[cfg(unix)]
 mod host_compiler;
 mod install;

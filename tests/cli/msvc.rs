@@ -447,17 +447,6 @@ fn a_machine_without_msvc_is_told_so() {
     step.run.says("nvcc needs MSVC").says("add MSVC 14.44");
 }
 
-#[test]
-fn runtime_stubs_on_windows_are_not_ignored_in_silence() {
-    let inputs = [
-        ("cuda-version", "12.6.99"),
-        ("platform", "windows-x86_64"),
-        ("runtime-stubs", "true"),
-    ];
-    let run = machine().action("main", &inputs).run.ok();
-    run.says("::warning::`runtime-stubs` does nothing on Windows");
-}
-
 #[cfg(unix)]
 #[test]
 fn without_a_launcher_a_variable_asks_for_the_conforming_preprocessor() {

@@ -105,13 +105,12 @@ fn a_program_links_through_a_library_that_needs_the_stub() {
 }
 
 #[test]
-fn no_loader_finds_a_stub() {
+fn without_runtime_stubs_no_loader_finds_a_stub() {
     let (sandbox, ..) = with_cublas();
     let inputs = [
         ("cuda-version", "13.0.99"),
         ("components", "cublas"),
         ("link-only", "true"),
-        ("runtime-stubs", "true"),
     ];
     let step = sandbox.action("main", &inputs);
     let runtime = &step.outputs["runtime-library-path"];
@@ -135,6 +134,32 @@ fn no_loader_finds_a_stub() {
         &format!("./load {}/libcublas.so", lib64.display()),
     )
     .exits(7);
+}
+
+#[test]
+fn with_runtime_stubs_a_program_starts_and_each_call_fails() {
+    let (sandbox, release) = Sandbox::with_cuda();
+    let functions = ["curandCreateGenerator", "curandGetErrorString"];
+    let archive = Archive::new().file("lib/libcurand.so.10", testkit::elf::exporting(&functions));
+    release.add("libcurand", "13.0.1", archive);
+    let program = r#"
+        #include <stdio.h>
+        int curandCreateGenerator(void);
+        const char *curandGetErrorString(int);
+        int main(void) {
+            int status = curandCreateGenerator();
+            printf("%d %d: %s.\n", status, curandCreateGenerator(), curandGetErrorString(status));
+        }
+    "#;
+    write(sandbox.path("work/main.c"), program);
+    let script = r#"cc main.c -lcurand && ./a.out
+        for dir in ${LD_LIBRARY_PATH//:/ }; do test ! -e "$dir/libcurand.so.10" || exit 1; done"#;
+    let arguments = "13.0.99 --components curand --link-only --runtime-stubs";
+    let run = with_toolkit(&sandbox, arguments, script)
+        .ok()
+        .says("start here, but every call to them fails")
+        .says("101 101: this library is a stub, because of `link-only`.");
+    assert_eq!(run.stderr.matches("libcurand.so.10 is a stub").count(), 1);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod outputs;
 mod packages;
+mod wheel_server;
 
 use self::packages::Packages;
 use super::find;
@@ -14,7 +15,7 @@ use crate::compiler_cache::ResultFolder;
 use crate::library::nvjitlink;
 use crate::model::Plan;
 use crate::request::{Context, Request};
-use crate::select::{architectures, components_of, lockfile};
+use crate::select::{architectures, components_of, expected_downloads, lockfile};
 use crate::source;
 use crate::store::{Lease, Owner, Place};
 use crate::toolkit::host_compiler::{self, HostChoice};
@@ -54,7 +55,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Outcome> {
         request.build.for_pytorch |= lockfile::selection_in(file)?.wants_pytorch();
     }
     let outcome = try_sources(request, context, |plan, context| {
-        context.reporter.info(&describe(&plan));
+        context.reporter.info(&describe(&expected_downloads(&plan)));
         install_plan(plan, request, context)
     })?;
     if !request.dry_run {

@@ -11,7 +11,7 @@ use crate::request::Context;
 
 pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
     let toolkit = &outcome.toolkit;
-    let plan = &toolkit.plan;
+    let plan = &toolkit.as_fetched;
     let tag = format!("cu{}{}", plan.release.major(), plan.release.minor());
     let architectures: Vec<_> = catalog::architectures()
         .targets_of(&plan.release)

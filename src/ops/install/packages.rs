@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 
 use tracing::debug;
 
+use super::wheel_server::WheelServer;
 use crate::base::budget::{FirstFailure, MIB, affordable, become_frugal, map_parallel};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::reporter::{ObtainedFrom, PackageReport};
 use crate::base::text;
 use crate::cache::Cache;
-use crate::fetch;
+use crate::fetch::{self, Progress};
 use crate::model::{Package, Plan, Recipe};
 use crate::request::Context;
-use crate::select::{Trim, key_of};
+use crate::select::{HeaderWheel, Trim, expected_downloads, key_of};
 use crate::source;
 use crate::store::{self, Entry, Trust};
 
@@ -24,6 +25,8 @@ const MEMORY_PER_PACKAGE: usize = 6 * MIB;
 
 /// A package that is in the store.
 struct Stored {
+    /// The package's own key. The entry of a wheel's headers has another.
+    key: String,
     entry: Entry,
     report: PackageReport,
 }
@@ -34,6 +37,7 @@ pub struct Packages<'a> {
     cache: Option<&'a Cache<'a>>,
     context: &'a Context<'a>,
     first_failure: FirstFailure,
+    wheel_server: WheelServer,
     entries: Vec<Entry>,
     pub reports: Vec<PackageReport>,
 }
@@ -45,8 +49,9 @@ impl<'a> Packages<'a> {
             cache,
             context,
             first_failure: FirstFailure::default(),
+            wheel_server: WheelServer::default(),
             entries: Vec::new(),
-            reports: plan.packages.iter().map(already_stored).collect(),
+            reports: Vec::from_iter(expected_downloads(plan).packages.iter().map(already_stored)),
         }
     }
 
@@ -76,16 +81,15 @@ impl<'a> Packages<'a> {
         let mut missing = Vec::new();
         let mut space = 0u64;
         for package in &self.plan.packages {
-            if let Some(entry) = find(&key_of(package), context)? {
-                let report = already_stored(package);
-                all.push(Stored { entry, report });
+            if let Some(entry) = self.find_stored(package)? {
+                all.push(stored(package, entry, ObtainedFrom::Store, Duration::ZERO));
             } else {
                 missing.push(package);
-                space = space.saturating_add(space_needed(package, context));
+                space = space.saturating_add(space_needed(&self.first_choice(package), context));
             }
         }
         store::check_space(context.store.root(), space)?;
-        missing.sort_by_key(|package| Reverse(package.size()));
+        missing.sort_by_cached_key(|package| Reverse(self.first_choice(package).size()));
 
         if !missing.is_empty() {
             fetch::start_threads()?;
@@ -93,15 +97,35 @@ impl<'a> Packages<'a> {
         let at_once = affordable(PACKAGES_AT_ONCE, MEMORY_PER_PACKAGE);
         let obtained = map_parallel(&missing, at_once, |package| self.get(package))?;
         all.extend(obtained.into_iter().flatten());
-        missing.retain(|package| all.iter().all(|stored| stored.entry.key != key_of(package)));
+        missing.retain(|package| all.iter().all(|stored| stored.key != key_of(package)));
         all.extend(context.twice_if_need_be(|_| self.get_wheels(&missing))?);
 
         // Two packages may have one key, so each takes the first entry that is left.
         let mut in_order = Vec::new();
         for key in self.plan.packages.iter().map(key_of) {
-            in_order.extend(all.extract_if(.., |stored| stored.entry.key == key).next());
+            in_order.extend(all.extract_if(.., |stored| stored.key == key).next());
         }
         Ok(in_order)
+    }
+
+    fn header_wheel(&self, package: &Package) -> Option<HeaderWheel> {
+        HeaderWheel::in_place_of(package, &self.plan.release)
+    }
+
+    /// What is tried first: a wheel's headers if they will do, and otherwise the package itself.
+    fn first_choice(&self, package: &Package) -> Package {
+        let wheel = self.header_wheel(package);
+        wheel.map_or_else(|| package.clone(), |wheel| wheel.package)
+    }
+
+    fn find_stored(&self, package: &Package) -> Result<Option<Entry>> {
+        if let Some(entry) = find(&key_of(package), self.context)? {
+            return Ok(Some(entry));
+        }
+        match self.header_wheel(package) {
+            Some(wheel) => find(&key_of(&wheel.package), self.context),
+            None => Ok(None),
+        }
     }
 
     /// `None` for a wheel that pip has to fetch.
@@ -118,18 +142,9 @@ impl<'a> Packages<'a> {
         from: ObtainedFrom,
         start: Instant,
     ) -> Stored {
-        let downloads = entry.contents.downloads.iter().flatten();
-        let downloaded = downloads
-            .map(|observed| observed.size)
-            .reduce(u64::saturating_add);
-        let report = PackageReport {
-            from,
-            size: package.size().or(downloaded),
-            time: start.elapsed(),
-            ..already_stored(package)
-        };
-        self.context.reporter.finished(&report);
-        Stored { entry, report }
+        let stored = stored(package, entry, from, start.elapsed());
+        self.context.reporter.finished(&stored.report);
+        stored
     }
 
     fn obtain(&self, package: &Package) -> Result<Option<(Entry, ObtainedFrom)>> {
@@ -139,7 +154,7 @@ impl<'a> Packages<'a> {
         let key = key_of(package);
         let _lock = store.lock(&key, *reporter)?;
         // Another process may have stored it while we waited.
-        if let Some(entry) = find(&key, self.context)? {
+        if let Some(entry) = self.find_stored(package)? {
             return Ok(Some((entry, ObtainedFrom::Store)));
         }
         if store.has(&key) {
@@ -155,16 +170,25 @@ impl<'a> Packages<'a> {
             let entry = store.commit(staging, contents)?;
             return Ok(Some((entry, ObtainedFrom::Store)));
         }
-        reporter.started(&package.name, package.size());
+        let first_choice = self.first_choice(package);
+        reporter.started(&package.name, first_choice.size());
         let progress = |bytes| self.advance(package, bytes);
-        if let Some(cache) = self.cache
-            && package.is_cacheable()
-        {
-            let staging = store.stage(&key)?;
-            if let Some(contents) = cache.restore(package, &staging, &progress) {
-                let entry = store.commit(staging, contents)?;
-                return Ok(Some((entry, ObtainedFrom::Cache)));
+        if let Some(wheel) = self.header_wheel(package) {
+            let _lock = store.lock(&key_of(&wheel.package), *reporter)?;
+            // An earlier job may have had to take the archive.
+            for candidate in [&wheel.package, package] {
+                if let Some(entry) = self.restore(candidate, &progress)? {
+                    return Ok(Some((entry, ObtainedFrom::Cache)));
+                }
             }
+            let server = &self.wheel_server;
+            if let Some(entry) = server.get(package, &wheel, &progress, self.context)? {
+                return Ok(Some((entry, ObtainedFrom::Origin)));
+            }
+            store::check_space(store.root(), space_needed(package, self.context))?;
+            reporter.started(&package.name, package.size());
+        } else if let Some(entry) = self.restore(package, &progress)? {
+            return Ok(Some((entry, ObtainedFrom::Cache)));
         }
         if package.is_wheel() {
             return Ok(None);
@@ -175,6 +199,20 @@ impl<'a> Packages<'a> {
             store.commit(staging, contents)
         })?;
         Ok(Some((entry, ObtainedFrom::Origin)))
+    }
+
+    /// Stores the package, if the Actions cache has it.
+    fn restore(&self, package: &Package, progress: &Progress) -> Result<Option<Entry>> {
+        let store = &self.context.store;
+        if let Some(cache) = self.cache
+            && package.is_cacheable()
+        {
+            let staging = store.stage(&key_of(package))?;
+            if let Some(contents) = cache.restore(package, &staging, progress) {
+                return store.commit(staging, contents).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     /// Wheels are fetched together, since each run of pip is slow to start.
@@ -270,6 +308,24 @@ fn has_planned_digests(entry: &Entry, package: &Package) -> bool {
         }
     }
     true
+}
+
+fn stored(package: &Package, entry: Entry, from: ObtainedFrom, time: Duration) -> Stored {
+    let downloads = entry.contents.downloads.iter().flatten();
+    let downloaded = downloads
+        .map(|observed| observed.size)
+        .reduce(u64::saturating_add);
+    let report = PackageReport {
+        from,
+        size: downloaded.or(package.size()),
+        time,
+        ..already_stored(package)
+    };
+    Stored {
+        key: key_of(package),
+        entry,
+        report,
+    }
 }
 
 fn already_stored(package: &Package) -> PackageReport {

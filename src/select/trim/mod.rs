@@ -140,7 +140,7 @@ fn ids_in(package: &Package, in_installer: &BTreeSet<String>) -> BTreeSet<String
     BTreeSet::from([id_of(package)])
 }
 
-fn id_of(package: &Package) -> String {
+pub(super) fn id_of(package: &Package) -> String {
     match &package.product {
         Product::Cuda => component_id(package),
         product => product.name().to_owned(),

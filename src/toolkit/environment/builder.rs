@@ -136,14 +136,14 @@ impl<'a> Builder<'a> {
 
     /// Adds those of `dirs` that exist to the front of a list.
     pub fn prepend(&mut self, name: &str, dirs: &[PathBuf]) {
-        let added = self.add_to_list(name, dirs, End::Front);
+        let added = self.add_to_list(name, &existing(dirs), End::Front);
         if name == "PATH" {
             self.environment.path.splice(0..0, added);
         }
     }
 
     pub fn prepend_msvc(&mut self, name: &str, dirs: &[PathBuf]) {
-        let added = self.add_to_list(name, dirs, End::Front);
+        let added = self.add_to_list(name, &existing(dirs), End::Front);
         self.environment.rewrites_path = true;
         self.exported.msvc.extend(added);
     }
@@ -152,15 +152,15 @@ impl<'a> Builder<'a> {
         self.exported.msvc.contains(&self.path_text(dir))
     }
 
-    pub fn append(&mut self, name: &str, dirs: &[PathBuf]) {
-        self.add_to_list(name, dirs, End::Back);
+    /// Adds an entry to the end of a list, whether or not it exists.
+    pub fn append(&mut self, name: &str, dir: &Path) {
+        self.add_to_list(name, &[dir], End::Back);
     }
 
     /// Returns the entries that it put there.
-    fn add_to_list(&mut self, name: &str, dirs: &[PathBuf], end: End) -> Vec<String> {
-        let existing = dirs.iter().filter(|dir| dir.exists());
+    fn add_to_list(&mut self, name: &str, dirs: &[&Path], end: End) -> Vec<String> {
         let mut ours = Vec::new();
-        for dir in existing.map(|dir| self.path_text(dir)) {
+        for dir in dirs.iter().map(|dir| self.path_text(dir)) {
             if !ours.contains(&dir) {
                 ours.push(dir);
             }
@@ -206,6 +206,11 @@ impl<'a> Builder<'a> {
         self.environment.variables.insert(name.to_owned(), value);
         true
     }
+}
+
+fn existing(dirs: &[PathBuf]) -> Vec<&Path> {
+    let paths = dirs.iter().map(PathBuf::as_path);
+    paths.filter(|dir| dir.exists()).collect()
 }
 
 fn join_flags(first: &[u8], second: &str) -> BString {

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use self::builder::{Builder, quoted};
 pub use self::builder::{Environment, is_plain_word, without_earlier};
 use super::Toolkit;
-use super::layout::{LINK_STUBS, LINKABLE, NEWEST_LIBRARIES, RUNTIME_STUBS};
+use super::layout::{LIBRARY_STUBS, LINK_STUBS, LINKABLE, NEWEST_LIBRARIES, RUNTIME_STUBS};
 use super::readiness::Readiness;
 use crate::base::files;
 use crate::base::vars::Vars;
@@ -40,6 +40,9 @@ pub fn of(
         launcher.as_ref(),
     );
     nvtx::add(&mut builder, toolkit);
+    if readiness.runtime_stubs {
+        add_runtime_stubs(&mut builder, toolkit);
+    }
     add_search_paths(&mut builder, toolkit);
     if let Some(dir) = &readiness.forward_compatibility {
         builder.prepend("LD_LIBRARY_PATH", std::slice::from_ref(dir));
@@ -53,7 +56,7 @@ pub fn of(
         pytorch::add(&mut builder, &toolkit.plan, choice);
     }
     if !toolkit.plan.platform.is_windows() {
-        add_stubs(&mut builder, toolkit, readiness);
+        add_link_stubs(&mut builder, toolkit);
     }
     // A runner cannot unset a variable, and GCC takes an empty one for the current folder.
     if builder.is_emptied("LIBRARY_PATH") {
@@ -138,7 +141,7 @@ fn in_each_prefix(toolkit: &Toolkit, folders: &[&str]) -> Vec<PathBuf> {
     paths
 }
 
-fn add_stubs(builder: &mut Builder, toolkit: &Toolkit, readiness: &Readiness) {
+fn add_link_stubs(builder: &mut Builder, toolkit: &Toolkit) {
     // Not lib64 itself: CMake leaves a folder in this list out of its RUNPATH.
     let mut to_link = Vec::from_iter(toolkit.stubs());
     to_link.push(files::join(&toolkit.own_dir, LINKABLE));
@@ -154,10 +157,19 @@ fn add_stubs(builder: &mut Builder, toolkit: &Toolkit, readiness: &Readiness) {
             builder.add_flags("NVCC_APPEND_FLAGS", &flags);
         }
     }
-    if readiness.runtime_stubs {
-        builder.append(
-            "LD_LIBRARY_PATH",
-            &[files::join(&toolkit.own_dir, RUNTIME_STUBS)],
-        );
+}
+
+fn add_runtime_stubs(builder: &mut Builder, toolkit: &Toolkit) {
+    let stubs = files::join(&toolkit.own_dir, RUNTIME_STUBS);
+    if toolkit.plan.platform.is_windows() {
+        builder.prepend("PATH", &[stubs]);
+        return;
+    }
+    let libraries = files::join(&toolkit.own_dir, LIBRARY_STUBS);
+    if libraries.exists() {
+        builder.append("LD_LIBRARY_PATH", &libraries.join("$LIB"));
+    }
+    if stubs.exists() {
+        builder.append("LD_LIBRARY_PATH", &stubs);
     }
 }

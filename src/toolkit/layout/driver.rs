@@ -1,6 +1,6 @@
 //! Stand-ins for the driver's libraries: for linkers where wheels lack them, and for the loader.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tracing::debug;
 
@@ -12,7 +12,7 @@ use crate::catalog::{DriverLibrary, sources};
 use crate::model::{Plan, Platform};
 use crate::stubs::{self, Interface, SymbolBody};
 
-/// A folder with only the driver's libraries, for the loader.
+/// A folder for the loader, with the driver's libraries, and on Windows the link-only ones too.
 pub const RUNTIME_STUBS: &str = "stubs/runtime";
 
 const STUB_TEXT: &str = "this is a stub, not the driver's library";
@@ -40,12 +40,24 @@ pub fn add_link_stubs(layout: &mut Layout, platform: Platform) -> Result<()> {
 /// only ours then gives way to the real driver.
 pub fn add_runtime_stubs(layout: &mut Layout, plan: &Plan) -> Result<()> {
     for library in &sources().driver_libraries {
-        if let Some(stub) = loadable_elf(library, layout, plan)? {
-            let path = format!("{RUNTIME_STUBS}/{}", library.soname);
-            layout.add_if_absent(path, Item::file(stub));
+        let (name, stub) = match plan.platform {
+            Platform::WindowsX64 => (&library.dll, loadable_dll(library, layout, plan)?),
+            _ => (&library.soname, loadable_elf(library, layout, plan)?),
+        };
+        if let Some(stub) = stub {
+            layout.add_if_absent(format!("{RUNTIME_STUBS}/{name}"), Item::file(stub));
         }
     }
     Ok(())
+}
+
+fn loadable_dll(library: &DriverLibrary, layout: &Layout, plan: &Plan) -> Result<Option<Vec<u8>>> {
+    let read_header = |name: &str| read_in_toolkit(&format!("include/{name}"), layout, plan);
+    let functions = declared_functions(library, read_header)?;
+    if functions.is_empty() {
+        return Ok(None);
+    }
+    Ok(stubs::write_dll(&library.dll, &with_results(functions, library), None).ok())
 }
 
 fn loadable_elf(library: &DriverLibrary, layout: &Layout, plan: &Plan) -> Result<Option<Vec<u8>>> {
@@ -123,11 +135,14 @@ fn link_stub_of(
     .ok()
 }
 
-fn with_results(functions: BTreeSet<String>, library: &DriverLibrary) -> Vec<(String, SymbolBody)> {
-    let mut all = Vec::new();
+fn with_results(
+    functions: BTreeSet<String>,
+    library: &DriverLibrary,
+) -> BTreeMap<String, SymbolBody> {
+    let mut all = BTreeMap::new();
     for name in functions {
         let result = result_of(&name, library);
-        all.push((name, result));
+        all.insert(name, result);
     }
     all
 }

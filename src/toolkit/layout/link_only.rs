@@ -1,4 +1,5 @@
 //! Puts the stubs of link-only libraries where linkers look, and where no loader finds a soname.
+//! loadable.rs adds those for the loader.
 //!
 //! ```text
 //! lib/stubs/libcublas.so      the stub: NVIDIA's if the package has one, or else ours
@@ -11,11 +12,12 @@ use std::collections::BTreeSet;
 
 use super::generated::LINK_STUBS;
 use super::linux::target_dir;
+use super::loadable;
 use super::tree::{Item, Layout};
 use crate::base::error::{IoResult, Result};
 use crate::base::{paths, text};
 use crate::model::{Plan, Platform};
-use crate::stubs;
+use crate::stubs::{self, Interface};
 
 /// The folder that replaces `lib` on the loader's path.
 pub fn runtime_dir(platform: Platform) -> String {
@@ -30,8 +32,13 @@ pub fn place_stubs(layout: &mut Layout, plan: &Plan) -> Result<()> {
         libraries.insert(path.trim_end_matches(stubs::SUFFIX).to_owned());
     }
     let old_names = remove_links_to(layout, libraries);
+    let mut interfaces = Vec::new();
     for (path, stub) in written {
-        place_stub(layout, &path, stub, plan)?;
+        interfaces.extend(place_stub(layout, &path, stub, plan)?);
+    }
+    // What is built for a target does not run here.
+    if plan.target.is_none() {
+        loadable::add_elf_stubs(layout, interfaces, plan);
     }
     correct_cmake_files(layout, &old_names)
 }
@@ -51,9 +58,15 @@ fn remove_links_to(layout: &mut Layout, mut libraries: BTreeSet<String>) -> BTre
     }
 }
 
-fn place_stub(layout: &mut Layout, path: &str, stub: Item, plan: &Plan) -> Result<()> {
+/// Returns the library's interface, if programs can ask the loader for it.
+fn place_stub(
+    layout: &mut Layout,
+    path: &str,
+    stub: Item,
+    plan: &Plan,
+) -> Result<Option<Interface>> {
     let (Item::Stored(file, _), Some((dir, name))) = (&stub, path.rsplit_once('/')) else {
-        return Ok(());
+        return Ok(None);
     };
     let bytes = std::fs::read(file).cannot("read", file)?;
     let interface = stubs::interface_of(name.trim_end_matches(stubs::SUFFIX), &bytes).ok();
@@ -62,12 +75,12 @@ fn place_stub(layout: &mut Layout, path: &str, stub: Item, plan: &Plan) -> Resul
     layout.add_if_absent(stub_path.clone(), stub);
 
     let Some(interface) = interface else {
-        return Ok(());
+        return Ok(None);
     };
     let soname = String::from_utf8_lossy(&interface.soname).into_owned();
     // The soname is text from outside, and is about to be a file's name.
     if !text::is_plain_name(&soname) {
-        return Ok(());
+        return Ok(None);
     }
     // A program's RUNPATH often names `lib`.
     if soname != name {
@@ -76,7 +89,7 @@ fn place_stub(layout: &mut Layout, path: &str, stub: Item, plan: &Plan) -> Resul
     if path.starts_with(&target_dir(plan.built_for())) {
         layout.link_if_present(&format!("{LINK_STUBS}/{soname}"), &stub_path);
     }
-    Ok(())
+    Ok(Some(interface))
 }
 
 /// `libcublas.so` for `libcublas.so.13`.

@@ -8,6 +8,7 @@ mod generated;
 mod link_only;
 mod linkable;
 mod linux;
+mod loadable;
 mod particular;
 mod pkg_config;
 mod tree;
@@ -19,6 +20,7 @@ pub use self::driver::RUNTIME_STUBS;
 pub use self::generated::LINK_STUBS;
 pub use self::link_only::runtime_dir;
 pub use self::linkable::LINKABLE;
+pub use self::loadable::LIBRARY_STUBS;
 pub use self::tree::{Item, Layout};
 use self::unwrap::Unwrapper;
 use crate::base::error::Result;
@@ -81,7 +83,9 @@ pub fn lay_out(plan: &Plan, entries: &[Entry]) -> Result<Layout> {
     particular::add(&mut layout, plan);
     generated::add(&mut layout, plan);
     driver::add_runtime_stubs(&mut layout, plan)?;
-    if !plan.platform.is_windows() {
+    if plan.platform.is_windows() {
+        loadable::add_dll_stubs(&mut layout, plan)?;
+    } else {
         linkable::add(&mut layout, plan);
     }
     if has_stubs {

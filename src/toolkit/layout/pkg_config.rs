@@ -5,8 +5,8 @@ use std::path::Path;
 use super::linux::target_dir;
 use super::tree::{Item, Layout};
 use crate::base::error::{IoResult, Result};
-use crate::catalog::{component_id, components};
-use crate::model::{FileInfo, Plan};
+use crate::catalog::{self, component_id, components};
+use crate::model::{FileInfo, Plan, Version};
 
 /// Such a file is rewritten in memory, so a larger one is left as it is.
 const LARGEST_FILE: u64 = 64 * 1024;
@@ -41,16 +41,24 @@ fn relocated(line: &str) -> String {
     }
 }
 
-/// Writes the files that the packages lack. Each goes by `cudart-12.6`, as NVIDIA names it, and by
-/// `cudart`.
+/// Writes the files that the packages lack. Each of CUDA's own goes by `cudart-12.6`, as NVIDIA
+/// names it, and by `cudart`.
 pub fn add_missing(layout: &mut Layout, plan: &Plan) {
-    let suffix = format!("-{}.pc", plan.release.major_minor());
+    let cuda = plan.release.major_minor();
+    let suffix = format!("-{cuda}.pc");
     for package in &plan.packages {
         for library in &components().get(&component_id(package)).pkg_config {
-            if let Some(text) = describe(library, layout, plan) {
+            if let Some(text) = describe(library, &cuda, layout, plan) {
                 let path = format!("pkgconfig/{}{suffix}", library.to_lowercase());
                 layout.add_if_absent(path, Item::file(text));
             }
+        }
+        let product = &package.product;
+        if catalog::library(product).pkg_config
+            && let Some(version) = plan.product_version(product)
+            && let Some(text) = describe(product.name(), &version, layout, plan)
+        {
+            layout.add_if_absent(format!("pkgconfig/{product}.pc"), Item::file(text));
         }
     }
     add_cccl(layout, plan);
@@ -87,9 +95,8 @@ fn with_cccl(text: &str) -> Option<String> {
 }
 
 /// The file for a library, if the toolkit has that library.
-fn describe(library: &str, layout: &Layout, plan: &Plan) -> Option<String> {
+fn describe(library: &str, version: &Version, layout: &Layout, plan: &Plan) -> Option<String> {
     let target = target_dir(plan.built_for());
-    let version = plan.release.major_minor();
     let mut dirs = ["lib", "lib/stubs"].into_iter();
     let dir = dirs.find(|dir| layout.has(&format!("{target}/{dir}/lib{library}.so")))?;
     Some(format!(

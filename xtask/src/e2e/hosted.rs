@@ -133,7 +133,9 @@ pub fn scripts(job: &Job) -> Result<()> {
     origin(&with_ranges, "ranges 13.0 libnvvm").assert_prints(&["serves ranges"])?;
     origin(&without_ranges, "ranges 13.0 libnvvm").assert_fails_with("ignores ranges")?;
     origin(&with_ranges, "blocks 13.0 libnvvm").assert_prints(&["has 6 xz blocks"])?;
-    origin(&with_ranges, "blocks 13.0 cuda_nvtx").assert_fails_with("is one xz block")?;
+    origin(&with_ranges, "blocks 13.0 libnvvm one").assert_fails_with("has 6 xz blocks")?;
+    origin(&with_ranges, "blocks 13.0 cuda_nvtx one").assert_prints(&["has 1 xz blocks"])?;
+    origin(&with_ranges, "blocks 13.0 cuda_nvtx several").assert_fails_with("is one xz block")?;
     origin(&with_ranges, "stubs 13.0 cuda_cudart").assert_prints(&["/libcuda.so"])?;
     origin(&with_ranges, "stubs 13.0 cuda_nvtx").assert_fails_with("has no stubs")?;
 

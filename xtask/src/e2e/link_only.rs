@@ -1,8 +1,10 @@
 //! Builds against stubs give the programs that the whole libraries give.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 
-use super::builds::{install_meson, with_cargo};
+use super::builds::{install_meson, prepare_other_tools, with_cargo};
 use super::job::{AssertOutput, Job};
 use crate::fixtures::{self, Size};
 use crate::shell::Run;
@@ -40,9 +42,20 @@ const DESCRIBE: &str = r#"
     done
 "#;
 
+pub fn prepare() -> Result<PathBuf> {
+    prepare_other_tools()?;
+    fixtures::headers::build_with_curand()
+}
+
 pub fn builds(job: &Job) -> Result<()> {
-    let whole = build_and_describe(job, "whole", "false")?;
-    let stubbed = build_and_describe(job, "stubbed", "true")?;
+    // This comes first, since a package in the store would serve in place of the wheel.
+    let with_wheel = fixtures::headers::build_with_curand()?;
+    let from_headers = build_and_describe(job, &with_wheel, "from-headers", "true")?;
+    job.script("setup-cuda install 13.0.99 curand --link-only --json && rm -rf root")
+        .assert_prints(&[r#""verified-by": "headers""#])?;
+    let whole = build_and_describe(job, &job.mirror, "whole", "false")?;
+    let stubbed = build_and_describe(job, &job.mirror, "stubbed", "true")?;
+    ensure!(from_headers == whole, "from headers:\n{from_headers}");
     ensure!(whole.contains("curandGenerateUniform@libcurand.so.10"));
     ensure!(stubbed == whole, "with stubs:\n{stubbed}\nwhole:\n{whole}");
 
@@ -60,7 +73,7 @@ pub fn builds(job: &Job) -> Result<()> {
     job.script(run_all).assert_prints(&["cuRAND 10400"])
 }
 
-fn build_and_describe(job: &Job, folder: &str, link_only: &str) -> Result<String> {
+fn build_and_describe(job: &Job, mirror: &Path, folder: &str, link_only: &str) -> Result<String> {
     let script = format!(
         r"
         use 13.0.99 --components curand --link-only={link_only}
@@ -71,6 +84,7 @@ fn build_and_describe(job: &Job, folder: &str, link_only: &str) -> Result<String
         "
     );
     with_cargo(job.script(&script))?
+        .env("SETUP_CUDA_MIRROR", mirror)
         .env("OUT", folder)
         .env("MESON", install_meson()?)
         .read_stdout()

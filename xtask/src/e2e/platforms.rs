@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use testkit::Server;
 use testkit::archive::Archive;
+use testkit::mirror::Mirror;
 use testkit::repository::{DebPackage, publish};
 use walkdir::WalkDir;
 
@@ -75,7 +76,35 @@ pub fn arm_target(job: &Job) -> Result<()> {
             readelf -h $program | grep -c AArch64
         done
     "#;
-    job.script(other_tools).assert_prints(&["\n1\n1\n1\n"])
+    job.script(other_tools).assert_prints(&["\n1\n1\n1\n"])?;
+    runtime_stubs_run_on_arm(job)
+}
+
+/// The library is a stand-in for NPP, whose status is negative.
+fn runtime_stubs_run_on_arm(job: &Job) -> Result<()> {
+    let build = r"
+        echo 'void nppsAdd(void) {} void nppGetGpuName(void) {}' > npp.c
+        aarch64-linux-gnu-gcc -shared npp.c -Wl,-soname,libnpps.so.13 -o libnpps.so.13
+    ";
+    job.script(build).run_quietly()?;
+    let npp = Archive::new().file("lib/libnpps.so.13", fs::read(job.path("libnpps.so.13"))?);
+    let release = Mirror::new(&job.path("arm")).cuda("13.0.99", "linux-sbsa");
+    release.add("libnpp", "13.0.1", npp);
+    let script = r#"
+        toolkit=$(setup-cuda install 13.0.99 npp --platform linux-sbsa --link-only --mirror arm --root arm-root)
+        echo '#include <stdio.h>
+              int nppsAdd(void); const char *nppGetGpuName(void);
+              int main(void) { printf("%d %d %s\n", nppsAdd(), nppsAdd(), nppGetGpuName()); }' > main.c
+        aarch64-linux-gnu-gcc main.c -L"$toolkit/lib64" -lnpps
+        qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$toolkit/stubs/libraries/\$LIB" a.out 2>&1
+    "#;
+    let output = job.script(script).read_stdout()?;
+    let expected = "every call to it fails\n-2 -2 this library is a stub";
+    ensure!(
+        output.contains(expected) && output.lines().count() == 2,
+        "{output}"
+    );
+    Ok(())
 }
 
 /// Debian 13's HIP 5.7, the newest real headers that have the NVIDIA platform.

@@ -14,6 +14,7 @@ use crate::{cmd, tools};
 
 pub fn all(job: &Job) -> Result<()> {
     imports_beside_an_older_cuda(job)?;
+    imports_beside_runtime_stubs(job)?;
     the_recipe_builds_where_the_default_gcc_is_too_new(job)
 }
 
@@ -54,6 +55,21 @@ fn imports_beside_an_older_cuda(job: &Job) -> Result<()> {
         LD_LIBRARY_PATH=$CUDA_PATH/lib64 python -c 'import torch' 2>&1 || true
     "#;
     with_torch(job, "2.5.1", script)?.assert_prints(&["torch for 12.4", "symbol: __nvJitLink"])
+}
+
+/// One PyTorch is for a later CUDA than the stubs, and the other for the same.
+fn imports_beside_runtime_stubs(job: &Job) -> Result<()> {
+    for (torch, cuda) in [("2.5.1", "12.1.1"), ("2.11.0", "13.0.2")] {
+        let script = format!(
+            r#"
+            use {cuda} --source wheels --components "pytorch -compiler" --cudnn 9 --link-only --runtime-stubs
+            ls "$CUDA_PATH"/stubs/libraries/lib64
+            python -c 'import torch; print("sum", int(torch.ones(3).sum()), torch.cuda.is_available())'
+            "#
+        );
+        with_torch(job, torch, &script)?.assert_prints(&["libnvJitLink.so", "sum 3 False"])?;
+    }
+    Ok(())
 }
 
 fn the_recipe_builds_where_the_default_gcc_is_too_new(job: &Job) -> Result<()> {

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, compiler_cache, first_build, glibc, host_compiler, hosted, link_only,
-    matcher, packages, platforms, products, pytorch, runfile, self_hosted, wheels, workflows,
+    actions, builds, cache, compiler_cache, first_build, glibc, headers, host_compiler, hosted,
+    link_only, matcher, packages, platforms, products, pytorch, runfile, runtime_stubs,
+    self_hosted, wheels, workflows,
 };
 use crate::{cross, fixtures, official_cache};
 
@@ -34,7 +35,13 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("index-faults", wheels::index_faults),
     Scenario::new("link-only", link_only::builds)
         .apt(&["g++", "cmake", "ninja-build", "pkg-config", "lld"])
-        .prepare(builds::prepare_other_tools),
+        .prepare(link_only::prepare),
+    Scenario::new("headers", headers::all)
+        .apt(&["python3", "g++-mingw-w64-x86-64-win32"])
+        .prepare(headers::prepare),
+    Scenario::new("runtime-stubs", runtime_stubs::all)
+        .apt(&["g++", "cmake", "ninja-build", "libgtest-dev"])
+        .prepare(runtime_stubs::install_wheel_tools),
     Scenario::new("driver-api", builds::driver_api).apt(CMAKE),
     Scenario::new("other-build-tools", builds::other_tools)
         .apt(&["pkg-config", "ninja-build"])
@@ -99,6 +106,10 @@ pub const SCENARIOS: &[Scenario] = &[
         .large(),
     Scenario::new("link-only-libraries", link_only::large_libraries)
         .prepare(builds::prepare_libraries)
+        .large(),
+    Scenario::new("pytorch-headers", headers::pytorch_libraries)
+        .apt(&["g++", "pkg-config", "python3"])
+        .prepare(headers::prepare_for_pytorch)
         .large(),
     Scenario::new("products", products::all)
         .apt(CMAKE)

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.18)
+project(discovered CXX)
+find_package(CUDAToolkit REQUIRED)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+enable_testing()
+
+add_executable(tests tests.cpp)
+target_link_libraries(tests CUDA::curand GTest::gtest_main)
+gtest_discover_tests(tests)

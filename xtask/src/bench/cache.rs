@@ -16,6 +16,7 @@ use crate::shell::Run;
 
 /// The key under which the official client saves the toolkit.
 const OFFICIAL_KEY: &str = "official";
+const RESTORE: &str = "With cuBLAS and cuRAND, from the cache";
 const TOTAL_MB_PER_SECOND: u64 = 150;
 
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -36,18 +37,18 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let our_mb = cache.megabytes_saved_by(Client::Ours);
     let official_mb = cache.megabytes_saved_by(Client::Official);
 
-    let case = format!("save ({our_mb:.0} MB)");
+    let case = format!("With cuBLAS and cuRAND, saving {our_mb:.0} MB");
     let official = format!("official client ({official_mb:.0} MB)");
     let baseline = Baseline::new(&official, official_save.seconds);
     report.row(&case, save, baseline, Goal::AtMost(1.0));
 
     let baseline = Baseline::new("our cold install", cold_install.seconds);
-    report.row("restore", restore, baseline, Goal::FasterBy(2.5));
+    report.row(RESTORE, restore, baseline, Goal::FasterBy(2.5));
 
     let baseline = Baseline::new("official client", official_restore.seconds);
-    report.row("restore", restore, baseline, Goal::FasterBy(1.5));
+    report.row(RESTORE, restore, baseline, Goal::FasterBy(1.5));
 
-    let case = format!("restore, {TOTAL_MB_PER_SECOND} MB/s in all");
+    let case = format!("{RESTORE}, {TOTAL_MB_PER_SECOND} MB/s in all");
     let baseline = Baseline::new("transfer", our_mb / TOTAL_MB_PER_SECOND as f64);
     report.row(&case, limited_restore, baseline, Goal::AtMost(1.2));
     Ok(())

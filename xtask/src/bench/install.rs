@@ -27,12 +27,12 @@ pub fn unlimited(bench: &Bench, report: &mut Report) -> Result<()> {
             &|| workload.script(),
             &|| second_install(bench, &workload),
         ])?;
-        let name = workload.name()?;
+        let name = workload.name();
         let floor = Baseline::new("floor", floor.seconds);
-        report.row(&name, ours, floor, Goal::AtMost(1.2));
+        report.row(name, ours, floor, Goal::AtMost(1.2));
         let script = Baseline::new("script", script.seconds);
-        report.row(&name, ours, script, Goal::FasterBy(1.0));
-        let case = format!("{name}, installed");
+        report.row(name, ours, script, Goal::FasterBy(1.0));
+        let case = format!("{name}, already installed");
         let limit = Baseline::new("limit", REINSTALL_LIMIT_SECONDS);
         report.row(&case, reinstall, limit, Goal::AtMost(1.0));
     }
@@ -68,7 +68,7 @@ fn limited_in_all(bench: &Bench, report: &mut Report, workload: &Workload) -> Re
     } else {
         Baseline::new("transfer", transfer_seconds)
     };
-    let case = format!("{}, {TOTAL_MB_PER_SECOND} MB/s in all", workload.name()?);
+    let case = format!("{}, {TOTAL_MB_PER_SECOND} MB/s in all", workload.name());
     report.row(&case, ours, baseline, Goal::AtMost(1.2));
     Ok(())
 }
@@ -79,7 +79,7 @@ fn limited_per_connection(bench: &Bench, report: &mut Report, workload: &Workloa
         each_connection: Some(CONNECTION_MB_PER_SECOND * MB),
     });
     let [ours, script] = bench.measure([&|| Ok(workload.install(bench)), &|| workload.script()])?;
-    let name = workload.name()?;
+    let name = workload.name();
     let case = format!("{name}, {CONNECTION_MB_PER_SECOND} MB/s a connection");
     let script = Baseline::new("script", script.seconds);
     report.row(&case, ours, script, Goal::FasterBy(3.0));
@@ -96,7 +96,7 @@ pub fn memory(bench: &Bench, report: &mut Report) -> Result<()> {
         Ok(command)
     };
     let [few, many] = bench.measure([&|| as_with("2"), &|| as_with("32")])?;
-    let name = workload.name()?;
+    let name = workload.name();
     report.memory_row(&format!("{name}, as with 2 cores"), few, 400);
     report.memory_row(&format!("{name}, as with 32 cores"), many, 800);
     Ok(())
@@ -108,9 +108,15 @@ pub fn single_block(bench: &Bench, report: &mut Report) -> Result<()> {
         let workload = Workload::new(&mirror, selection);
         let [ours, floor] =
             bench.measure([&|| Ok(workload.install(bench)), &|| workload.floor()])?;
-        let case = format!("{}, single blocks", workload.name()?);
+        let case = format!("{}, single blocks", workload.name());
         let floor = Baseline::new("floor", floor.seconds);
         report.row(&case, ours, floor, Goal::None);
+        if selection == Selection::WithLibraries {
+            let [stubs] = bench.measure([&|| Ok(workload.install_link_only(bench))])?;
+            let whole = Baseline::new("our whole install", ours.seconds);
+            let case = format!("{case}, link-only from archives");
+            report.row(&case, stubs, whole, Goal::None);
+        }
     }
     Ok(())
 }

@@ -25,7 +25,7 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
             start_job(bench, &workload)
         },
     ])?;
-    let name = workload.name()?;
+    let name = workload.name();
     let baseline = || Baseline::new("job on an empty root", cold.seconds);
     let case = format!("{name}, warm root, a runner's first job");
     report.row(&case, first, baseline(), Goal::FasterBy(3.0));

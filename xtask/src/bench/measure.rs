@@ -17,6 +17,7 @@ pub struct Bench {
     pub binary: PathBuf,
     scratch: TempDir,
     pub runs: usize,
+    pub chart: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,11 +30,12 @@ pub struct Measurement {
 pub type Contender<'a> = &'a dyn Fn() -> Result<Command>;
 
 impl Bench {
-    pub fn new(runs: usize) -> Result<Self> {
+    pub fn new(runs: usize, chart: Option<PathBuf>) -> Result<Self> {
         Ok(Self {
             binary: cross::build_release_binary(cross::MUSL_X64)?,
             scratch: scratch_dir()?,
             runs,
+            chart,
         })
     }
 

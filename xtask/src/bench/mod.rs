@@ -3,15 +3,19 @@
 //! docs/performance.md describes the method and the baselines.
 
 mod cache;
+mod chart;
 mod compiler_cache;
 mod install;
 mod job;
 mod measure;
 mod peers;
+mod pytorch;
 mod report;
 mod scale;
 mod slow_cache;
 mod workload;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -30,6 +34,9 @@ pub struct Args {
     /// Runs of each contender, of which the median counts
     #[arg(long, default_value_t = 3)]
     runs: usize,
+    /// Where `peers` saves its chart, such as docs/install.svg
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
 }
 
 struct Part {
@@ -37,7 +44,7 @@ struct Part {
     run: fn(&Bench, &mut Report) -> Result<()>,
 }
 
-const PARTS: [Part; 12] = [
+const PARTS: [Part; 13] = [
     Part {
         name: "install",
         run: install::unlimited,
@@ -47,8 +54,12 @@ const PARTS: [Part; 12] = [
         run: peers::compare,
     },
     Part {
-        name: "link-only",
-        run: peers::link_only,
+        name: "pytorch",
+        run: pytorch::run,
+    },
+    Part {
+        name: "static-libraries",
+        run: peers::with_static_libraries,
     },
     Part {
         name: "job",
@@ -90,7 +101,7 @@ const PARTS: [Part; 12] = [
 
 pub fn run(args: &Args) -> Result<()> {
     apt::install(&["curl", "make", "python3", "time"])?;
-    let bench = Bench::new(args.runs)?;
+    let bench = Bench::new(args.runs, args.chart.clone())?;
     let mut report = Report::start();
     for part in PARTS {
         if args.only.is_empty() || args.only.iter().any(|name| name == part.name) {

@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 use testkit::Server;
 use testkit::cache_service::CacheService;
 
-use super::measure::Bench;
+use super::chart::{self, Bar, Panel};
+use super::measure::{Bench, Measurement};
 use super::megabytes;
 use super::report::{Baseline, Goal, Report};
 use super::workload::{Selection, Workload};
 use crate::files::write;
-use crate::fixtures::{self, Size, peers};
+use crate::fixtures::{self, Component, Size, peers};
 use crate::{cmd, tools};
 
 const LINK_ONLY_CACHE_LIMIT_MB: f64 = 105.0;
@@ -23,7 +24,6 @@ struct Peers<'a> {
     index: Server,
     channel_dir: PathBuf,
     channel: Server,
-    uv: PathBuf,
 }
 
 /// An install whose packages are all in a cache.
@@ -33,82 +33,170 @@ struct Cached<'a> {
     service: CacheService,
 }
 
-pub fn compare(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mirror = fixtures::build_mirror(Size::Large)?;
-    let peers = Peers::new(bench)?;
-    for selection in Selection::ALL {
-        let workload = Workload::new(&mirror, selection);
-        let install = || workload.install(bench);
-        let cached = Cached::fill(bench, &install)?;
-        let [redist, wheels, restore, pip, micromamba, uv] = bench.measure([
-            &|| Ok(install()),
-            &|| Ok(peers.our_wheels(selection)),
-            &|| Ok(cached.restore()),
-            &|| peers.pip(selection),
-            &|| peers.micromamba(selection),
-            &|| peers.uv(selection),
-        ])?;
-        let name = workload.name()?;
-        let against_uv = || Baseline::new("uv", uv.seconds);
-        report.row(&name, redist, against_uv(), Goal::None);
-        let baseline = Baseline::new("micromamba", micromamba.seconds);
-        report.row(&name, redist, baseline, Goal::None);
-        let case = format!("{name}, from wheels");
-        let baseline = Baseline::new("pip", pip.seconds);
-        report.row(&case, wheels, baseline, Goal::AtMost(0.75));
-        let goal = match selection {
-            Selection::Compiler => Goal::AtMost(1.0),
-            Selection::WithLibraries => Goal::None,
-        };
-        report.row(&format!("{name}, restore"), restore, against_uv(), goal);
-    }
-    Ok(())
+/// The ways to install one selection whole.
+struct Field {
+    archives: Measurement,
+    wheels: Measurement,
+    restore: Measurement,
+    pip: Measurement,
+    micromamba: Measurement,
+    uv: Measurement,
 }
 
-pub fn link_only(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn compare(bench: &Bench, report: &mut Report) -> Result<()> {
     let mirror = fixtures::build_mirror(Size::Large)?;
     let peers = Peers::new(bench)?;
     let compiler = Workload::new(&mirror, Selection::Compiler);
     let libraries = Workload::new(&mirror, Selection::WithLibraries);
+    let compiler_field = compare_whole(&compiler, &peers, report)?;
+    let libraries_field = compare_whole(&libraries, &peers, report)?;
+    let mut bars = compare_link_only(&compiler, &libraries, &peers, report)?;
+    bars.extend(libraries_field.bars());
+    let panels = [
+        Panel::new("CUDA 13.0's compiler", compiler_field.bars()),
+        Panel::new(libraries.name(), bars),
+    ];
+    chart::save(&panels, bench.chart.as_deref())
+}
+
+fn compare_whole(workload: &Workload, peers: &Peers, report: &mut Report) -> Result<Field> {
+    let (bench, selection) = (peers.bench, workload.selection);
+    let install = || workload.install(bench);
+    let cached = Cached::fill(bench, &install)?;
+    let [archives, wheels, restore, pip, micromamba, uv] = bench.measure([
+        &|| Ok(install()),
+        &|| Ok(peers.our_wheels(selection)),
+        &|| Ok(cached.restore()),
+        &|| peers.pip(selection),
+        &|| peers.micromamba(selection),
+        &|| peers.uv(selection),
+    ])?;
+    let name = workload.name();
+    let against_uv = || Baseline::new("uv", uv.seconds);
+    report.row(name, archives, against_uv(), Goal::None);
+    let baseline = Baseline::new("micromamba", micromamba.seconds);
+    report.row(name, archives, baseline, Goal::None);
+    let case = format!("{name}, `source: wheels`");
+    let baseline = Baseline::new("pip", pip.seconds);
+    report.row(&case, wheels, baseline, Goal::AtMost(0.75));
+    let goal = match selection {
+        Selection::Compiler => Goal::AtMost(1.0),
+        Selection::WithLibraries => Goal::None,
+    };
+    report.row(
+        &format!("{name}, from the cache"),
+        restore,
+        against_uv(),
+        goal,
+    );
+    Ok(Field {
+        archives,
+        wheels,
+        restore,
+        pip,
+        micromamba,
+        uv,
+    })
+}
+
+impl Field {
+    fn bars(&self) -> Vec<Bar> {
+        vec![
+            Bar::ours("setup-cuda, from the cache", self.restore),
+            Bar::ours("setup-cuda", self.archives),
+            Bar::ours("setup-cuda, through pip", self.wheels),
+            Bar::theirs("uv", self.uv),
+            Bar::theirs("micromamba", self.micromamba),
+            Bar::theirs("pip", self.pip),
+        ]
+    }
+}
+
+fn compare_link_only(
+    compiler: &Workload,
+    libraries: &Workload,
+    peers: &Peers,
+    report: &mut Report,
+) -> Result<Vec<Bar>> {
+    let bench = peers.bench;
+    let with_wheels = fixtures::headers::build_large_with(&libraries.selection.components())?;
+    let with_wheels = Workload::new(&with_wheels, libraries.selection);
     let install_compiler = || compiler.install(bench);
-    let install_stubs = || libraries.install_link_only(bench);
+    let install_headers = || with_wheels.install_link_only(bench);
     let cached_compiler = Cached::fill(bench, &install_compiler)?;
-    let cached_stubs = Cached::fill(bench, &install_stubs)?;
-    let [cold, compiler_cold, restore, compiler_restore, uv] = bench.measure([
-        &|| Ok(install_stubs()),
+    let cached_headers = Cached::fill(bench, &install_headers)?;
+    let [headers, compiler, archives, restore, compiler_restore, uv] = bench.measure([
+        &|| Ok(install_headers()),
         &|| Ok(install_compiler()),
-        &|| Ok(cached_stubs.restore()),
+        &|| Ok(libraries.install_link_only(bench)),
+        &|| Ok(cached_headers.restore()),
         &|| Ok(cached_compiler.restore()),
         &|| peers.uv(Selection::WithLibraries),
     ])?;
-    let case = format!("{}, link-only", libraries.name()?);
-    let baseline = Baseline::new("the compiler alone", compiler_cold.seconds);
-    report.row(&case, cold, baseline, Goal::AtMost(1.5));
-    let restore_case = format!("{case}, restore");
+    let case = format!("{}, link-only", libraries.name());
+    let alone = || Baseline::new("the compiler alone", compiler.seconds);
+    report.row(&case, headers, alone(), Goal::AtMost(1.15));
+    report.memory_ratio_row(&case, headers, compiler, 1.2);
+    report.row(
+        &format!("{case} from archives"),
+        archives,
+        alone(),
+        Goal::None,
+    );
+
+    let restore_case = format!("{case}, from the cache");
     let baseline = Baseline::new("the compiler's restore", compiler_restore.seconds);
     report.row(&restore_case, restore, baseline, Goal::AtMost(1.25));
     let baseline = Baseline::new("uv", uv.seconds);
     report.row(&restore_case, restore, baseline, Goal::AtMost(0.5));
-    let entries_case = format!("{case}, cache entries");
+    let entries = cached_headers.megabytes();
     report.size_row(
-        &entries_case,
-        cached_stubs.megabytes(),
+        &format!("{case}, cache entries"),
+        entries,
         LINK_ONLY_CACHE_LIMIT_MB,
     );
-    with_static_libraries(bench, report)
+    Ok(vec![
+        Bar::ours("setup-cuda, link-only, from the cache", restore),
+        Bar::ours("setup-cuda, link-only", headers),
+    ])
 }
 
-fn with_static_libraries(bench: &Bench, report: &mut Report) -> Result<()> {
+pub fn with_static_libraries(bench: &Bench, report: &mut Report) -> Result<()> {
     let selection = Selection::WithLibraries;
     let mirror = fixtures::build_complete_mirror(&selection.components())?;
     let workload = Workload::new(&mirror, selection);
     let [stubs, whole] = bench.measure([&|| Ok(workload.install_link_only(bench)), &|| {
         Ok(workload.install(bench))
     }])?;
-    let case = format!("{}, link-only", workload.name()?);
+    let case = format!(
+        "{} and their static libraries, link-only from archives",
+        workload.name()
+    );
     let baseline = Baseline::new("our whole install", whole.seconds);
     report.row(&case, stubs, baseline, Goal::FasterBy(3.0));
     Ok(())
+}
+
+/// uv, installing the components' wheels from an index.
+pub fn uv_install(components: &[&Component], index: &Server) -> Result<Command> {
+    let uv = tools::conda_env("uv", &["uv"])?.join("bin/uv");
+    let mut uv = cmd!(uv, "pip", "install", "--cache-dir", "cache");
+    // Debian's Python has no launcher in front of it, which would cost uv time.
+    uv.args(["--python", "/usr/bin/python3", "--target", "cuda"]);
+    with_wheels(uv, components, index)
+}
+
+fn with_wheels(
+    mut installer: Command,
+    components: &[&Component],
+    index: &Server,
+) -> Result<Command> {
+    installer.arg("--no-deps");
+    for component in components {
+        installer.arg(peers::requirement_of(component)?);
+    }
+    peers::use_index(&mut installer, &index.url());
+    Ok(installer)
 }
 
 impl<'a> Cached<'a> {
@@ -143,7 +231,6 @@ impl<'a> Peers<'a> {
             index: peers::serve_wheels(&components)?,
             channel: Server::folder(&channel_dir),
             channel_dir,
-            uv: tools::conda_env("uv", &["uv"])?.join("bin/uv"),
         })
     }
 
@@ -159,23 +246,11 @@ impl<'a> Peers<'a> {
     fn pip(&self, selection: Selection) -> Result<Command> {
         let mut pip = cmd!("pip", "install", "--no-cache-dir", "--no-compile");
         pip.args(["--ignore-installed", "--prefix", "cuda"]);
-        self.with_wheels(pip, selection)
+        with_wheels(pip, &selection.components(), &self.index)
     }
 
     fn uv(&self, selection: Selection) -> Result<Command> {
-        let mut uv = cmd!(&self.uv, "pip", "install", "--cache-dir", "cache");
-        // Debian's Python has no launcher in front of it, which would cost uv time.
-        uv.args(["--python", "/usr/bin/python3", "--target", "cuda"]);
-        self.with_wheels(uv, selection)
-    }
-
-    fn with_wheels(&self, mut installer: Command, selection: Selection) -> Result<Command> {
-        installer.arg("--no-deps");
-        for component in selection.components() {
-            installer.arg(peers::requirement_of(component)?);
-        }
-        peers::use_index(&mut installer, &self.index.url());
-        Ok(installer)
+        uv_install(&selection.components(), &self.index)
     }
 
     /// From a list of URLs, so that it has nothing to solve.

@@ -96,13 +96,32 @@ impl Report {
         println!("| {case} | {time} | {} MiB | | | {goal} |", ours.peak_mib);
     }
 
+    pub fn memory_ratio_row(
+        &mut self,
+        case: &str,
+        ours: Measurement,
+        alone: Measurement,
+        limit: f64,
+    ) {
+        let ratio = ours.peak_mib as f64 / alone.peak_mib as f64;
+        let mut goal = format!("at most {limit} ×");
+        if ratio > limit {
+            goal += " **missed**";
+            self.missed_goals.push(format!("{case}, memory"));
+        }
+        let [ours, alone] = [ours.peak_mib, alone.peak_mib].map(format_memory);
+        println!(
+            "| {case}, memory | | {ours} | the compiler alone, {alone} | {ratio:.2} × | {goal} |"
+        );
+    }
+
     pub fn size_row(&mut self, case: &str, megabytes: f64, limit: f64) {
         let mut goal = format!("at most {limit} MB");
         if megabytes > limit {
             goal += " **missed**";
             self.missed_goals.push(case.to_owned());
         }
-        println!("| {case} | {megabytes:.0} MB | | | | {goal} |");
+        println!("| {case} | {megabytes:.1} MB | | | | {goal} |");
     }
 
     /// Fails if any goal was missed.

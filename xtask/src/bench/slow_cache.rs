@@ -36,7 +36,7 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     }])?;
     ensure!(!service.saved_keys().is_empty(), "nothing was saved");
 
-    let case = format!("save {PACKAGES} small packages, {DELAY:?} a call");
+    let case = format!("Saving {PACKAGES} small packages, {DELAY:?} a call");
     let seconds = (PACKAGES * CALLS_PER_ENTRY) as f64 * DELAY.as_secs_f64();
     let baseline = Baseline::new("one call after another", seconds);
     report.row(&case, save, baseline, Goal::FasterBy(3.0));

@@ -8,7 +8,6 @@ use anyhow::Result;
 use testkit::Server;
 
 use super::measure::Bench;
-use super::megabytes;
 use crate::fixtures::{COMPONENTS, Component};
 use crate::{cmd, tools};
 
@@ -67,8 +66,11 @@ impl Workload {
         Ok(bytes)
     }
 
-    pub fn name(&self) -> Result<String> {
-        Ok(format!("{:.0} MB", megabytes(self.bytes()?)))
+    pub fn name(&self) -> &'static str {
+        match self.selection {
+            Selection::Compiler => "The compiler",
+            Selection::WithLibraries => "With cuBLAS and cuRAND",
+        }
     }
 
     pub fn install(&self, bench: &Bench) -> Command {

@@ -7,6 +7,7 @@ mod answer;
 mod budget;
 pub mod bundle;
 pub mod compiled;
+mod decoder;
 pub mod format;
 mod key;
 mod pack;

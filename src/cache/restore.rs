@@ -5,8 +5,8 @@
 use std::io::{self, Read};
 
 use tracing::debug;
-use zstd::stream::raw::{DParameter, Decoder, InBuffer, Operation, OutBuffer};
 
+use super::decoder::{FrameDecoder, IdleDecoders};
 use super::format::{Frame, Index, WINDOW_LOG};
 use super::service::{Hit, Service};
 use crate::base::error::{Error, Result};
@@ -16,7 +16,7 @@ use crate::fetch::{Body, Progress};
 use crate::model::{Listing, Observed, Package};
 use crate::select::key_of;
 use crate::store::{Contents, Provenance, Staging};
-use crate::unpack::parallel::{self, Block, BlockDecoders, Decode};
+use crate::unpack::parallel::{self, Block, BlockDecoders};
 use crate::unpack::{TreeWriter, damaged};
 
 pub struct Restored {
@@ -101,9 +101,9 @@ fn split_frames(
     frames: &[Frame],
     decoders: &BlockDecoders,
 ) -> io::Result<()> {
+    let idle = IdleDecoders::default();
     for frame in frames {
-        let mut decoder = Decoder::new()?;
-        decoder.set_parameter(DParameter::WindowLogMax(WINDOW_LOG))?;
+        let decoder = FrameDecoder::new(&idle);
         let block = Block {
             compressed_size: Some(frame.packed_size),
             decoded_size: Some(frame.plain_size),
@@ -126,15 +126,6 @@ fn write_files(decoded: &mut dyn Stream, listing: &Listing, tree: &TreeWriter) -
         }
     }
     Ok(())
-}
-
-impl Decode for Decoder<'static> {
-    fn decode(&mut self, input: &[u8], output: &mut Vec<u8>) -> io::Result<usize> {
-        let mut input = InBuffer::around(input);
-        let filled = output.len();
-        self.run(&mut input, &mut OutBuffer::around_pos(output, filled))?;
-        Ok(input.pos())
-    }
 }
 
 /// An entry's bytes. Its signed URL lasts ten minutes, and is renewed if it expires on the way.

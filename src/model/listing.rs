@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
+use std::{fmt, io};
 
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Blake3;
 use crate::base::{files, paths};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
+    #[serde(deserialize_with = "in_one_pass")]
     pub files: BTreeMap<String, FileInfo>,
     /// Each link, and the path from the top of the tree that it points to.
     pub links: BTreeMap<String, String>,
@@ -111,6 +113,33 @@ impl FileInfo {
 
     pub fn has_time_of(&self, metadata: &fs::Metadata) -> bool {
         files::modified_seconds(metadata) == files::seconds(files::timestamp(self.mtime))
+    }
+}
+
+/// Inserting thousands of long, similar paths one by one would take a fifth of a repeated install.
+fn in_one_pass<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, FileInfo>, D::Error> {
+    deserializer
+        .deserialize_map(FileEntries)
+        .map(BTreeMap::from_iter)
+}
+
+struct FileEntries;
+
+impl<'de> Visitor<'de> for FileEntries {
+    type Value = Vec<(String, FileInfo)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("files by their paths")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(entry) = map.next_entry()? {
+            entries.push(entry);
+        }
+        Ok(entries)
     }
 }
 

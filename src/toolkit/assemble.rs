@@ -4,7 +4,7 @@
 //! file, since a build may be using it.
 
 use super::Claim;
-use super::changes::Changes;
+use super::changes::{Changes, is_untouched};
 use super::writer::{Renew, Writer};
 use super::{Adaptations, layout, name_of};
 use crate::base::error::Result;
@@ -100,6 +100,10 @@ pub fn assemble<'a>(
 /// Returns whether nothing needs writing in the folder that has this receipt.
 fn keep_if_whole(receipt: &mut Receipt, claim: &Claim, context: &Context) -> Result<bool> {
     let listing = &receipt.listing;
+    if is_untouched(&claim.place.dir, listing) {
+        claim.take_from_jobs()?;
+        return Ok(true);
+    }
     let changes = Changes::needed(&claim.place, listing, &Journal::default(), listing)?;
     if !changes.is_empty() {
         return Ok(false);

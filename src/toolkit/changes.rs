@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::base::error::{Error, Result};
 use crate::base::{files, paths};
-use crate::model::{Check, Listing};
+use crate::model::{Check, FileInfo, Listing};
 use crate::store::{Journal, Owner, Place};
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ impl Changes {
             earlier,
             journal,
             wanted,
-            folders: HashMap::new(),
+            folders: Folders::of(&place.dir),
             changes: Self {
                 listing: wanted.clone(),
                 ..Self::default()
@@ -43,7 +43,7 @@ impl Changes {
         };
         for written in journal.attempts.iter().chain([earlier]) {
             for path in written.paths().filter(|path| !wanted.has(path)) {
-                if survey.folders_above(path) == Above::Folders && survey.is_ours(path) {
+                if survey.folders.above(path) == Above::Folders && survey.is_ours(path) {
                     survey.changes.remove.insert(path.clone());
                 }
             }
@@ -68,7 +68,7 @@ struct Survey<'a> {
     earlier: &'a Listing,
     journal: &'a Journal,
     wanted: &'a Listing,
-    folders: HashMap<&'a str, Above<'a>>,
+    folders: Folders<'a>,
     changes: Changes,
 }
 
@@ -81,30 +81,63 @@ enum Above<'a> {
     Obstacle(&'a str),
 }
 
-impl<'a> Survey<'a> {
-    fn folders_above(&mut self, path: &'a str) -> Above<'a> {
+/// Looks at each folder only once.
+struct Folders<'a> {
+    top: &'a Path,
+    known: HashMap<&'a str, Above<'a>>,
+}
+
+impl<'a> Folders<'a> {
+    fn of(top: &'a Path) -> Self {
+        Self {
+            top,
+            known: HashMap::new(),
+        }
+    }
+
+    fn above(&mut self, path: &'a str) -> Above<'a> {
         let Some(parent) = paths::ancestors(path).next() else {
             return Above::Folders;
         };
-        if let Some(known) = self.folders.get(parent) {
+        if let Some(known) = self.known.get(parent) {
             return *known;
         }
-        let mut found = self.folders_above(parent);
+        let mut found = self.above(parent);
         if found == Above::Folders {
-            found = match fs::symlink_metadata(files::join(&self.place.dir, parent)) {
+            found = match fs::symlink_metadata(files::join(self.top, parent)) {
                 Ok(metadata) if metadata.is_dir() => Above::Folders,
                 Ok(_) => Above::Obstacle(parent),
                 Err(_) => Above::Nothing,
             };
         }
-        self.folders.insert(parent, found);
+        self.known.insert(parent, found);
         found
     }
+}
 
+/// Whether all in `dir` is as listed, down to its time. This is quicker than [`Changes::needed`].
+pub fn is_untouched(dir: &Path, listing: &Listing) -> bool {
+    let mut folders = Folders::of(dir);
+    let has_folders = listing
+        .paths()
+        .all(|path| folders.above(path) == Above::Folders);
+    let is_as_listed = |(path, info): (&String, &FileInfo)| {
+        let on_disk = files::join(dir, path);
+        fs::symlink_metadata(&on_disk).is_ok_and(|found| {
+            info.has_time_of(&found) && info.matches(&on_disk, &found, Check::Quick)
+        })
+    };
+    let mut links = listing.links.keys();
+    has_folders
+        && listing.files.iter().all(is_as_listed)
+        && links.all(|link| listing.matches(dir, link, Check::Quick))
+}
+
+impl<'a> Survey<'a> {
     fn decide(&mut self, path: &'a str) -> Result<()> {
         let on_disk = files::join(&self.place.dir, path);
         let is_shared = self.place.owner == Owner::Shared;
-        let metadata = match self.folders_above(path) {
+        let metadata = match self.folders.above(path) {
             Above::Folders => fs::symlink_metadata(&on_disk).ok(),
             Above::Nothing => None,
             Above::Obstacle(above) if is_shared || self.changes.remove.contains(above) => {

@@ -95,7 +95,7 @@ pub fn open(
     for installed in matching(exactly, request, vars)? {
         let lease = installed.lease(reporter);
         installed.require_ready()?;
-        let full = installed.with_saved_options(request);
+        let mut full = installed.with_saved_options(request);
         let Installed { place, toolkit, .. } = installed;
         let readiness = Readiness::of_installed(&toolkit, &full, &original_vars)?;
         let needed = Adaptations::new(
@@ -112,9 +112,7 @@ pub fn open(
             continue;
         }
         debug!("using the installed toolkit {}", place.dir.display());
-        if let Some(asked) = &full.build.cuda_architectures {
-            architectures::check(asked, &toolkit.plan.release, reporter)?;
-        }
+        architectures::settle(&mut full.build, &toolkit.plan.release, reporter)?;
         return Ok(Opened {
             toolkit,
             readiness,

@@ -20,6 +20,11 @@ pub enum Architectures {
     AllMajor,
     /// Lowest first, and each once.
     Listed(Vec<Architecture>),
+    /// A list with some that are marked `?`. It becomes `Listed` once the release is known.
+    PartlyOptional {
+        required: Vec<Architecture>,
+        optional: Vec<Architecture>,
+    },
 }
 
 impl Architectures {
@@ -37,34 +42,61 @@ impl Architectures {
             [] => Err(Error::request("`cuda-architectures` names none").hint(HOW_TO_WRITE)),
             [word] if word == "all" => Ok(Self::All),
             [word] if word == "all-major" || word == "all_major" => Ok(Self::AllMajor),
-            _ => listed(words).map(Self::Listed),
+            _ => Self::from_list(words),
         }
+    }
+
+    fn from_list(words: &[String]) -> Result<Self> {
+        let (optional, required): (Vec<_>, Vec<_>) =
+            words.iter().partition(|word| word.ends_with('?'));
+        if optional.is_empty() {
+            return Ok(Self::listed(parse_all(&required)?));
+        }
+        Ok(Self::PartlyOptional {
+            required: parse_all(&required)?,
+            optional: parse_all(&optional)?,
+        })
+    }
+
+    pub fn listed(all: impl IntoIterator<Item = Architecture>) -> Self {
+        let mut list = Vec::new();
+        for architecture in all {
+            add(&mut list, architecture);
+        }
+        list.sort();
+        Self::Listed(list)
     }
 }
 
 /// The words in lower case, with PyTorch's names written out.
 fn words(typed: &str) -> Vec<String> {
-    let typed = typed.to_lowercase().replace(" +ptx", "+ptx");
+    let typed = typed
+        .to_lowercase()
+        .replace(" +ptx", "+ptx")
+        .replace("?+ptx", "+ptx?");
     let mut words = Vec::new();
     for word in text::words(&typed) {
-        match architectures().names.get(word) {
-            Some(meaning) => words.extend(text::words(meaning).map(str::to_lowercase)),
+        let name = word.trim_end_matches('?');
+        let mark = &word[name.len()..];
+        match architectures().names.get(name) {
+            Some(meaning) => {
+                words.extend(text::words(meaning).map(|one| one.to_lowercase() + mark))
+            }
             None => words.push(word.to_owned()),
         }
     }
     words
 }
 
-fn listed(words: &[String]) -> Result<Vec<Architecture>> {
+fn parse_all(words: &[&String]) -> Result<Vec<Architecture>> {
     let mut list = Vec::new();
     for word in words {
-        let Some(architecture) = Architecture::parse(word) else {
+        let Some(architecture) = Architecture::parse(word.strip_suffix('?').unwrap_or(word)) else {
             let message = format!("`cuda-architectures` cannot list `{word}`");
             return Err(Error::request(message).hint(HOW_TO_WRITE));
         };
-        add(&mut list, architecture);
+        list.push(architecture);
     }
-    list.sort();
     Ok(list)
 }
 
@@ -111,6 +143,11 @@ impl From<Architectures> for String {
                 let words: Vec<_> = list.iter().map(Architecture::for_cmake).collect();
                 words.join(";")
             }
+            Architectures::PartlyOptional { required, optional } => {
+                let mut words: Vec<_> = required.iter().map(Architecture::for_cmake).collect();
+                words.extend(optional.iter().map(|one| one.for_cmake() + "?"));
+                words.join(";")
+            }
         }
     }
 }
@@ -137,6 +174,8 @@ mod tests {
             ("compute_80 90-virtual", "80-virtual;90-virtual"),
             ("80-real compute_80", "80"),
             ("Ampere;Ampere+Tegra", "80-real;86;87-real"),
+            ("70?;80;12.0?+PTX", "80;70?;120?"),
+            ("Ampere? 9.0+PTX?", "80-real?;86?;90?"),
             ("ALL", "all"),
             ("All-Major;", "all-major"),
         ] {
@@ -164,6 +203,9 @@ mod tests {
             "sm_",
             "gfx90a",
             "all 80",
+            "all?",
+            "?",
+            "80??",
             "80 native",
             "８０",
         ] {

@@ -5,10 +5,39 @@ use crate::base::reporter::Reporter;
 use crate::base::text;
 use crate::catalog::{self, ArchitectureEra, pinned};
 use crate::model::{Architecture, Code, Version};
-use crate::request::Architectures;
+use crate::request::{Architectures, BuildOptions};
 
-/// Fails at the first architecture that the release cannot build.
-pub fn check(asked: &Architectures, release: &Version, reporter: &dyn Reporter) -> Result<()> {
+/// Drops the optional architectures that the release cannot build, and fails at any other.
+pub fn settle(build: &mut BuildOptions, release: &Version, reporter: &dyn Reporter) -> Result<()> {
+    let Some(asked) = &mut build.cuda_architectures else {
+        return Ok(());
+    };
+    if let Architectures::PartlyOptional { required, optional } = asked {
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            optional.iter().partition(|one| may_build(one, release));
+        let names = text::list(&dropped);
+        if required.is_empty() && kept.is_empty() {
+            let message = format!("CUDA {release} can build for none of the architectures {names}");
+            return Err(Error::unavailable(message).hint("add one that it can build for"));
+        }
+        if !dropped.is_empty() {
+            reporter.info(&format!(
+                "Leaving out the optional {names}, which CUDA {release} cannot build for"
+            ));
+        }
+        *asked = Architectures::listed(required.iter().chain(kept).copied());
+    }
+    check(asked, release, reporter)
+}
+
+/// A release that is newer than the catalog may build what the catalog has never heard of.
+fn may_build(architecture: &Architecture, release: &Version) -> bool {
+    let era = catalog::architectures().era_of(release);
+    era.is_none_or(|era| era.builds(architecture))
+        || (is_newer_than_the_catalog(release) && releases_that_build(architecture).is_none())
+}
+
+fn check(asked: &Architectures, release: &Version, reporter: &dyn Reporter) -> Result<()> {
     let Architectures::Listed(list) = asked else {
         return Ok(());
     };
@@ -19,8 +48,8 @@ pub fn check(asked: &Architectures, release: &Version, reporter: &dyn Reporter) 
         if era.builds(architecture) {
             continue;
         }
-        let other_releases = releases_that_build(architecture);
-        if other_releases.is_some() || !is_newer_than_the_catalog(release) {
+        if !may_build(architecture, release) {
+            let other_releases = releases_that_build(architecture);
             return Err(cannot_build(architecture, release, era, other_releases));
         }
         reporter.warn(&format!(
@@ -34,8 +63,16 @@ pub fn check(asked: &Architectures, release: &Version, reporter: &dyn Reporter) 
 /// The list, with `all` and `all-major` written out as nvcc understands them: machine code for
 /// each, and PTX for the highest major one.
 pub fn expand(asked: &Architectures, release: &Version) -> Vec<Architecture> {
-    if let Architectures::Listed(list) = asked {
-        return list.clone();
+    match asked {
+        Architectures::Listed(list) => return list.clone(),
+        Architectures::PartlyOptional { required, optional } => {
+            let kept = optional.iter().filter(|one| may_build(one, release));
+            return expand(
+                &Architectures::listed(required.iter().chain(kept).copied()),
+                release,
+            );
+        }
+        Architectures::All | Architectures::AllMajor => {}
     }
     let targets = catalog::architectures().targets_of(release);
     let highest_major = targets.iter().rfind(|number| is_major(**number));

@@ -128,3 +128,31 @@ fn exec_remembers_the_installs_list_and_a_flag_beats_it() {
         assert_eq!(run.ok().stdout.trim(), expected);
     }
 }
+
+#[test]
+fn one_list_serves_a_matrix_if_its_ends_are_optional() {
+    let sandbox = Sandbox::new();
+    for (release, expected) in [("11.8", "70;80"), ("12.8", "70;80;120"), ("13.0", "80;120")] {
+        let release = format!("{release}.99");
+        sandbox.mirror.cuda(&release, HOST);
+        let inputs = [
+            ("cuda-version", &*release),
+            ("cuda-architectures", "70?;80;120?"),
+        ];
+        assert_eq!(sandbox.action("main", &inputs).env["CUDAARCHS"], expected);
+    }
+    sandbox
+        .run("install 13.0.99 --cuda-architectures 70?;90")
+        .says("Leaving out the optional 70, which CUDA 13.0.99 cannot build for");
+    sandbox
+        .run("env --cuda-architectures 70?;86")
+        .ok()
+        .says("'86'");
+    sandbox
+        .run("install 13.0.99 --cuda-architectures 60?;70?")
+        .exits(2)
+        .says("can build for none of the architectures 60, 70");
+    sandbox
+        .run("install 13.0.99 --cuda-architectures 70;80?")
+        .exits(2);
+}

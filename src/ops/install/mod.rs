@@ -80,10 +80,9 @@ fn describe(plan: &Plan) -> String {
     line
 }
 
-fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
-    if let Some(asked) = &request.build.cuda_architectures {
-        architectures::check(asked, &plan.release, context.reporter)?;
-    }
+pub fn install_plan(plan: Plan, request: &Request, context: &Context) -> Result<Outcome> {
+    let request = &mut request.clone();
+    architectures::settle(&mut request.build, &plan.release, context.reporter)?;
     if request.dry_run {
         return Ok(predict(plan, request, context));
     }

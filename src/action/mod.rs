@@ -25,7 +25,7 @@ use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::ops::compiler_cache;
 use crate::ops::install::{self, Outcome, outputs};
-use crate::request::{Context, Folder, Request};
+use crate::request::{Context, Folder, Request, cuda_version};
 use crate::toolkit::Toolkit;
 use crate::toolkit::environment::{self, Environment};
 
@@ -68,7 +68,9 @@ fn set_up(step: Step, matcher: Option<&Path>, vars: &Vars) -> Result<()> {
     let inputs = if step == Step::Compat {
         compat::translate(&inputs::read(vars)?)?
     } else {
-        inputs::read(vars)?
+        let mut inputs = inputs::read(vars)?;
+        cuda_version::follow_project(&mut inputs, &Log);
+        inputs
     };
     let mut request = Request::new(&inputs, vars)?;
     request.folder = if step == Step::Compat && request.link_standard_path {

@@ -12,7 +12,7 @@ use crate::base::vars::Vars;
 use crate::cache;
 use crate::model::Download;
 use crate::ops::install::{self, outputs};
-use crate::request::{Context, Request};
+use crate::request::{Context, Request, cuda_version};
 
 #[derive(clap::Args)]
 pub struct InstallArgs {
@@ -26,7 +26,9 @@ pub struct InstallArgs {
 
 pub fn run(args: &InstallArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let start = Instant::now();
-    let request = Request::new(&args.toolkit.inputs()?, vars)?;
+    let mut inputs = args.toolkit.inputs()?;
+    cuda_version::follow_project(&mut inputs, terminal);
+    let request = Request::new(&inputs, vars)?;
     let context = Context::new(&request.settings, vars, terminal);
     let outcome = install::run(&request, &context)?;
     // A command has no post step, so it saves to the cache itself.

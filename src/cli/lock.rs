@@ -11,9 +11,9 @@ use crate::base::vars::Vars;
 use crate::base::{files, text};
 use crate::model::Plan;
 use crate::ops::lock::{self, Locked};
+use crate::request::cuda_version::DEFAULT_LOCKFILE;
 use crate::request::{boolean, check_input, non_empty};
 
-const DEFAULT_FILE: &str = "cuda.lock";
 const STANDARD_OUTPUT: &str = "-";
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub fn run(args: &LockArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
     let mut inputs = args.toolkit.inputs()?;
     let output = inputs.lockfile.take();
     let is_dry_run = boolean("dry-run", &inputs.dry_run, false)?;
-    let file = match non_empty(&output).unwrap_or(DEFAULT_FILE) {
+    let file = match non_empty(&output).unwrap_or(DEFAULT_LOCKFILE) {
         STANDARD_OUTPUT => None,
         typed => {
             check_input("lockfile", typed)?;

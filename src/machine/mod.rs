@@ -11,6 +11,7 @@ mod mount;
 mod msvc;
 mod package_manager;
 mod platform;
+mod pytorch;
 mod system;
 mod visual_studio;
 
@@ -26,5 +27,6 @@ pub use self::mount::is_noexec;
 pub use self::msvc::{Toolset, ToolsetFolders, in_developer_shell};
 pub use self::package_manager::{APT_CONFIG, PackageManager};
 pub use self::platform::platform;
+pub use self::pytorch::PyTorch;
 pub use self::system::System;
 pub use self::visual_studio::VisualStudio;

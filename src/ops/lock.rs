@@ -13,7 +13,7 @@ use crate::base::reporter::Reporter;
 use crate::base::vars::Vars;
 use crate::fetch::{Progress, VerifyingReader};
 use crate::model::{Download, Observed, Op, Package, Plan, Spec, Version};
-use crate::request::{Context, Inputs, Request, from_pairs, version_file};
+use crate::request::{Context, Inputs, Request, cuda_version, from_pairs, version_file};
 use crate::select::lockfile::{self, Lockfile};
 use crate::source::{installer, wheels};
 
@@ -49,6 +49,7 @@ pub fn resolve(
         recorded.extend(inputs.given());
         inputs = from_pairs(recorded)?;
     }
+    cuda_version::follow_tool_versions(&mut inputs, reporter);
     let default_file = Path::new(version_file::DEFAULT_NAME);
     // Without this, the request would mean `latest` in another folder.
     if inputs.cuda_version.is_none() && default_file.is_file() {

@@ -10,8 +10,9 @@ use crate::base::error::{Error, Result};
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Inputs {
-    /// The CUDA release: 12.6.3, 12.6, 12, cu126, ">=12.4 <13", latest, or driver for the newest
-    /// that this machine can run [default: the version file, else latest]
+    /// The CUDA release: 12.6.3, 12.6, 12, cu126, ">=12.4 <13", latest, torch for that of the
+    /// installed PyTorch, or driver for the newest that this machine can run [default: what the
+    /// project's files say, else latest]
     #[arg(long, value_name = "VERSION")]
     pub cuda_version: Option<String>,
 
@@ -67,11 +68,12 @@ pub struct Inputs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub patch_headers: Option<String>,
 
-    /// Let programs load a stub libcuda.so.1 on a machine with no driver
+    /// On a machine with no driver, let programs load stubs of it and of link-only libraries
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub runtime_stubs: Option<String>,
 
-    /// The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native
+    /// The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. Write 70?
+    /// to drop 70 if the release cannot build it
     #[arg(long, value_name = "LIST")]
     pub cuda_architectures: Option<String>,
 

@@ -3,6 +3,7 @@
 mod architectures;
 mod build_options;
 mod context;
+pub mod cuda_version;
 mod exports;
 mod inputs;
 mod libraries;
@@ -14,7 +15,7 @@ mod toolset_name;
 mod values;
 pub mod version_file;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tracing::debug;
 
@@ -33,11 +34,11 @@ use self::values::optional_boolean;
 pub use self::values::{boolean, check_input, non_empty};
 use crate::base::error::{Error, Result};
 use crate::base::files::user_path;
-use crate::base::text::{self, words};
+use crate::base::text::words;
 use crate::base::vars::Vars;
 use crate::catalog;
-use crate::machine::{self, Driver, compute_capabilities};
-use crate::model::{Op, Platform, Product, Source, Spec};
+use crate::machine;
+use crate::model::{Platform, Product, Source, Spec};
 
 #[derive(Clone)]
 pub struct Request {
@@ -87,7 +88,7 @@ impl Request {
             let error = Error::request("a toolkit has one `platform`");
             return Err(error.hint("to cross-compile, add a `target`"));
         };
-        let version = version(inputs, vars)?;
+        let version = cuda_version::parse(inputs, vars)?;
         let platform = published_as(platform, version.as_ref());
         let mut selection = Selection::parse(&inputs.components.join(","))?;
         let lockfile = non_empty(&inputs.lockfile).map(|file| user_path("lockfile", file));
@@ -200,48 +201,4 @@ fn sources(inputs: &Inputs, vars: &Vars) -> Result<Vec<Source>> {
         return Ok(vec![Source::Auto]);
     }
     Source::parse_list(vars.get("SETUP_CUDA_SOURCE").unwrap_or("auto"))
-}
-
-fn version(inputs: &Inputs, vars: &Vars) -> Result<Option<Spec>> {
-    let Some(typed) = version_text(inputs)? else {
-        return Ok(None);
-    };
-    if text::unquoted(&typed).eq_ignore_ascii_case("driver") {
-        return version_for_driver(vars).map(Some);
-    }
-    Spec::parse_cuda(&typed).map(Some)
-}
-
-fn version_text(inputs: &Inputs) -> Result<Option<String>> {
-    if let Some(typed) = non_empty(&inputs.cuda_version) {
-        return Ok(Some(typed.to_owned()));
-    }
-    let file = match non_empty(&inputs.cuda_version_file) {
-        Some(file) => file,
-        None if Path::new(version_file::DEFAULT_NAME).is_file() => version_file::DEFAULT_NAME,
-        None => return Ok(None),
-    };
-    debug!("the version comes from {file}");
-    version_file::read(&user_path("cuda-version-file", file)?).map(Some)
-}
-
-fn version_for_driver(vars: &Vars) -> Result<Spec> {
-    let Some(driver) = Driver::detect(vars) else {
-        let message = "`cuda-version: driver` needs an NVIDIA driver, \
-                       and this machine has none that answers";
-        let hint = "name a version, such as 12.6; in a container, pass the GPU through";
-        return Err(Error::request(message).hint(hint));
-    };
-    debug!(
-        "the driver {} runs CUDA up to {}",
-        driver.version, driver.newest_cuda
-    );
-    if let Some(oldest_gpu) = compute_capabilities(vars).first()
-        && let Some(too_new) = catalog::architectures().first_to_drop(*oldest_gpu)
-        && *too_new <= driver.newest_cuda
-    {
-        debug!("CUDA {too_new} no longer compiles for the GPU sm_{oldest_gpu}");
-        return Ok(Spec::of(Op::Below, too_new.clone()));
-    }
-    Ok(Spec::of(Op::AtMost, driver.newest_cuda))
 }

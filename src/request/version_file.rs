@@ -18,6 +18,15 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(version)
 }
 
+/// Whether a file that lists many tools has a line for CUDA.
+pub fn names_cuda(path: &Path) -> bool {
+    let content = files::read_user_file(path, "version file").unwrap_or_default();
+    let mut tools = content
+        .lines()
+        .filter_map(|line| text::unquoted(line).split_whitespace().next());
+    tools.any(|tool| tool.eq_ignore_ascii_case("cuda"))
+}
+
 pub fn version_in(content: &str) -> Result<String, &'static str> {
     let mut bare_lines = Vec::new();
     let mut names_other_tools = false;

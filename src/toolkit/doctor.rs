@@ -7,8 +7,8 @@ use super::environment::Environment;
 use super::{Finding, Installed, Readiness, Toolkit};
 use crate::base::vars::Vars;
 use crate::base::{files, process, text};
-use crate::machine::Driver;
-use crate::model::Check;
+use crate::machine::{Driver, PyTorch};
+use crate::model::{Check, Version};
 use crate::store::Owner;
 
 const TRIAL_SOURCE: &str = "\
@@ -34,6 +34,7 @@ pub fn examine(
     if findings.iter().all(|finding| finding.check != "driver") {
         findings.push(describe_driver(vars));
     }
+    findings.extend(check_pytorch(&plan.release, vars));
     findings.push(check_path(toolkit, vars));
     if !plan.platform.is_windows() && dir.contains(' ') {
         findings.push(Finding::warning(
@@ -88,6 +89,20 @@ fn describe_driver(vars: &Vars) -> Finding {
         "driver",
         format!("the driver {version} runs CUDA up to {newest_cuda}"),
     )
+}
+
+fn check_pytorch(release: &Version, vars: &Vars) -> Option<Finding> {
+    let torch = PyTorch::detect(vars)?;
+    let cuda = torch.cuda?;
+    let message = format!("the PyTorch in {} is for CUDA {cuda}", torch.dir.display());
+    if cuda.major() == release.major() {
+        return Some(Finding::ok("pytorch", message));
+    }
+    Some(Finding::warning(
+        "pytorch",
+        format!("{message}, and refuses to build an extension with {release}"),
+        "write `cuda-version: torch`",
+    ))
 }
 
 fn check_path(toolkit: &Toolkit, vars: &Vars) -> Finding {

@@ -50,6 +50,7 @@ mod pins;
 mod pkg_config;
 mod places;
 mod products;
+mod project_version;
 mod pruning;
 #[cfg(unix)]
 mod readiness;

@@ -33,7 +33,7 @@ inputs:
   patch-headers:
     description: "false keeps NVIDIA's headers as they are, even where this machine's glibc clashes with them. Default: true."
   runtime-stubs:
-    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Default: false."
+    description: "On a machine with no driver, let programs load stubs of it and of link-only libraries. Default: false."
   cuda-architectures:
     description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. The action exports them for CMake, PyTorch and candle.'
   compiler-cache:
@@ -90,6 +90,8 @@ outputs:
     description: The C++ compiler that nvcc will use.
   msvc-toolset:
     description: On Windows, the host compiler's MSVC toolset, in the form that cmake -T takes.
+  cibuildwheel-environment:
+    description: The value for CIBW_ENVIRONMENT_LINUX, which gives cibuildwheel's container this toolkit.
   source:
     description: The source that was used, such as redist.
   cache-hit:

@@ -51,7 +51,7 @@ inputs:
   cuda-architectures:
     description: As in the main action.
   runtime-stubs:
-    description: "Let programs load a stub libcuda.so.1 on a machine with no driver. Default: true where Jimver/cuda-toolkit would have installed the driver's libraries with apt."
+    description: "On a machine with no driver, let programs load stubs of it and of link-only libraries. Default: true where Jimver/cuda-toolkit would have installed the driver's libraries with apt."
   compiler-cache:
     description: As in the main action.
   cache:
@@ -106,6 +106,8 @@ outputs:
     description: The C++ compiler that nvcc will use.
   msvc-toolset:
     description: On Windows, the host compiler's MSVC toolset, in the form that cmake -T takes.
+  cibuildwheel-environment:
+    description: The value for CIBW_ENVIRONMENT_LINUX, which gives cibuildwheel's container this toolkit.
   source:
     description: The source that was used, such as redist.
   cache-hit:

@@ -2,20 +2,27 @@
 //!
 //! `cargo test` runs each on a few seeds. Normal builds leave this module out.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use crate::base::paths::{self, NameRules};
 use crate::base::text;
+use crate::base::vars::Vars;
+use crate::binary::Linkage;
 use crate::cache::bundle::Directory;
 use crate::cache::format::Index;
 use crate::cache::restore;
+use crate::compiler_cache::options::check as check_options;
+use crate::compiler_cache::result::{ResultHeader, START as RESULT_START, StoredResult};
+use crate::compiler_cache::steps::Steps;
 use crate::index::manifest;
 use crate::index::repository::PackageIndex;
-use crate::model::{Listing, Platform, Spec};
-use crate::request::{LinkOnly, Selection, version_file};
+use crate::launcher::call::{CCBIN, NvccCall};
+use crate::model::{Listing, Platform, Recipe, Spec, Version};
+use crate::request::{Architectures, LinkOnly, Selection, version_file};
 use crate::select::lockfile;
 use crate::source::packages::openpgp;
-use crate::source::wheels;
+use crate::source::{headers, wheels};
 use crate::stubs;
 use crate::unpack::{self, Checksums, TreeWriter};
 
@@ -35,6 +42,9 @@ pub fn run(bytes: &[u8]) {
                 check_tree(&cache_entry(&entry));
             }
         }
+        "nvcc" => nvcc(bytes),
+        "result" => drop(cached_result(bytes)),
+        "wheel" => check_tree(&wheel(bytes)),
         other => panic!("FUZZ_TARGET is {other:?}"),
     }
 }
@@ -48,6 +58,7 @@ fn typed(bytes: &[u8]) {
     let _ = Selection::parse(&typed);
     let _ = Platform::parse(&typed);
     let _ = LinkOnly::parse(&typed, &Selection::default());
+    let _ = Architectures::try_from(typed.to_string());
     let _ = version_file::version_in(&typed);
     let _ = lockfile::parse(&typed);
 
@@ -71,6 +82,8 @@ fn served(bytes: &[u8]) {
     let _ = Directory::read(&mut { bytes }, STORE_KEY);
     let _ = stubs::functions_in(&served, "API");
     let _ = stubs::make("library", bytes.len() as u64, &mut { bytes });
+    let _ = stubs::imports_in(bytes);
+    let _ = Linkage::parse(bytes);
     let _ = wheels::metadata::wheels(&served, Platform::LinuxX64);
     let _ = openpgp::dearmoured(&served);
     let _ = openpgp::fingerprints(bytes);
@@ -79,6 +92,46 @@ fn served(bytes: &[u8]) {
 fn archive(mut bytes: &[u8]) -> Listing {
     write_tree(|tree, scratch| {
         let _ = unpack::unpack(&mut bytes, tree, scratch, Checksums::Skip);
+    })
+}
+
+/// A call of nvcc with a word on each line, and what its dry run prints.
+fn nvcc(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    // An options file would be read from this machine.
+    if !text.contains("-optf") && !text.contains("-options-file") {
+        let arguments: Vec<_> = text.lines().map(OsString::from).collect();
+        let mut vars = Vars::default();
+        vars.set("NVCC_APPEND_FLAGS", text.replace('\n', " "));
+        let mut call = NvccCall::new(arguments, &Version::new(&[13, 0]), &vars);
+        let _ = (call.source(), call.has_hidden_options());
+        call.set(CCBIN, "chosen");
+        let _ = (call.value(CCBIN), call.words());
+    }
+    if let Ok(steps) = Steps::parse(&text) {
+        let _ = check_options(&steps);
+    }
+}
+
+/// Gives a result the digest that would stop nearly every mutation, and delivers it.
+fn cached_result(bytes: &[u8]) -> Option<Vec<u8>> {
+    let dir = tempfile::tempdir().ok()?;
+    let path = dir.path().join("result");
+    let digest = blake3::hash(bytes);
+    std::fs::write(&path, [RESULT_START, digest.as_bytes(), bytes].concat()).ok()?;
+    let header = ResultHeader::read(&mut std::fs::File::open(&path).ok()?)?;
+    let result = StoredResult::open(&path, &header.key.to_string())?;
+    let output = dir.path().join("output");
+    result
+        .deliver(&output, Some(&dir.path().join("dependencies")))
+        .ok()?;
+    std::fs::read(output).ok()
+}
+
+/// A wheel, of which only the directory and the headers are read.
+fn wheel(bytes: &[u8]) -> Listing {
+    write_tree(|tree, _scratch| {
+        let _ = headers::extract(std::io::Cursor::new(bytes), &Recipe::Archive, tree);
     })
 }
 
@@ -164,6 +217,17 @@ mod tests {
             assert_eq!(listing.files.len(), 1);
             check_tree(&archive(&seed[..seed.len() / 2]));
         }
+    }
+
+    #[test]
+    fn the_seeds_of_nvcc_a_result_and_a_wheel_are_understood() {
+        use testkit::fuzz_seed;
+
+        nvcc(fuzz_seed::NVCC_CALL.as_bytes());
+        nvcc(fuzz_seed::NVCC_DRY_RUN.as_bytes());
+        assert!(Steps::parse(fuzz_seed::NVCC_DRY_RUN).is_ok());
+        assert_eq!(cached_result(&fuzz_seed::cached_result()).unwrap(), b"a");
+        assert_eq!(wheel(&fuzz_seed::wheel()).files.len(), 2);
     }
 
     #[test]

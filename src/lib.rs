@@ -9,6 +9,7 @@
 
 mod action;
 mod base;
+mod binary;
 mod cache;
 mod catalog;
 mod cli;

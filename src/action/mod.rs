@@ -91,7 +91,7 @@ fn set_up(step: Step, matcher: Option<&Path>, vars: &Vars) -> Result<()> {
             Log.add_problem_matcher(file);
         }
     }
-    let mut outputs = outputs::of(&outcome, &context);
+    let mut outputs = outputs::of(&outcome, &request, &context);
     if step == Step::Compat {
         compat::add_outputs(&mut outputs);
     }

@@ -8,6 +8,7 @@ pub mod downloads;
 pub mod headers;
 mod libraries;
 pub mod link_only;
+mod loaded;
 mod native;
 pub mod pinned;
 mod placement;
@@ -24,6 +25,7 @@ pub use self::components::{component_id, components, has_static_math, is_static_
 pub use self::libraries::{
     DebRepository, Debs, Legacy, libraries, library, library_of_package, publisher,
 };
+pub use self::loaded::loaded_by;
 pub use self::native::{Runfile, native};
 pub use self::placement::{FileRules, file_rules, first_rule, moved_in_wheel};
 pub use self::sources::{DriverLibrary, sources};

@@ -45,7 +45,7 @@ pub fn run(args: &InstallArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
         ));
     }
     if args.json {
-        return print_json(&outputs::of(&outcome, &context).into());
+        return print_json(&outputs::of(&outcome, &request, &context).into());
     }
     if request.dry_run {
         for download in plan.downloads() {

@@ -1,8 +1,10 @@
 //! The terminal's front. Results go to standard output, and progress to standard error.
 
 mod args;
+mod bundle;
 mod cache;
 mod compiler_cache;
+mod container;
 mod doctor;
 mod env;
 mod exec;
@@ -50,6 +52,8 @@ enum Command {
     Env(env::EnvArgs),
     /// Run a command with a toolkit's variables
     Exec(exec::ExecArgs),
+    /// Copy the toolkit's libraries that your programs need into a folder
+    Bundle(bundle::BundleArgs),
     /// List releases, components or installed toolkits
     List(list::ListArgs),
     /// Check that a build will work
@@ -66,6 +70,9 @@ enum Command {
     Prune(prune::PruneArgs),
     /// List or prune a repository's Actions cache
     Cache(cache::CacheArgs),
+    /// Print a variable for a build in cibuildwheel's container
+    #[command(name = crate::ops::container::COMMAND, hide = true)]
+    InContainer { name: String },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -105,6 +112,8 @@ fn run(command: Command, vars: &Vars, terminal: &Terminal) -> Result<ExitCode> {
 
         Command::Install(args) => install::run(&args, vars, terminal)?,
         Command::Env(args) => env::run(&args, vars, terminal)?,
+        Command::Bundle(args) => bundle::run(&args, vars, terminal)?,
+        Command::InContainer { name } => container::run(&name, vars, terminal)?,
         Command::List(args) => list::run(&args, vars, terminal)?,
         Command::CompilerCache(args) => compiler_cache::run(&args, vars)?,
         Command::Lock(args) => lock::run(&args, vars, terminal)?,

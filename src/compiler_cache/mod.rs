@@ -8,11 +8,11 @@ mod inputs;
 mod key;
 mod log;
 mod macros;
-mod options;
+pub mod options;
 mod preprocess;
 mod report;
-mod result;
-mod steps;
+pub mod result;
+pub mod steps;
 mod tools;
 mod words;
 

@@ -11,7 +11,7 @@ use super::{Cost, Examined, ResultKey};
 use crate::base::files;
 
 /// With the format's version.
-const START: &[u8] = b"setup-cuda result 1\n";
+pub const START: &[u8] = b"setup-cuda result 1\n";
 const LARGEST_HEADER: u32 = 1 << 16;
 const COMPRESSION_LEVEL: i32 = 3;
 
@@ -110,11 +110,11 @@ impl StoredResult {
     }
 
     /// Writes the call's files, each whole or not at all, and returns what nvcc printed.
-    pub fn deliver(&self, call: &Examined) -> io::Result<Diagnostics> {
+    pub fn deliver(&self, to: &Path, dependency_file: Option<&Path>) -> io::Result<Diagnostics> {
         let mut parts = zstd::Decoder::with_buffer(BufReader::new(&self.file))?;
         let [output, dependencies, stdout, stderr] = self.header.sizes;
-        let output = Draft::beside(&call.output, |file| copy_exactly(&mut parts, output, file))?;
-        if let Some(path) = &call.dependency_file {
+        let output = Draft::beside(to, |file| copy_exactly(&mut parts, output, file))?;
+        if let Some(path) = dependency_file {
             Draft::beside(path, |file| copy_exactly(&mut parts, dependencies, file))?.finish()?;
         }
         let mut diagnostics = Diagnostics::default();

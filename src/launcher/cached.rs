@@ -184,7 +184,8 @@ impl CachedCall<'_> {
             shelves.push(Shelf::Restored);
         }
         let (result, _) = self.folder.find(&shelves, &examined.key.to_string())?;
-        let diagnostics = result.deliver(examined).ok()?;
+        let dependency_file = examined.dependency_file.as_deref();
+        let diagnostics = result.deliver(&examined.output, dependency_file).ok()?;
         let _ = io::stdout()
             .write_all(&diagnostics.stdout)
             .and_then(|()| io::stdout().flush());

@@ -4,7 +4,7 @@
 //! does not understand is passed on.
 
 mod cached;
-mod call;
+pub mod call;
 mod gcc;
 mod hand_over;
 mod msvc;

@@ -143,7 +143,7 @@ impl<'de> Visitor<'de> for FileEntries {
     }
 }
 
-fn hash_file(path: &Path) -> io::Result<Blake3> {
+pub fn hash_file(path: &Path) -> io::Result<Blake3> {
     let mut hasher = blake3::Hasher::new();
     hasher.update_reader(File::open(path)?)?;
     Ok(hasher.finalize().into())

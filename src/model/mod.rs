@@ -16,7 +16,7 @@ mod version;
 pub use self::architecture::{Architecture, Code, Features};
 pub use self::digest::{Blake3, Md5, Sha256};
 pub use self::download::{Download, Observed, VerifiedBy};
-pub use self::listing::{Check, FileInfo, Listing};
+pub use self::listing::{Check, FileInfo, Listing, hash_file};
 pub use self::manifest::{Archive, Manifest};
 pub use self::package::{Package, Recipe};
 pub use self::plan::{External, ExternalLibrary, PackageOrder, Plan};

@@ -81,6 +81,23 @@ pub fn active(vars: &Vars) -> Option<Installed> {
     Installed::at(&vars.path("CUDA_PATH")?).ok()?
 }
 
+/// A toolkit of the request's release and platform, whatever its components. The one in `CUDA_PATH`
+/// comes first, since builds get that one.
+pub fn in_use(request: &Request, vars: &Vars) -> Result<Installed> {
+    let all = match &request.install_dir {
+        Some(dir) => Vec::from_iter(Installed::at(dir)?),
+        None => active(vars)
+            .into_iter()
+            .chain(candidates(request, vars))
+            .collect(),
+    };
+    let found = all.into_iter().find(|installed| {
+        let plan = &installed.toolkit.plan;
+        plan.platform == request.platform && request.spec().matches(&plan.release)
+    });
+    found.ok_or_else(|| none_found(request))
+}
+
 /// Opens the first matching toolkit that suits the request's options, and leases it. The error is
 /// of the kind `Unavailable` if there is none.
 /// With a plan, the toolkit must have `exactly` its packages.

@@ -1,7 +1,9 @@
 //! What a user can ask for. Both fronts translate their arguments into one of these.
 
+pub mod bundle;
 pub mod cache;
 pub mod compiler_cache;
+pub mod container;
 pub mod doctor;
 pub mod find;
 pub mod install;

@@ -37,6 +37,7 @@ use crate::base::files::user_path;
 use crate::base::text::words;
 use crate::base::vars::Vars;
 use crate::catalog;
+use crate::launcher::CacheTask;
 use crate::machine;
 use crate::model::{Platform, Product, Source, Spec};
 
@@ -62,6 +63,8 @@ pub struct Request {
     pub install_dir: Option<PathBuf>,
     pub link_standard_path: bool,
     pub folder: Folder,
+    /// In a container, the compiler cache of the job around it.
+    pub outer_compiler_cache: Option<CacheTask>,
     pub exports: Exports,
     pub dry_run: bool,
     pub settings: Settings,
@@ -113,6 +116,7 @@ impl Request {
             install_dir: install_dir.transpose()?,
             link_standard_path: boolean("link-standard-path", &inputs.link_standard_path, false)?,
             folder: Folder::PerSelection,
+            outer_compiler_cache: None,
             exports: Exports::parse(non_empty(&inputs.update_environment).unwrap_or("true"))?,
             dry_run: boolean("dry-run", &inputs.dry_run, false)?,
             settings: Settings::new(inputs, vars)?,

@@ -56,7 +56,9 @@ pub fn tasks(plan: &Plan, choice: &HostChoice, request: &Request, place: &Place)
         let list = architectures::expand(asked, &plan.release);
         tasks.architectures = list.iter().map(Architecture::for_cmake).collect();
     }
-    if build.compiler_cache() {
+    if let Some(task) = &request.outer_compiler_cache {
+        tasks.cache = Some(task.clone());
+    } else if build.compiler_cache() {
         tasks.cache = Some(CacheTask {
             root: request.settings.root.clone(),
             log: text::fingerprint(&place.dir.to_string_lossy()),

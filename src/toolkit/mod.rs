@@ -22,6 +22,7 @@ mod paths;
 mod readiness;
 mod runnable;
 mod saved_inputs;
+mod shared_libraries;
 pub mod standard_path;
 mod writer;
 
@@ -36,6 +37,7 @@ pub use self::link_only::suggestion as link_only_suggestion;
 pub use self::msbuild::register as register_with_visual_studio;
 pub use self::readiness::Readiness;
 use self::saved_inputs::SavedInputs;
+pub use self::shared_libraries::{SharedLibraries, SharedLibrary};
 use crate::base::text;
 use crate::model::{Download, Listing, Observed, Plan};
 use crate::select::{HeaderWheel, expected_downloads, key_of};

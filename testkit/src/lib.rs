@@ -4,6 +4,7 @@ pub mod archive;
 pub mod cache_service;
 pub mod dll;
 pub mod elf;
+pub mod file_command;
 pub mod fuzz_seed;
 mod http;
 pub mod matcher;

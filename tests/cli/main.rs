@@ -6,6 +6,8 @@ mod archives;
 mod bad_input;
 #[cfg(target_os = "linux")]
 mod build_tools;
+#[cfg(target_os = "linux")]
+mod bundle;
 mod cache;
 mod cache_commands;
 mod cache_limits;

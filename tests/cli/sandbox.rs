@@ -6,6 +6,7 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 pub use testkit::archive::{Archive, Format, noise};
+use testkit::file_command::records;
 use testkit::mirror::{Mirror, Release};
 pub use testkit::{Reply, Request, Server, serve_folder, write};
 
@@ -262,23 +263,6 @@ pub fn tree_of(dir: &Path) -> BTreeMap<String, String> {
         tree.insert(path.replace('\\', "/"), content);
     }
     tree
-}
-
-/// Reads a file command as the runner does.
-fn records(text: &str) -> BTreeMap<String, String> {
-    let (mut lines, mut records) = (text.lines(), BTreeMap::new());
-    while let Some(line) = lines.next() {
-        let (name, fence) = line.split_once("<<").unwrap();
-        records.insert(
-            name.to_owned(),
-            lines
-                .by_ref()
-                .take_while(|line| *line != fence)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        );
-    }
-    records
 }
 
 impl From<Output> for Run {

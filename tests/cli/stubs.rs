@@ -30,7 +30,7 @@ const WHOLE: &str = "13.0.99 --components cublas";
 const LINK_ONLY: &str = "13.0.99 --components cublas --link-only";
 
 /// Runs a shell command in the work folder, with the machine's own programs.
-fn shell(sandbox: &Sandbox, script: &str) -> Run {
+pub fn shell(sandbox: &Sandbox, script: &str) -> Run {
     let mut bash = Command::new("bash");
     bash.args(["-ec", script]);
     let mut bash = sandbox.command_of(bash, "");
@@ -66,7 +66,7 @@ fn with_cublas() -> (Sandbox, Release, Archive) {
     (sandbox, release, archive)
 }
 
-fn names_in(dir: impl AsRef<Path>) -> String {
+pub fn names_in(dir: impl AsRef<Path>) -> String {
     let entries = fs::read_dir(dir).unwrap();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
     names.sort();

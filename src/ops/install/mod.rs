@@ -1,7 +1,7 @@
 //! The one flow that every front runs: request, plan, store, toolkit, environment.
 
 pub mod outputs;
-mod packages;
+pub(super) mod packages;
 mod wheel_server;
 
 use self::packages::Packages;

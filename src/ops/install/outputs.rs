@@ -7,9 +7,10 @@ use serde_json::{Map, Value, json};
 use super::Outcome;
 use crate::catalog;
 use crate::model::Download;
-use crate::request::Context;
+use crate::ops::container;
+use crate::request::{Context, Request};
 
-pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
+pub fn of(outcome: &Outcome, request: &Request, context: &Context) -> Map<String, Value> {
     let toolkit = &outcome.toolkit;
     let plan = &toolkit.as_fetched;
     let tag = format!("cu{}{}", plan.release.major(), plan.release.minor());
@@ -42,6 +43,10 @@ pub fn of(outcome: &Outcome, context: &Context) -> Map<String, Value> {
         (
             "msvc-toolset",
             json!(outcome.readiness.host_compiler.msvc_toolset()),
+        ),
+        (
+            "cibuildwheel-environment",
+            json!(container::cibuildwheel_environment(outcome, request)),
         ),
         ("source", json!(plan.source)),
         ("cache-hit", json!(outcome.cache_hit)),

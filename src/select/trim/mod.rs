@@ -140,7 +140,8 @@ fn ids_in(package: &Package, in_installer: &BTreeSet<String>) -> BTreeSet<String
     BTreeSet::from([id_of(package)])
 }
 
-pub(super) fn id_of(package: &Package) -> String {
+/// Its component, or its product if that is not CUDA.
+pub fn id_of(package: &Package) -> String {
     match &package.product {
         Product::Cuda => component_id(package),
         product => product.name().to_owned(),

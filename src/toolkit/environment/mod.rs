@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::builder::{Builder, quoted};
 pub use self::builder::{Environment, is_plain_word, without_earlier};
+pub use self::exported::VARIABLE as RECORD;
 use super::Toolkit;
 use super::layout::{LIBRARY_STUBS, LINK_STUBS, LINKABLE, NEWEST_LIBRARIES, RUNTIME_STUBS};
 use super::readiness::Readiness;

@@ -1,9 +1,14 @@
 #!/bin/bash
 # Compresses the binaries of a release, and writes their notices: package.sh BINARIES PACKAGES
-# BINARIES has a folder for each target, as build.yml's artifacts do.
+# BINARIES has a folder for each of build.yml's artifacts. Wheels are taken as they are.
 set -euo pipefail
 
+mkdir -p "$2"
 for folder in "$1"/*; do
-  cargo xtask release package "${folder##*/}" "$folder"/* "$2"
+  if [[ ${folder##*/} == wheel-* ]]; then
+    cp "$folder"/*.whl "$2"
+  else
+    cargo xtask release package "${folder##*/}" "$folder"/* "$2"
+  fi
 done
 cargo xtask release notices "$2"

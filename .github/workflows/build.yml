@@ -1,4 +1,5 @@
 # The four binaries, each built on its own platform and left in an artifact named after its target.
+# Each also becomes a wheel, in an artifact whose name starts with `wheel-`.
 name: Build
 
 on: workflow_call
@@ -51,5 +52,18 @@ jobs:
         with:
           name: ${{ matrix.target }}
           path: target/${{ matrix.target }}/release/${{ matrix.file }}
+          if-no-files-found: error
+          retention-days: 7
+      - name: Build the wheel
+        env:
+          # The Linux binary is static, so it suits both kinds of system.
+          TAGS: ${{ runner.os == 'Linux' && 'manylinux_2_17 musllinux_1_1' || 'pypi' }}
+        run: |
+          read -ra tags <<< "$TAGS"
+          pipx run maturin==1.17.3 build --release --locked --target "$TARGET" --out wheels --compatibility "${tags[@]}"
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: wheel-${{ matrix.target }}
+          path: wheels/*.whl
           if-no-files-found: error
           retention-days: 7

@@ -56,7 +56,9 @@ jobs:
             --base-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
       - uses: actions/attest-build-provenance@0f67c3f4856b2e3261c31976d6725780e5e4c373 # v4.1.1
         with:
-          subject-path: packages/*.gz
+          subject-path: |
+            packages/*.gz
+            packages/*.whl
       - name: Commit the digests and publish
         env:
           GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}

@@ -205,6 +205,54 @@ jobs:
           LINK_ONLY: ${{ matrix.link-only }}
         run: .github/scripts/libraries.sh
 
+  cibuildwheel:
+    name: The recipe for cibuildwheel
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    defaults:
+      run:
+        working-directory: tests/projects/wheel
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - uses: ./
+        id: cuda
+        with:
+          cuda-version: "12.6"
+          components: curand
+          link-only: true
+          cuda-architectures: "80;90"
+          compiler-cache: true
+      - run: pipx run cibuildwheel --only cp312-manylinux_x86_64
+        env:
+          CIBW_ENVIRONMENT_LINUX: ${{ steps.cuda.outputs.cibuildwheel-environment }}
+          CIBW_REPAIR_WHEEL_COMMAND_LINUX: auditwheel repair --exclude 'libcurand.so.*' -w {dest_dir} {wheel}
+      - name: The wheel is small, and its compile went through the cache
+        run: |
+          test "$(stat -c %s wheelhouse/*.whl)" -lt 2000000
+          setup-cuda compiler-cache | grep -E '(Hits|Misses): [1-9]'
+
+  old-container:
+    name: The recipe for containers that cannot run actions
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/use-build
+      - uses: ./
+        with: { cuda-version: "12.6", components: -compiler }
+      - working-directory: tests/projects/kernel
+        run: |
+          docker run --rm -v "$(command -v setup-cuda)":/usr/local/bin/setup-cuda:ro -v "$PWD":/src -w /src \
+            quay.io/pypa/manylinux2014_x86_64 setup-cuda exec 12.6 -- nvcc small.cu -o main
+          test -x main
+
   origin:
     name: What setup-cuda assumes of NVIDIA's server
     needs: build
@@ -339,6 +387,15 @@ jobs:
           $PSNativeCommandUseErrorActionPreference = $true
           cmake -S tests/projects/cmake -B build -A ($env:RUNNER_ARCH -eq 'ARM64' ? 'ARM64' : 'x64')
           cmake --build build --config Release
+      - name: The recipe that gives C++ and nvcc one toolset
+        if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
+        working-directory: tests/projects/cmake
+        env:
+          TOOLSET: ${{ steps.cuda.outputs.msvc-toolset }}
+        run: |
+          $PSNativeCommandUseErrorActionPreference = $true
+          cmake -B build -T "$env:TOOLSET"
+          cmake --build build
       - name: Build with CMake and Ninja, under bash
         if: ${{ !cancelled() && steps.cuda.outcome == 'success' && matrix.source == 'redist' }}
         shell: bash

@@ -94,7 +94,7 @@ pub fn unpack_foreign(
 }
 
 /// The URL of the Debian repository that this machine uses.
-fn debian_server() -> Result<String> {
+pub fn debian_server() -> Result<String> {
     let servers = cmd!("apt-get", "indextargets", "--format=$(REPO_URI)")
         .args(["Origin: Debian", "Label: Debian"])
         .read_stdout()?;

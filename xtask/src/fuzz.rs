@@ -31,6 +31,10 @@ pub fn run(seconds: u32) -> Result<()> {
     fuzz(&fuzzer, "served", &served_seeds(), seconds)?;
     fuzz(&fuzzer, "served", &binary_seeds()?, seconds)?;
     fuzz(&fuzzer, "archive", &archive_seeds(), seconds)?;
+    let calls = [fuzz_seed::NVCC_CALL, fuzz_seed::NVCC_DRY_RUN];
+    fuzz(&fuzzer, "nvcc", &calls, seconds)?;
+    fuzz(&fuzzer, "result", &[fuzz_seed::cached_result()], seconds)?;
+    fuzz(&fuzzer, "wheel", &[fuzz_seed::wheel()], seconds)?;
     fuzz(&fuzzer, "cache-entry", &[fuzz_seed::cache_entry()], seconds)
 }
 
@@ -68,6 +72,7 @@ fn typed_seeds() -> Vec<&'static str> {
         "cu126",
         "- cublas\n- nccl@2.2?",
         "cuda 12.6",
+        "70?;8.0+PTX sm_90a",
         include_str!("../../tests/stored/cuda.lock"),
     ]
 }

@@ -68,6 +68,33 @@ pub fn build_release_binary(target: &str) -> Result<PathBuf> {
     Ok(target_dir().join(target).join("release").join(name))
 }
 
+/// Builds the wheel of the x64 Linux binary as build.yml does, into the empty folder `dir`.
+pub fn build_wheel(maturin: &Path, dir: &Path) -> Result<PathBuf> {
+    let cargo = cargo(MUSL_X64, "build")?;
+    let variables = cargo
+        .get_envs()
+        .filter_map(|(name, value)| Some((name, value?)));
+    cmd!(
+        maturin,
+        "build",
+        "--release",
+        "--locked",
+        "--target",
+        MUSL_X64,
+        "--out",
+        dir
+    )
+    .args(["--compatibility", "manylinux_2_17", "musllinux_1_1"])
+    .arg("-Zbuild-std=std,panic_abort")
+    .envs(variables)
+    .current_dir(repository())
+    .run_quietly()?;
+    Ok(std::fs::read_dir(dir)?
+        .next()
+        .context("maturin wrote nothing")??
+        .path())
+}
+
 /// Builds the Windows binary as the tests do, and returns its path.
 ///
 /// `cargo build` would compile every dependency a second time.

@@ -49,6 +49,10 @@ impl Job {
         self.dir().join(name)
     }
 
+    pub fn search_path(&self) -> String {
+        format!("{}:{SYSTEM_PATH}", self.path("bin").display())
+    }
+
     /// Like [`Self::script`], in a mount namespace of its own and with this machine as the sysroot.
     pub fn script_with_mounts(&self, script: &str) -> Command {
         let mut unshare = self.script(r#"exec unshare --mount bash -euo pipefail -c "$SCRIPT""#);
@@ -60,13 +64,12 @@ impl Job {
 
     /// Runs `script` in bash, after [`PRELUDE`]. It stops at the first command that fails.
     pub fn script(&self, script: &str) -> Command {
-        let search_path = format!("{}:{SYSTEM_PATH}", self.path("bin").display());
         let mut bash = cmd!("bash", "-euo", "pipefail", "-c");
         bash.arg(format!("{PRELUDE}\n{script}"))
             .current_dir(self.dir())
             .env_clear()
             .env("HOME", self.dir())
-            .env("PATH", search_path)
+            .env("PATH", self.search_path())
             .env("SETUP_CUDA_MIRROR", &self.mirror)
             .env("SETUP_CUDA_ROOT", self.path("root"))
             .env("SETUP_CUDA_SYSROOT", self.path("system"));

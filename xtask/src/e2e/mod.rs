@@ -5,8 +5,10 @@
 
 mod actions;
 mod builds;
+mod bundle;
 mod cache;
 mod compiler_cache;
+mod container;
 mod first_build;
 mod glibc;
 mod headers;
@@ -16,10 +18,13 @@ mod job;
 mod link_only;
 mod matcher;
 mod msvc;
+mod own_wheel;
 mod packages;
 mod platforms;
 mod products;
 mod pytorch;
+mod recipe;
+mod recipes;
 mod runfile;
 mod runtime_stubs;
 mod scenarios;

@@ -12,7 +12,8 @@ use testkit::repository::{DebPackage, publish};
 use walkdir::WalkDir;
 
 use super::job::{AssertOutput, Job};
-use super::msvc;
+use super::recipe::Runner;
+use super::{msvc, recipes};
 use crate::files::cached_dir;
 use crate::shell::Run;
 use crate::{apt, cross};
@@ -116,16 +117,15 @@ pub fn fetch_hip_headers() -> Result<PathBuf> {
 
 pub fn hip(job: &Job) -> Result<()> {
     publish_hip_packages(&job.path("served/rocm/apt/5.7.1"))?;
-    let script = r#"
-        ln -s "$SETUP_CUDA_MIRROR/compute" served
-        use 12.6.99 --hip 5.7.1 --mirror served
-        command -v hipcc
-        nvcc -x cu -D__HIP_PLATFORM_NVIDIA__ -isystem "$HIP_PATH/include" \
-            hip/main.cpp -lcuda -lcudart
-        echo $HIP_PLATFORM
-        ./a.out
-    "#;
-    job.script(script)
+    job.script(r#"ln -s "$SETUP_CUDA_MIRROR/compute" served"#)
+        .run()?;
+    let mut runner = Runner::new(job, "hip")?;
+    runner
+        .input("hip", "5.7.1")
+        .input("mirror", job.path("served").display())
+        .run(recipes::HIP)?;
+    runner
+        .script("command -v hipcc; echo $HIP_PLATFORM; ./a.out")
         .assert_prints(&["rocm/bin/hipcc", "nvidia\nHIP\n"])
 }
 

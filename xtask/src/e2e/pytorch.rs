@@ -8,6 +8,8 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::job::{AssertOutput, Job};
+use super::recipe::Runner;
+use super::recipes;
 use crate::files::cached_dir;
 use crate::shell::Run;
 use crate::{cmd, tools};
@@ -15,7 +17,9 @@ use crate::{cmd, tools};
 pub fn all(job: &Job) -> Result<()> {
     imports_beside_an_older_cuda(job)?;
     imports_beside_runtime_stubs(job)?;
-    the_recipe_builds_where_the_default_gcc_is_too_new(job)
+    the_recipe_gives_a_small_wheel(job, true)?;
+    the_recipe_gives_a_small_wheel(job, false)?;
+    an_extension_builds_where_the_default_gcc_is_too_new(job)
 }
 
 fn install_torch(version: &str) -> Result<PathBuf> {
@@ -72,7 +76,26 @@ fn imports_beside_runtime_stubs(job: &Job) -> Result<()> {
     Ok(())
 }
 
-fn the_recipe_builds_where_the_default_gcc_is_too_new(job: &Job) -> Result<()> {
+fn the_recipe_gives_a_small_wheel(job: &Job, link_only: bool) -> Result<()> {
+    let mut runner = Runner::new(job, "pytorch")?;
+    runner
+        .add_to_path(install_torch("2.11.0")?.join("bin").display())
+        .use_wheels()
+        .input("link-only", link_only)
+        .run(recipes::PYTORCH)?;
+    let script = r#"
+        nvcc --version
+        test "$(stat -c %s wheelhouse/*.whl)" -lt 1000000
+        python -m zipfile -e wheelhouse/*.whl site
+        cd site
+        env -i "$(command -v python)" -c 'import torch, twice; print("cuBLAS", twice.cublas_major())'
+    "#;
+    runner
+        .script(script)
+        .assert_prints(&["release 13.0", "cuBLAS 13"])
+}
+
+fn an_extension_builds_where_the_default_gcc_is_too_new(job: &Job) -> Result<()> {
     let gcc_16 = tools::conda_env("gcc-16", &["gxx_impl_linux-64=16"])?.join("bin");
     for name in ["gcc", "g++", "c++"] {
         let compiler = gcc_16.join(format!("x86_64-conda-linux-gnu-{name}"));

@@ -14,10 +14,15 @@ const USE_STUBS: &str = "use 13.0.99 --components curand --link-only --runtime-s
 
 /// A virtual environment with the tools that build and repair a wheel.
 pub fn install_wheel_tools() -> Result<PathBuf> {
-    cached_dir("wheel-tools", |dir| {
+    cached_dir("python-tools", |dir| {
         cmd!("python3", "-m", "venv", dir).run()?;
         cmd!(dir.join("bin/pip"), "install", "-q", "--upgrade")
-            .args(["auditwheel==6.8.2", "patchelf", "setuptools"])
+            .args([
+                "auditwheel==6.8.2",
+                "cibuildwheel==4.4.0",
+                "maturin==1.17.3",
+            ])
+            .args(["patchelf", "setuptools"])
             .run_quietly()
     })
 }

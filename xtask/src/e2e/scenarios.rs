@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::{
-    actions, builds, cache, compiler_cache, first_build, glibc, headers, host_compiler, hosted,
-    link_only, matcher, packages, platforms, products, pytorch, runfile, runtime_stubs,
-    self_hosted, wheels, workflows,
+    actions, builds, bundle, cache, compiler_cache, container, first_build, glibc, headers,
+    host_compiler, hosted, link_only, matcher, own_wheel, packages, platforms, products, pytorch,
+    recipes, runfile, runtime_stubs, self_hosted, wheels, workflows,
 };
 use crate::{cross, fixtures, official_cache};
 
@@ -19,6 +19,16 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("cached-builds", compiler_cache::builds)
         .apt(&["g++", "cmake", "ninja-build", "make", "clang-16", "ccache"])
         .prepare(builds::prepare_other_tools),
+    Scenario::new("recipes", recipes::all)
+        .apt(&[
+            "g++",
+            "cmake",
+            "ninja-build",
+            "pkg-config",
+            "clang-16",
+            "ccache",
+        ])
+        .prepare(recipes::prepare),
     Scenario::new("redist", builds::from_redist).apt(CMAKE),
     Scenario::new("wheels", wheels::linux)
         .apt(CMAKE)
@@ -110,6 +120,17 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario::new("pytorch-headers", headers::pytorch_libraries)
         .apt(&["g++", "pkg-config", "python3"])
         .prepare(headers::prepare_for_pytorch)
+        .large(),
+    Scenario::new("bundle", bundle::cublas_and_cudnn)
+        .prepare(builds::prepare_libraries)
+        .large(),
+    Scenario::new("container", container::builds)
+        .apt(&["debootstrap"])
+        .prepare(container::build_image)
+        .with_network()
+        .large(),
+    Scenario::new("own-wheel", own_wheel::installs)
+        .with_network()
         .large(),
     Scenario::new("products", products::all)
         .apt(CMAKE)

@@ -104,30 +104,38 @@ fn symbols_of(library: &Path) -> Result<BTreeSet<String>> {
     Ok(listing.lines().map(str::to_owned).collect())
 }
 
-/// Programs link against our import libraries, and run under Wine with NVIDIA's DLL.
+/// Programs link against our import libraries, and run under Wine with the DLL that `bundle` fetches.
 pub fn windows(job: &Job) -> Result<()> {
     let arguments = format!("{SELECTION},-nvcc,-nvvm --platform windows-x86_64");
     let stubbed = installed(job, &format!("{arguments} --link-only"))?;
-    let whole = installed(job, &arguments)?;
     let script = r#"
         echo 'int nvmlInit_v2(void); int main(void) { return nvmlInit_v2(); }' > nvml.c
         x86_64-w64-mingw32-gcc nvml.c "$TOOLKIT/lib/x64/nvml.lib" -o nvml.exe
         x86_64-w64-mingw32-objdump -p nvml.exe
 
+        mkdir dist
         x86_64-w64-mingw32-gcc -c -x c++ -I"$TOOLKIT/include" cmake/main.cpp
-        x86_64-w64-mingw32-gcc main.o "$TOOLKIT/lib/x64/curand.lib" -o "$DLLS/random.exe"
+        x86_64-w64-mingw32-gcc main.o "$TOOLKIT/lib/x64/curand.lib" -o dist/random.exe
 
         echo 'int curandGetVersion(int *); int start(void) { return curandGetVersion(0); }' > start.c
         x86_64-w64-mingw32-gcc -c start.c
         lld-link /entry:start /subsystem:console /out:lld.exe start.o "$TOOLKIT/lib/x64/curand.lib"
         x86_64-w64-mingw32-objdump -p lld.exe
     "#;
-    let dlls = whole.join("bin/x64");
     job.script(script)
         .env("TOOLKIT", stubbed)
-        .env("DLLS", &dlls)
         .assert_prints(&["DLL Name: nvml.dll", "DLL Name: curand64_10.dll"])?;
-    cross::wine(&dlls.join("random.exe"))?.assert_prints(&["random"])
+    cmd!(
+        job.path("bin/setup-cuda"),
+        "bundle",
+        "dist/random.exe",
+        "--to",
+        "dist"
+    )
+    .args(["--platform", "windows-x86_64", "--root", "root"])
+    .current_dir(job.dir())
+    .assert_prints(&["dist/curand64_10.dll", "dist/licenses/"])?;
+    cross::wine(&job.path("dist/random.exe"))?.assert_prints(&["random"])
 }
 
 /// pip itself says "no matching distribution" for each of these.

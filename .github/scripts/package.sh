@@ -1,6 +1,6 @@
 #!/bin/bash
 # Compresses the binaries of a release, and writes their notices: package.sh BINARIES PACKAGES
-# BINARIES has a folder for each of build.yml's artifacts. Wheels are taken as they are.
+# BINARIES has a folder for each of build.yml's artifacts.
 set -euo pipefail
 
 mkdir -p "$2"

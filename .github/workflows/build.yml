@@ -55,12 +55,10 @@ jobs:
           if-no-files-found: error
           retention-days: 7
       - name: Build the wheel
-        env:
-          # The Linux binary is static, so it suits both kinds of system.
-          TAGS: ${{ runner.os == 'Linux' && 'manylinux_2_17 musllinux_1_1' || 'pypi' }}
-        run: |
-          read -ra tags <<< "$TAGS"
-          pipx run maturin==1.17.3 build --release --locked --target "$TARGET" --out wheels --compatibility "${tags[@]}"
+        # The Linux binary is static, so it suits both kinds of system. Windows ignores these tags.
+        run: >-
+          pipx run maturin==1.17.3 build --release --locked --target "$TARGET" --out wheels
+          --compatibility manylinux_2_17 musllinux_1_1
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: wheel-${{ matrix.target }}

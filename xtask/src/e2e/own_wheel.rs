@@ -11,12 +11,23 @@ use super::recipes::WITH_PIP;
 use super::runtime_stubs::install_wheel_tools;
 use crate::shell::Run;
 use crate::workspace::repository;
-use crate::{cmd, cross};
+use crate::{cmd, cross, release};
 
 pub fn installs(job: &Job) -> Result<()> {
-    let maturin = install_wheel_tools()?.join("bin/maturin");
-    let wheel = cross::build_wheel(&maturin, &job.path("wheels"))?;
+    let tools = install_wheel_tools()?;
+    let wheel = cross::build_wheel(&tools.join("bin/maturin"), &job.path("wheels"))?;
+    release::write_notices(&job.path("wheels"))?;
     is_where_binstall_looks(&wheel)?;
+    // Unlike pip, this checks each file against the wheel's record.
+    cmd!(
+        tools.join("bin/wheel"),
+        "unpack",
+        "--dest",
+        job.path("unpacked"),
+        &wheel
+    )
+    .run_quietly()?;
+    cmd!("grep", "-rl", "Rich Felker", job.path("unpacked")).assert_prints(&["NOTICES.txt"])?;
 
     fs::remove_file(job.path("bin/setup-cuda"))?;
     cmd!("python3", "-m", "venv", job.path("python")).run()?;

@@ -22,7 +22,7 @@ pub fn install_wheel_tools() -> Result<PathBuf> {
                 "cibuildwheel==4.4.0",
                 "maturin==1.17.3",
             ])
-            .args(["patchelf", "setuptools"])
+            .args(["patchelf", "setuptools", "wheel"])
             .run_quietly()
     })
 }

@@ -5,8 +5,10 @@ mod notices;
 mod package;
 mod prove;
 mod version;
+mod wheel;
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -26,7 +28,7 @@ pub enum Step {
         binary: PathBuf,
         packages: PathBuf,
     },
-    /// Write the licences of all that is in the binaries into a folder of packages
+    /// Write the licences of all that is in the binaries into a folder of packages, and its wheels
     Notices { packages: PathBuf },
     /// Pin a folder of packages, one for each platform, in dist/release.json
     Manifest {
@@ -50,7 +52,7 @@ pub fn run(step: Step) -> Result<()> {
             let file = package::pack(&target, &binary, &packages)?;
             println!("{}: {} bytes", file.display(), file.metadata()?.len());
         }
-        Step::Notices { packages } => write(&packages.join("NOTICES.txt"), notices::render()?)?,
+        Step::Notices { packages } => write_notices(&packages)?,
         Step::Manifest { packages, base_url } => {
             let text = manifest::render(&version::current()?, &base_url, &packages, &PLATFORMS)?;
             write(&repository().join("dist/release.json"), text)?;
@@ -58,4 +60,15 @@ pub fn run(step: Step) -> Result<()> {
         Step::Prove => prove(&fixtures::build_mirror(Size::Small)?)?,
     }
     Ok(())
+}
+
+pub fn write_notices(packages: &Path) -> Result<()> {
+    let notices = notices::render()?;
+    for entry in fs::read_dir(packages)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "whl") {
+            wheel::add_notices(&path, &notices)?;
+        }
+    }
+    write(&packages.join("NOTICES.txt"), notices)
 }

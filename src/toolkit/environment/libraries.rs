@@ -9,7 +9,7 @@ use crate::machine::header_folder;
 use crate::model::Product;
 use crate::toolkit::Toolkit;
 
-struct Folders {
+struct LibraryFolders {
     root: PathBuf,
     include: PathBuf,
     lib: PathBuf,
@@ -45,7 +45,7 @@ fn set_all(builder: &mut Builder, names: &[String], dir: &Path) {
 
 /// No compiler looks in a side prefix by itself.
 fn add_side_prefix(builder: &mut Builder, toolkit: &Toolkit) {
-    let Folders { root, include, lib } = own_folders(toolkit);
+    let LibraryFolders { root, include, lib } = own_folders(toolkit);
     if !include.exists() {
         return;
     }
@@ -59,7 +59,7 @@ fn add_side_prefix(builder: &mut Builder, toolkit: &Toolkit) {
     builder.prepend("CMAKE_PREFIX_PATH", &[root]);
 }
 
-fn folders_of(product: &Product, toolkit: &Toolkit) -> Option<Folders> {
+fn folders_of(product: &Product, toolkit: &Toolkit) -> Option<LibraryFolders> {
     if let Some(library) = toolkit.plan.external_library(product) {
         return Some(external_folders(&library.prefix, product, toolkit));
     }
@@ -69,24 +69,24 @@ fn folders_of(product: &Product, toolkit: &Toolkit) -> Option<Folders> {
         .map(|_| own_folders(toolkit))
 }
 
-fn own_folders(toolkit: &Toolkit) -> Folders {
+fn own_folders(toolkit: &Toolkit) -> LibraryFolders {
     let root = toolkit.own_dir.clone();
     let include = match toolkit.plan.target {
         Some(target) if !target.is_windows() => format!("targets/{}/include", target.folder()),
         _ => "include".to_owned(),
     };
-    Folders {
+    LibraryFolders {
         include: files::join(&root, &include),
         lib: files::join(&root, &toolkit.library_folder()),
         root,
     }
 }
 
-fn external_folders(prefix: &Path, product: &Product, toolkit: &Toolkit) -> Folders {
+fn external_folders(prefix: &Path, product: &Product, toolkit: &Toolkit) -> LibraryFolders {
     let debian = prefix.join("lib").join(toolkit.plan.platform.triple());
     let usual = files::join(prefix, &toolkit.library_folder());
     let lib = [debian, usual].into_iter().find(|dir| dir.is_dir());
-    Folders {
+    LibraryFolders {
         root: prefix.to_owned(),
         include: header_folder(prefix, product).unwrap_or(prefix.join("include")),
         lib: lib.unwrap_or(prefix.join("lib")),

@@ -7,9 +7,9 @@ branding:
 # The binary holds the defaults, so that a runner's SETUP_CUDA_* variables can stand in for them.
 inputs:
   cuda-version:
-    description: 'The CUDA release to install: "12.6.3", "12.6", "12", cu126, ">=12.4 <13", latest, or driver for the newest that this machine can run. Default: the version file, else latest.'
+    description: 'The CUDA release to install: "12.6.3", "12.6", "12", cu126, ">=12.4 <13", latest, torch for the CUDA of the installed PyTorch, or driver for the newest that this machine can run. Default: what .cuda-version, cuda.lock or .tool-versions names, else latest.'
   cuda-version-file:
-    description: "A file that holds the version, or a .tool-versions file with a cuda line. Default: .cuda-version, if present."
+    description: "A file that holds the version, or a .tool-versions file with a cuda line."
   check-latest:
     description: "Ask NVIDIA for newer patches and libraries, even if a matching version is already known. Default: false."
   components:
@@ -35,7 +35,7 @@ inputs:
   runtime-stubs:
     description: "On a machine with no driver, let programs load stubs of it and of link-only libraries. Default: false."
   cuda-architectures:
-    description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. The action exports them for CMake, PyTorch and candle.'
+    description: 'The GPUs to build for: "80;90", "8.0 9.0+PTX", sm_90a, all, all-major or native. 120? is dropped if the release cannot build it. The action exports them for CMake, PyTorch and candle.'
   compiler-cache:
     description: "Keep what nvcc compiles, and reuse it in later runs when nothing has changed. Default: false."
   cache:
@@ -81,7 +81,7 @@ outputs:
   stubs-path:
     description: The folder of stub libraries, on Linux.
   runtime-library-path:
-    description: The folder of DLLs or shared libraries to bundle.
+    description: The folder that the loader takes NVIDIA's libraries from. To ship them, use `setup-cuda bundle`.
   cudnn-version:
     description: The version of cuDNN that was installed, if any.
   architectures:

@@ -97,7 +97,7 @@ outputs:
   stubs-path:
     description: The folder of stub libraries, on Linux.
   runtime-library-path:
-    description: The folder of DLLs or shared libraries to bundle.
+    description: As in the main action.
   cudnn-version:
     description: The version of cuDNN that was installed, if any.
   architectures:

@@ -58,7 +58,8 @@ jobs:
           components: cublas nvrtc
           cudnn: "9"
           link-only: true
-      - run: nvcc kernel.cu -lcublas -lcudnn
+          compiler-cache: true
+      - run: nvcc -c kernel.cu -o kernel.o && nvcc kernel.o -lcublas -lcudnn
         working-directory: tests/projects/kernel
 
   save:

@@ -1,5 +1,5 @@
 //! Many small packages in one cache entry, since the service limits how many entries may be made in
-//! a minute. docs/caching.md describes the layout.
+//! a minute. docs/dev/formats.md describes the layout.
 //!
 //! A lookup gives only the newest bundle that matches. So each also lists the packages of the
 //! bundles before it, and where they are.

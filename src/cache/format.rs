@@ -1,4 +1,4 @@
-//! The layout of a cache entry: a header with the index, then frames. docs/caching.md describes it.
+//! The layout of a cache entry: a header with the index, then frames. See docs/dev/formats.md.
 //!
 //! The index is at the front because Azure serves no suffix ranges. The frames are independent,
 //! so they decode side by side while later ones still arrive.

@@ -10,7 +10,7 @@ use crate::base::error::{Error, IoResult, Result};
 use crate::model::Blake3;
 use crate::store::Entry;
 
-// docs/performance.md has the measurements behind the frame size and the level.
+// docs/dev/benchmark.md has the measurements behind the frame size and the level.
 pub const FRAME_SIZE: usize = 8 * MIB;
 const COMPRESSION_LEVEL: i32 = 3;
 /// Two frames for each core keep them all busy when some frames are slower than others.

@@ -1,7 +1,7 @@
 //! Keeps what nvcc has compiled, under a key that covers all that can change it.
 //!
 //! A wrong object is far worse than a slow one, so whatever cannot be proved complete is left
-//! uncached, with its reason. docs/compiler-cache.md has the rules and the formats.
+//! uncached, with its reason. docs/dev/ has the rules and the formats.
 
 mod folder;
 mod inputs;

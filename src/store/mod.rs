@@ -1,7 +1,7 @@
 //! The store: one folder of verified files for each package, under its key.
 //!
 //! An entry is filled in a staging folder and renamed into place under its lock, so a visible
-//! entry is always complete. Nothing here needs cleaning up after a kill. docs/self-hosted.md has
+//! entry is always complete. Nothing here needs cleaning up after a kill. docs/dev/formats.md has
 //! the layout.
 
 mod documents;

@@ -1,6 +1,6 @@
 //! The benchmark. Each figure is a ratio to a baseline that is measured beside it.
 //!
-//! docs/performance.md describes the method and the baselines.
+//! docs/dev/benchmark.md describes the method and the baselines.
 
 mod cache;
 mod chart;

@@ -10,6 +10,7 @@ use object::read::pe::{ImageNtHeaders, SectionTable};
 use object::{FileKind, LittleEndian, ReadCache, ReadRef, elf};
 
 use crate::base::error::{Error, IoResult, Result};
+use crate::model::Platform;
 
 const ENDIAN: LittleEndian = LittleEndian;
 /// Real files need a few dozen at most.
@@ -18,6 +19,8 @@ const MAX_LIBRARIES: usize = 10_000;
 #[derive(Default)]
 pub struct Linkage {
     pub is_for_windows: bool,
+    /// The platforms that have its system and processor. A GPU's own code has none.
+    pub platforms: &'static [Platform],
     pub soname: Option<String>,
     pub needed: Vec<String>,
     /// The folders of its `RUNPATH`, or else of its `RPATH`.
@@ -72,6 +75,12 @@ fn of_elf<'a>(data: impl ReadRef<'a>) -> Result<Linkage, String> {
     let search_path = runpath.or(rpath).unwrap_or_default();
     Ok(Linkage {
         is_for_windows: false,
+        platforms: match header.e_machine(ENDIAN) {
+            elf::EM_X86_64 => &[Platform::LinuxX64],
+            elf::EM_AARCH64 => &[Platform::LinuxSbsa, Platform::LinuxJetson],
+            elf::EM_PPC64 => &[Platform::LinuxPower],
+            _ => &[],
+        },
         soname: texts(elf::DT_SONAME)?.pop(),
         needed: texts(elf::DT_NEEDED)?,
         search_path: search_path.split(':').map(str::to_owned).collect(),
@@ -109,6 +118,11 @@ fn of_pe<'a>(data: impl ReadRef<'a>) -> Option<Linkage> {
     }
     Some(Linkage {
         is_for_windows: true,
+        platforms: match headers.file_header().machine.get(ENDIAN) {
+            pe::IMAGE_FILE_MACHINE_AMD64 => &[Platform::WindowsX64],
+            pe::IMAGE_FILE_MACHINE_ARM64 => &[Platform::WindowsArm64],
+            _ => &[],
+        },
         needed,
         ..Linkage::default()
     })

@@ -53,6 +53,13 @@ pub fn library_of(ids: &[String], path: &str) -> Option<LibraryKind> {
     None
 }
 
+/// Whether it is the runtime, or one of the GPU libraries of a CUDA release.
+pub fn is_of_cuda(library: &str) -> bool {
+    let all: Vec<_> = components().names().map(str::to_owned).collect();
+    let is_runtime = library.starts_with("libcudart.so") || library.starts_with("cudart64_");
+    is_runtime || library_of(&all, library).is_some()
+}
+
 #[cfg(test)]
 mod tests {
     use super::LibraryKind::{Dll, Shared, Static};

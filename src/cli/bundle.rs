@@ -57,8 +57,10 @@ pub struct BundleArgs {
 }
 
 pub fn run(args: &BundleArgs, vars: &Vars, terminal: &Terminal) -> Result<()> {
+    // No version file counts: the job may have built with another release than the project's.
+    let any_release = || "latest".to_owned();
     let inputs = Inputs {
-        cuda_version: args.cuda_version.clone(),
+        cuda_version: Some(args.cuda_version.clone().unwrap_or_else(any_release)),
         platform: Vec::from_iter(args.platform.clone()),
         install_dir: args.install_dir.clone(),
         root: args.root.clone(),

@@ -9,8 +9,8 @@ use super::layout::{self, Item, Layout};
 use crate::base::error::Result;
 use crate::base::{files, paths};
 use crate::binary::bare_name;
-use crate::catalog::link_only::library_of;
-use crate::model::{Plan, Product};
+use crate::catalog::link_only::{is_of_cuda, library_of};
+use crate::model::{Plan, Platform};
 use crate::store::Entry;
 
 #[derive(Clone)]
@@ -34,33 +34,44 @@ impl SharedLibraries {
             ignores_case: plan.platform.is_windows(),
         };
         for prefix in [toolkit.dir(), &toolkit.own_dir] {
+            // That is where a distribution's own packages put CUDA.
+            if prefix.ends_with("usr") {
+                all.add_from_system(prefix, plan.platform, is_of_cuda);
+                continue;
+            }
             for folder in folders(plan) {
-                all.add_folder(&files::join(prefix, &folder), None);
+                all.add_folder(&files::join(prefix, &folder), |_| true);
             }
         }
-        // These folders have the rest of the system's libraries too.
         for library in plan
             .external
             .iter()
             .flat_map(|external| &external.libraries)
         {
-            let debian = format!("lib/{}", plan.platform.triple());
-            for folder in [&debian, "lib64", "lib", "bin"] {
-                all.add_folder(
-                    &files::join(&library.prefix, folder),
-                    Some(&library.product),
-                );
-            }
+            let ids = [library.product.to_string()];
+            let is_its_own = |name: &str| library_of(&ids, name).is_some();
+            all.add_from_system(&library.prefix, plan.platform, is_its_own);
         }
         all
     }
 
-    fn add_folder(&mut self, dir: &Path, only_of: Option<&Product>) {
+    /// These folders have the rest of the system's libraries too, even the driver's.
+    fn add_from_system(
+        &mut self,
+        prefix: &Path,
+        platform: Platform,
+        is_wanted: impl Fn(&str) -> bool,
+    ) {
+        let debian = format!("lib/{}", platform.triple());
+        for folder in [&debian, "lib64", "lib", "bin"] {
+            self.add_folder(&files::join(prefix, folder), &is_wanted);
+        }
+    }
+
+    fn add_folder(&mut self, dir: &Path, is_wanted: impl Fn(&str) -> bool) {
         for path in files::children(dir) {
             let name = files::name_of(&path);
-            let is_foreign =
-                only_of.is_some_and(|id| library_of(&[id.to_string()], &name).is_none());
-            if !is_foreign
+            if is_wanted(&name)
                 && let Ok(file) = dunce::canonicalize(&path)
                 && !file.parent().is_some_and(|dir| dir.ends_with("stubs"))
             {

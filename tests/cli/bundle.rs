@@ -160,14 +160,23 @@ fn a_bundle_that_would_be_incomplete_is_refused() {
     let mut cut = fs::read(sandbox.path("work/dist/main")).unwrap();
     cut.truncate(1000);
     write(sandbox.path("work/cut"), cut);
+    for (name, machine) in [("for-arm", 183), ("kernel.cubin", 190)] {
+        let mut program = fs::read(sandbox.path("work/dist/main")).unwrap();
+        program[18] = machine;
+        write(sandbox.path("work").join(name), program);
+    }
     for (arguments, cause) in [
         ("dist/main", "lacks libcublas.so.13, which"),
         (
             "real/libcurand.so.10 --components nvrtc",
             "lacks a library of `nvrtc`",
         ),
-        ("main.c dist", "none of the files is a 64-bit program"),
+        (
+            "main.c dist kernel.cubin",
+            "none of the files is a 64-bit program",
+        ),
         ("program.exe", "is not for linux"),
+        ("for-arm", "is not for linux"),
         ("cut", "cannot tell what"),
         ("missing", "cannot read"),
     ] {
@@ -177,4 +186,32 @@ fn a_bundle_that_would_be_incomplete_is_refused() {
         assert_ne!(run.code, Some(0));
         assert!(!sandbox.path("work/out").exists());
     }
+}
+
+#[test]
+fn the_projects_version_file_does_not_choose_the_toolkit() {
+    let (sandbox, _) = with_libraries();
+    sandbox.install("13.0.99 cublas");
+    write(sandbox.path("work/.cuda-version"), "12.6");
+    sandbox
+        .run("bundle dist/main --to out")
+        .ok()
+        .says("libcublas.so.13");
+}
+
+#[test]
+fn a_toolkit_in_usr_gives_none_of_the_systems_libraries() {
+    let (mut sandbox, _) = with_libraries();
+    let version = "Cuda compilation tools, release 13.0, V13.0.88";
+    sandbox.stand_in("system/usr/bin/nvcc", Some(version));
+    write(sandbox.path("system/usr/include/cuda_runtime.h"), "");
+    let script = "mkdir ../system/usr/lib64 && cp real/* ../system/usr/lib64";
+    shell(&sandbox, script).ok();
+    sandbox.set("CUDA_HOME", sandbox.path("system/usr").display());
+    sandbox.run("install --source system").ok();
+    sandbox.run("bundle with-driver --to out").ok();
+    assert_eq!(
+        names_in(sandbox.path("work/out")),
+        "libcublas.so.13 libcublasLt.so.13"
+    );
 }

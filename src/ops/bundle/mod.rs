@@ -96,14 +96,14 @@ fn read_programs(
         } else {
             Linkage::of(path)?
         };
-        let Some(linkage) = linkage else {
+        let Some(linkage) = linkage.filter(|linkage| !linkage.platforms.is_empty()) else {
             reporter.info(&format!(
                 "Passing over {}, which is no program or library",
                 path.display()
             ));
             continue;
         };
-        check_system(path, &linkage, platform)?;
+        check_platform(path, &linkage, platform)?;
         programs.push(Program {
             path: path.clone(),
             linkage,
@@ -116,8 +116,8 @@ fn read_programs(
     Ok(programs)
 }
 
-fn check_system(path: &Path, linkage: &Linkage, platform: Platform) -> Result<()> {
-    if linkage.is_for_windows == platform.is_windows() {
+fn check_platform(path: &Path, linkage: &Linkage, platform: Platform) -> Result<()> {
+    if linkage.platforms.contains(&platform) {
         return Ok(());
     }
     let message = format!(

@@ -8,7 +8,7 @@ use super::Program;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::binary::{Linkage, bare_name};
-use crate::catalog::link_only::{self, library_of};
+use crate::catalog::link_only::{self, is_of_cuda, library_of};
 use crate::catalog::{components, has_static_math, loaded_by};
 use crate::model::{Package, Plan, Recipe};
 use crate::ops::install::packages::Packages;
@@ -109,13 +109,12 @@ impl<'a> NeededLibraries<'a> {
     }
 
     fn link_only_id(&self, need: &Need) -> Option<String> {
-        let has_library =
-            |id: &String, file: &str| library_of(std::slice::from_ref(id), file).is_some();
-        self.link_only_ids().into_iter().find(|id| match need {
-            Need::Linked { name, .. } => has_library(id, name),
-            Need::Loaded(name) => has_library(id, &format!("{}.so", name.trim_end_matches('*'))),
-            Need::Component { id: wanted, .. } => id == wanted,
-        })
+        let ids = self.link_only_ids();
+        match need {
+            Need::Linked { name, .. } => owner_of(&ids, name),
+            Need::Loaded(name) => owner_of(&ids, &format!("{}.so", name.trim_end_matches('*'))),
+            Need::Component { id, .. } => ids.contains(id).then(|| id.clone()),
+        }
     }
 
     fn fetch_for(&mut self, needs: &[Need]) -> Result<()> {
@@ -136,7 +135,7 @@ impl<'a> NeededLibraries<'a> {
         match need {
             Need::Linked { name, by } => match self.available.named(name).cloned() {
                 Some(library) => self.add(library),
-                None if is_nvidias(name) => Err(self.lacks(&format!("{name}, which {by} needs"))),
+                None if is_of_cuda(name) => Err(self.lacks(&format!("{name}, which {by} needs"))),
                 None => Ok(()),
             },
             Need::Loaded(pattern) => {
@@ -202,9 +201,13 @@ impl<'a> NeededLibraries<'a> {
     }
 }
 
-fn is_nvidias(library: &str) -> bool {
-    let all: Vec<_> = components().names().map(str::to_owned).collect();
-    library_of(&all, library).is_some() || bare_name(library).as_deref() == Some("cudart")
+/// The longest id wins, since cuSPARSELt's library starts with the name of cuSPARSE's.
+fn owner_of(ids: &[String], library: &str) -> Option<String> {
+    let has_library = |id: &&String| library_of(std::slice::from_ref(*id), library).is_some();
+    ids.iter()
+        .filter(has_library)
+        .max_by_key(|id| id.len())
+        .cloned()
 }
 
 /// A plan of the packages that hold these components or products, without their static libraries.
@@ -223,5 +226,17 @@ fn whole_packages(plan: &Plan, ids: &BTreeSet<String>) -> Plan {
     Plan {
         packages,
         ..plan.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_belongs_to_the_package_of_its_whole_name() {
+        let ids = ["cusparse", "cusparselt"].map(String::from);
+        assert_eq!(owner_of(&ids, "libcusparse.so.12").unwrap(), "cusparse");
+        assert_eq!(owner_of(&ids, "libcusparseLt.so.0").unwrap(), "cusparselt");
     }
 }

@@ -131,6 +131,8 @@ fn hosts_toolkit(vars: &Vars) -> Result<(Installed, Receipt)> {
 
 fn request_like(hosts: &Installed, may_install_compiler: bool, vars: &Vars) -> Result<Request> {
     let inputs = Inputs {
+        // A version file might ask for PyTorch's CUDA or the driver's, which the container lacks.
+        cuda_version: Some(hosts.toolkit.plan.release.to_string()),
         root: Some(env::temp_dir().join("setup-cuda").display().to_string()),
         cache: Some("false".to_owned()),
         ..Inputs::default()

@@ -19,6 +19,8 @@ const IN_CONTAINER: &str = r#"
     mount -t overlay overlay -o "lowerdir=$IMAGE,upperdir=$fresh/changes,workdir=$fresh/work" "$fresh/root"
     mkdir "$fresh"/root/{host,project}
     cp -r . "$fresh/root/project"
+    # The step has settled the version, and the container has no PyTorch.
+    echo torch > "$fresh/root/project/.cuda-version"
     # apt finds its server as it does outside.
     cp -rL /etc/{hosts,resolv.conf} "$fresh/root/etc"
     cp -rL /etc/apt/apt.conf.d "$fresh/root/etc/apt"

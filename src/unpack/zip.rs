@@ -144,5 +144,9 @@ fn unix_seconds(time: DateTime) -> u64 {
 }
 
 fn damaged_zip(cause: ZipError) -> Error {
-    damaged(cause.into())
+    match cause {
+        // It may hold the error of a download.
+        ZipError::Io(cause) => damaged(cause),
+        other => damaged(other.into()),
+    }
 }

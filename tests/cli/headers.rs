@@ -108,6 +108,26 @@ fn a_server_that_is_silent_or_failing_or_ignores_ranges_is_given_up() {
 }
 
 #[test]
+fn a_server_that_fails_after_its_first_answer_is_no_reason_to_warn() {
+    let (mut sandbox, _) = with_known_versions();
+    let wheel = Archive::new().file("nvidia/cu13/lib/curand.dll", noise(1 << 20, 1));
+    write(sandbox.mirror.0.join(WHEEL), wheel.pack(Format::Zip));
+    let _server = sandbox.serve_with(|request, honest| {
+        let is_first = request
+            .header("range")
+            .is_some_and(|range| range.starts_with("bytes=0-"));
+        if request.path.ends_with(".whl") && !is_first {
+            Reply::new(503, "")
+        } else {
+            honest
+        }
+    });
+    install_from_archives(&sandbox, &LINK_ONLY.replace("cublas,", ""))
+        .says("503")
+        .omits("warning");
+}
+
+#[test]
 fn files_that_do_not_match_the_pin_are_never_installed() {
     let other_headers = Archive::new()
         .file("nvidia/cu13/include/curand.h", "changed")

@@ -1,7 +1,8 @@
 //! Writes a stub DLL for x64 Windows.
 //!
-//! Each function first asks Windows for the DLL of the real name. That is the stub itself, unless a
-//! tool such as delvewheel has shipped it under another name. The call then goes to the real one.
+//! A packager may ship it by mistake, so each function first looks for the real DLL and calls that.
+//! It asks by name, which serves a copy that delvewheel has renamed, and then in System32, which has
+//! the driver's.
 
 use std::collections::BTreeMap;
 
@@ -63,7 +64,8 @@ pub fn write(
 
     let mut code = X64Code::at(writer.virtual_len().into());
     let own_name = code.add_text(name);
-    let dispatch = add_dispatch(&mut code, own_name, notice, &imports);
+    let in_system = code.add_text(&format!(r"C:\Windows\System32\{name}"));
+    let dispatch = add_dispatch(&mut code, [own_name, in_system], notice, &imports);
     let mut exported = Vec::new();
     // Windows searches the names in this order, which is that of their bytes.
     for (name, body) in functions {
@@ -190,7 +192,12 @@ fn add_function(
 
 /// Adds the routine that all functions go on to, with their name in r10 and their result in r11.
 /// Its parts are added last first, so that each jumps to an address that is known.
-fn add_dispatch(code: &mut X64Code, own_name: u64, notice: Option<&str>, imports: &Imports) -> u64 {
+fn add_dispatch(
+    code: &mut X64Code,
+    real_names: [u64; 2],
+    notice: Option<&str>,
+    imports: &Imports,
+) -> u64 {
     let give_result = code.here();
     code.add(&[0x4c, 0x89, 0xd8, 0xc3]); // mov rax, r11; ret
 
@@ -206,21 +213,33 @@ fn add_dispatch(code: &mut X64Code, own_name: u64, notice: Option<&str>, imports
     code.add(&[0x41, 0x5b, 0x41, 0x5a, 0x41, 0x59, 0x41, 0x58, 0x5a, 0x59]); // pop r11 to r8, rdx, rcx
     code.add(&[0xff, 0xe0]); // jmp rax
 
+    let mut next_attempt = act_as_stub;
+    for name in real_names.into_iter().rev() {
+        let attempt = code.here();
+        add_lookup(code, name, next_attempt, imports);
+        code.add_with_address(&[0xe9], go_to_rax); // jmp
+        next_attempt = attempt;
+    }
+
     let dispatch = code.here();
     code.add(&[0x51, 0x52, 0x41, 0x50, 0x41, 0x51, 0x41, 0x52, 0x41, 0x53]); // push the same
     code.add(&[0x48, 0x83, 0xec, 0x48]); // sub rsp, 0x48
     add_float_moves(code, &[0x66, 0x0f, 0xd6]); // movq [the stack], xmm0 to xmm3
-    code.add_with_address(&[0x48, 0x8d, 0x0d], own_name); // lea rcx
+    code.add_with_address(&[0xe9], next_attempt); // jmp
+    dispatch
+}
+
+/// Leaves the function of the DLL `name` in rax. It jumps to `otherwise` if that is this DLL, or none.
+fn add_lookup(code: &mut X64Code, name: u64, otherwise: u64, imports: &Imports) {
+    code.add_with_address(&[0x48, 0x8d, 0x0d], name); // lea rcx
     code.add_with_address(&[0xff, 0x15], imports.load_library); // call
-    code.add_with_address(&[0x48, 0x85, 0xc0, 0x0f, 0x84], act_as_stub); // test rax, rax; jz
+    code.add_with_address(&[0x48, 0x85, 0xc0, 0x0f, 0x84], otherwise); // test rax, rax; jz
     code.add_with_address(&[0x48, 0x8d, 0x0d], 0); // lea rcx, this DLL
-    code.add_with_address(&[0x48, 0x39, 0xc8, 0x0f, 0x84], act_as_stub); // cmp rax, rcx; je
+    code.add_with_address(&[0x48, 0x39, 0xc8, 0x0f, 0x84], otherwise); // cmp rax, rcx; je
     code.add(&[0x48, 0x89, 0xc1]); // mov rcx, rax
     code.add(&[0x48, 0x8b, 0x54, 0x24, 0x50]); // mov rdx, [the saved r10]
     code.add_with_address(&[0xff, 0x15], imports.get_proc_address); // call
-    code.add_with_address(&[0x48, 0x85, 0xc0, 0x0f, 0x84], act_as_stub); // test rax, rax; jz
-    code.add_with_address(&[0xe9], go_to_rax); // jmp
-    dispatch
+    code.add_with_address(&[0x48, 0x85, 0xc0, 0x0f, 0x84], otherwise); // test rax, rax; jz
 }
 
 /// The four registers of floating-point arguments are kept above the stack that calls use.

@@ -147,6 +147,9 @@ fn a_windows_program_links_and_starts(job: &Job, server: &Server) -> Result<()> 
         cp windows/stubs/runtime/curand64_10.dll repaired
         cp windows/stubs/runtime/nvcuda.dll repaired/copied.dll
         sed 's/nvcuda.dll/copied.dll/' statuses.exe > repaired/statuses.exe
+        # Other packagers keep the name.
+        mkdir packed
+        cp statuses.exe windows/stubs/runtime/{curand64_10,nvcuda}.dll packed
     "#;
     job.script(script)
         .env("SETUP_CUDA_MIRROR", server.url())
@@ -175,7 +178,18 @@ fn a_windows_program_links_and_starts(job: &Job, server: &Server) -> Result<()> 
     cross::wine(&repaired)?.assert_prints(&["driver 34"])?;
     cross::wine(&repaired)?
         .env("WINEPATH", job.path("real"))
-        .assert_prints(&["driver 1000"])
+        .assert_prints(&["driver 1000"])?;
+
+    let in_cmd = |line: &str| {
+        cross::wine(Path::new("cmd"))?
+            .current_dir(job.dir())
+            .args(["/c", line])
+            .run_quietly()
+    };
+    in_cmd(r"copy real\nvcuda.dll C:\Windows\System32")?;
+    let outcome = cross::wine(&job.path("packed/statuses.exe"))?.assert_prints(&["driver 1000"]);
+    in_cmd(r"del C:\Windows\System32\nvcuda.dll")?;
+    outcome
 }
 
 pub fn prepare_for_pytorch() -> Result<PathBuf> {

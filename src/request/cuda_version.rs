@@ -21,11 +21,17 @@ const TOOL_VERSIONS: &str = ".tool-versions";
 /// For a new install whose inputs name no version. A command that opens a toolkit does not follow
 /// these files, since the install may have named another version.
 pub fn follow_project(inputs: &mut Inputs, reporter: &dyn Reporter) {
-    if !names_version(inputs) && Path::new(DEFAULT_LOCKFILE).is_file() {
-        reporter.info(&format!(
-            "No version is given, so this installs what {DEFAULT_LOCKFILE} lists."
-        ));
-        inputs.lockfile = Some(DEFAULT_LOCKFILE.to_owned());
+    if non_empty(&inputs.lockfile).is_none() && Path::new(DEFAULT_LOCKFILE).is_file() {
+        if names_version(inputs) {
+            reporter.info(&format!(
+                "A version is given, so {DEFAULT_LOCKFILE} is not used. To use it, name it in `lockfile`."
+            ));
+        } else {
+            reporter.info(&format!(
+                "No version is given, so this installs what {DEFAULT_LOCKFILE} lists."
+            ));
+            inputs.lockfile = Some(DEFAULT_LOCKFILE.to_owned());
+        }
     }
     follow_tool_versions(inputs, reporter);
 }

@@ -75,6 +75,7 @@ fn without_a_version_the_projects_files_decide() {
     step.run.says("what cuda.lock lists");
 
     // An install that names its version is not held to them, nor are the commands after it.
-    sandbox.install("12.6.99");
+    let run = sandbox.run("install 12.6.99").ok();
+    run.says("cuda.lock is not used");
     sandbox.run("env").ok().says("12.6.99");
 }

@@ -284,11 +284,11 @@ impl World {
     fn next_job(&mut self) {
         let has_post_steps = self.random.bool();
         println!("next job, after post steps: {has_post_steps}");
-        let steps = std::mem::take(&mut self.job);
-        end_job(
-            &self.sandbox,
-            &Vec::from_iter(steps.iter().filter(|_| has_post_steps)),
-        );
+        let mut steps = std::mem::take(&mut self.job);
+        if !has_post_steps {
+            steps.clear();
+        }
+        end_job(&self.sandbox, &Vec::from_iter(&steps));
         for folder in self.folders.values_mut() {
             if folder.is_for_jobs {
                 folder.old_edits.append(&mut folder.edits);

@@ -11,6 +11,8 @@ pub struct Interface {
     pub os_abi: u8,
     pub flags: u32,
     pub purpose: StubPurpose,
+    /// Another name of the real library. Through it, even a copy that kept its name gives way.
+    pub other_name: Option<Vec<u8>>,
     pub symbols: Vec<Symbol>,
 }
 
@@ -107,6 +109,7 @@ impl Interface {
             os_abi: elf::ELFOSABI_NONE,
             flags: 0,
             purpose: StubPurpose::Loading { notice: None },
+            other_name: None,
             symbols,
         })
     }

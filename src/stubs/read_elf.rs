@@ -60,6 +60,7 @@ fn interface_in<'a, R: ReadRef<'a>>(file_name: &str, data: R) -> Result<Interfac
         os_abi: header.e_ident.os_abi,
         flags: header.e_flags(ENDIAN),
         purpose: StubPurpose::Linking,
+        other_name: None,
         symbols: exported_symbols(&sections, data)?,
     })
 }

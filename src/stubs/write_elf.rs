@@ -162,6 +162,12 @@ fn dynamic_entries(interface: &Interface, has_versions: bool) -> Vec<Dynamic<'_>
             val: interface.soname.as_slice().into(),
         },
     });
+    if let Some(name) = &interface.other_name {
+        entries.push(Dynamic::String {
+            tag: elf::DT_AUXILIARY,
+            val: name.as_slice().into(),
+        });
+    }
     entries
 }
 

@@ -293,6 +293,27 @@ fn a_renamed_copy_of_the_drivers_stub_gives_way_to_the_real_driver() {
         .says("stub 34\n[cuda.so.1]\nno driver 34\ndriver 0\n");
 }
 
+#[test]
+fn a_copy_of_what_ldd_lists_gives_way_to_the_real_driver() {
+    let (sandbox, _) = Sandbox::with_cuda();
+    sandbox.install("13.0.99");
+    let script = r#"
+        mkdir driver shipped
+        echo 'int cuInit(void) { return 0; }' |
+            cc -shared -xc - -Wl,-soname,libcuda.so.1 -o driver/libcuda.so.1
+        ln -s libcuda.so.1 driver/libcuda.so
+        echo 'int cuInit(void); int main(void) { return cuInit(); }' > main.c
+        cc main.c driver/libcuda.so.1 -Wl,--disable-new-dtags,-rpath,'$ORIGIN' -o shipped/main
+        cp $(ldd shipped/main | awk '/libcuda/ { print $3 }') shipped
+        ls shipped
+        LD_LIBRARY_PATH= shipped/main || echo "no driver $?"
+        LD_LIBRARY_PATH=driver shipped/main && echo "driver 0"
+    "#;
+    with_toolkit(&sandbox, "13.0.99 --runtime-stubs", script)
+        .omits("cannot stat")
+        .says("libcuda.so.1\nmain\nno driver 34\ndriver 0\n");
+}
+
 /// Drops `lib` from a stub's soname, by moving the start of that text. This needs no patchelf.
 fn renamed(mut stub: Vec<u8>) -> Vec<u8> {
     const DT_SONAME: [u8; 8] = 14_u64.to_le_bytes();

@@ -47,6 +47,11 @@ pub fn add_runtime_stubs(layout: &mut Layout, plan: &Plan) -> Result<()> {
         if let Some(stub) = stub {
             layout.add_if_absent(format!("{RUNTIME_STUBS}/{name}"), Item::file(stub));
         }
+        // Otherwise `ldd` would report the stub's other name as "not found".
+        layout.link_if_present(
+            &format!("{RUNTIME_STUBS}/{}", link_name(library)),
+            &format!("{RUNTIME_STUBS}/{}", library.soname),
+        );
     }
     Ok(())
 }
@@ -69,7 +74,12 @@ fn loadable_elf(library: &DriverLibrary, layout: &Layout, plan: &Plan) -> Result
         .inspect_err(|failure| debug!("{path} gives no runtime stub: {failure:?}"))
         .ok()
         .and_then(|interface| interface.into_loadable(None, |name| result_of(name, library)));
-    Ok(interface.and_then(|interface| stubs::write_elf(&interface).ok()))
+    let Some(mut interface) = interface else {
+        return Ok(None);
+    };
+    // A script that copies what `ldd` lists keeps the soname, and drivers have this name too.
+    interface.other_name = Some(link_name(library).into());
+    Ok(stubs::write_elf(&interface).ok())
 }
 
 /// One of this platform's files in `include` or `lib`, whoever installed the toolkit.

@@ -1,6 +1,6 @@
 //! The files and links of a toolkit, by path, before any is written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use crate::base::error::{Error, IoResult, Result};
@@ -166,8 +166,13 @@ impl Layout {
 
     /// Nothing may be written through a link, least of all another package's.
     pub(super) fn check_nesting(&self) -> Result<()> {
+        let mut checked = HashSet::new();
         for path in self.items.keys() {
             for above in paths::ancestors(path) {
+                // All that is above a checked folder has been checked too.
+                if !checked.insert(above) {
+                    break;
+                }
                 if self.owner(above).is_some() || self.items.contains_key(above) {
                     let first = self.owner(above).unwrap_or("the layout");
                     let second = self.owner(path).unwrap_or("the layout");

@@ -12,11 +12,11 @@
 use std::cell::Cell;
 use std::io::{self, Read};
 use std::mem;
-use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, Scope};
 
 use super::demand::Demand;
-use crate::base::budget::{self, CPU, Chunk, MEMORY, MIB, Permit};
+use crate::base::budget::{self, CORES, CPU, Chunk, MEMORY, MIB, Permit};
 use crate::base::stream::Stream;
 
 /// The most that is queued before or after one decoder. The rest of a larger block has to wait.
@@ -42,7 +42,7 @@ pub struct Block {
 /// Starts the decoders of one stream.
 pub struct BlockDecoders<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
-    outputs: Sender<io::Result<BlockOutput>>,
+    outputs: SyncSender<io::Result<BlockOutput>>,
     demand: &'env Demand,
     /// The decoded offset of the next block. It is unknown after a block that states no size.
     next_offset: Cell<Option<u64>>,
@@ -84,7 +84,8 @@ pub fn run<T>(
 ) -> T {
     let demand = &Demand::default();
     thread::scope(|scope| {
-        let (outputs, later_blocks) = channel();
+        // Decoders that ran further ahead would only take cores from the reader, and fresh memory.
+        let (outputs, later_blocks) = sync_channel(*CORES);
         let for_failure = outputs.clone();
         let started = budget::spawn(scope, move || {
             let decoders = BlockDecoders {
@@ -133,7 +134,7 @@ impl BlockDecoders<'_, '_> {
         self.next_offset.get()?.checked_add(next.decoded_size?)
     }
 
-    /// Hands the next block's output to the reader.
+    /// Hands the next block's output to the reader, and waits if that is too far behind.
     fn announce(
         &self,
         block: &Block,

@@ -1,7 +1,12 @@
 # What the functions of a link-only library return, where a program loads its stub. README.md explains the fields.
 
-returns-text: '(ErrorString|ErrorName|StatusString|StatusName|GetLastError)$|^nppGet(LibVersion|GpuName)$'
-returns-zero: '^(cudnn|cublasLt|cutensor)GetVersion$|GetCudartVersion$|^npp[is]Malloc|^nvshmem_(malloc|calloc|align|ptr)$'
+returns-text:
+  ends: [ErrorString, ErrorName, StatusString, StatusName, GetLastError]
+  whole: [nppGetLibVersion, nppGetGpuName]
+returns-zero:
+  starts: [nppiMalloc, nppsMalloc]
+  ends: [GetCudartVersion]
+  whole: [cudnnGetVersion, cublasLtGetVersion, cutensorGetVersion, nvshmem_malloc, nvshmem_calloc, nvshmem_align, nvshmem_ptr]
 
 # In cuBLAS, cuSOLVER, cuSPARSE and most others, this is "not initialised".
 usual-status: 1

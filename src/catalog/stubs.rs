@@ -10,13 +10,21 @@ use super::load;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct StubResults {
-    #[serde(deserialize_with = "pattern")]
-    pub returns_text: Regex,
+    pub returns_text: FunctionNames,
     /// Their result is a version or an address, which a status would pass for.
-    #[serde(deserialize_with = "pattern")]
-    pub returns_zero: Regex,
+    pub returns_zero: FunctionNames,
     usual_status: i16,
     statuses: Vec<LibraryStatus>,
+}
+
+/// Not a regular expression, which would take a tenth of a second over PyTorch's libraries.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FunctionNames {
+    #[serde(default)]
+    starts: Vec<String>,
+    ends: Vec<String>,
+    whole: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +45,14 @@ pub fn stub_results() -> &'static StubResults {
     &FACTS
 }
 
+impl FunctionNames {
+    pub fn contains(&self, function: &str) -> bool {
+        self.starts.iter().any(|start| function.starts_with(start))
+            || self.ends.iter().any(|end| function.ends_with(end))
+            || self.whole.iter().any(|name| name == function)
+    }
+}
+
 impl StubResults {
     /// `library` is a soname, or the name of a DLL.
     pub fn status_of(&self, library: &str) -> i16 {
@@ -49,6 +65,23 @@ impl StubResults {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_some_functions_return_no_status() {
+        let results = stub_results();
+        for (function, returns_text, returns_zero) in [
+            ("cudnnGetErrorString", true, false),
+            ("nppGetLibVersion", true, false),
+            ("cudnnGetVersion", false, true),
+            ("cublasLtGetCudartVersion", false, true),
+            ("nppiMalloc_8u_C1", false, true),
+            ("cublasGetVersion_v2", false, false),
+            ("nvrtcVersion", false, false),
+        ] {
+            assert_eq!(results.returns_text.contains(function), returns_text);
+            assert_eq!(results.returns_zero.contains(function), returns_zero);
+        }
+    }
 
     #[test]
     fn each_library_fails_with_its_own_status() {

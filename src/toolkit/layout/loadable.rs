@@ -111,9 +111,9 @@ fn results_for(library: &str) -> impl Fn(&str) -> SymbolBody + use<> {
     let results = stub_results();
     let status = results.status_of(library);
     move |function| {
-        if results.returns_text.is_match(function) {
+        if results.returns_text.contains(function) {
             SymbolBody::ReturnsText(STUB_TEXT)
-        } else if results.returns_zero.is_match(function) {
+        } else if results.returns_zero.contains(function) {
             SymbolBody::ReturnsNumber(0)
         } else {
             SymbolBody::ReturnsNumber(status)

@@ -59,7 +59,15 @@ fn runtime_stubs_are_only_the_drivers_and_never_hide_a_real_one() {
     let stubs = std::fs::read_dir(loaded().split_once(':').unwrap().1).unwrap();
     let mut stubs: Vec<_> = stubs.map(|entry| entry.unwrap().file_name()).collect();
     stubs.sort();
-    assert_eq!(stubs, ["libcuda.so.1", "libnvidia-ml.so.1"]);
+    assert_eq!(
+        stubs,
+        [
+            "libcuda.so",
+            "libcuda.so.1",
+            "libnvidia-ml.so",
+            "libnvidia-ml.so.1"
+        ]
+    );
 
     write(sandbox.path("system/usr/lib64/libcuda.so.570.86.10"), "");
     std::os::unix::fs::symlink(

@@ -19,20 +19,21 @@ const SEARCH_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 pub struct Stamp {
     size: u64,
     modified: Option<SystemTime>,
-    /// Unlike the other time, a program cannot set this one on Linux.
+    /// Unlike the other time, this one is not kept by a program that copies or unpacks the file.
     changed: Option<SystemTime>,
-    inode: u64,
+    /// Tells the file from another that takes its place.
+    identity: u64,
 }
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
-        let (changed, inode) = identity(&metadata);
+        let (changed, identity) = change_time_and_identity(path, &metadata);
         Some(Self {
             size: metadata.len(),
             modified: metadata.modified().ok(),
             changed,
-            inode,
+            identity,
         })
     }
 
@@ -48,7 +49,7 @@ impl Stamp {
 }
 
 #[cfg(unix)]
-fn identity(metadata: &Metadata) -> (Option<SystemTime>, u64) {
+fn change_time_and_identity(_path: &Path, metadata: &Metadata) -> (Option<SystemTime>, u64) {
     use std::os::unix::fs::MetadataExt;
     let seconds = u64::try_from(metadata.ctime()).unwrap_or(0);
     let since_1970 = Duration::new(seconds, u32::try_from(metadata.ctime_nsec()).unwrap_or(0));
@@ -59,8 +60,42 @@ fn identity(metadata: &Metadata) -> (Option<SystemTime>, u64) {
 }
 
 #[cfg(windows)]
-fn identity(metadata: &Metadata) -> (Option<SystemTime>, u64) {
-    (metadata.created().ok(), 0)
+fn change_time_and_identity(path: &Path, metadata: &Metadata) -> (Option<SystemTime>, u64) {
+    use std::os::windows::fs::MetadataExt;
+    // FAT has no change time.
+    let changed = change_time(path).or(metadata.created().ok());
+    (changed, metadata.creation_time())
+}
+
+/// Stable Rust's `Metadata` lacks this time on Windows.
+#[cfg(windows)]
+fn change_time(path: &Path) -> Option<SystemTime> {
+    use std::os::windows::{fs::OpenOptionsExt, io::AsRawHandle};
+    use windows_sys::Win32::Storage::FileSystem::{
+        FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_READ_ATTRIBUTES, FileBasicInfo,
+        GetFileInformationByHandleEx,
+    };
+    /// Windows counts ticks of 100 ns from 1601.
+    const TICKS_BEFORE_1970: u64 = 116_444_736_000_000_000;
+
+    // Opened so, it may be a folder, or a file that another program has locked.
+    let file = File::options()
+        .access_mode(FILE_READ_ATTRIBUTES)
+        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+        .open(path)
+        .ok()?;
+    let mut info = FILE_BASIC_INFO::default();
+    let size = u32::try_from(size_of_val(&info)).ok()?;
+    let buffer = (&raw mut info).cast();
+    // SAFETY: the handle is open, and the buffer has the type and size that this class asks for.
+    if unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, buffer, size) }
+        == 0
+    {
+        return None;
+    }
+    let ticks = u64::try_from(info.ChangeTime).ok()?;
+    let nanoseconds = ticks.checked_sub(TICKS_BEFORE_1970)?.checked_mul(100)?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(nanoseconds))
 }
 
 /// `None` where there is no ordinary file: `#line` may name anything.

@@ -132,6 +132,8 @@ fn each_kind_of_change_misses_and_is_named() {
     }
     let tool = sandbox.path(&format!("bin/cicc{EXE_SUFFIX}"));
     tamper(&tool, "another", true);
+    // Only the digest of a tool that has settled is remembered.
+    std::thread::sleep(Duration::from_millis(2200));
     misses_once(&sandbox, "a.cu", "another tool");
     // Nor does keeping its size and its time hide a change.
     tamper(&tool, "ANOTHER", true);

@@ -8,6 +8,8 @@ use crate::sandbox::*;
 const WINDOWS: &str = "windows-x86_64";
 const LINK_ONLY: &str = "13.0.99 --platform windows-x86_64 --components cublas,curand --link-only";
 const WHEEL: &str = "nvidia-curand/nvidia_curand-10.4.0.35-py3-none-win_amd64.whl";
+/// The start of any warning about a wheel. A machine without MSVC gives one of its own.
+const WARNING: &str = "warning: Downloading";
 
 /// The release is not in the catalog, but the versions of its libraries are.
 fn with_known_versions() -> (Sandbox, Release) {
@@ -72,10 +74,10 @@ fn what_a_wheel_lacks_comes_from_the_archive() {
 #[test]
 fn a_mirror_without_the_wheels_serves_the_archives_and_is_asked_only_once() {
     let (mut sandbox, _) = with_known_versions();
-    install_from_archives(&sandbox, LINK_ONLY).omits("warning");
+    install_from_archives(&sandbox, LINK_ONLY).omits(WARNING);
     sandbox.use_new_root();
     let server = sandbox.serve();
-    let run = install_from_archives(&sandbox, LINK_ONLY).omits("warning");
+    let run = install_from_archives(&sandbox, LINK_ONLY).omits(WARNING);
     assert_eq!(run.stderr.matches("Downloading the whole").count(), 1);
     assert_eq!(wheel_requests(&server), 2);
     install_from_archives(&sandbox, &format!("{LINK_ONLY} --install-dir own"));
@@ -103,7 +105,7 @@ fn a_server_that_is_silent_or_failing_or_ignores_ranges_is_given_up() {
         });
         install_from_archives(&sandbox, LINK_ONLY)
             .says(cause)
-            .omits("warning");
+            .omits(WARNING);
     }
 }
 
@@ -124,7 +126,7 @@ fn a_server_that_fails_after_its_first_answer_is_no_reason_to_warn() {
     });
     install_from_archives(&sandbox, &LINK_ONLY.replace("cublas,", ""))
         .says("503")
-        .omits("warning");
+        .omits(WARNING);
 }
 
 #[test]

@@ -265,11 +265,11 @@ fn a_jetson_takes_cuda_13_from_the_arm_servers_packages() {
         component(&plan, "cuda_cudart")["url"].to_string()
     };
     for (version, platform) in [
-        ("13", "/linux-sbsa/"),
-        ("13.0.2", "/linux-sbsa/"),
-        (">=13", "/linux-sbsa/"),
-        ("12.6", "/linux-aarch64/"),
-        (">=12.6", "/linux-aarch64/"),
+        ("13", "-linux-sbsa-"),
+        ("13.0.2", "-linux-sbsa-"),
+        (">=13", "-linux-sbsa-"),
+        ("12.6", "-linux-aarch64-"),
+        (">=12.6", "-linux-aarch64-"),
     ] {
         let url = runtime_url(&format!("{version} --platform linux-aarch64"));
         assert!(url.contains(platform), "{version}: {url}");
